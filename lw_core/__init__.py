@@ -1,0 +1,1 @@
+"""LatentWorld without a window: scenes, models, formats and the command line."""

@@ -1,0 +1,1 @@
+"""The trained networks, their tensors and their one sampler."""

@@ -1,0 +1,1 @@
+"""The scene as an immutable value, and the edits that make one scene from another."""

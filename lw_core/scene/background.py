@@ -1,0 +1,127 @@
+"""The static world, in sparse tiles. An edit shares every tile that it leaves alone, so caches can key on identity."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from lw_core.scene.classes import FREE, GROUND
+from lw_core.scene.latents import Latents
+from lw_core.scene.lattice import CELL, ORIGIN, TILE, VOXEL, voxel_index
+
+TileKey = tuple[int, int]
+Columns = tuple[slice, slice]
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """A dense piece of the lattice."""
+
+    labels: np.ndarray  # (X, Y, Z) uint8
+    corner: tuple[int, int, int]
+    """The lattice index of `labels[0, 0, 0]`."""
+    known: np.ndarray  # (X, Y) bool, False for columns beyond the scene
+
+    @cached_property
+    def ground(self) -> np.ndarray:
+        """(X, Y) float32: the height in metres of the top of each column's highest ground voxel, NaN if it has none."""
+        is_ground = (self.labels >= min(GROUND)) & (self.labels <= max(GROUND))
+        top = self.corner[2] + is_ground.shape[2] - is_ground[:, :, ::-1].argmax(2)
+        return np.where(is_ground.any(2), ORIGIN[2] + top * VOXEL, np.nan).astype(np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class Tile(Block):
+    """TILE × TILE columns, as tall as their content, with the latents of their cells."""
+
+    latents: Latents
+
+
+def _overlaps(corner: tuple[int, ...], shape: tuple[int, ...]) -> Iterator[tuple[TileKey, Columns, Columns]]:
+    """Each tile under a rectangle of columns, with their common part as the tile and as the rectangle index it."""
+
+    def along(start: int, count: int) -> Iterator[tuple[int, slice, slice]]:
+        for key in range(start // TILE, (start + count - 1) // TILE + 1):
+            low, high = max(start, key * TILE), min(start + count, (key + 1) * TILE)
+            yield key, slice(low - key * TILE, high - key * TILE), slice(low - start, high - start)
+
+    for x in along(corner[0], shape[0]):
+        for y in along(corner[1], shape[1]):
+            yield (x[0], y[0]), (x[1], y[1]), (x[2], y[2])
+
+
+@dataclass(frozen=True, eq=False)
+class Background:
+    tiles: Mapping[TileKey, Tile] = field(default_factory=dict)
+
+    @cached_property
+    def latents(self) -> Latents:
+        return Latents.join([tile.latents for tile in self.tiles.values()])
+
+    def _under(self, corner: tuple[int, ...], shape: tuple[int, ...]) -> list[tuple[Tile, Columns, Columns]]:
+        return [(self.tiles[key], own, out) for key, own, out in _overlaps(corner, shape) if key in self.tiles]
+
+    def block(self, corner: tuple[int, int], shape: tuple[int, int]) -> Block:
+        """The columns from lattice index `corner` on, as tall as the tiles that they lie in."""
+        parts = self._under(corner, shape)
+        low = min((tile.corner[2] for tile, _, _ in parts), default=0)
+        high = max((tile.corner[2] + tile.labels.shape[2] for tile, _, _ in parts), default=1)
+        labels, known = np.full((*shape, high - low), FREE, np.uint8), np.zeros(shape, bool)
+        for tile, own, out in parts:
+            first = tile.corner[2] - low
+            labels[out][:, :, first : first + tile.labels.shape[2]] = tile.labels[own]
+            known[out] = tile.known[own]
+        return Block(labels, (*corner, low), known)
+
+    def latents_in(self, corner: tuple[int, int], shape: tuple[int, int]) -> Latents:
+        """The latents that stand in those columns."""
+        latents = Latents.join([tile.latents for tile, _, _ in self._under(corner, shape)])
+        column = voxel_index(latents.position[:, :2]) - corner
+        return latents[((column >= 0) & (column < shape)).all(1)]
+
+    def pasted(self, block: Block, latents: Latents) -> Background:
+        """With the block's known columns in place of ours, and `latents` in place of those of the cells they touch."""
+        tiles = dict(self.tiles)
+        latent_tile = latents.cell // (TILE // CELL)
+        for key, own, out in _overlaps(block.corner, block.known.shape):
+            new = np.zeros((TILE, TILE), bool)
+            new[own] = block.known[out]
+            if not new.any():
+                continue
+            corner = (key[0] * TILE, key[1] * TILE)
+            old = self.block(corner, (TILE, TILE))
+            low = min(old.corner[2], block.corner[2])
+            high = max(old.corner[2] + old.labels.shape[2], block.corner[2] + block.labels.shape[2])
+            labels = np.full((TILE, TILE, high - low), FREE, np.uint8)
+            labels[~new, old.corner[2] - low : old.corner[2] - low + old.labels.shape[2]] = old.labels[~new]
+            first = block.corner[2] - low
+            labels[new, first : first + block.labels.shape[2]] = block.labels[out][block.known[out]]
+            used = np.flatnonzero((labels != FREE).any((0, 1))).tolist() or [first]
+            kept = self.latents_in(corner, (TILE, TILE))
+            touched = new.reshape(TILE // CELL, CELL, TILE // CELL, CELL).any((1, 3))
+            added = latents[(latent_tile == key).all(1)]
+            tiles[key] = Tile(
+                labels[:, :, used[0] : used[-1] + 1].copy(),
+                (*corner, low + used[0]),
+                old.known | new,
+                Latents.join(
+                    [
+                        kept[~touched[tuple((kept.cell % len(touched)).T)]],
+                        added[touched[tuple((added.cell % len(touched)).T)]],
+                    ]
+                ),
+            )
+        return Background(tiles)
+
+    def ground_height(self, x: float, y: float) -> float | None:
+        """The top of the ground around a point, from the nearest that there is within 50 m."""
+        i, j = voxel_index([x, y]).tolist()
+        for reach in (2, 6, 16, 48, 128):
+            parts = self._under((i - reach, j - reach), (2 * reach + 1, 2 * reach + 1))
+            heights = np.concatenate([np.empty(0), *(tile.ground[own].ravel() for tile, own, _ in parts)])
+            if np.isfinite(heights).any():
+                return float(np.nanquantile(heights, 0.5, method="lower"))
+        return None

@@ -1,0 +1,123 @@
+"""Edits of actors. Each is a function from a scene to a scene; poses are absolute, in the world frame."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from lw_core.errors import LatentWorldError
+from lw_core.scene.actor import EGO, Actor, Intent
+from lw_core.scene.classes import TYPICAL_SIZE, Label, actor_class
+from lw_core.scene.scene import Scene
+from lw_core.scene.track import Pose, Track, turned, wrap
+
+MAX_COORDINATE = 1e6
+SIZE_RANGE = (0.1, 30.0)
+
+
+def move(scene: Scene, actor_id: int, x: float, y: float, step: int | None = None) -> Scene:
+    """Stand an actor on the ground at (x, y)."""
+    return place(scene, actor_id, x, y, _pose(scene.actor(actor_id), step).yaw, step)
+
+
+def rotate(scene: Scene, actor_id: int, yaw: float, step: int | None = None) -> Scene:
+    """Turn an actor to face `yaw`, in radians anticlockwise from +x."""
+    pose = _pose(scene.actor(actor_id), step)
+    return place(scene, actor_id, pose.x, pose.y, yaw, step)
+
+
+def place(scene: Scene, actor_id: int, x: float, y: float, yaw: float, step: int | None = None) -> Scene:
+    """Put an actor at a pose at `step` (by default its first). The rest of its track follows rigidly."""
+    _check_pose(x, y, yaw)
+    actor = scene.actor(actor_id)
+    old = _pose(actor, step)
+    row = 0 if step is None else step - actor.track.start
+    poses = actor.track.poses.copy()
+    tail = poses[row:]
+    tail[:, :2] = turned(tail[:, :2] - (old.x, old.y), yaw - old.yaw) + np.array([x, y])
+    tail[:, 3] = wrap(tail[:, 3] - old.yaw + yaw)
+    if (x, y) != (old.x, old.y):
+        tail[:, 2] += _standing_height(scene, x, y, actor.size[2]) - old.z
+    placed = replace(actor, track=Track(poses, actor.track.start), stale=True)
+    return outdated(scene.with_actors(placed), actor.track.start + row)
+
+
+def insert(
+    scene: Scene,
+    label: str | Label,
+    x: float,
+    y: float,
+    yaw: float = 0.0,
+    size: tuple[float, float, float] | None = None,
+    step: int = 0,
+) -> Scene:
+    """Add an actor that stands on the ground from `step` on. Its id is `scene.next_id`; a given size is pinned."""
+    _check_pose(x, y, yaw)
+    label = actor_class(label)
+    box = _checked_size(size or TYPICAL_SIZE[label])
+    if not 0 <= step < scene.steps:
+        raise LatentWorldError(f"the scene has no step {step}")
+    pose = Pose(x, y, _standing_height(scene, x, y, box[2]), float(wrap(yaw)))
+    track = Track.standing(pose, scene.steps - step, step)
+    actor = Actor(scene.next_id, label, box, track, size_pinned=size is not None, stale=True)
+    return outdated(scene.with_actors(actor), step)
+
+
+def remove(scene: Scene, actor_id: int) -> Scene:
+    if actor_id == EGO:
+        raise LatentWorldError("the ego (actor 0) cannot be removed")
+    start = scene.actor(actor_id).track.start
+    return outdated(replace(scene, actors={i: a for i, a in scene.actors.items() if i != actor_id}), start)
+
+
+def resize(scene: Scene, actor_id: int, size: tuple[float, float, float]) -> Scene:
+    """Pin an actor's length, width and height. Its underside stays where it is."""
+    actor = scene.actor(actor_id)
+    resized = replace(with_size(actor, _checked_size(size)), size_pinned=True, stale=True, footprint=None)
+    if actor_id == EGO:
+        scene = replace(scene, mount=(*scene.mount[:2], scene.mount[2] - (size[2] - actor.size[2]) / 2))
+    return outdated(scene.with_actors(resized), actor.track.start)
+
+
+def set_intent(scene: Scene, actor_id: int, intent: Intent, step: int = 0) -> Scene:
+    """Say how an actor should move when motion is next generated from `step` on."""
+    if intent.speed is not None and not 0 <= intent.speed <= 70:
+        raise LatentWorldError("a start speed must be between 0 and 252 km/h")
+    for x, y in [(point.x, point.y) for point in intent.waypoints] + ([intent.goal] if intent.goal else []):
+        _check_pose(x, y, 0.0)
+    return outdated(scene.with_actors(replace(scene.actor(actor_id), intent=intent)), step)
+
+
+def with_size(actor: Actor, size: tuple[float, float, float]) -> Actor:
+    """The actor in another box with the same underside."""
+    poses = actor.track.poses.copy()
+    poses[:, 2] += (size[2] - actor.size[2]) / 2
+    return replace(actor, size=size, track=Track(poses, actor.track.start))
+
+
+def outdated(scene: Scene, step: int) -> Scene:
+    """Mark the motion from `step` on as out of date."""
+    return replace(scene, stale_from=step if scene.stale_from is None else min(step, scene.stale_from))
+
+
+def _pose(actor: Actor, step: int | None) -> Pose:
+    pose = actor.first_pose if step is None else actor.track.at(step)
+    if pose is None:
+        raise LatentWorldError(f"actor {actor.id} is not in the scene at step {step}")
+    return pose
+
+
+def _standing_height(scene: Scene, x: float, y: float, height: float) -> float:
+    ground = scene.background.ground_height(x, y)
+    return (scene.ego.first_pose.z - scene.ego.size[2] / 2 if ground is None else ground) + height / 2
+
+
+def _check_pose(x: float, y: float, yaw: float) -> None:
+    if not (abs(x) <= MAX_COORDINATE and abs(y) <= MAX_COORDINATE and math.isfinite(yaw)):
+        raise LatentWorldError(f"a pose must be finite and within {MAX_COORDINATE / 1000:.0f} km of the origin")
+
+
+def _checked_size(size: tuple[float, float, float]) -> tuple[float, float, float]:
+    if not all(SIZE_RANGE[0] <= side <= SIZE_RANGE[1] for side in size):
+        raise LatentWorldError("length, width and height must each be between {} and {} m".format(*SIZE_RANGE))
+    return float(size[0]), float(size[1]), float(size[2])

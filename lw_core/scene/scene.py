@@ -1,0 +1,80 @@
+"""A scene: background, actors and their motion, in one world frame."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+import numpy as np
+
+from lw_core.errors import LatentWorldError
+from lw_core.scene.actor import EGO, Actor
+from lw_core.scene.background import Background
+from lw_core.scene.lattice import RATE
+
+Side = Literal["right", "left"]
+ROAD_KINDS = ("street", "curve", "t-junction", "crossroads", "roundabout", "motorway")
+MAX_SECONDS = 3600
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """What the user asks of generated ground. None leaves the choice to the seed."""
+
+    road: str | None = None
+    """One of ROAD_KINDS."""
+    traffic: float | None = None
+    """Vehicle density, from 0 (none) to 1 (dense)."""
+    pedestrians: float | None = None
+    """Pedestrian density, from 0 (none) to 1 (a crowd)."""
+
+
+@dataclass(frozen=True, eq=False)
+class Masks:
+    """An imported frame's own visibility masks, on the lattice's first 200 × 200 × 16 voxels."""
+
+    lidar: np.ndarray
+    camera: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    background: Background
+    actors: Mapping[int, Actor]
+    """By id. The ego is actor 0 and is always there."""
+    next_id: int
+    """Ids are never reused."""
+    steps: int = 1
+    """Frames at 10 Hz, counting the one at time 0."""
+    side: Side = "right"
+    """The side of the road that traffic keeps to."""
+    mount: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    """The origin of the ego's occupancy grid, in the frame of the ego's box."""
+    stale_from: int | None = None
+    """The first step whose motion an edit has put out of date."""
+    seeds: Mapping[str, int] = field(default_factory=dict)
+    """The last seed of each stage: layout, geometry, motion."""
+    weights: str = ""
+    """The identity of the weights that the features belong to."""
+    conditions: Conditions = Conditions()
+    masks: Masks | None = None
+    name: str = "scene"
+
+    @property
+    def ego(self) -> Actor:
+        return self.actors[EGO]
+
+    @property
+    def seconds(self) -> float:
+        return (self.steps - 1) / RATE
+
+    def actor(self, actor_id: int) -> Actor:
+        if actor_id not in self.actors:
+            raise LatentWorldError(f"the scene has no actor {actor_id}")
+        return self.actors[actor_id]
+
+    def with_actors(self, *actors: Actor) -> Scene:
+        """With these actors added, or in place of those of the same id."""
+        next_id = max([self.next_id, *(actor.id + 1 for actor in actors)])
+        return replace(self, actors={**self.actors, **{actor.id: actor for actor in actors}}, next_id=next_id)

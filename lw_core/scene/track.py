@@ -1,0 +1,87 @@
+"""Poses, and an actor's poses through time."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lw_core.scene.lattice import RATE
+
+
+def wrap(angle: ArrayLike) -> np.ndarray:
+    """The same direction in [-π, π)."""
+    return (np.asarray(angle) + np.pi) % (2 * np.pi) - np.pi
+
+
+def turned(xy: ArrayLike, yaw: ArrayLike) -> np.ndarray:
+    """Vectors (..., 2) turned anticlockwise by `yaw`, which broadcasts against (...)."""
+    xy, cos, sin = np.asarray(xy), np.cos(yaw), np.sin(yaw)
+    return np.stack([cos * xy[..., 0] - sin * xy[..., 1], sin * xy[..., 0] + cos * xy[..., 1]], -1)
+
+
+class Pose(NamedTuple):
+    """A box's centre and attitude. The rotation is Rz(yaw) Ry(pitch) Rx(roll), so positive pitch is nose down."""
+
+    x: float
+    y: float
+    z: float
+    yaw: float
+    pitch: float = 0.0
+    roll: float = 0.0
+
+    def matrix(self) -> np.ndarray:
+        """(4, 4), from the box's frame to the world."""
+        (cy, cp, cr), (sy, sp, sr) = np.cos(self[3:]), np.sin(self[3:])
+        return np.array(
+            [
+                [cy * cp, cy * sp * sr - sy * cr, cy * sp * cr + sy * sr, self.x],
+                [sy * cp, sy * sp * sr + cy * cr, sy * sp * cr - cy * sr, self.y],
+                [-sp, cp * sr, cp * cr, self.z],
+                [0.0, 0.0, 0.0, 1.0],
+            ]
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Track:
+    """One pose a step from `start` on. The actor is absent before, after, and in rows of NaN between."""
+
+    poses: np.ndarray  # (T, 6) float64, in Pose's order; the first and last rows are never NaN
+    start: int = 0
+
+    @staticmethod
+    def standing(pose: Pose, steps: int = 1, start: int = 0) -> Track:
+        return Track(np.tile(np.array(pose, float), (steps, 1)), start)
+
+    @property
+    def stop(self) -> int:
+        return self.start + len(self.poses)
+
+    def at(self, step: float) -> Pose | None:
+        """The pose at a step, interpolated if it is fractional, or None where the actor is absent."""
+        row = step - self.start
+        if not 0 <= row <= len(self.poses) - 1:
+            return None
+        pose = self.poses[int(row)]
+        if row % 1:
+            change = self.poses[int(row) + 1] - pose
+            change[3:] = wrap(change[3:])
+            pose = pose + row % 1 * change
+        return None if np.isnan(pose[0]) else Pose(*pose.tolist())
+
+    def during(self, start: int, stop: int) -> np.ndarray:
+        """Poses (stop - start, 6), NaN where the actor is absent."""
+        rows = np.full((stop - start, 6), np.nan)
+        low, high = max(start, self.start), min(stop, self.stop)
+        if low < high:
+            rows[low - start : high - start] = self.poses[low - self.start : high - self.start]
+        return rows
+
+    def velocities(self) -> np.ndarray:
+        """(T, 2) in m/s, from the steps on either side; 0 for a pose with no neighbour."""
+        moves = np.pad(np.diff(self.poses[:, :2], axis=0) * RATE, ((1, 1), (0, 0)), constant_values=np.nan)
+        sides = np.stack([moves[:-1], moves[1:]])
+        return np.nansum(sides, 0) / np.maximum(np.isfinite(sides).sum(0), 1)

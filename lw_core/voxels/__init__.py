@@ -1,0 +1,1 @@
+"""Everything that works on voxels: the splat, ground, actor extraction and frames."""

@@ -1,0 +1,1 @@
+"""The LatentWorld Editor window."""
