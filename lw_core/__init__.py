@@ -1,1 +1,34 @@
-"""LatentWorld without a window: scenes, models, formats and the command line."""
+"""LatentWorld without a window: scenes, models, formats and the command line.
+
+The public names load on first use, so that `import lw_core` is instant and torch loads only for the models.
+"""
+
+from importlib import import_module
+from typing import Any
+
+_PUBLIC = {
+    "errors": ("LatentWorldError",),
+    "progress": ("Cancelled",),
+    "scene.scene": ("Scene", "Conditions"),
+    "scene.actor": ("Actor", "Intent", "Waypoint", "EGO"),
+    "scene.classes": ("Label",),
+    "scene.track": ("Pose",),
+    "scene.edits": ("move", "rotate", "place", "insert", "remove", "resize", "set_intent"),
+    "voxels.frames": ("frame", "Frame"),
+    "voxels.lanes": ("lane_direction",),
+    "formats": ("load", "save", "scene_names", "EXPORTS"),
+    "exporting": ("export",),
+    "generation": ("regenerate", "animate", "load_models"),
+}
+_MODULE_OF = {name: module for module, names in _PUBLIC.items() for name in names}
+__all__ = list(_MODULE_OF)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

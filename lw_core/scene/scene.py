@@ -12,10 +12,12 @@ from lw_core.errors import LatentWorldError
 from lw_core.scene.actor import EGO, Actor
 from lw_core.scene.background import Background
 from lw_core.scene.lattice import RATE
+from lw_core.scene.track import Pose
 
 Side = Literal["right", "left"]
 ROAD_KINDS = ("street", "curve", "t-junction", "crossroads", "roundabout", "motorway")
 MAX_SECONDS = 3600
+_NO_OFFSET = Pose(0.0, 0.0, 0.0, 0.0)
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,21 @@ class Masks:
 
     lidar: np.ndarray
     camera: np.ndarray
+    checksum: int = 0
+    """The CRC-32 of the frame's semantics. The masks hold for no other frame."""
+
+
+@dataclass(frozen=True)
+class Source:
+    """What a scene was imported from."""
+
+    format: str = ""
+    origin: Pose = _NO_OFFSET
+    """Our world frame within the source's, as a shift and a yaw. Exports that use the source's coordinates apply it."""
+    road_map: str = ""
+    """The OpenDRIVE file that the road was made from."""
+    notes: tuple[str, ...] = ()
+    """What import converted, guessed or left out, in words for the user."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +77,7 @@ class Scene:
     conditions: Conditions = Conditions()
     masks: Masks | None = None
     name: str = "scene"
+    source: Source = Source()
 
     @property
     def ego(self) -> Actor:

@@ -1,0 +1,30 @@
+"""`lw export`"""
+
+import argparse
+
+from lw_core import formats
+from lw_core.cli import options
+from lw_core.errors import LatentWorldError
+from lw_core.exporting import export
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_scene(parser)
+    titles = "; ".join(f"{name}: {entry.title}" for name, entry in formats.EXPORTS.items())
+    parser.add_argument("--format", required=True, choices=formats.EXPORTS, metavar="FORMAT", help=titles)
+    parser.add_argument(
+        "--start", type=options.number, default=0.0, metavar="S", help="the first moment, in seconds (0)"
+    )
+    parser.add_argument("--stop", type=options.number, metavar="S", help="the last moment (the scene's end)")
+    parser.add_argument("--rate", type=options.number, metavar="HZ", help="frames a second (10)")
+    options.add_weights(parser)
+    options.add_output(parser, "the file or folder to write")
+
+
+def run(args: argparse.Namespace) -> None:
+    scene = formats.load(args.scene)
+    if args.output.resolve() == args.scene.resolve():
+        raise LatentWorldError(f"the export would replace its own source, {args.scene}; choose another name")
+    with options.progress_bar() as progress:
+        span = {"start": args.start, "stop": args.stop, "rate": args.rate}
+        export(scene, args.format, args.output, **span, models=options.models(args), progress=progress)

@@ -1,0 +1,23 @@
+"""`lw import`"""
+
+import argparse
+from pathlib import Path
+
+from lw_core import formats
+from lw_core.cli import options
+from lw_core.cli.info import summary
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("source", type=Path, metavar="SOURCE", help="a file or folder; its content decides the format")
+    parser.add_argument("--scene", metavar="NAME", help="which of the source's scenes (the first)")
+    parser.add_argument("--frame", type=int, metavar="N", help="take only this frame of a sequence, counted from 0")
+    parser.add_argument("--side", choices=("left", "right"), help="the side that traffic keeps to (guessed)")
+    options.add_output(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    with options.progress_bar() as progress:
+        scene = formats.load(args.source, scene=args.scene, frame=args.frame, side=args.side, progress=progress)
+    formats.save(scene, args.output)
+    print(summary(scene), *scene.source.notes, sep="\n")

@@ -1,0 +1,55 @@
+"""The `lw` command. Only the chosen command's module is imported, so that help and small jobs start at once."""
+
+import argparse
+import os
+import re
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Any, NoReturn
+
+from lw_core.errors import LatentWorldError
+
+COMMANDS = {
+    "import": ("import_", "turn an occupancy frame, a sequence or a log into a scene file"),
+    "info": ("info", "describe a scene and list its actors"),
+    "edit": ("edit", "move, turn, insert and remove actors, and regenerate geometry"),
+    "animate": ("animate", "generate motion"),
+    "export": ("export", "write a scene for another tool"),
+}
+"""Each command's module in this package, which has `add_arguments(parser)` and `run(args)`, and its summary."""
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(allow_abbrev=False, **options)
+        # argparse takes -1e-3 and -5. for options.
+        self._negative_number_matcher = re.compile(r"-\.?\d")
+
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message} (see '{self.prog} --help')\n")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    argv = sys.argv[1:] if argv is None else list(argv)
+    parser = _Parser(prog="lw", description="Import, edit, animate and export 4D driving scenes.")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, (module_name, summary) in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
+        if argv[:1] == [name]:
+            module = import_module(f"{__package__}.{module_name}")
+            module.add_arguments(command)
+    args = parser.parse_args(argv)
+    try:
+        module.run(args)
+        sys.stdout.flush()
+    except LatentWorldError as error:
+        print(f"lw {args.command}: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print(f"lw {args.command}: interrupted", file=sys.stderr)
+        return 130
+    except BrokenPipeError:
+        # The reader has seen enough, as `head` does. Python would complain again when it flushes on exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    return 0

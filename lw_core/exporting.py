@@ -1,0 +1,31 @@
+"""Export for the window, the command line and Python alike: the formats, plus the models that `ply` needs."""
+
+from typing import Any
+
+import numpy as np
+
+from lw_core import formats
+from lw_core.progress import Progress, silent
+from lw_core.scene.scene import Scene
+from lw_core.scene.shapes import Gaussians
+
+
+def export(
+    scene: Scene,
+    format: str,
+    out: formats.AnyPath,
+    *,
+    start: float = 0.0,
+    stop: float | None = None,
+    rate: float | None = None,
+    models: Any = None,
+    progress: Progress = silent,
+) -> None:
+    """Write the scene in one of `EXPORTS`, from `start` to `stop` seconds at `rate` Hz, all or nothing."""
+
+    def decoder(scene: Scene, step: int) -> tuple[Gaussians, np.ndarray]:
+        from lw_core.generation import gaussians  # loads torch, which no other format needs
+
+        return gaussians(scene, step, models=models)
+
+    formats.export(scene, format, out, start=start, stop=stop, rate=rate, progress=progress, decoder=decoder)

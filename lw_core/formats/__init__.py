@@ -1,0 +1,105 @@
+"""Files in and out: a module for each format, behind one table. A module is imported only when it is used."""
+
+from dataclasses import dataclass
+from importlib import import_module
+from os import PathLike
+from pathlib import Path
+from types import ModuleType
+
+from lw_core.errors import LatentWorldError
+from lw_core.formats import lws
+from lw_core.formats.clip import Clip, Decoder
+from lw_core.formats.files import reading
+from lw_core.formats.recognition import recognise
+from lw_core.formats.request import Request
+from lw_core.progress import Progress, silent
+from lw_core.scene.scene import Scene, Side
+
+__all__ = ["EXPORTS", "OPEN_PATTERNS", "Export", "export", "load", "save", "scene_names"]
+AnyPath = str | PathLike[str]
+
+
+@dataclass(frozen=True)
+class Export:
+    title: str
+    suffix: str
+    """With its dot; empty where the export is a folder."""
+    module: str
+    moving: bool = True
+    """False where only the moment at `start` is written."""
+
+    @property
+    def folder(self) -> bool:
+        return not self.suffix
+
+
+EXPORTS = {
+    "occ3d": Export("Occ3D occupancy sequence", "", "occ3d_writer"),
+    "tracks": Export("Tracks (CSV)", ".csv", "tracks"),
+}
+OPEN_PATTERNS = ("*.lws", "*.npz", "*.json", "*.label", "*.parquet", "*.feather", "*.tfrecord*", "*.xml")
+"""For a file dialog. What a file is depends on its content alone."""
+
+
+def load(
+    path: AnyPath,
+    *,
+    scene: str | None = None,
+    frame: int | None = None,
+    side: Side | None = None,
+    progress: Progress = silent,
+) -> Scene:
+    """Open a scene file, or import an occupancy frame, a sequence or a log.
+
+    `scene` chooses among a source's scenes, `frame` takes one frame of a sequence, and `side` overrides the side of
+    the road that traffic keeps to. What import changed is in the result's `source.notes`.
+    """
+    if side not in (None, "left", "right"):
+        raise LatentWorldError(f"the side of the road is 'left' or 'right', not '{side}'")
+    with reading(Path(path)):
+        module, source = recognise(Path(path))
+        return _module(module).read(source, Request(scene, frame, side, progress))
+
+
+def scene_names(path: AnyPath) -> list[str]:
+    """The scenes to choose from in a source that can hold several; empty for any other."""
+    with reading(Path(path)):
+        module, source = recognise(Path(path))
+        reader = _module(module)
+        return reader.scene_names(source) if hasattr(reader, "scene_names") else []
+
+
+def save(scene: Scene, path: AnyPath) -> None:
+    """Write a .lws file. An earlier file there is replaced only once the new one is whole."""
+    lws.save(scene, Path(path))
+
+
+def export(
+    scene: Scene,
+    format: str,
+    out: AnyPath,
+    *,
+    start: float = 0.0,
+    stop: float | None = None,
+    rate: float | None = None,
+    progress: Progress = silent,
+    decoder: Decoder | None = None,
+) -> None:
+    """Write the scene from `start` to `stop` seconds (by default all of it) at `rate` Hz (10), all or nothing.
+
+    `ply` needs a `decoder`, which `lw_core.export` supplies.
+    """
+    if format not in EXPORTS:
+        raise LatentWorldError(f"'{format}' is not an export format; choose from {', '.join(EXPORTS)}")
+    if not EXPORTS[format].moving:
+        stop = start
+    _module(EXPORTS[format].module).write(Clip.of(scene, start, stop, rate, progress, decoder), Path(out))
+
+
+def _module(name: str) -> ModuleType:
+    try:
+        return import_module(f"{__name__}.{name}")
+    except ModuleNotFoundError as error:
+        raise LatentWorldError(
+            f"this format needs {error.name}; install it with: pip install 'latentworld-editor[formats]'"
+        ) from error

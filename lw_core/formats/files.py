@@ -1,0 +1,153 @@
+"""Reading within limits, and writing all or nothing."""
+
+import json
+import math
+import os
+import shutil
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lw_core.errors import LatentWorldError
+
+MAX_UNPACKED = 1 << 30
+"""Bytes that the arrays of one archive may hold."""
+MAX_TEXT = 128 << 20
+"""Bytes in one JSON or XML file."""
+MANIFEST = "latentworld.json"
+"""The file that describes an exported folder, and marks it as ours to replace."""
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Turn whatever a damaged file makes a reader raise into a message that names the file and the cause."""
+    try:
+        with np.errstate(all="ignore"):
+            yield
+    except OSError as error:
+        raise LatentWorldError(f"cannot read {error.filename or path}: {error.strerror or error}") from error
+    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
+        raise LatentWorldError(f"{path} is cut off or damaged ({error})") from error
+    except KeyError as error:
+        raise LatentWorldError(f"{path} is incomplete: it lacks {error.args[0]}") from error
+    except (ValueError, TypeError, IndexError, AttributeError, ArithmeticError, RuntimeError, SyntaxError) as error:
+        raise LatentWorldError(f"{path} is cut off or damaged ({error})") from error
+
+
+def read_limited(path: Path, limit: int = MAX_TEXT) -> bytes:
+    if path.stat().st_size > limit:
+        raise LatentWorldError(f"{path} is larger than the limit of {limit >> 20} MB")
+    return path.read_bytes()
+
+
+def read_json(path: Path) -> Any:
+    with reading(path):
+        return json.loads(read_limited(path))
+
+
+def array_names(path: Path) -> set[str]:
+    """The arrays in an .npz archive."""
+    with zipfile.ZipFile(path) as archive:
+        return {name.removesuffix(".npy") for name in archive.namelist()}
+
+
+def read_arrays(path: Path, names: Iterable[str], limit: int = MAX_UNPACKED) -> dict[str, np.ndarray]:
+    """Those of the named arrays that an .npz archive has. One that is a pickle is left out, unread."""
+    arrays = {}
+    with reading(path), zipfile.ZipFile(path) as archive:
+        wanted = {f"{name}.npy" for name in names}
+        members = [member for member in archive.infolist() if member.filename in wanted]
+        if sum(member.file_size for member in members) > limit:
+            raise LatentWorldError(f"{path} unpacks to more than the limit of {limit >> 20} MB")
+        for member in members:
+            with archive.open(member) as stream:
+                old = np.lib.format.read_magic(stream) == (1, 0)
+                header = np.lib.format.read_array_header_1_0 if old else np.lib.format.read_array_header_2_0
+                shape, _, dtype = header(stream)
+                if dtype.hasobject:
+                    continue
+                if math.prod(shape) * dtype.itemsize > member.file_size:
+                    raise EOFError(f"{member.filename} is shorter than its header says")
+                stream.seek(0)
+                arrays[member.filename.removesuffix(".npy")] = np.lib.format.read_array(stream, allow_pickle=False)
+    return arrays
+
+
+def write_arrays(path: Path, arrays: Mapping[str, np.ndarray]) -> None:
+    """An .npz archive at the fastest compression, which numpy's own writer cannot be asked for."""
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w") as stream:
+                np.lib.format.write_array(stream, array, allow_pickle=False)
+
+
+@contextmanager
+def staged_file(target: Path) -> Iterator[Path]:
+    """A path to write to. On success that file, and any written beside it, move next to `target`."""
+    if target.is_dir():
+        raise LatentWorldError(f"{target} is a folder; name a file")
+    with _stage(target) as (stage, target):
+        yield stage / target.name
+        for path in sorted(stage.iterdir(), key=lambda path: path.name == target.name):
+            with path.open("rb+") as stream:
+                os.fsync(stream.fileno())
+            path.replace(target.with_name(path.name))
+
+
+@contextmanager
+def staged_folder(target: Path, manifest: Mapping[str, Any]) -> Iterator[Path]:
+    """A folder to fill. On success it takes the place of `target`, which may only be empty or an earlier export."""
+    with _stage(target) as (stage, target):
+        _check_replaceable(target)
+        new, old = stage / "new", stage / "old"
+        new.mkdir()
+        yield new
+        (new / MANIFEST).write_text(json.dumps({**manifest, "files": _files(new)}, indent=1), "utf-8")
+        _check_replaceable(target)
+        if target.exists():
+            target.rename(old)
+        try:
+            new.rename(target)
+        except BaseException:
+            if old.exists():
+                old.rename(target)
+            raise
+
+
+@contextmanager
+def _stage(target: Path) -> Iterator[tuple[Path, Path]]:
+    """A scratch folder on the target's own disk, so that the last step is a rename, and the target's real path."""
+    try:
+        real = target.resolve()
+        real.parent.mkdir(parents=True, exist_ok=True)
+        stage = Path(tempfile.mkdtemp(prefix=".lw-", dir=real.parent))
+        try:
+            yield stage, real
+        finally:
+            shutil.rmtree(stage, ignore_errors=True)
+    except OSError as error:
+        raise LatentWorldError(f"cannot write {target}: {error.strerror or error}") from error
+
+
+def _files(folder: Path) -> list[str]:
+    return sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if not path.is_dir())
+
+
+def _check_replaceable(folder: Path) -> None:
+    if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
+        return
+    if not folder.is_dir():
+        raise LatentWorldError(f"{folder} is a file, and this export is a folder; choose another name")
+    if not (folder / MANIFEST).is_file():
+        raise LatentWorldError(f"{folder} is not empty and is not an earlier export; choose a new or empty folder")
+    with reading(folder / MANIFEST):
+        ours = {MANIFEST, *read_json(folder / MANIFEST)["files"]}
+    for name in _files(folder):
+        if name not in ours and Path(name).name not in (".DS_Store", "Thumbs.db"):
+            raise LatentWorldError(f"{folder} holds {name}, which no export wrote; move it or choose another folder")

@@ -1,0 +1,41 @@
+"""What the user asks of an import."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from lw_core.errors import LatentWorldError
+from lw_core.progress import Progress, silent
+from lw_core.scene.scene import Side
+
+MAX_ACTORS = 20_000
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Request:
+    scene: str | None = None
+    """Which of a source's scenes. None takes the first."""
+    frame: int | None = None
+    """One frame of a sequence, counted from 0. None takes them all."""
+    side: Side | None = None
+    progress: Progress = silent
+
+    def chosen_scene(self, names: Sequence[str], path: Path) -> tuple[str, list[str]]:
+        """One of the source's scenes, and a note if there was a choice that the user did not make."""
+        listed = ", ".join(names[:8]) + (f" and {len(names) - 8} more" if len(names) > 8 else "")
+        if not names:
+            raise LatentWorldError(f"{path} holds no scene")
+        if self.scene is None:
+            return names[0], [f"Took the first of {len(names)} scenes: {listed}."] * (len(names) > 1)
+        if self.scene not in names:
+            raise LatentWorldError(f"{path} has no scene '{self.scene}'; it has {listed}")
+        return self.scene, []
+
+    def chosen_frames(self, frames: Sequence[T], path: Path) -> Sequence[T]:
+        if self.frame is None:
+            return frames
+        if not 0 <= self.frame < len(frames):
+            raise LatentWorldError(f"{path} has no frame {self.frame}; its frames are 0 to {len(frames) - 1}")
+        return frames[self.frame : self.frame + 1]
