@@ -1,0 +1,90 @@
+"""A folder of weights: one safetensors file a network."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import load_file, save_file
+from torch import Tensor, nn
+
+from lw_core.errors import LatentWorldError
+from lw_core.models.features import BodyNet, FeatureNet
+from lw_core.models.layout import LayoutNet
+from lw_core.models.motion import MotionNet
+from lw_core.models.traffic import TrafficNet
+from lw_core.models.vae import Vae
+
+NETWORKS: dict[str, type[nn.Module]] = {
+    "vae": Vae,
+    "features": FeatureNet,
+    "bodies": BodyNet,
+    "layout": LayoutNet,
+    "traffic": TrafficNet,
+    "motion": MotionNet,
+}
+ON_THE_VAE = ("features", "bodies")
+"""These generate the VAE's features, so they belong to the one VAE that they were trained on."""
+
+
+@dataclass(frozen=True, eq=False)
+class Models:
+    vae: Vae
+    features: FeatureNet
+    bodies: BodyNet
+    layout: LayoutNet
+    traffic: TrafficNet
+    motion: MotionNet
+    identity: str
+    """The VAE's, since that is what gives features their meaning."""
+    device: torch.device
+
+
+def best_device() -> torch.device:
+    return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+
+
+def network_path(folder: Path, name: str) -> Path:
+    return folder / f"{name}.safetensors"
+
+
+def vae_identity(folder: Path) -> str:
+    return hashlib.sha256(network_path(folder, "vae").read_bytes()).hexdigest()[:16]
+
+
+def write_tensors(path: Path, tensors: dict[str, Tensor], metadata: dict[str, str]) -> None:
+    partial = path.with_suffix(".partial")
+    save_file({name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}, partial, metadata)
+    partial.replace(path)
+
+
+def save_network(network: nn.Module, folder: Path, name: str) -> None:
+    halved = {key: tensor.half() for key, tensor in network.state_dict().items()}
+    write_tensors(network_path(folder, name), halved, {"vae": vae_identity(folder)} if name in ON_THE_VAE else {})
+
+
+def load_network(folder: Path, name: str, device: torch.device) -> Any:
+    path = network_path(folder, name)
+    if not path.is_file():
+        raise LatentWorldError(f"{folder} has no {path.name}")
+    with torch.device("meta"):
+        network = NETWORKS[name]()
+    try:
+        network.load_state_dict({key: tensor.float() for key, tensor in load_file(path).items()}, assign=True)
+    except (SafetensorError, RuntimeError) as error:
+        raise LatentWorldError(f"{path} is damaged, or is not this version's {name} network") from error
+    return network.to(device)
+
+
+def read_models(folder: Path, device: torch.device) -> Models:
+    networks = {name: load_network(folder, name, device).requires_grad_(False) for name in NETWORKS}
+    identity = vae_identity(folder)
+    for name in ON_THE_VAE:
+        with safe_open(network_path(folder, name), "pt") as file:
+            if (file.metadata() or {}).get("vae") != identity:
+                raise LatentWorldError(
+                    f"{network_path(folder, name)} was trained on another VAE than the one beside it"
+                )
+    return Models(**networks, identity=identity, device=device)

@@ -1,0 +1,1 @@
+"""Towns and traffic from SUMO, dressed and voxelised."""

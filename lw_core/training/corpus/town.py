@@ -1,0 +1,52 @@
+"""One town of the corpus, and its file."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, fields
+from pathlib import Path
+
+import numpy as np
+
+from lw_core.errors import LatentWorldError
+
+NO_FLOW = 255
+
+
+@dataclass(frozen=True, eq=False)
+class Town:
+    """Level voxels and the traffic on them. Positions are in metres from the corner of column (0, 0)."""
+
+    labels: np.ndarray  # (X, Y, 16) uint8, the ground in layer 2
+    flow: np.ndarray  # (X, Y) uint8: the nearest lane's direction in steps of 2°, or NO_FLOW off the road
+    lanes: np.ndarray  # (N, 3) float32: x, y and direction, every 2 m along each driving lane
+    junctions: np.ndarray  # (N, 3) float32: x, y and the number of arms; 0 is a roundabout, 1 a dead end or car park
+    poses: np.ndarray  # (T, A, 3) float32: x, y and yaw of each box's centre at 10 Hz, NaN where absent
+    classes: np.ndarray  # (A,) uint8
+    sizes: np.ndarray  # (A, 3) float32
+    parked: np.ndarray  # (A,) bool
+    scripted: np.ndarray  # (A,) bool: a hazard that others react to, and whose own motion is not to be learnt
+    source: np.ndarray  # () str: 'town', 'motorway' or the name of a map
+
+    def save(self, path: Path) -> None:
+        partial = path.with_suffix(".partial")
+        with partial.open("wb") as file:
+            np.savez_compressed(file, **{field.name: getattr(self, field.name) for field in fields(self)})
+        partial.replace(path)
+
+    @staticmethod
+    def load(path: Path) -> Town:
+        with np.load(path) as arrays:
+            return Town(**arrays)
+
+    @property
+    def planned(self) -> bool:
+        """Made from one of our random plans, and so free of a map's cut-off ends and flattened bridges."""
+        return str(self.source) in ("town", "motorway")
+
+
+def town_files(corpus: Path, split: str) -> list[Path]:
+    """The towns of a split, 'train' or 'held-out'."""
+    files = sorted((corpus / split).glob("*.npz"))
+    if not files:
+        raise LatentWorldError(f"{corpus / split} holds no towns; make them with `lw corpus -o {corpus}`")
+    return files

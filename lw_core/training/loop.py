@@ -1,0 +1,96 @@
+"""The one training loop: Muon on hidden matrices, AdamW elsewhere, and a checkpoint to resume from."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from safetensors.torch import load_file
+from torch import Tensor, nn
+
+from lw_core.models.weights import save_network, write_tensors
+from lw_core.progress import Progress
+
+Objective = Callable[[np.random.Generator], Tensor]
+"""Draws a batch and returns its loss."""
+CHECKPOINT_SECONDS = 90
+WARM_UP = 60
+DECAY = 0.4
+"""The closing share of a run over which the learning rate falls to nothing."""
+
+
+@dataclass(frozen=True)
+class Run:
+    corpus: Path
+    folder: Path
+    device: torch.device
+    progress: Progress
+
+
+def mixed_precision(device: torch.device) -> torch.autocast:
+    fast = torch.cpu._is_avx512_bf16_supported() if device.type == "cpu" else device.type == "cuda"
+    return torch.autocast(device.type, torch.bfloat16, enabled=fast)
+
+
+def batched(examples: list[tuple[np.ndarray, ...]], device: torch.device) -> list[Tensor]:
+    """A float tensor for each column of the examples."""
+    return [torch.from_numpy(np.stack(column)).to(device).float() for column in zip(*examples, strict=True)]
+
+
+def checkpoint_path(folder: Path, name: str) -> Path:
+    return folder / f"{name}.checkpoint"
+
+
+def fit(name: str, network: nn.Module, objective: Objective, steps: int, rate: float, run: Run) -> None:
+    """Train until `steps` in all, going on from the folder's checkpoint if it has one."""
+    parameters = dict(network.named_parameters())
+    hidden = {key for key, p in parameters.items() if p.dim() == 2 and min(p.shape) >= 48 and "_out" not in key}
+    matrices, others = ([p for key, p in parameters.items() if (key in hidden) == wanted] for wanted in (True, False))
+    optimisers = [
+        torch.optim.Muon(matrices, rate, weight_decay=0.02, adjust_lr_fn="match_rms_adamw"),
+        torch.optim.AdamW(others, rate, (0.9, 0.99), weight_decay=0.0, fused=True),
+    ]
+    path = checkpoint_path(run.folder, name)
+    first = _restore(path, network, optimisers) if path.exists() else 0
+    torch.manual_seed(first)
+    torch.set_flush_denormal(True)
+    rng, saved, recent = np.random.default_rng(first), time.monotonic(), 0.0
+    try:
+        for step in range(first, steps):
+            loss = objective(rng)
+            loss.backward()
+            if torch.isfinite(nn.utils.clip_grad_norm_(parameters.values(), 1.0)):
+                for optimiser in optimisers:
+                    optimiser.param_groups[0]["lr"] = rate * min((step + 1) / WARM_UP, 1, (1 - step / steps) / DECAY)
+                    optimiser.step()
+                recent += (loss.item() - recent) * max(0.01, 1 / (step - first + 1))
+            network.zero_grad()
+            if step + 1 == steps or time.monotonic() - saved > CHECKPOINT_SECONDS:
+                _store(path, network, optimisers, step + 1)
+                save_network(network, run.folder, name)
+                saved = time.monotonic()
+            run.progress((step + 1) / steps, f"{name}: loss {recent:.4f}")
+    finally:
+        torch.set_flush_denormal(False)
+
+
+def _store(path: Path, network: nn.Module, optimisers: list[torch.optim.Optimizer], step: int) -> None:
+    tensors = {"step": torch.tensor(step), **{f"network/{key}": t for key, t in network.state_dict().items()}}
+    for number, optimiser in enumerate(optimisers):
+        for index, state in optimiser.state_dict()["state"].items():
+            tensors |= {f"{number}/{index}/{key}": tensor for key, tensor in state.items()}
+    write_tensors(path, tensors, {})
+
+
+def _restore(path: Path, network: nn.Module, optimisers: list[torch.optim.Optimizer]) -> int:
+    tensors = {tuple(key.split("/")): tensor for key, tensor in load_file(path).items()}
+    network.load_state_dict({key[1]: tensor for key, tensor in tensors.items() if key[0] == "network"})
+    for number, optimiser in enumerate(optimisers):
+        state: dict[int, dict[str, Tensor]] = {}
+        for key, tensor in tensors.items():
+            if key[0] == str(number):
+                state.setdefault(int(key[1]), {})[key[2]] = tensor
+        optimiser.load_state_dict({**optimiser.state_dict(), "state": state})
+    return int(tensors["step",])
