@@ -15,7 +15,7 @@ _OPTIONS = (
     f"-o {NETWORK} --no-turnarounds --crossings.guess --walkingareas --junctions.corner-detail 8 "
     "--junctions.internal-link-detail 10 --default.junctions.radius 5 --junctions.limit-turn-speed 3.5 --flatten"
 ).split()
-_MAP_OPTIONS = "--tls.discard-loaded --sidewalks.guess --sidewalks.guess.max-speed 20 --remove-edges.isolated".split()
+_MAP_OPTIONS = "--tls.discard-loaded --sidewalks.guess --sidewalks.guess.max-speed 20".split()
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +62,7 @@ def from_map(path: Path, folder: Path) -> Network:
     if path.suffix.lower() == ".xodr":
         sumo.run("netconvert", folder, "--opendrive-files", path, *_OPTIONS, *_MAP_OPTIONS)
         return _read(folder, [])
-    tidy = "--keep-edges.by-vclass passenger --geometry.remove --junctions.join --default.lanewidth 3.5".split()
+    tidy = "--keep-edges.by-vclass passenger --remove-edges.isolated --geometry.remove --junctions.join --default.lanewidth 3.5".split()
     sumo.run("netconvert", folder, "--osm-files", path, *_OPTIONS, *_MAP_OPTIONS, *tidy)
     sumo.run("polyconvert", folder, "--osm-files", path, "--net-file", NETWORK, "-o", "shapes.xml")
     shapes = ElementTree.parse(folder / "shapes.xml").iterfind("poly")
