@@ -85,8 +85,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(edits=[])
     parser.add_argument(
         "--regenerate",
-        choices=("edited", "actors", "all"),
-        help="new geometry for the edited actors, for every actor, or for the background too",
+        choices=("actors", "all"),
+        help="new geometry for the edited actors (for every actor if none is edited), or for everything",
     )
     options.add_seed(parser)
     options.add_weights(parser)
@@ -100,8 +100,12 @@ def run(args: argparse.Namespace) -> None:
         scene = edit(scene, *values)
     inserted = [actor_id for actor_id in scene.actors if actor_id >= first_new]
     if args.regenerate or inserted:
+        # After an edit only the edited actors change, so that the rest of the scene stays as it was.
+        edited = args.regenerate == "actors" and (
+            scene.stale_from is not None or any(a.stale for a in scene.actors.values())
+        )
         everyone = [actor_id for actor_id in scene.actors if actor_id != EGO]
-        chosen = {None: inserted, "edited": None}.get(args.regenerate, everyone)
+        chosen = inserted if not args.regenerate else None if edited else everyone
         with options.progress_bar() as progress:
             scene = lw_core.regenerate(
                 scene,

@@ -13,11 +13,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--scene", metavar="NAME", help="which of the source's scenes (the first)")
     parser.add_argument("--frame", type=int, metavar="N", help="take only this frame of a sequence, counted from 0")
     parser.add_argument("--side", choices=("left", "right"), help="the side that traffic keeps to (guessed)")
+    parser.add_argument("--rate", type=options.number, metavar="HZ", help="frames a second, if the source has no clock")
     options.add_output(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     with options.progress_bar() as progress:
-        scene = formats.load(args.source, scene=args.scene, frame=args.frame, side=args.side, progress=progress)
+        scene = formats.load(
+            args.source, scene=args.scene, frame=args.frame, side=args.side, rate=args.rate, progress=progress
+        )
     formats.save(scene, args.output)
     print(summary(scene), *scene.source.notes, sep="\n")

@@ -8,7 +8,7 @@ from types import ModuleType
 
 from lw_core.errors import LatentWorldError
 from lw_core.formats import lws
-from lw_core.formats.clip import Clip, Decoder
+from lw_core.formats.clip import Clip, Decoder, check_rate
 from lw_core.formats.files import reading
 from lw_core.formats.recognition import recognise
 from lw_core.formats.request import Request
@@ -47,18 +47,22 @@ def load(
     scene: str | None = None,
     frame: int | None = None,
     side: Side | None = None,
+    rate: float | None = None,
     progress: Progress = silent,
 ) -> Scene:
     """Open a scene file, or import an occupancy frame, a sequence or a log.
 
-    `scene` chooses among a source's scenes, `frame` takes one frame of a sequence, and `side` overrides the side of
-    the road that traffic keeps to. What import changed is in the result's `source.notes`.
+    `scene` chooses among a source's scenes, `frame` takes one frame of a sequence, `side` overrides the side of the
+    road that traffic keeps to, and `rate` gives the frames a second of a sequence without a clock.
+    What import changed is in the result's `source.notes`.
     """
     if side not in (None, "left", "right"):
         raise LatentWorldError(f"the side of the road is 'left' or 'right', not '{side}'")
+    if rate is not None:
+        check_rate(rate)
     with reading(Path(path)):
         module, source = recognise(Path(path))
-        return _module(module).read(source, Request(scene, frame, side, progress))
+        return _module(module).read(source, Request(scene, frame, side, rate, progress))
 
 
 def scene_names(path: AnyPath) -> list[str]:

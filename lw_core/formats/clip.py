@@ -24,6 +24,11 @@ Decoder = Callable[[Scene, int], tuple[Gaussians, np.ndarray]]
 """Gives a scene's Gaussians at a step, in the world frame, and their classes."""
 
 
+def check_rate(rate: float) -> None:
+    if not RATE_RANGE[0] <= rate <= RATE_RANGE[1]:
+        raise LatentWorldError("the rate must be between {:g} and {:g} frames a second".format(*RATE_RANGE))
+
+
 @dataclass(frozen=True, eq=False)
 class Clip:
     scene: Scene
@@ -38,8 +43,7 @@ class Clip:
     ) -> Clip:
         """From `start` to `stop` in seconds, both included, at `rate` frames a second."""
         stop, rate = scene.seconds if stop is None else stop, RATE if rate is None else rate
-        if not RATE_RANGE[0] <= rate <= RATE_RANGE[1]:
-            raise LatentWorldError("the rate must be between {:g} and {:g} frames a second".format(*RATE_RANGE))
+        check_rate(rate)
         if not 0 <= start <= stop <= scene.seconds + 1e-6:
             raise LatentWorldError(
                 f"cannot export {start:g} to {stop:g} s: the scene runs from 0 to {scene.seconds:g} s"

@@ -46,9 +46,9 @@ def read_limited(path: Path, limit: int = MAX_TEXT) -> bytes:
     return path.read_bytes()
 
 
-def read_json(path: Path) -> Any:
+def read_json(path: Path, limit: int = MAX_TEXT) -> Any:
     with reading(path):
-        return json.loads(read_limited(path))
+        return json.loads(read_limited(path, limit))
 
 
 def array_names(path: Path) -> set[str]:

@@ -1,4 +1,4 @@
-"""Our own scene file: an .npz archive with a JSON header. Arrays of one kind are joined, so that a long drive is quick."""
+"""Our own scene file: an .npz archive with a JSON header. Arrays of one kind are joined, for speed."""
 
 import json
 import math

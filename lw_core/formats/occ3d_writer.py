@@ -27,7 +27,7 @@ def write(clip: Clip, out: Path) -> None:
     }
     tokens = ["", *(f"{number:08d}" for number in range(len(clip.steps))), ""]
     with staged_folder(out, description) as folder, (folder / "annotations.json").open("w") as annotations:
-        head = {"train_split": [], "val_split": [name], "latentworld": {"side": scene.side, "mount": scene.mount}}
+        head = {"train_split": [], "val_split": [name], "latentworld": {"side": scene.side}}
         # Written piece by piece: an hour's boxes would not fit in memory as Python objects.
         annotations.write(f'{json.dumps(head)[:-1]}, "scene_infos": {{{json.dumps(name)}: {{')
         for number, step, states in clip.states():

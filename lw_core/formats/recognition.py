@@ -1,19 +1,107 @@
 """Which reader a file or folder needs, judged by its content. No reader is imported until it is chosen."""
 
+import math
+import re
 from pathlib import Path
 
 from lw_core.errors import LatentWorldError
 from lw_core.formats.files import array_names
 from lw_core.formats.lws import HEADER
 
+ANNOTATIONS = "annotations.json"
+CARLA_SHAPE = (128, 128, 8)
+KITTI_SHAPE = (256, 256, 32)
+_INNER_FOLDERS = ("voxels", "evaluation", "cartesian/evaluation")
+_KNOWN = "a scene file, an occupancy frame or sequence, or an Argoverse 2, Waymo or CommonRoad log"
+
 
 def recognise(path: Path) -> tuple[str, Path]:
     """The name of the module that reads `path`, and the path to hand it."""
+    if not path.exists():
+        raise LatentWorldError(f"{path} does not exist")
     if path.is_dir():
-        path = path / "labels.npz"
-    names = array_names(path)
-    if HEADER in names:
-        return "lws", path
-    if "semantics" in names:
-        return "occ3d", path
-    raise LatentWorldError(f"{path} is not a scene or an occupancy frame")
+        return _folder(path)
+    if not path.is_file():
+        raise LatentWorldError(f"{path} is not a regular file")
+    head, size = _head(path), path.stat().st_size
+    if not head:
+        raise LatentWorldError(f"{path} is empty")
+    if is_archive(path):
+        names = array_names(path)
+        if HEADER in names:
+            return "lws", path
+        if names & {"semantics", "voxel_label", "occ_label"}:
+            return "occupancy", path
+        held = ", ".join(sorted(names)[:6]) or "nothing"
+        raise LatentWorldError(f"{path} has no 'semantics', 'voxel_label' or 'occ_label' array; it holds {held}")
+    if head.startswith((b"PAR1", b"ARROW1")):
+        return "argoverse", path
+    if is_json(path):
+        return _json(path, head)
+    if root := re.search(rb"<(commonRoad|OpenDRIVE|osm|OpenSCENARIO)\b", head):
+        if root[1] == b"commonRoad":
+            return "commonroad", path
+        raise LatentWorldError(f"{path} is an {root[1].decode()} file, which cannot be imported")
+    if size in (4 * math.prod(CARLA_SHAPE), 2 * math.prod(KITTI_SHAPE)):
+        return "occupancy", path
+    if len(head) > 12 and 0 < int.from_bytes(head[:8], "little") < 1 << 28 and head[12] in b"\x09\x0a\x12\x2a":
+        return "waymo", path
+    if head.startswith(b"\x80") and head[1:2] in b"\x02\x03\x04\x05":
+        raise LatentWorldError(f"{path} is a pickle, which could run code and is never opened")
+    if head.startswith(b"version https://git-lfs"):
+        raise LatentWorldError(f"{path} is a Git LFS pointer; fetch the file itself with 'git lfs pull'")
+    if path.suffix.lower() == ".label":
+        raise LatentWorldError(
+            f"{path} is cut off or is no voxel grid: {size} bytes fit neither CarlaSC nor SemanticKITTI"
+        )
+    raise LatentWorldError(f"{path} is not {_KNOWN}")
+
+
+def is_archive(path: Path) -> bool:
+    return _head(path).startswith(b"PK")
+
+
+def is_json(path: Path) -> bool:
+    return re.match(rb'(\xef\xbb\xbf)?\s*\{\s*"', _head(path)) is not None
+
+
+def frame_files(folder: Path, suffix: str) -> list[Path]:
+    """A folder's files with that suffix in any case, without the hidden ones that macOS adds."""
+    return sorted(path for path in folder.iterdir() if path.suffix.lower() == suffix and not path.name.startswith("."))
+
+
+def _head(path: Path) -> bytes:
+    with path.open("rb") as stream:
+        return stream.read(4096)
+
+
+def _json(path: Path, head: bytes) -> tuple[str, Path]:
+    if re.search(rb'"(scene_infos|train_split|val_split)"', head):
+        return "occupancy", path
+    if re.search(rb'"(drivable_areas|lane_segments|pedestrian_crossings)"', head):
+        return _folder(path.parent.parent if path.parent.name == "map" else path.parent)
+    if b'"generator": "LatentWorld' in head and (path.parent / ANNOTATIONS).is_file():
+        return _folder(path.parent)
+    return "gpudrive", path
+
+
+def _folder(folder: Path) -> tuple[str, Path]:
+    if (folder / ANNOTATIONS).is_file():
+        return "occupancy", folder / ANNOTATIONS
+    if logs := frame_files(folder, ".parquet") or frame_files(folder, ".feather"):
+        return "argoverse", logs[0]
+    archives = frame_files(folder, ".npz")
+    if len(archives) == 1:
+        return recognise(archives[0])
+    for inner in (folder, *(folder / name for name in _INNER_FOLDERS)):
+        if archives or (inner.is_dir() and frame_files(inner, ".label")):
+            return "occupancy", inner
+    if any(folder.glob("*/labels.npz")):
+        if (folder.resolve().parent.parent / ANNOTATIONS).is_file():
+            return "occupancy", folder
+        raise LatentWorldError(
+            f"{folder} holds frames, but no {ANNOTATIONS} gives their order and poses; open one frame"
+        )
+    inside = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
+    hint = f"; choose something in it, such as {inside[0].name}" if inside else "; it is empty"
+    raise LatentWorldError(f"the folder {folder} is not one sequence or log{hint}")

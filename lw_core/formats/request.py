@@ -20,6 +20,8 @@ class Request:
     frame: int | None = None
     """One frame of a sequence, counted from 0. None takes them all."""
     side: Side | None = None
+    rate: float | None = None
+    """Frames a second, for a sequence that has no clock."""
     progress: Progress = silent
 
     def chosen_scene(self, names: Sequence[str], path: Path) -> tuple[str, list[str]]:

@@ -64,6 +64,13 @@ TYPICAL_SIZE: dict[Label, tuple[float, float, float]] = {
 """Length, width and height in metres."""
 
 
+def vehicle_class(length: float, height: float | None) -> Label:
+    """Car, truck or bus, for a source that has one class for them all."""
+    if length < 6.2 or (height is not None and height < 2.5):
+        return Label.CAR
+    return Label.TRUCK if length < 10.5 else Label.BUS
+
+
 def actor_class(name: str | Label) -> Label:
     """The class of that name, if an actor can have it."""
     text = name.text if isinstance(name, Label) else name.strip().lower().replace("-", "_").replace(" ", "_")

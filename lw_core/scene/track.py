@@ -32,6 +32,12 @@ class Pose(NamedTuple):
     pitch: float = 0.0
     roll: float = 0.0
 
+    @staticmethod
+    def of(matrix: np.ndarray) -> Pose:
+        """The pose whose `matrix()` is this rigid transform."""
+        yaw, roll = np.arctan2(matrix[1, 0], matrix[0, 0]), np.arctan2(matrix[2, 1], matrix[2, 2])
+        return Pose(*map(float, (*matrix[:3, 3], yaw, np.arcsin(np.clip(-matrix[2, 0], -1, 1)), roll)))
+
     def matrix(self) -> np.ndarray:
         """(4, 4), from the box's frame to the world."""
         (cy, cp, cr), (sy, sp, sr) = np.cos(self[3:]), np.sin(self[3:])
@@ -55,6 +61,21 @@ class Track:
     @staticmethod
     def standing(pose: Pose, steps: int = 1, start: int = 0) -> Track:
         return Track(np.tile(np.array(pose, float), (steps, 1)), start)
+
+    @staticmethod
+    def through(steps: np.ndarray, poses: np.ndarray, longest_gap: float = np.inf) -> Track:
+        """Interpolated between poses (N, 6) at rising steps, which may be fractional. A longer gap stays a gap."""
+        steps = np.round(steps, 4)
+        whole = np.arange(np.ceil(steps[0]), np.floor(steps[-1]) + 1)
+        smooth = np.concatenate([poses[:, :3], np.unwrap(poses[:, 3:], axis=0)], 1)
+        rows = np.stack([np.interp(whole, steps, column) for column in smooth.T], 1)
+        rows[:, 3:] = wrap(rows[:, 3:])
+        gap = steps[np.searchsorted(steps, whole)] - steps[np.searchsorted(steps, whole, "right") - 1]
+        kept = np.flatnonzero(gap <= longest_gap)
+        if not len(kept):
+            return Track(poses[:1].copy(), int(steps[0]))
+        rows[gap > longest_gap] = np.nan
+        return Track(rows[kept[0] : kept[-1] + 1], int(whole[kept[0]]))
 
     @property
     def stop(self) -> int:

@@ -1,6 +1,7 @@
 """From the pieces of an occupancy grid to actors: whole boxes for partly seen bodies, and the ground under them."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy import ndimage
@@ -16,9 +17,27 @@ from lw_core.voxels.frames import LATTICE_TO_WORLD
 from lw_core.voxels.ground import relief
 from lw_core.voxels.pieces import LARGEST, Piece, find_pieces
 
-WHOLE = {Label.CAR: 0.82, Label.BUS: 0.6, Label.BICYCLE: 0.8, Label.MOTORCYCLE: 0.75, Label.PEDESTRIAN: 0.8}
+WHOLE = {Label.CAR: 0.86, Label.BUS: 0.6, Label.BICYCLE: 0.8, Label.MOTORCYCLE: 0.75, Label.PEDESTRIAN: 0.8}
 """A body shorter than this share of its class's typical length is only partly seen. Other classes vary more."""
 _ANY_WHOLE = 0.55
+
+
+@dataclass(frozen=True, eq=False)
+class Box:
+    label: Label
+    pose: Pose
+    size: tuple[float, float, float]
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """One frame of a source, in our classes."""
+
+    block: Block
+    """Starts at the lattice's origin."""
+    instances: np.ndarray | None = None
+    boxes: Mapping[int, Box] = field(default_factory=dict)
+    """By instance, in the grid's frame, where the source states them. The ego's is under 0."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +47,8 @@ class Sighting:
     piece: Piece
     pose: Pose
     size: tuple[float, float, float]
+    given: bool = False
+    """The source stated this box, so its heading is no guess."""
 
     def shape(self) -> RecordedShape:
         low = self.piece.voxels.min(0)
@@ -49,17 +70,23 @@ class Sighting:
         return (np.abs(local) <= np.array(self.size[:2]) / 2 + margin).all(-1)
 
 
-def extract(block: Block, instances: np.ndarray | None = None) -> tuple[list[Sighting], Block]:
-    """The actors of a grid that starts at the lattice's origin, nearest first, and the grid without them.
+def extract(grid: Grid) -> tuple[list[Sighting], Block]:
+    """The actors of a grid, nearest first, and the grid without them.
 
     A heading is known here only up to a half turn.
     """
-    pieces, specks = find_pieces(block.labels, instances)
+    block = grid.block
+    pieces, specks = find_pieces(block.labels, grid.instances)
     pieces.sort(key=lambda piece: float(np.linalg.norm(piece.plan.mean(0))))
     ground = relief(block)
     plain = [piece for piece in pieces if piece.label in VEHICLES and _shows_its_length(piece)]
-    sightings = [_boxed(piece, _bearing(piece, plain), ground) for piece in pieces]
-    for speck in specks:
+    sightings = []
+    for piece in pieces:
+        box = grid.boxes.get(piece.id) if piece.id else None
+        sightings.append(
+            Sighting(piece, box.pose, box.size, True) if box else _boxed(piece, _bearing(piece, plain), ground)
+        )
+    for speck in specks if sightings else ():
         # Left behind, the far corner of a partly seen car would be its ghost.
         middle = speck.plan.mean(0)
         owners = [n for n, s in enumerate(sightings) if s.piece.label == speck.label and s.covers(middle, 1.5 * VOXEL)]
@@ -111,7 +138,7 @@ def _bearing(piece: Piece, plain: list[Piece]) -> float:
         return bearing
     middle = piece.plan.mean(0)
     row = [other for other in plain if other.label == piece.label and np.linalg.norm(other.plan.mean(0) - middle) < 15]
-    if piece in plain and piece.rectangle[1] > 0.8 * TYPICAL_SIZE[piece.label][0]:
+    if piece.rectangle[1] + VOXEL / 2 >= WHOLE.get(piece.label, _ANY_WHOLE) * TYPICAL_SIZE[piece.label][0]:
         return bearing
     if row:
         # Doubling the angles makes the two ends of an axis the same.

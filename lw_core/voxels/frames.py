@@ -83,7 +83,7 @@ def frame(scene: Scene, step: float) -> Frame:
 def resampled(
     block: Block, to_lattice: np.ndarray, shape: tuple[int, int, int], lift: int = 0
 ) -> tuple[np.ndarray, np.ndarray]:
-    """A block's labels and known columns on another grid, whose indices `to_lattice` (4, 4) maps to the block's lattice.
+    """A block's labels and known columns on another grid, whose indices `to_lattice` (4, 4) maps to the lattice.
 
     Every column over ground gets ground, however the grid is tilted.
     """

@@ -19,8 +19,10 @@ SIGHT = 64
 MEDIAN_M = 6.0
 """Two carriageways with a wider gap between them are separate roads."""
 CARRIAGEWAY_M = 2.8
-_PATCH = 4
-"""Tiles along the side of the part of a large world that is looked at in one go."""
+SHORTEST_M = 14.0
+"""A shorter scrap of road has no direction."""
+_PATCH = 4 * TILE
+"""Columns along the side of the part of a large world that is looked at in one go."""
 _BEARINGS = np.arange(36) * np.pi / 36
 
 
@@ -50,36 +52,47 @@ def guess_side(block: Block, route: np.ndarray) -> Side:
 
 def with_lanes_from_shape(background: Background, side: Side, route: np.ndarray) -> Background:
     """With a yaw on each road latent. Along the ego's poses `route` (N, 3: x, y, yaw), traffic goes the ego's way."""
-    driven = KDTree(route[:, :2])
-    roads: dict[tuple[int, int], tuple[np.ndarray, np.ndarray]] = {}
 
     def directions(points: np.ndarray) -> np.ndarray:
-        index = voxel_index(points)
-        patch = tuple((index[0] // (_PATCH * TILE)).tolist())
-        if patch not in roads:
-            corner, span = np.array(patch) * _PATCH * TILE - SIGHT, _PATCH * TILE + 2 * SIGHT
-            roads[patch] = _road(background.block(tuple(corner.tolist()), (span, span))), corner
-        road, corner = roads[patch]
-        axis = _axis(road, index - corner)
-        forward = (_left_of_divide(road, index - corner, axis) > 0) == (side == "left")
-        distance, nearest = driven.query(points)
-        agreement = np.cos(axis - route[nearest, 2])
-        forward = np.where((distance < 2.0) & (np.abs(agreement) > 0.7), agreement > 0, forward)
-        return wrap(axis + np.pi * ~forward)
+        index, (axis, reach, left) = voxel_index(points), np.zeros((3, len(points)))
+        patches, owner = np.unique(index // _PATCH, axis=0, return_inverse=True)
+        for number, patch in enumerate(patches):
+            rows, corner = owner.ravel() == number, patch * _PATCH - SIGHT
+            block = background.block(tuple(corner.tolist()), (_PATCH + 2 * SIGHT,) * 2)
+            road = _road(block)
+            axis[rows], reach[rows] = _axis(road, block.known, index[rows] - corner)
+            left[rows] = _left_of_divide(road, index[rows] - corner, axis[rows])
+        heading = np.exp(1j * axis) * np.where((left > 0) == (side == "left"), 1, -1)
+        heading = _agreed(points, heading, reach)
+        distance, nearest = KDTree(route[:, :2]).query(points)
+        against = (distance < 2.0) & (np.cos(np.angle(heading) - route[nearest, 2]) < -0.7)
+        return np.where(reach * 2 * VOXEL >= SHORTEST_M, np.angle(np.where(against, -heading, heading)), np.nan)
 
     return with_lanes(background, directions)
 
 
 def with_lanes(background: Background, directions: Callable[[np.ndarray], np.ndarray]) -> Background:
-    """With the yaws (N,) that `directions` gives for the positions (N, 2) of each tile's road latents."""
-    tiles = dict(background.tiles)
-    for key, tile in tiles.items():
-        on_road = tile.latents.label == ROAD
-        if on_road.any():
-            yaw = tile.latents.yaw.copy()
-            yaw[on_road] = directions(tile.latents.position[on_road, :2])
-            tiles[key] = replace(tile, latents=replace(tile.latents, yaw=yaw))
-    return Background(tiles)
+    """With the yaws (N,) that `directions` gives for the positions (N, 2) of the road latents."""
+    latents = background.latents
+    on_road, yaw = latents.label == ROAD, latents.yaw.copy()
+    if on_road.any():
+        yaw[on_road] = directions(latents.position[on_road, :2])
+    ends = np.cumsum([len(tile.latents) for tile in background.tiles.values()], dtype=int)
+    parts = zip(background.tiles.items(), np.split(yaw, ends), strict=False)
+    return Background({key: replace(tile, latents=replace(tile.latents, yaw=own)) for (key, tile), own in parts})
+
+
+def _agreed(points: np.ndarray, heading: np.ndarray, reach: np.ndarray) -> np.ndarray:
+    """Headings (complex) that follow the open road beside them, and keep their sense across a junction's mouth."""
+    place = points[:, 0] + 1j * points[:, 1]
+    distance, others = KDTree(points).query(points, list(range(1, min(len(points), 96) + 1)))
+    trust = reach[others] ** 4 * np.exp(-0.5 * (distance / 3.0) ** 2)
+    # A side road must not bend the main one, but a verge too small to show any direction takes its neighbours'.
+    alike = (np.real((heading[others] / heading[:, None]) ** 2) > 0) | (reach[:, None] < 0.3 * reach[others])
+    axis = np.exp(0.5j * np.angle((trust * alike * heading[others] ** 2).sum(1)))
+    offset, sense = (place[others] - place[:, None]) / axis[:, None], np.real(heading[others] / axis[:, None])
+    in_line = np.exp(-0.5 * (offset.imag / 0.7) ** 2) * (np.abs(sense) > 0.8) * (distance < 25) + 1e-6
+    return axis * np.where((in_line * sense * reach[others]).sum(1) >= 0, 1, -1)
 
 
 def _road(block: Block) -> np.ndarray:
@@ -96,15 +109,20 @@ def _along(road: np.ndarray, columns: np.ndarray, bearings: np.ndarray, offsets:
     return road[i * inside, j * inside] & inside
 
 
-def _axis(road: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """(N,): the bearing, up to a half turn, in which the road runs furthest."""
-    offsets = np.arange(2, SIGHT + 1, 2)
-    runs = (_along(road, columns, _BEARINGS[None], sign * offsets) for sign in (1, -1))
-    chord = sum((np.cumsum(~run, -1) < 2).sum(-1) for run in runs).astype(float)  # type: ignore[union-attr]
+def _axis(road: np.ndarray, known: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The bearing (N,), up to a half turn, in which the road runs furthest, and how far that is."""
+    offsets, halves = np.arange(2, SIGHT + 1, 2), []
+    for sign in (1, -1):
+        run = (np.cumsum(~_along(road, columns, _BEARINGS[None], sign * offsets), -1) < 2).sum(-1)
+        known_run = _along(known, columns, _BEARINGS[None], sign * offsets).sum(-1)
+        halves.append((run, (known_run <= run + 1) & (known_run < len(offsets))))
+    (ahead, cut_ahead), (behind, cut_behind) = halves
+    # Where the scene's edge cuts the view, the road is taken to go on as it does the other way.
+    chord = np.maximum(ahead, cut_ahead * behind) + np.maximum(behind, cut_behind * ahead) + 1.0
     best = _BEARINGS[ndimage.uniform_filter1d(chord**4, 5, mode="wrap").argmax(1)]
     # At a junction two roads compete, so only the bearings around the better one are averaged.
     weight = chord**4 * (np.cos(2 * (_BEARINGS - best[:, None])) > 0)
-    return np.angle(weight @ np.exp(2j * _BEARINGS)) / 2
+    return np.angle(weight @ np.exp(2j * _BEARINGS)) / 2, chord.max(1)
 
 
 def _left_of_divide(road: np.ndarray, columns: np.ndarray, axis: np.ndarray) -> np.ndarray:

@@ -1,62 +1,90 @@
 """One occupancy frame as a scene."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
-from lw_core.scene.actor import EGO, Actor
-from lw_core.scene.background import Background, Block
+from lw_core.scene.actor import EGO, Actor, Intent
+from lw_core.scene.background import Background
 from lw_core.scene.classes import TYPICAL_SIZE, VEHICLES, Label
 from lw_core.scene.latents import Latents, Origin
 from lw_core.scene.lattice import ORIGIN, VOXEL
 from lw_core.scene.scene import Scene, Side
-from lw_core.scene.track import Pose, Track
-from lw_core.voxels.extraction import Sighting, extract, fill_ground
+from lw_core.scene.track import Pose, Track, turned
+from lw_core.voxels.extraction import Box, Grid, Sighting, extract, fill_ground
 from lw_core.voxels.lanes import guess_side, lane_direction, with_lanes_from_shape
 
 _EGO_LANE = np.array([(x, 0.0, 0.0) for x in range(-8, 13)])
 """A still ego is taken to be driving straight on."""
 
 
-def still_scene(block: Block, instances: np.ndarray | None = None, side: Side | None = None) -> Scene:
-    """The scene whose only frame is `block`, a grid that starts at the lattice's origin."""
-    sightings, rest = extract(block, instances)
+def still_scene(grid: Grid, side: Side | None = None) -> Scene:
+    """The scene whose only frame is `grid`."""
+    sightings, rest = extract(grid)
     filled, footprints = fill_ground(rest, sightings)
     side = side or guess_side(filled, np.zeros((1, 3)))
     background = Background().pasted(filled, Latents.of_voxels(filled.labels, filled.corner, Origin.RECORDED))
     background = with_lanes_from_shape(background, side, _EGO_LANE)
+    ego = ego_box(grid, background.ground_height(0.0, 0.0))
+    scene = Scene(background, {}, EGO, side=side, mount=mount_of(ego))
+    actors = {n: Actor(n, box.label, box.size, Track.standing(box.pose)) for n, box in {**grid.boxes, EGO: ego}.items()}
+    ids = numbered([sighting.piece.id for sighting in sightings], max(actors))
+    for actor_id, sighting, footprint in zip(ids, sightings, footprints, strict=True):
+        actor = with_traffic(scene, sighting).actor(actor_id, footprint)
+        actors[actor_id] = replace(actor, intent=Intent(parked=is_parked(scene, actor.label, actor.first_pose)))
+    return scene.with_actors(*(actors[actor_id] for actor_id in sorted(actors)))
+
+
+def ego_box(grid: Grid, floor: float | None) -> Box:
+    """The ego in the grid's frame: as the source states it, or else a car on the ground at the origin."""
+    if EGO in grid.boxes:
+        return replace(grid.boxes[EGO], pose=Pose(*grid.boxes[EGO].pose[:3], 0.0))
     size = TYPICAL_SIZE[Label.CAR]
-    height = ego_floor(background) + size[2] / 2
-    ego = Actor(EGO, Label.CAR, size, Track.standing(Pose(0.0, 0.0, height, 0.0)))
-    scene = Scene(background, {EGO: ego}, EGO + 1, side=side, mount=(0.0, 0.0, -height))
-    ids = numbered([sighting.piece.id for sighting in sightings])
-    return scene.with_actors(
-        *(
-            with_traffic(scene, sighting).actor(actor_id, footprint)
-            for actor_id, sighting, footprint in sorted(zip(ids, sightings, footprints, strict=True))
-        )
-    )
+    floor = float(ORIGIN[2]) + 3 * VOXEL if floor is None else round(floor, 6)
+    return Box(Label.CAR, Pose(0.0, 0.0, floor + size[2] / 2, 0.0), size)
 
 
-def ego_floor(background: Background) -> float:
-    """The height of the ground under an ego at the origin."""
-    floor = background.ground_height(0.0, 0.0)
-    return float(ORIGIN[2]) + 3 * VOXEL if floor is None else round(floor, 6)
+def mount_of(ego: Box) -> tuple[float, float, float]:
+    return 0.0 - ego.pose.x, 0.0 - ego.pose.y, 0.0 - ego.pose.z
 
 
 def with_traffic(scene: Scene, sighting: Sighting) -> Sighting:
     """The sighting, facing whichever way along its axis the traffic there goes."""
-    lane = lane_direction(scene, sighting.pose.x, sighting.pose.y)
-    against = lane is not None and math.cos(sighting.pose.yaw - lane) < -0.5
-    return sighting.turned_round() if against and sighting.piece.label in VEHICLES else sighting
+    return sighting.turned_round() if not sighting.given and faces_backwards(scene, sighting.pose) else sighting
 
 
-def numbered(wishes: list[int | None]) -> list[int]:
-    """Actor ids: the source's own number where it has one that is not yet taken, and otherwise a new one."""
-    spare = max([EGO, *(wish for wish in wishes if wish is not None)])
+def faces_backwards(scene: Scene, pose: Pose) -> bool:
+    """Whether a heading that is known only up to a half turn is more likely the other one."""
+    lane = _lane_along(scene, pose)
+    if lane is None:
+        # Out of the traffic, most vehicles are parked nose in, which is away from the ego's road.
+        return math.cos(pose.yaw - math.atan2(pose.y, pose.x)) < 0
+    return math.cos(pose.yaw - lane) < 0
+
+
+def is_parked(scene: Scene, label: Label, pose: Pose) -> bool:
+    """Whether a vehicle stands off the road or in a bay."""
+    return label in VEHICLES and _lane_along(scene, pose) is None
+
+
+def numbered(wishes: list[int | None], taken: int = EGO) -> list[int]:
+    """Actor ids: the source's own number where it has one that is still free, and otherwise a new one above `taken`."""
+    spare = max([taken, *(wish for wish in wishes if wish is not None)])
     ids: dict[int, None] = {}
     for wish in wishes:
-        if wish is None or wish == EGO or wish in ids:
+        if wish is None or wish <= EGO or wish in ids:
             wish = spare = spare + 1
         ids[wish] = None
     return list(ids)
+
+
+def _lane_along(scene: Scene, pose: Pose) -> float | None:
+    """The direction of a lane that runs along a pose's axis. Inside a junction, that lane is found before or after."""
+    for distance in (0.0, 12.0, -12.0):
+        lane = lane_direction(scene, *(turned([distance, 0.0], pose.yaw) + pose[:2]))
+        if lane is None and not distance:
+            break
+        if lane is not None and abs(math.cos(pose.yaw - lane)) > (0.9 if distance else 0.6):
+            return lane
+    return None
