@@ -18,7 +18,17 @@ _PUBLIC = {
     "voxels.lanes": ("lane_direction",),
     "formats": ("load", "save", "scene_names", "EXPORTS"),
     "exporting": ("export",),
-    "generation": ("regenerate", "animate", "load_models"),
+    "generation": (
+        "generate",
+        "regenerate",
+        "inpaint",
+        "add_traffic",
+        "animate",
+        "futures",
+        "encode",
+        "gaussians",
+        "load_models",
+    ),
 }
 _MODULE_OF = {name: module for module, names in _PUBLIC.items() for name in names}
 __all__ = list(_MODULE_OF)

@@ -12,10 +12,15 @@ from lw_core.errors import LatentWorldError
 
 COMMANDS = {
     "import": ("import_", "turn an occupancy frame, a sequence or a log into a scene file"),
+    "generate": ("generate", "make a new scene from a seed"),
     "info": ("info", "describe a scene and list its actors"),
     "edit": ("edit", "move, turn, insert and remove actors, and regenerate geometry"),
+    "inpaint": ("inpaint", "make a region anew, or add traffic"),
     "animate": ("animate", "generate motion"),
     "export": ("export", "write a scene for another tool"),
+    "corpus": ("corpus", "make towns and traffic to train on"),
+    "train": ("train", "train the models"),
+    "eval": ("evaluate", "measure the models"),
 }
 """Each command's module in this package, which has `add_arguments(parser)` and `run(args)`, and its summary."""
 

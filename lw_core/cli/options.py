@@ -2,11 +2,13 @@
 
 import argparse
 import math
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from lw_core.errors import LatentWorldError
 from lw_core.progress import Progress
 
 
@@ -22,6 +24,17 @@ def seed(text: str) -> int:
     if not (text.isdecimal() and int(text) < 2**32):
         raise argparse.ArgumentTypeError(f"a seed is a whole number from 0 to {2**32 - 1}, not '{text}'")
     return int(text)
+
+
+def count(text: str) -> int:
+    if not (text.isdecimal() and int(text) > 0):
+        raise argparse.ArgumentTypeError(f"expected a whole number above 0, not '{text}'")
+    return int(text)
+
+
+def add_densities(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--traffic", type=number, metavar="D", help="vehicles, from 0 (none) to 1 (dense)")
+    parser.add_argument("--pedestrians", type=number, metavar="D", help="from 0 (none) to 1 (a crowd)")
 
 
 def add_scene(parser: argparse.ArgumentParser) -> None:
@@ -50,11 +63,27 @@ def models(args: argparse.Namespace) -> Any:
 
 
 @contextmanager
-def progress_bar() -> Iterator[Progress]:
-    """A progress callback that draws on stderr, if that is a terminal and the job takes a while."""
+def extra(name: str) -> Iterator[None]:
+    """Around imports that need one of the project's extras."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise LatentWorldError(f"this needs {error.name}; in the checkout, run: pip install '.[{name}]'") from error
+
+
+@contextmanager
+def progress_bar(log: bool = False) -> Iterator[Progress]:
+    """A progress callback that draws on stderr, if that is a terminal and the job takes a while.
+
+    With `log`, a job that runs for minutes also reports to a file or a pipe, now and then.
+    """
     from tqdm import tqdm
 
-    with tqdm(total=1.0, disable=None, leave=False, delay=0.5, bar_format="{l_bar}{bar}| {elapsed}<{remaining}") as bar:
+    logging = log and not sys.stderr.isatty()
+    pace = {"disable": False, "mininterval": 10} if logging else {"disable": None}
+    with tqdm(
+        total=1.0, leave=False, delay=0.5, miniters=0, bar_format="{l_bar}{bar}| {elapsed}<{remaining}", **pace
+    ) as bar:
 
         def show(share: float, step: str) -> None:
             bar.set_description_str(f"{step} ", refresh=False)

@@ -5,6 +5,7 @@ training and of sampling at high noise, where the large structure of a grid is d
 """
 
 from collections.abc import Callable
+from itertools import pairwise
 
 import numpy as np
 import torch
@@ -18,7 +19,7 @@ def sample(denoise: Denoiser, noise: Tensor, steps: int, shift: float = 1.0) -> 
     """Follow the flow from `noise` in Euler steps."""
     times = _shifted(torch.linspace(0, 1, steps + 1), shift).tolist()
     x = noise
-    for now, then in zip(times, times[1:], strict=False):
+    for now, then in pairwise(times):
         clean = denoise(x, torch.full((len(x),), now, device=x.device)).float()
         x = torch.lerp(x, clean, (then - now) / (1 - now))
     return x

@@ -30,6 +30,12 @@ def zeroed(layer: nn.Linear) -> nn.Linear:
     return layer
 
 
+def mixed_precision(device: torch.device) -> torch.autocast:
+    """bf16 where the hardware has it, and fp32 elsewhere."""
+    fast = torch.cpu._is_avx512_bf16_supported() if device.type == "cpu" else device.type == "cuda"
+    return torch.autocast(device.type, torch.bfloat16, enabled=fast)
+
+
 TIME_FEATURES = 16
 
 

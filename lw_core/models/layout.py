@@ -69,6 +69,11 @@ def to_latents(cells: np.ndarray, first: tuple[int, int]) -> Latents:
     return replace(latents, yaw=np.where(lane, np.arctan2(flow[:, 1], flow[:, 0]), np.nan).astype(np.float32))
 
 
+def mirrored(cells: np.ndarray) -> np.ndarray:
+    """The same cells with y reversed, which swaps the driving side."""
+    return cells[:, ::-1] * np.array([1, 1, -1, 1] * SLOTS + [1, -1], np.float32)
+
+
 def style(road: str | None, centred: bool) -> np.ndarray:
     """(STYLES,). `centred` asks for a lane through the window's middle that runs along +x."""
     return np.array([*(kind == road for kind in ROAD_KINDS), centred], np.float32)

@@ -48,6 +48,11 @@ def to_placements(cells: np.ndarray, first: tuple[int, int]) -> Placements:
     return Placements(np.where(walks, Label.PEDESTRIAN, vehicle), np.column_stack([xy, yaw]))
 
 
+def mirrored(cells: np.ndarray) -> np.ndarray:
+    """The same cells with y reversed, which swaps the driving side."""
+    return cells[:, ::-1] * np.array([1, 1, -1, 1, -1] * 2 + [1] * (CHANNELS - 10), np.float32)
+
+
 def densities(cells: np.ndarray, ground: np.ndarray) -> np.ndarray:
     """The traffic and pedestrian densities (2,) of actors' cells on a background's cells."""
     room = [(ground[..., 4 * layout.SLOT[label]] > 1).sum() for label in (Label.DRIVEABLE_SURFACE, Label.SIDEWALK)]

@@ -79,7 +79,7 @@ def load_network(folder: Path, name: str, device: torch.device) -> Any:
 
 
 def read_models(folder: Path, device: torch.device) -> Models:
-    networks = {name: load_network(folder, name, device).requires_grad_(False) for name in NETWORKS}
+    networks = {name: load_network(folder, name, device) for name in NETWORKS}
     identity = vae_identity(folder)
     for name in ON_THE_VAE:
         with safe_open(network_path(folder, name), "pt") as file:

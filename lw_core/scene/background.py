@@ -76,6 +76,13 @@ class Background:
             known[out] = tile.known[own]
         return Block(labels, (*corner, low), known)
 
+    def known_cells(self, first: tuple[int, int], shape: tuple[int, int]) -> np.ndarray:
+        """Which of `shape` cells from cell `first` on are part of the scene."""
+        known = np.zeros((shape[0] * CELL, shape[1] * CELL), bool)
+        for tile, own, out in self._under((first[0] * CELL, first[1] * CELL), known.shape):
+            known[out] = tile.known[own]
+        return known.view(np.uint64).reshape(shape[0], CELL, shape[1]).any(1)
+
     def latents_in(self, corner: tuple[int, int], shape: tuple[int, int]) -> Latents:
         """The latents that stand in those columns."""
         latents = Latents.join([tile.latents for tile, _, _ in self._under(corner, shape)])

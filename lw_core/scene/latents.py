@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from enum import IntEnum
 
 import numpy as np
 
-from lw_core.scene.classes import BACKGROUND
+from lw_core.scene.classes import BACKGROUND, ROAD
 from lw_core.scene.lattice import CELL, FEATURES, cell_index, voxel_centre
 
 
@@ -39,6 +39,16 @@ class Latents:
     def cell(self) -> np.ndarray:
         """(N, 2)"""
         return cell_index(self.position)
+
+    def lanes(self, first: tuple[int, int], shape: tuple[int, int]) -> np.ndarray:
+        """The direction of travel in each of `shape` cells from cell `first` on, which hold all these latents."""
+        lanes, roads = np.full(shape, np.nan, np.float32), self[self.label == ROAD]
+        lanes[tuple((roads.cell - first).T)] = roads.yaw
+        return lanes
+
+    def along(self, lanes: np.ndarray, first: tuple[int, int]) -> Latents:
+        """With each road latent facing the direction that `lanes` gives its cell."""
+        return replace(self, yaw=np.where(self.label == ROAD, lanes[tuple((self.cell - first).T)], np.nan).astype("f4"))
 
     @staticmethod
     def at(label: np.ndarray, position: np.ndarray, cover: np.ndarray, origin: Origin) -> Latents:

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from lw_core.models import features, flow, layout
 from lw_core.models.features import BodyNet, FeatureNet
+from lw_core.models.layers import mixed_precision
 from lw_core.models.layout import SLOT, SLOTS, WINDOW
 from lw_core.models.patches import cell_patches
 from lw_core.models.vae import Vae
@@ -17,7 +18,7 @@ from lw_core.scene.lattice import FEATURES, VOXEL
 from lw_core.training import specimens
 from lw_core.training.corpus.figures import random_size
 from lw_core.training.corpus.town import Town, town_files
-from lw_core.training.loop import Objective, Run, batched, mixed_precision
+from lw_core.training.loop import Objective, Run, batched
 from lw_core.training.masks import known_cells
 from lw_core.training.windows import Window
 
@@ -34,7 +35,8 @@ def background_objective(network: FeatureNet, run: Run) -> Objective:
         town = Town.load(path)
         for spot in rng.permutation(town.lanes)[: _WINDOWS_A_TOWN if town.planned else 0]:
             # Whole columns and quarter turns keep the voxels exact.
-            window = Window(town, np.rint(spot[:2] / VOXEL + rng.normal(0, 15, 2)) * VOXEL, rng.integers(4) * np.pi / 2, WINDOW)  # fmt: skip
+            centre = np.rint(spot[:2] / VOXEL + rng.normal(0, 15, 2)) * VOXEL
+            window = Window(town, centre, rng.integers(4) * np.pi / 2, WINDOW)
             latents = window.latents()
             latents = latents[(latents.cover > layout.LEAST_COVER) | ~np.isin(latents.label, GROUND)]
             codes = _encoded(vae, cell_patches(window.labels(), (0, 0), latents), latents.label, run)

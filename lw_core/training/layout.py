@@ -7,12 +7,13 @@ import torch
 from torch import Tensor
 
 from lw_core.models import flow, layout, traffic
+from lw_core.models.layers import mixed_precision
 from lw_core.models.layout import WINDOW, LayoutNet
 from lw_core.models.traffic import TrafficNet
 from lw_core.scene.classes import Label
 from lw_core.scene.scene import ROAD_KINDS
 from lw_core.training.corpus.town import Town, town_files
-from lw_core.training.loop import Objective, Run, batched, mixed_precision
+from lw_core.training.loop import Objective, Run, batched
 from lw_core.training.masks import known_cells
 from lw_core.training.windows import UNCLEAR, UNFIT, Window, road_kinds
 

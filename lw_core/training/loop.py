@@ -29,11 +29,6 @@ class Run:
     progress: Progress
 
 
-def mixed_precision(device: torch.device) -> torch.autocast:
-    fast = torch.cpu._is_avx512_bf16_supported() if device.type == "cpu" else device.type == "cuda"
-    return torch.autocast(device.type, torch.bfloat16, enabled=fast)
-
-
 def batched(examples: list[tuple[np.ndarray, ...]], device: torch.device) -> list[Tensor]:
     """A float tensor for each column of the examples."""
     return [torch.from_numpy(np.stack(column)).to(device).float() for column in zip(*examples, strict=True)]

@@ -7,13 +7,14 @@ import numpy as np
 from torch import Tensor, from_numpy
 
 from lw_core.models import flow, motion, outlook
+from lw_core.models.layers import mixed_precision
 from lw_core.models.motion import KNOTS, MotionNet
 from lw_core.models.outlook import ACCELERATION, SPEED, TURN_RATE, WALKS, YAW
 from lw_core.scene.lattice import RATE
 from lw_core.scene.track import turned
 from lw_core.training.corpus.town import Town, town_files
 from lw_core.training.drives import Drives, drives_of
-from lw_core.training.loop import Objective, Run, mixed_precision
+from lw_core.training.loop import Objective, Run
 
 TOWNS, EACH, DRAWS = 32, 32, 2
 """A batch has EACH moments from each of TOWNS towns, and DRAWS noises for each moment."""

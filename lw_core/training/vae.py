@@ -5,6 +5,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from lw_core.models.layers import mixed_precision
 from lw_core.models.patches import PATCH, cell_patches
 from lw_core.models.vae import Vae, log_density
 from lw_core.scene.classes import ACTORS, BACKGROUND, GROUND, Label
@@ -13,11 +14,12 @@ from lw_core.scene.lattice import CELL
 from lw_core.training import specimens
 from lw_core.training.corpus.figures import random_size
 from lw_core.training.corpus.town import Town, town_files
-from lw_core.training.loop import Objective, Run, mixed_precision
+from lw_core.training.loop import Objective, Run
 
 BATCH = 512
 SHARPNESS = 4.0
 KL_WEIGHT = 4e-4
+DAMAGED = 0.4
 _QUOTA = {Label.MANMADE: 800, Label.VEGETATION: 600, Label.BARRIER: 300}
 """Patches of a class to take from a town; any other class gives 170."""
 _TOWNS, _ACTORS_A_TOWN = 130, 420
@@ -40,7 +42,7 @@ def objective(vae: Vae, run: Run) -> Objective:
             mean, log_variance = vae.encode(patch, label)
             gaussians = vae.decode(mean + torch.randn_like(mean) * (0.5 * log_variance).exp(), label)
         logit, target = SHARPNESS * log_density(*gaussians), target.flatten(1)
-        # Far from every Gaussian the logit is hugely negative; compressing it keeps one missed voxel from ruling a batch.
+        # Far from every Gaussian the logit is hugely negative; compressing it keeps one voxel from ruling a batch.
         logit = torch.where(logit < -8, -8 - 4 * torch.log1p((-8 - logit).clamp(min=0) / 4), logit)
         count, chance = target.sum(1), logit.sigmoid()
         entropy = F.binary_cross_entropy_with_logits(logit, target, reduction="none").sum(1) / (count + 12)
@@ -61,12 +63,12 @@ def _bank(run: Run) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         run.progress(done / min(len(files), _TOWNS), "vae: cutting patches")
         for label, patch in _background(Town.load(files[index]), rng):
             patch = specimens.tilted(patch, label, rng) if rng.random() < 0.4 else patch
-            packed = np.packbits(specimens.damaged(patch, label, rng) if rng.random() < 0.15 else patch)
+            packed = np.packbits(specimens.damaged(patch, label, rng) if rng.random() < DAMAGED else patch)
             rows.append((packed, packed, label))
         for choice in rng.integers(len(ACTORS) + 2, size=_ACTORS_A_TOWN):
             kind = (*ACTORS, Label.CAR, Label.CAR)[choice]
             if kind not in BACKGROUND:
-                pair = specimens.actor_pair(kind, np.array(random_size(kind, rng)), rng.random() < 0.15, rng)
+                pair = specimens.actor_pair(kind, np.array(random_size(kind, rng)), rng.random() < DAMAGED, rng)
                 rows.append((np.packbits(pair[0]), np.packbits(pair[1]), kind))
     seen, wanted, labels = (np.array(column) for column in zip(*rows, strict=True))
     return seen, wanted, labels

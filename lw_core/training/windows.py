@@ -1,13 +1,13 @@
 """Windows cut from a town at any place and angle, and the kind of road that each shows."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numba
 import numpy as np
 
 from lw_core.models.layout import SLOT, SLOTS
 from lw_core.models.traffic import Placements
-from lw_core.scene.classes import BACKGROUND, FREE, ROAD
+from lw_core.scene.classes import BACKGROUND, FREE
 from lw_core.scene.latents import Latents, Origin
 from lw_core.scene.lattice import CELL, ORIGIN, VOXEL, voxel_centre
 from lw_core.scene.scene import ROAD_KINDS
@@ -47,8 +47,7 @@ class Window:
         count, x, y, z, touched = sums[i, j, slot].T
         position = voxel_centre(np.column_stack([x, y, z]) / count[:, None])
         latents = Latents.at(np.array(BACKGROUND)[slot], position, touched / CELL**2, Origin.RECORDED)
-        yaw = np.where(latents.label == ROAD, wrap(cell_flow(self.town.flow[columns])[i, j] - self.yaw), np.nan)
-        return replace(latents, yaw=yaw.astype(np.float32))
+        return latents.along(wrap(cell_flow(self.town.flow[columns]) - self.yaw), (0, 0))
 
     def local(self, poses: np.ndarray) -> np.ndarray:
         """The town's x, y and yaw (..., 3) in the window's world frame."""

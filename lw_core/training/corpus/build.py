@@ -1,5 +1,6 @@
 """Building the corpus: one file a town, so that a stopped run resumes."""
 
+import itertools
 import multiprocessing
 import tempfile
 import zlib
@@ -135,12 +136,11 @@ def _shifted(network: Network, by: np.ndarray) -> Network:
 
 def _flow(labels: np.ndarray, network: Network, lanes: np.ndarray) -> np.ndarray:
     """Each road column takes its nearest lane's direction. Car parks, and junctions but for roundabouts, have none."""
-    ring = [
-        stations(shapely.LineString(lane.points), 2)
-        for lane in network.of_kind("turning")
-        if any(np.ptp(np.linalg.norm(lane.points - centre, axis=1)) < 2.5 and np.linalg.norm(lane.points[0] - centre) < 20
-               for centre in network.roundabouts)
-    ]  # fmt: skip
+    ring = []
+    for lane, centre in itertools.product(network.of_kind("turning"), network.roundabouts):
+        radius = np.linalg.norm(lane.points - centre, axis=1)
+        if np.ptp(radius) < 2.5 and radius[0] < 20:
+            ring.append(stations(shapely.LineString(lane.points), 2))
     lanes = np.concatenate([lanes, *ring])
     road = np.argwhere(labels[:, :, GROUND_LAYER] == ROAD)
     distance, nearest = spatial.cKDTree(lanes[:, :2]).query((road + 0.5) * VOXEL, distance_upper_bound=4.8)

@@ -62,7 +62,8 @@ def from_map(path: Path, folder: Path) -> Network:
     if path.suffix.lower() == ".xodr":
         sumo.run("netconvert", folder, "--opendrive-files", path, *_OPTIONS, *_MAP_OPTIONS)
         return _read(folder, [])
-    tidy = "--keep-edges.by-vclass passenger --remove-edges.isolated --geometry.remove --junctions.join --default.lanewidth 3.5".split()
+    tidy = "--keep-edges.by-vclass passenger --remove-edges.isolated --geometry.remove --junctions.join".split()
+    tidy += ["--default.lanewidth", "3.5"]
     sumo.run("netconvert", folder, "--osm-files", path, *_OPTIONS, *_MAP_OPTIONS, *tidy)
     sumo.run("polyconvert", folder, "--osm-files", path, "--net-file", NETWORK, "-o", "shapes.xml")
     shapes = ElementTree.parse(folder / "shapes.xml").iterfind("poly")

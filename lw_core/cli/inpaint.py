@@ -1,0 +1,40 @@
+"""`lw inpaint`"""
+
+import argparse
+
+import lw_core
+from lw_core import formats
+from lw_core.cli import options
+from lw_core.errors import LatentWorldError
+from lw_core.scene.scene import Conditions
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_scene(parser)
+    parser.add_argument(
+        "--region",
+        type=options.number,
+        nargs=4,
+        action="append",
+        default=[],
+        metavar=("X0", "Y0", "X1", "Y1"),
+        help="make the background in this rectangle anew; repeatable",
+    )
+    parser.add_argument("--add-traffic", action="store_true", help="place new actors around those that are there")
+    options.add_densities(parser)
+    options.add_seed(parser)
+    options.add_weights(parser)
+    options.add_output(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    crowd = Conditions(traffic=args.traffic, pedestrians=args.pedestrians)
+    adds = args.add_traffic or crowd != Conditions()
+    if not (args.region or adds):
+        raise LatentWorldError("nothing to do: give --region or --add-traffic")
+    scene, models = formats.load(args.scene), options.models(args)
+    for x0, y0, x1, y1 in args.region:
+        scene = lw_core.inpaint(scene, (x0, y0), (x1, y1), seed=args.seed, models=models)
+    if adds:
+        scene = lw_core.add_traffic(scene, crowd, seed=args.seed, models=models)
+    formats.save(scene, args.output)

@@ -1,0 +1,102 @@
+"""How good generated streets are, measured on their voxels."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from scipy import ndimage
+
+from lw_core.generation.road_graph import RoadGraph
+from lw_core.models.layout import WINDOW
+from lw_core.scene.boxes import corners, plan_boxes, separation
+from lw_core.scene.classes import FREE, ROAD, VEHICLES, Label
+from lw_core.scene.lattice import GRID, voxel_index
+from lw_core.scene.scene import Scene
+from lw_core.scene.track import wrap
+from lw_core.voxels.frames import frame
+
+JUNCTIONS = ("t-junction", "crossroads", "roundabout")
+ALONG = np.radians(25)
+
+
+def streets(scenes: Iterable[Scene]) -> dict[str, float]:
+    """Percentages over new scenes, but for `actors` (a mean) and `kerb_roughness` (see `ground_quality`)."""
+    rows = [_measure(scene) for scene in scenes]
+    total = {key: float(np.nansum([row[key] for row in rows])) for key in rows[0]}
+    shares = {key: 100 * total[key] / len(rows) for key in ("ego_on_road", "road_leads_on", "junction", "dead_end")}
+    return shares | {
+        "kind_delivered": 100 * total["delivered"] / total["asked"] if total["asked"] else float("nan"),
+        **ground_quality(total),
+        "actors": total["actors"] / len(rows),
+        "vehicles_overlapping": 100 * total["overlapping"] / total["vehicles"],
+        "vehicles_on_and_along_road": 100 * total["well_placed"] / total["vehicles"],
+    }
+
+
+def ground_tally(labels: np.ndarray) -> dict[str, float]:
+    """Counts of columns in one frame, for `ground_quality`."""
+    road, sidewalk = (labels == ROAD).any(2), (labels == Label.SIDEWALK).any(2)
+    bare = (labels == FREE).all(2)
+    smooth = ndimage.gaussian_filter(road.astype(float), 3, mode="nearest") > 0.5
+    outline = ndimage.binary_fill_holes(ndimage.binary_closing(np.pad(road, 12, "edge"), iterations=10))[12:-12, 12:-12]
+    kerb = outline ^ ndimage.binary_erosion(outline, border_value=1)
+    lined = sidewalk.sum() > 100
+    return {
+        "road": road.sum(),
+        "holes": (bare & ndimage.binary_fill_holes(ndimage.binary_closing(road, iterations=2))).sum(),
+        "kerb": kerb.sum(),
+        "rough": ((road ^ smooth) & ndimage.binary_dilation(kerb, iterations=4)).sum(),
+        "lined_kerb": kerb.sum() * lined,
+        "kerb_with_sidewalk": (kerb & (ndimage.distance_transform_edt(~sidewalk) <= 9)).sum() * lined,
+    }
+
+
+def ground_quality(total: dict[str, float]) -> dict[str, float]:
+    """Holes as a percentage of the road; the percentage of kerb with sidewalk within 3.6 m, in scenes that have
+    sidewalks; and the columns that smoothing over 1.2 m would change, for every 100 columns of kerb."""
+    return {
+        "holes": 100 * total["holes"] / total["road"],
+        "kerb_with_sidewalk": 100 * total["kerb_with_sidewalk"] / max(total["lined_kerb"], 1),
+        "kerb_roughness": 100 * total["rough"] / total["kerb"],
+    }
+
+
+def _measure(scene: Scene) -> dict[str, float]:
+    labels = scene.background.block((0, 0), GRID[:2]).labels
+    road = (labels == ROAD).any(2)
+    actors = list(scene.actors.values())
+    boxes = plan_boxes(np.array([actor.first_pose for actor in actors]), np.array([actor.size for actor in actors]))
+    vehicle = np.isin([actor.label for actor in actors], VEHICLES)
+    wheels = voxel_index(corners(boxes * [1, 1, 1, 0.6, 0.7])).clip(0, GRID[0] - 1)
+    on_road = road[wheels[..., 0], wheels[..., 1]].all(1)
+    parts = ndimage.label(road)[0]
+    own = (parts == parts[100, 100]) & road
+    graph = RoadGraph.of(scene.background.latents, (0, 0), (WINDOW, WINDOW))
+    return ground_tally(labels) | {
+        "ego_on_road": on_road[0],
+        "road_leads_on": own[-1].any() or own[:, 0].any() or own[:, -1].any(),
+        "junction": graph.kind() in JUNCTIONS,
+        "dead_end": graph.stray().sum() >= 3,
+        "asked": scene.conditions.road is not None,
+        "delivered": scene.conditions.road is not None and graph.kind() == scene.conditions.road,
+        "actors": len(actors) - 1,
+        "vehicles": vehicle.sum(),
+        "overlapping": (vehicle & ((separation(boxes[:, None], boxes) < 0).sum(1) > 1)).sum(),
+        "well_placed": (vehicle & on_road & _along(road, boxes)).sum(),
+    }
+
+
+def _along(road: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+    """Whether each box lies along the nearby kerbs. Where those disagree, as in a junction, any heading does."""
+    dx, dy = np.gradient(ndimage.gaussian_filter(road.astype(float), 2, mode="nearest"))
+    normal = dx + 1j * dy
+    at = tuple(voxel_index(boxes[:, :2]).clip(0, GRID[0] - 1).T)
+    doubled, strength = ndimage.gaussian_filter(normal**2, 10)[at], ndimage.gaussian_filter(np.abs(normal) ** 2, 10)[at]
+    return (np.abs(doubled) < 0.8 * strength) | (np.abs(wrap(2 * boxes[:, 2] - np.angle(-doubled))) < 2 * ALONG)
+
+
+def view_quality(scene: Scene, steps: Iterable[int]) -> dict[str, float]:
+    """`ground_quality` of the ego's frames at those steps, and the percentage of them that is beyond the scene."""
+    frames = [frame(scene, step) for step in steps]
+    rows = [ground_tally(view.semantics) for view in frames]
+    unknown = 100 * float(np.mean([1 - view.inside.any(2).mean() for view in frames]))
+    return ground_quality({key: sum(row[key] for row in rows) for key in rows[0]}) | {"beyond_scene": unknown}

@@ -1,0 +1,29 @@
+"""The repair by rule of decoded ground: a vote among neighbouring columns that closes holes and smooths kerbs."""
+
+import numpy as np
+from scipy import ndimage
+
+from lw_core.models.patches import GROUND_LAYER
+from lw_core.scene.classes import FREE, GROUND, ROAD, Label
+
+FLOORS = np.array([*GROUND, Label.MANMADE], np.uint8)
+SPREAD = 1.6
+"""In columns."""
+
+
+def repaired(labels: np.ndarray, paved: np.ndarray) -> np.ndarray:
+    """Level `labels` (X, Y, 16) with one smooth layer of ground, which covers every column that is `paved`."""
+    floor = labels[:, :, GROUND_LAYER]
+    votes = ndimage.gaussian_filter(
+        (floor == FLOORS[:, None, None]).astype(np.float32), SPREAD, axes=(1, 2), truncate=3
+    )
+    floor = np.where(votes.sum(0) > np.where(paved, 0.02, 0.4), FLOORS[votes.argmax(0)], np.uint8(FREE))
+    if (paved & (floor == FREE)).any() and (floor != FREE).any():
+        nearest = ndimage.distance_transform_edt(floor == FREE, return_distances=False, return_indices=True)
+        floor = np.where(paved, floor[tuple(nearest)], floor)
+    labels = np.where((labels >= min(GROUND)) & (labels <= max(GROUND)), np.uint8(FREE), labels)
+    labels[:, :, :GROUND_LAYER] = FREE
+    labels[:, :, GROUND_LAYER] = floor
+    headroom = labels[:, :, GROUND_LAYER + 1 : GROUND_LAYER + 10]
+    headroom[(floor == ROAD)[..., None] & (headroom >= Label.MANMADE)] = FREE
+    return labels

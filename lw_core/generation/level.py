@@ -1,0 +1,105 @@
+"""A window of the world with its slopes taken out, which is how the networks see it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import ndimage
+
+from lw_core.models.patches import GROUND_LAYER
+from lw_core.scene.background import Background, Block
+from lw_core.scene.classes import FREE, GROUND, Label
+from lw_core.scene.latents import Latents, Origin
+from lw_core.scene.lattice import CELL, GRID, ORIGIN, TILE, VOXEL, voxel_index
+from lw_core.voxels.ground import relief, surface
+
+Cell = tuple[int, int]
+
+
+@dataclass(frozen=True, eq=False)
+class Level:
+    first: Cell
+    source: Block
+    lift: np.ndarray  # (X, Y) int: the layers by which each column of the world stands above the level one
+    labels: np.ndarray  # (X, Y, 16) uint8, level
+    latents: Latents
+    """Level too."""
+
+    @staticmethod
+    def of(background: Background, first: Cell, shape: Cell) -> Level:
+        corner, columns = (first[0] * CELL, first[1] * CELL), (shape[0] * CELL, shape[1] * CELL)
+        block = background.block(corner, columns)
+        lift = np.rint((relief(block) - ORIGIN[2]) / VOXEL).astype(int) - GROUND_LAYER - 1
+        labels = _sheared(block.labels, lift - block.corner[2], GRID[2])
+        level = Level(first, block, lift, labels, background.latents_in(corner, columns))
+        return replace(level, latents=level.raised(level.latents, -1))
+
+    @property
+    def shape(self) -> Cell:
+        return self.lift.shape[0] // CELL, self.lift.shape[1] // CELL
+
+    @property
+    def corner(self) -> tuple[int, int]:
+        return self.source.corner[:2]
+
+    @property
+    def known(self) -> np.ndarray:
+        """The cells that are part of the scene."""
+        return self.source.known.reshape(self.shape[0], CELL, -1, CELL).any((1, 3))
+
+    def index(self, latents: Latents) -> tuple[np.ndarray, np.ndarray]:
+        """Each latent's cell in this window."""
+        return latents.cell[:, 0] - self.first[0], latents.cell[:, 1] - self.first[1]
+
+    def as_seen(self) -> Latents:
+        """The latents as G_L should see them: where shapes are recorded, with the gaps in their ground closed."""
+        if not (self.latents.origin == Origin.RECORDED).any():
+            return self.latents
+        ground = surface(self.source)
+        floor = ground.label
+        if (floor != FREE).any():
+            # The corpus has ground everywhere. Ours is carried a little way into the shadows; the rest is terrain.
+            distance, nearest = ndimage.distance_transform_edt(floor == FREE, return_indices=True)
+            floor = np.where(distance < 4, floor[tuple(nearest)], np.uint8(Label.TERRAIN))
+        flat = Latents.of_voxels(floor[..., None], (*self.corner, GROUND_LAYER), Origin.RECORDED)
+        flat = flat.along(self.latents.lanes(self.first, self.shape), self.first)
+        return Latents.join([flat, self.latents[~np.isin(self.latents.label, GROUND)]])
+
+    def raised(self, latents: Latents, sign: int = 1) -> Latents:
+        position = latents.position.copy()
+        position[:, 2] += sign * VOXEL * self.lift[tuple((voxel_index(position[:, :2]) - self.corner).T)]
+        return replace(latents, position=position)
+
+    def block(self, labels: np.ndarray, cells: np.ndarray) -> Block:
+        """Level `labels` put back on the slopes, to paste over `cells`."""
+        low, high = int(self.lift.min()), int(self.lift.max())
+        return Block(_sheared(labels, low - self.lift, GRID[2] + high - low), (*self.corner, low), columns_of(cells))
+
+
+def columns_of(cells: np.ndarray) -> np.ndarray:
+    return cells.repeat(CELL, 0).repeat(CELL, 1)
+
+
+def chunks(cells: np.ndarray, margin: int = 0) -> Iterator[tuple[Cell, Cell, np.ndarray]]:
+    """Windows that cover cells (N, 2) in pieces of bounded size: the first cell, the shape and the cells to work on."""
+    groups = cells // (4 * TILE // CELL)
+    for group in np.unique(groups, axis=0):
+        own = cells[(groups == group).all(1)]
+        first = own.min(0) - margin
+        chosen = np.zeros(own.max(0) + margin + 1 - first, bool)
+        chosen[tuple((own - first).T)] = True
+        yield (int(first[0]), int(first[1])), (len(chosen), chosen.shape[1]), chosen
+
+
+def _sheared(labels: np.ndarray, start: np.ndarray, layers: int) -> np.ndarray:
+    """`layers` of each column, from its own `start` layer on."""
+    out = np.full((*start.shape, layers), FREE, np.uint8)
+    values = range(int(start.min()), int(start.max()) + 1)
+    for value in values:
+        where = (start == value) if len(values) > 1 else ...
+        low, high = max(value, 0), min(value + layers, labels.shape[2])
+        if low < high:
+            out[where, low - value : high - value] = labels[where, low:high]
+    return out

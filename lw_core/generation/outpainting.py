@@ -1,0 +1,51 @@
+"""Outpainting: new ground and traffic wherever the ego is about to see, with all that exists frozen."""
+
+import numpy as np
+from scipy import signal
+
+from lw_core.generation.level import Level
+from lw_core.generation.loading import random
+from lw_core.generation.placement import new_actors
+from lw_core.generation.streets import densities, painted
+from lw_core.models.layout import WINDOW
+from lw_core.models.weights import Models
+from lw_core.scene.actor import Actor
+from lw_core.scene.lattice import CELL, GRID, VOXEL, cell_index, voxel_centre
+from lw_core.scene.scene import Scene
+from lw_core.scene.track import turned
+
+LEAST_CONTEXT = 0.36
+"""The share of a window that should exist already."""
+_REACH = 26
+"""Cells around the ego that can matter."""
+_HALF = GRID[0] * VOXEL / 2
+
+
+def next_window(scene: Scene, ego: np.ndarray, ahead: float) -> tuple[int, int] | None:
+    """The first cell of the next window to fill, if an ego at (x, y, yaw) sees past the scene within `ahead` m."""
+    first, side = cell_index(ego[:2]) - _REACH - WINDOW // 2, 2 * _REACH + WINDOW
+    known = scene.background.known_cells((int(first[0]), int(first[1])), (side, side))
+    middles = voxel_centre((np.moveaxis(np.indices(known.shape), 0, -1) + first) * CELL + (CELL - 1) / 2)
+    x, y = np.moveaxis(turned(middles - ego[:2], -ego[2]), -1, 0)
+    missing = ~known & (x > -_HALF) & (x < _HALF + ahead) & (np.abs(y) < _HALF)
+    if not missing.any():
+        return None
+    soon = ~known & (x > 0) & (x < _HALF + ahead + 50) & (np.abs(y) < _HALF + 6)
+    # The road ahead of the ego must be in the window, and well inside it, before anything beside it.
+    urgency = missing * (1 + 8 * np.exp(-((y / 16) ** 2)) * (x > 0)) + 0.15 * soon
+    gain, context = (signal.fftconvolve(m, np.ones((WINDOW, WINDOW)), "valid") for m in (urgency, known.astype(float)))
+    covers = signal.fftconvolve(missing.astype(float), np.ones((WINDOW, WINDOW)), "valid") > 0.5
+    score = np.round(gain * np.minimum(context / WINDOW**2 / LEAST_CONTEXT + 1e-3, 1) ** 6, 6) + 1e-3
+    corner = first + np.unravel_index((score * covers).argmax(), score.shape)
+    return int(corner[0]), int(corner[1])
+
+
+def outpainted(
+    scene: Scene, first: tuple[int, int], standing: np.ndarray, step: int, seed: int, models: Models
+) -> tuple[Scene, list[Actor]]:
+    """The scene with a window's missing cells filled, and the actors that enter on them at `step`."""
+    cells = ~scene.background.known_cells(first, (WINDOW, WINDOW))
+    scene = painted(scene, first, cells, random(seed, "layout", *first), models, np.empty((0, 5)))
+    level = Level.of(scene.background, first, (WINDOW, WINDOW))
+    density = densities(scene.conditions, scene.seeds.get("layout", seed))
+    return scene, new_actors(scene, level, cells, standing, density, random(seed, "traffic", *first), models, step)

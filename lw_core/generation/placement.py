@@ -1,0 +1,121 @@
+"""Layout diffusion for actors, and the rules that drop those who would stand where they cannot."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import torch
+
+from lw_core.generation.codec import decode_bodies
+from lw_core.generation.geometry import sample_bodies
+from lw_core.generation.level import Level
+from lw_core.generation.loading import tensor
+from lw_core.models import flow, layout, traffic
+from lw_core.models.layers import mixed_precision
+from lw_core.models.patches import GROUND_LAYER
+from lw_core.models.traffic import Placements
+from lw_core.models.weights import Models
+from lw_core.scene.actor import Actor
+from lw_core.scene.boxes import corners, plan_boxes, separation
+from lw_core.scene.classes import FREE, ROAD, Label
+from lw_core.scene.lattice import CELL, ORIGIN, VOXEL, voxel_index
+from lw_core.scene.scene import Scene
+from lw_core.scene.track import Pose, Track, wrap
+from lw_core.voxels.ground import surface
+
+STEPS = 8
+CLEARANCE = 0.45
+"""Just over a voxel, so that neighbours stay apart in the grid too."""
+
+
+def new_actors(
+    scene: Scene,
+    level: Level,
+    cells: np.ndarray,
+    standing: np.ndarray,
+    density: tuple[float, float],
+    rng: np.random.Generator,
+    models: Models,
+    step: int = 0,
+    repair: bool = True,
+) -> list[Actor]:
+    """Actors for `cells` of a window from `step` on, with the scene's next ids, around the boxes `standing` (N, 5)."""
+    found = _sample(level, standing, density, scene.side == "left", rng, models)
+    cell = voxel_index(found.pose[:, :2]) // CELL - level.first
+    asked = np.where(found.label == Label.PEDESTRIAN, density[1], density[0]) > 0
+    rows = rng.permutation(np.flatnonzero(asked & cells[tuple(np.minimum(cell, np.array(cells.shape) - 1).T)]))
+    if not len(rows):
+        return []
+    labels, poses = found.label[rows], found.pose[rows]
+    sizes, codes = (part[:, 0] for part in sample_bodies(labels, np.ones((len(rows), 3)), [rng] * len(rows), models))
+    boxes = np.column_stack([poses, sizes[:, :2]])
+    kept = np.arange(len(rows))
+    if repair:
+        kept = np.flatnonzero(_well_placed(level, boxes, labels == Label.PEDESTRIAN))
+        kept = kept[_apart(boxes[kept], labels[kept] == Label.PEDESTRIAN, standing)]
+    shapes = decode_bodies(codes, labels, models)
+    actors = []
+    for number, row in enumerate(kept, scene.next_id):
+        length, width, height = sizes[row].tolist()
+        floor = ORIGIN[2] + VOXEL * (GROUND_LAYER + 1 + level.lift[_columns(level, poses[row, :2])])
+        pose = Pose(poses[row, 0], poses[row, 1], float(floor) + height / 2, poses[row, 2])
+        track = Track.standing(pose, max(scene.steps - step, 1), step)
+        actors.append(Actor(number, Label(labels[row]), (length, width, height), track, shapes[row], codes[row]))
+    return actors
+
+
+def standing_boxes(scene: Scene, step: int = 0) -> np.ndarray:
+    poses = [(pose, actor.size) for actor in scene.actors.values() if (pose := actor.track.at(step))]
+    return np.array([plan_boxes(np.array(pose), size) for pose, size in poses]).reshape(-1, 5)
+
+
+@torch.inference_mode()
+def _sample(
+    level: Level,
+    standing: np.ndarray,
+    density: tuple[float, float],
+    left: bool,
+    rng: np.random.Generator,
+    models: Models,
+) -> Placements:
+    ground = layout.to_cells(level.as_seen(), level.first, level.shape)
+    classes = np.where(standing[:, 3] < 1.2, Label.PEDESTRIAN, Label.CAR)
+    present = traffic.to_cells(Placements(classes, standing[:, :3]), level.first, level.shape)
+    if left:
+        ground, present = layout.mirrored(ground), traffic.mirrored(present)
+    given = {"ground": ground, "present": present, "density": np.array(density)}
+    with mixed_precision(models.device):
+        denoise = partial(models.traffic, **{name: tensor(array[None], models) for name, array in given.items()})
+        cells = flow.sample(denoise, flow.noise(rng, (1, *present.shape), models.device), STEPS, traffic.SHIFT)
+    found = cells[0].cpu().numpy()
+    return traffic.to_placements(traffic.mirrored(found) if left else found, level.first)
+
+
+def _columns(level: Level, xy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    index = np.clip(voxel_index(xy) - level.corner, 0, np.array(level.lift.shape) - 1)
+    return index[..., 0], index[..., 1]
+
+
+def _well_placed(level: Level, boxes: np.ndarray, walks: np.ndarray) -> np.ndarray:
+    """Nobody stands in a wall; a vehicle is on the road, and faces along its lane."""
+    ground = surface(level.source)
+    inner = boxes * [1, 1, 1, 0.9, 0.75]
+    points = _columns(level, np.concatenate([corners(inner), boxes[:, None, :2]], 1))
+    free = ~ground.blocked[points].any(1) & (ground.label[points] != FREE).all(1)
+    lanes = level.latents.lanes(level.first, level.shape)
+    astray = np.abs(wrap(boxes[:, 2] - lanes[points[0][:, -1] // CELL, points[1][:, -1] // CELL]))
+    return free & (walks | (ground.label[points] == ROAD).all(1) & (astray < np.radians(20)))
+
+
+def _apart(boxes: np.ndarray, walks: np.ndarray, standing: np.ndarray) -> np.ndarray:
+    kept = (separation(boxes[:, None], standing) > CLEARANCE).all(1)
+    close = separation(boxes[:, None], boxes) < CLEARANCE
+    for row in np.argsort(walks, kind="stable"):
+        if kept[row]:
+            kept &= ~close[row]
+            kept[row] = True
+    return kept
+
+
+def without_shapes(actors: list[Actor]) -> list[Actor]:
+    return [replace(actor, shape=None, feature=None) for actor in actors]

@@ -1,0 +1,71 @@
+"""The ground that a rollout drives on, in the frame that G_M works in."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from lw_core.generation.level import columns_of
+from lw_core.models import outlook
+from lw_core.scene.classes import FREE, Label
+from lw_core.scene.lattice import CELL, TILE, VOXEL, cell_index, voxel_centre
+from lw_core.scene.scene import Scene
+from lw_core.scene.track import turned
+from lw_core.voxels.ground import surface
+
+REACH = 32
+"""Cells on each side of the ego that the map covers."""
+
+
+@dataclass(frozen=True, eq=False)
+class Roads:
+    """Its frame is the world's, mirrored in y for left-hand traffic, so that traffic always keeps right in it."""
+
+    road: np.ndarray
+    """G_M's road map."""
+    corner: np.ndarray  # (2,) where that map starts
+    height: np.ndarray
+    blocked: np.ndarray
+    known: np.ndarray
+    centre: np.ndarray
+
+    @staticmethod
+    def around(scene: Scene, centre: np.ndarray) -> "Roads":
+        """The map near `centre`, which is in this frame."""
+        left = scene.side == "left"
+        middle = cell_index(centre * (1, -1 if left else 1))
+        tiles = np.array([*scene.background.tiles, middle // (TILE // CELL)]) * (TILE // CELL)
+        first = np.maximum(middle - REACH, tiles.min(0))
+        cells = np.minimum(middle + REACH, tiles.max(0) + TILE // CELL) - first
+        corner, shape = (int(first[0]) * CELL, int(first[1]) * CELL), (int(cells[0]) * CELL, int(cells[1]) * CELL)
+        block, latents = scene.background.block(corner, shape), scene.background.latents_in(corner, shape)
+        ground = surface(block)
+        lanes = latents.lanes(tuple(first), tuple(cells))
+        label = np.where(ground.blocked & (ground.label == FREE), np.uint8(Label.MANMADE), ground.label)
+        maps = [label, columns_of(lanes), ground.height, ground.blocked, block.known]
+        start = voxel_centre(np.array(corner) - 0.5)
+        if left:
+            maps = [layer[:, ::-1] for layer in maps]
+            maps[1], start[1] = -maps[1], -start[1] - shape[1] * VOXEL
+        return Roads(outlook.road_map(maps[0], maps[0] == FREE, maps[1]), start, *maps[2:], centre.copy())
+
+    def columns(self, xy: np.ndarray) -> tuple[tuple[np.ndarray, np.ndarray], np.ndarray]:
+        """The nearest column to each point, and whether the point is inside the scene."""
+        index = np.floor((xy - self.corner) / VOXEL).astype(int)
+        i, j = index[..., 0].clip(0, len(self.known) - 1), index[..., 1].clip(0, self.known.shape[1] - 1)
+        return (i, j), self.known[i, j] & (i == index[..., 0]) & (j == index[..., 1])
+
+    def drivable(self, pose: np.ndarray) -> bool:
+        """Whether a vehicle at x, y and yaw stands on road, and has some ahead of it. Beyond the scene it does."""
+        column, inside = self.columns(pose[:2] + turned([[0.0, 0.0], [2.0, 0.0], [4.0, 0.0]], pose[2]))
+        return bool((~inside | (self.road[column][:, outlook.EDGE] > 0)).all())
+
+    def heights(self, xy: np.ndarray) -> np.ndarray:
+        index = np.moveaxis((xy - self.corner) / VOXEL - 0.5, -1, 0)
+        return ndimage.map_coordinates(self.height, index, order=1, mode="nearest")
+
+    def slope(self, xy: np.ndarray) -> np.ndarray:
+        """The ground's rise along x and along y (..., 2), over a base long enough to hide the voxels' steps."""
+        steps = np.linspace(-30, 30, 13)
+        heights = self.heights(xy[..., None, None, :] + np.eye(2)[:, None] * steps[:, None])
+        return heights @ steps / (steps @ steps)

@@ -1,0 +1,231 @@
+"""A scene's actors moving together, replanned twice a second."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from lw_core.generation import planning
+from lw_core.generation.loading import random
+from lw_core.generation.roads import Roads
+from lw_core.generation.steering import HORIZON
+from lw_core.models import motion, outlook
+from lw_core.models.outlook import ACCELERATION, FIXED, LATER_X, SPEED, TURN_RATE, YAW
+from lw_core.models.weights import Models
+from lw_core.scene.actor import EGO, Actor, Intent
+from lw_core.scene.boxes import separation
+from lw_core.scene.classes import PROPS, Label
+from lw_core.scene.lattice import RATE
+from lw_core.scene.scene import Scene
+from lw_core.scene.track import Track, turned, wrap
+
+REPLAN = 5
+TEMPERATURE, MEMORY = 0.8, 0.75
+"""The spread of a plan's noise, and how much of the chosen noise an actor carries into its next plan."""
+GOAL_REACHED = 4.0
+
+
+@dataclass(eq=False)
+class Mover:
+    """One actor during a rollout. `state` is in the frame of `Roads`; `poses` are the world's."""
+
+    actor: Actor
+    start: int
+    poses: list[np.ndarray]
+    state: np.ndarray
+    rng: np.random.Generator
+    goal: tuple[float, float] | None
+    parked: bool
+    clearance: float = np.nan
+    """The height of the box's centre above the ground."""
+    noise: np.ndarray = field(default_factory=lambda: np.zeros(motion.PLAN))
+
+    def scripted(self, step: int) -> bool:
+        return self.actor.intent.pinned and step + 1 < self.actor.track.stop
+
+
+class Rollout:
+    """Keeps steps 0 to `keep` of a scene, and generates on from there."""
+
+    def __init__(self, scene: Scene, keep: int, seed: int, models: Models, repair: bool = True) -> None:
+        self.scene, self.step, self._first_step = scene, keep, keep
+        self._seed, self._models, self._repair = seed, models, repair
+        self._sign = np.array([1.0, -1.0, -1.0] if scene.side == "left" else [1.0, 1.0, 1.0])
+        self._recorded_steps, self._recorded = scene.steps, "motion" not in scene.seeds
+        self.movers: dict[int, Mover] = {}
+        self._done: list[Mover] = []
+        self._waiting = [actor for actor in scene.actors.values() if actor.track.stop > keep]
+        ego = scene.ego.track.poses[min(max(keep - scene.ego.track.start, 0), len(scene.ego.track.poses) - 1)]
+        self._roads = Roads.around(scene, ego[:2] * self._sign[:2])
+        self._tilt = self._roads.slope(self._roads.centre) * self._sign[:2] - turned([-ego[4], ego[5]], ego[3])
+        self._admit()
+
+    @property
+    def ego(self) -> np.ndarray:
+        """x, y, yaw and speed in the world."""
+        return self.movers[EGO].state[:4] * [*self._sign, 1]
+
+    def boxes(self) -> np.ndarray:
+        """Everyone's box (N, 5) now, in the world."""
+        return np.array([mover.state[[0, 1, 2, 4, 5]] for mover in self.movers.values()]) * [*self._sign, 1, 1]
+
+    def extend(self, scene: Scene, entering: list[Actor]) -> None:
+        """Go on in `scene`, which has more ground, with more actors."""
+        self.scene = scene.with_actors(*entering)
+        self._waiting += entering
+        self._roads = replace(self._roads, centre=np.full(2, np.inf))
+
+    def advance(self, steps: int, retire: bool) -> None:
+        """Move on by at most REPLAN steps. With `retire`, actors end where they leave the scene."""
+        if np.abs(self.movers[EGO].state[:2] - self._roads.centre).max() > 30:
+            self._roads = Roads.around(self.scene, self.movers[EGO].state[:2])
+        self._admit()
+        steps = min(steps, REPLAN, *(a.track.start - self.step for a in self._waiting if a.track.start > self.step))
+        near = [m for m in self.movers.values() if not m.parked or self._roads.columns(m.state[:2])[1]]
+        states, moves = np.array([m.state for m in near]), np.array([self._given(m) for m in near])
+        rows = np.flatnonzero([not m.parked and not m.scripted(self.step) for m in near])
+        states[:, LATER_X:] = np.where([[m.scripted(self.step)] for m in near], moves[:, outlook.LATER - 1, :2], np.nan)
+        if len(rows):
+            free = [near[row] for row in rows]
+            targets, noise = np.array([self._target(m) for m in free]), np.array([self._noise(m) for m in free])
+            plans = planning.sample_plans(self._roads, states, rows, targets, TEMPERATURE * noise, self._models)
+            moves[rows], picks = planning.next_moves(plans, self._roads, states, rows, targets, moves, self._repair)
+            for mover, options, pick in zip(free, noise, picks, strict=True):
+                mover.noise = options[pick]
+        ground = self._roads.heights(moves[:, :steps, :2])
+        inside = self._roads.columns(moves[:, steps - 1, :2])[1]
+        for mover, move, height, stays in zip(near, moves[:, :steps], ground, inside, strict=True):
+            if not mover.parked:
+                self._move(mover, move, height, leaves=retire and not stays)
+        self.step += steps
+
+    def finished(self) -> Scene:
+        """The scene up to the present step."""
+        self._admit()
+        stop, actors = self.step + 1, dict(self.scene.actors)
+        for mover in [*self._done, *self.movers.values()]:
+            poses = np.concatenate(mover.poses)
+            if mover.parked:
+                poses = np.concatenate([poses, poses[-1:].repeat(stop - mover.start - len(poses), 0)])
+            poses = poses[: np.flatnonzero(np.isfinite(poses[:, 0]))[-1] + 1]
+            if not (mover.actor.intent.pinned and mover.actor.track.stop >= stop):
+                actors[mover.actor.id] = replace(mover.actor, track=Track(poses, mover.start))
+        # An actor that never got to enter waits at its first pose for a longer run.
+        for actor in self._waiting:
+            if not actor.intent.pinned:
+                actors[actor.id] = replace(actor, track=Track(actor.track.poses[:1], max(actor.track.start, stop)))
+        seeds = {**self.scene.seeds, "motion": self._seed}
+        return replace(self.scene, actors=actors, steps=stop, stale_from=None, seeds=seeds)
+
+    def _admit(self) -> None:
+        for actor in [actor for actor in self._waiting if actor.track.start <= self.step]:
+            mover = self._mover(actor)
+            box = mover.state[[0, 1, 2, 4, 5]] * [*self._sign, 1, 1]
+            enters = actor.track.start > self._first_step and not actor.intent.pinned and not actor.stale
+            if enters and self.movers and (separation(box, self.boxes()) < 0.2).any():
+                continue
+            self._waiting.remove(actor)
+            self.movers[actor.id] = mover
+        self._start_moving()
+
+    def _mover(self, actor: Actor) -> Mover:
+        track, intent, row = actor.track, actor.intent, self.step - actor.track.start
+        fresh = track.start > self._first_step and not intent.pinned
+        past = track.poses[:1] if fresh else track.poses[: row + 1].copy()
+        seen = np.flatnonzero(np.isfinite(past[:, 0]))
+        if not intent.pinned:
+            past[seen[-1] + 1 :] = past[seen[-1]]
+        pose = past[seen[-1]]
+        state = outlook.actor_states(pose[None, [0, 1, 3]], np.array([actor.size]), np.array([actor.label]))[0].astype(
+            float
+        )
+        state[:3] = pose[[0, 1, 3]] * self._sign
+        speeds = np.linalg.norm(np.diff(track.poses[:, :2], axis=0), axis=1) * RATE
+        before, after = speeds[: len(past) - 1][-3:], speeds[len(past) - 1 :][:1]
+        # An edit at this step leaves a jump behind it, which is no speed.
+        jumped = len(before) and len(after) and abs(before[-1] - after[0]) > 1.5 and self.scene.stale_from is not None
+        if len(before) and not jumped:
+            state[SPEED] = before[-1]
+        elif intent.speed is not None and len(past) == 1:
+            state[SPEED] = intent.speed
+        elif len(after) and (jumped or intent.pinned or (self._recorded and speeds.any())):
+            state[SPEED] = after[0]
+        still = intent.pinned and not speeds.any()
+        parked = (intent.parked and not intent.pinned) or actor.label in PROPS or still
+        parked |= len(past) > 10 and actor.id != EGO and not speeds.any() and intent == Intent() and not actor.stale
+        if parked:
+            state[[SPEED, FIXED]] = 0, 1
+        rng = random(self._seed, "motion", actor.id)
+        mover = Mover(actor, self.step + 1 - len(past), [past], state, rng, intent.goal, parked)
+        mover.noise = rng.standard_normal(motion.PLAN)
+        return mover
+
+    def _start_moving(self) -> None:
+        """Let G_M say how fast those with no speed go, and which of them are parked."""
+        everyone = list(self.movers.values())
+        rows = np.flatnonzero([np.isnan(mover.state[SPEED]) for mover in everyone])
+        if not len(rows):
+            return
+        fresh, states = [everyone[row] for row in rows], np.array([mover.state for mover in everyone])
+        targets = np.array([self._target(mover) for mover in fresh])
+        noise = np.array([mover.rng.standard_normal((9, motion.PLAN)) for mover in fresh])
+        speeds, parks = motion.start_of(planning.sample_plans(self._roads, states, rows, targets, noise, self._models))
+        for mover, speed, parked, target in zip(fresh, speeds, parks, targets, strict=True):
+            driven = mover.actor.id == EGO or mover.actor.label == Label.PEDESTRIAN or np.isfinite(target[0])
+            mover.parked = not driven and (parked.mean() > 0.5 or not self._roads.drivable(mover.state))
+            moving = np.sort(speed[~parked] if (~parked).any() else speed)
+            mover.state[[SPEED, FIXED]] = (0, 1) if mover.parked else (moving[len(moving) * 2 // 3], 0)
+        if self._repair:
+            states = np.array([mover.state for mover in everyone])
+            for mover, speed in zip(fresh, planning.safe_speeds(states, rows), strict=True):
+                mover.state[SPEED] = speed
+
+    def _given(self, mover: Mover) -> np.ndarray:
+        """(HORIZON, 4): a pinned actor's own track, or else standing still."""
+        moves = np.tile(mover.state[:4], (HORIZON, 1))
+        if mover.scripted(self.step):
+            poses = mover.actor.track.during(self.step + 1, self.step + 1 + HORIZON)[:, [0, 1, 3]] * self._sign
+            for row, pose in enumerate(poses):
+                last = moves[row - 1] if row else mover.state
+                coasting = [*(last[:2] + turned([last[SPEED] / RATE, 0], last[YAW])), last[YAW]]
+                moves[row, :3] = coasting if np.isnan(pose[0]) else pose
+                moves[row, SPEED] = min(np.linalg.norm(moves[row, :2] - last[:2]) * RATE, 70)
+        return moves
+
+    def _target(self, mover: Mover) -> list[float]:
+        due = [point for point in mover.actor.intent.waypoints if point.step > self.step]
+        if due:
+            point = min(due, key=lambda point: point.step)
+            return [point.x, point.y * self._sign[1], (point.step - self.step) / RATE]
+        if mover.goal and np.linalg.norm(mover.goal * self._sign[:2] - mover.state[:2]) < GOAL_REACHED:
+            mover.goal = None
+        return [*(mover.goal * self._sign[:2]), np.nan] if mover.goal else [np.nan] * 3
+
+    def _noise(self, mover: Mover) -> np.ndarray:
+        noise = mover.rng.standard_normal((planning.SAMPLES, motion.PLAN))
+        noise[0] = MEMORY * mover.noise + np.sqrt(1 - MEMORY**2) * noise[0]
+        return noise
+
+    def _move(self, mover: Mover, move: np.ndarray, ground: np.ndarray, leaves: bool) -> None:
+        actor, state, steps = mover.actor, mover.state, len(move)
+        if np.isnan(mover.clearance) or mover.scripted(self.step):
+            heights = mover.poses[-1][:, 2]
+            mover.clearance = np.nanmax([*heights[-1:], -np.inf]) - self._roads.heights(state[None, :2])[0]
+        poses = np.zeros((steps, 6))
+        poses[:, [0, 1, 3]] = move[:, :3] * self._sign
+        poses[:, 2], poses[:, 3] = ground + mover.clearance, wrap(poses[:, 3])
+        if actor.id == EGO:
+            rise = turned(self._roads.slope(move[:, :2]) * self._sign[:2] - self._tilt, -poses[:, 3])
+            poses[:, 4:] = np.round(rise * [-1, 1], 6)
+        if actor.intent.pinned:
+            own = actor.track.poses[self.step + 1 - actor.track.start :][:steps]
+            poses[: len(own)] = own
+            # A pinned actor that had left the scene does not come back; one that was still in it drives on.
+            leaves = actor.track.stop < self._recorded_steps and self.step + 1 + steps >= actor.track.stop
+            poses = poses[: len(own)] if leaves else poses
+        mover.poses.append(poses)
+        back = move[-4] if steps > 3 else state[:4]
+        state[ACCELERATION] = (move[-1, SPEED] - back[SPEED]) * RATE / min(steps, 3)
+        state[TURN_RATE] = wrap(move[-1, YAW] - back[YAW]) * RATE / min(steps, 3)
+        state[:4] = move[-1]
+        if leaves and actor.id != EGO:
+            self._done.append(self.movers.pop(actor.id))

@@ -1,0 +1,45 @@
+# Sourced by start.sh and test.sh. `prepare EXTRAS PACKAGE...` installs what is missing, and activates .venv.
+
+cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit 1
+
+WINDOW_PACKAGES=(libgl1 libgl1-mesa-dri libegl1 libdbus-1-3 libfontconfig1 fonts-dejavu-core libxkbcommon-x11-0
+  libxcb-cursor0 libxcb-icccm4 libxcb-image0 libxcb-keysyms1 libxcb-render-util0 libxcb-shape0)
+
+install_system_packages() {
+  command -v dpkg-query >/dev/null || return 0
+  local missing=() package
+  for package in "$@"; do
+    dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' || missing+=("$package")
+  done
+  [ ${#missing[@]} -gt 0 ] || return 0
+  local as_root=()
+  if [ "$(id -u)" != 0 ]; then
+    as_root=(sudo -n)
+    if ! sudo -n true 2>/dev/null; then
+      echo "Some system libraries are missing. Install them, then run this again:" >&2
+      echo "  sudo apt-get update && sudo apt-get install -y ${missing[*]}" >&2
+      exit 1
+    fi
+  fi
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq "${missing[@]}"
+}
+
+prepare() {
+  local extras=$1 python=${PYTHON:-python3}
+  shift
+  if ! "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))'; then
+    echo "Python 3.11 or later is needed. Name one with PYTHON=/path/to/python." >&2
+    exit 1
+  fi
+  "$python" -c 'import ensurepip' 2>/dev/null || set -- "$@" python3-venv
+  install_system_packages "${WINDOW_PACKAGES[@]}" "$@"
+  [ -x .venv/bin/pip ] || "$python" -m venv .venv
+  local stamp=".venv/installed$extras"
+  if ! cmp -s pyproject.toml "$stamp"; then
+    echo "Installing the Python packages into .venv; the first time takes a few minutes."
+    .venv/bin/pip install --quiet --constraint packaging/constraints.txt --editable ".$extras"
+    cp pyproject.toml "$stamp"
+  fi
+  export PATH="$PWD/.venv/bin:$PATH"
+}
