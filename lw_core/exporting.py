@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from lw_core import formats
-from lw_core.progress import Progress, silent
+from lw_core.progress import Progress, silent, within
 from lw_core.scene.scene import Scene
 from lw_core.scene.shapes import Gaussians
 
@@ -20,12 +20,13 @@ def export(
     rate: float | None = None,
     models: Any = None,
     progress: Progress = silent,
+    **choices: str,
 ) -> None:
     """Write the scene in one of `EXPORTS`, from `start` to `stop` seconds at `rate` Hz, all or nothing."""
 
     def decoder(scene: Scene, step: int) -> tuple[Gaussians, np.ndarray]:
         from lw_core.generation import gaussians  # loads torch, which no other format needs
 
-        return gaussians(scene, step, models=models)
+        return gaussians(scene, step, models=models, progress=within(progress, 0.0, 0.8))
 
-    formats.export(scene, format, out, start=start, stop=stop, rate=rate, progress=progress, decoder=decoder)
+    formats.export(scene, format, out, start=start, stop=stop, rate=rate, progress=progress, decoder=decoder, **choices)

@@ -7,6 +7,8 @@ from lw_core.cli import options
 from lw_core.errors import LatentWorldError
 from lw_core.exporting import export
 
+_CHOICES = {name: values for entry in formats.EXPORTS.values() for name, values in entry.choices.items()}
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_scene(parser)
@@ -17,6 +19,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--stop", type=options.number, metavar="S", help="the last moment (the scene's end)")
     parser.add_argument("--rate", type=options.number, metavar="HZ", help="frames a second (10)")
+    for name, values in _CHOICES.items():
+        users = ", ".join(format for format, entry in formats.EXPORTS.items() if name in entry.choices)
+        parser.add_argument(f"--{name}", choices=values, help=f"for {users} ({values[0]})")
     options.add_weights(parser)
     options.add_output(parser, "the file or folder to write")
 
@@ -26,5 +31,6 @@ def run(args: argparse.Namespace) -> None:
     if args.output.resolve() == args.scene.resolve():
         raise LatentWorldError(f"the export would replace its own source, {args.scene}; choose another name")
     with options.progress_bar() as progress:
-        span = {"start": args.start, "stop": args.stop, "rate": args.rate}
-        export(scene, args.format, args.output, **span, models=options.models(args), progress=progress)
+        wishes = {"start": args.start, "stop": args.stop, "rate": args.rate}
+        wishes |= {name: getattr(args, name) for name in _CHOICES if getattr(args, name)}
+        export(scene, args.format, args.output, **wishes, models=options.models(args), progress=progress)

@@ -14,13 +14,26 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--frame", type=int, metavar="N", help="take only this frame of a sequence, counted from 0")
     parser.add_argument("--side", choices=("left", "right"), help="the side that traffic keeps to (guessed)")
     parser.add_argument("--rate", type=options.number, metavar="HZ", help="frames a second, if the source has no clock")
+    parser.add_argument(
+        "--at",
+        type=options.number,
+        nargs=2,
+        metavar=("X", "Y"),
+        help="where on a map the ego starts (before a junction)",
+    )
     options.add_output(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     with options.progress_bar() as progress:
         scene = formats.load(
-            args.source, scene=args.scene, frame=args.frame, side=args.side, rate=args.rate, progress=progress
+            args.source,
+            scene=args.scene,
+            frame=args.frame,
+            side=args.side,
+            rate=args.rate,
+            at=args.at,
+            progress=progress,
         )
     formats.save(scene, args.output)
     print(summary(scene), *scene.source.notes, sep="\n")

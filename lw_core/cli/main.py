@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 from lw_core.errors import LatentWorldError
 
 COMMANDS = {
-    "import": ("import_", "turn an occupancy frame, a sequence or a log into a scene file"),
+    "import": ("import_", "turn an occupancy frame, a sequence, a log or a map into a scene file"),
     "generate": ("generate", "make a new scene from a seed"),
     "info": ("info", "describe a scene and list its actors"),
     "edit": ("edit", "move, turn, insert and remove actors, and regenerate geometry"),

@@ -1,6 +1,7 @@
 """Files in and out: a module for each format, behind one table. A module is imported only when it is used."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from importlib import import_module
 from os import PathLike
 from pathlib import Path
@@ -27,17 +28,39 @@ class Export:
     module: str
     moving: bool = True
     """False where only the moment at `start` is written."""
+    choices: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """Further keyword arguments of `export`, each with its values. The first is the default."""
 
     @property
     def folder(self) -> bool:
         return not self.suffix
 
 
+_PALETTE = {"palette": ("calm", "occ3d")}
 EXPORTS = {
     "occ3d": Export("Occ3D occupancy sequence", "", "occ3d_writer"),
     "tracks": Export("Tracks (CSV)", ".csv", "tracks"),
+    "xosc": Export("OpenSCENARIO", ".xosc", "xosc", choices={"version": ("1.2", "1.3"), "ego": ("replay", "free")}),
+    "lidar": Export("Labelled LiDAR scans (SemanticKITTI)", "", "lidar", choices={"beams": ("64", "32", "128")}),
+    "camera": Export("Semantic, instance and depth images", "", "camera", choices={"cameras": ("front", "surround")}),
+    "ply": Export("Gaussian splats", ".ply", "ply", moving=False, choices=_PALETTE),
+    "gltf": Export("Mesh (glTF)", ".glb", "gltf", moving=False, choices=_PALETTE),
+    "mcap": Export("Foxglove recording", ".mcap", "mcap", choices=_PALETTE),
+    "mp4": Export("Video", ".mp4", "mp4", choices=_PALETTE),
+    "gif": Export("Animated GIF", ".gif", "gif", choices=_PALETTE),
 }
-OPEN_PATTERNS = ("*.lws", "*.npz", "*.json", "*.label", "*.parquet", "*.feather", "*.tfrecord*", "*.xml")
+OPEN_PATTERNS = (
+    "*.lws",
+    "*.npz",
+    "*.json",
+    "*.label",
+    "*.parquet",
+    "*.feather",
+    "*.tfrecord*",
+    "*.xml",
+    "*.xodr",
+    "*.osm",
+)
 """For a file dialog. What a file is depends on its content alone."""
 
 
@@ -48,13 +71,14 @@ def load(
     frame: int | None = None,
     side: Side | None = None,
     rate: float | None = None,
+    at: tuple[float, float] | None = None,
     progress: Progress = silent,
 ) -> Scene:
-    """Open a scene file, or import an occupancy frame, a sequence or a log.
+    """Open a scene file, or import an occupancy frame, a sequence, a log or a map.
 
     `scene` chooses among a source's scenes, `frame` takes one frame of a sequence, `side` overrides the side of the
-    road that traffic keeps to, and `rate` gives the frames a second of a sequence without a clock.
-    What import changed is in the result's `source.notes`.
+    road that traffic keeps to, `rate` gives the frames a second of a sequence without a clock, and `at` is the place
+    on a map. What import changed is in the result's `source.notes`.
     """
     if side not in (None, "left", "right"):
         raise LatentWorldError(f"the side of the road is 'left' or 'right', not '{side}'")
@@ -62,7 +86,7 @@ def load(
         check_rate(rate)
     with reading(Path(path)):
         module, source = recognise(Path(path))
-        return _module(module).read(source, Request(scene, frame, side, rate, progress))
+        return _module(module).read(source, Request(scene, frame, side, rate, at, progress))
 
 
 def scene_names(path: AnyPath) -> list[str]:
@@ -88,6 +112,7 @@ def export(
     rate: float | None = None,
     progress: Progress = silent,
     decoder: Decoder | None = None,
+    **choices: str,
 ) -> None:
     """Write the scene from `start` to `stop` seconds (by default all of it) at `rate` Hz (10), all or nothing.
 
@@ -95,9 +120,15 @@ def export(
     """
     if format not in EXPORTS:
         raise LatentWorldError(f"'{format}' is not an export format; choose from {', '.join(EXPORTS)}")
-    if not EXPORTS[format].moving:
-        stop = start
-    _module(EXPORTS[format].module).write(Clip.of(scene, start, stop, rate, progress, decoder), Path(out))
+    entry = EXPORTS[format]
+    for name, value in choices.items():
+        if name not in entry.choices:
+            raise LatentWorldError(f"the {format} export has no choice of {name}")
+        if str(value) not in entry.choices[name]:
+            raise LatentWorldError(f"{name} must be one of {', '.join(entry.choices[name])}, not '{value}'")
+    chosen = {name: str(choices.get(name, values[0])) for name, values in entry.choices.items()}
+    clip = Clip.of(scene, start, stop if entry.moving else start, rate, progress, decoder)
+    _module(entry.module).write(clip, Path(out), **chosen)
 
 
 def _module(name: str) -> ModuleType:

@@ -83,6 +83,11 @@ class Clip:
         states[(row < 0) | (row > len(track.poses) - 1) | np.isnan(states[:, 0])] = np.nan
         return states
 
+    def numbering(self) -> dict[str, Any]:
+        """What a format with 16-bit instances says about them."""
+        ids = short_ids(self.scene)
+        return {"instances": "the actor's id" if ids[-1] == len(ids) - 1 else {"actor_ids": ids.tolist()}}
+
     def description(self, frame: str) -> dict[str, Any]:
         """What a reader must know. `frame` names the coordinates that the export is in."""
         return {
@@ -103,3 +108,15 @@ class Clip:
 EGO_FRAME = "the ego's grid at each frame: x forward, y left, z up"
 WORLD_FRAME = "the scene's world: x forward at the start, y left, z up"
 SOURCE_FRAME = "the source's world (the scene's own, if it was not imported): right-handed, z up"
+
+
+def quaternion(matrix: np.ndarray) -> list[float]:
+    """x, y, z and w of a transform's rotation."""
+    from scipy.spatial.transform import Rotation  # slow to import, and opening a scene does not need it
+
+    return Rotation.from_matrix(matrix[:3, :3]).as_quat().tolist()
+
+
+def short_ids(scene: Scene) -> np.ndarray:
+    """The actor id of each 16-bit instance number: the number itself, unless some id is too large for that."""
+    return np.arange(scene.next_id) if scene.next_id <= 2**16 else np.array(sorted(scene.actors))

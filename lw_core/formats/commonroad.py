@@ -4,10 +4,8 @@ from pathlib import Path
 from xml.etree.ElementTree import Element
 
 import numpy as np
-from defusedxml import DefusedXmlException, ElementTree
 
-from lw_core.errors import LatentWorldError
-from lw_core.formats.files import read_limited
+from lw_core.formats.files import read_xml
 from lw_core.formats.logs import Log, Record, centre_line, log_scene
 from lw_core.formats.request import Request
 from lw_core.scene.actor import Intent
@@ -31,10 +29,7 @@ _LEFT_HAND = ("AUS", "GBR", "HKG", "IDN", "IND", "IRL", "JPN", "MYS", "NZL", "SG
 
 
 def read(path: Path, request: Request) -> Scene:
-    try:
-        root = ElementTree.fromstring(read_limited(path))
-    except DefusedXmlException as error:
-        raise LatentWorldError(f"{path} declares XML entities, which are never expanded") from error
+    root = read_xml(path)
     interval, name = float(root.attrib["timeStepSize"]) * RATE, root.get("benchmarkID", path.stem)
     road_map = RoadMap()
     for lanelet in root.iterfind("lanelet"):

@@ -11,8 +11,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from xml.etree.ElementTree import Element
 
 import numpy as np
+from defusedxml import DefusedXmlException, ElementTree
 
 from lw_core.errors import LatentWorldError
 
@@ -51,6 +53,14 @@ def read_json(path: Path, limit: int = MAX_TEXT) -> Any:
         return json.loads(read_limited(path, limit))
 
 
+def read_xml(path: Path) -> Element:
+    with reading(path):
+        try:
+            return ElementTree.fromstring(read_limited(path), forbid_dtd=True)
+        except DefusedXmlException as error:
+            raise LatentWorldError(f"{path} has a DOCTYPE, which could pull in other files; remove it") from error
+
+
 def array_names(path: Path) -> set[str]:
     """The arrays in an .npz archive."""
     with zipfile.ZipFile(path) as archive:
@@ -84,7 +94,9 @@ def write_arrays(path: Path, arrays: Mapping[str, np.ndarray]) -> None:
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         for name, array in arrays.items():
             with archive.open(f"{name}.npy", "w") as stream:
-                np.lib.format.write_array(stream, array, allow_pickle=False)
+                array = np.ascontiguousarray(array)
+                np.lib.format.write_array_header_1_0(stream, np.lib.format.header_data_from_array_1_0(array))
+                stream.write(array.reshape(-1).view(np.uint8).data)
 
 
 @contextmanager

@@ -63,8 +63,8 @@ def centre_line(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     return halves[0] + halves[1]
 
 
-def log_scene(log: Log, path: Path, request: Request) -> Scene:
-    """The map as ground, and the records as actors that replay exactly. Their shapes are left to be generated."""
+def log_scene(log: Log, path: Path, request: Request, reach_m: float = 150.0) -> Scene:
+    """The map within reach of the actors as ground, and the records as boxes that replay exactly."""
     request.chosen_scene([log.name], path)
     records, notes = [record for record in log.records if len(record.steps)], list(log.notes)
     _check(records, path)
@@ -80,13 +80,14 @@ def log_scene(log: Log, path: Path, request: Request) -> Scene:
     ids = numbered([int(r.name) if r.name.isdecimal() and len(r.name) < 10 else None for r in others])
     actors = [_actor(n, record, relief, log.interval) for n, record in zip([EGO, *ids], [ego, *others], strict=True)]
     visited = np.concatenate([actor.track.poses[:, :2] for actor in actors])
-    background = roadbed(road_map, relief, visited[np.isfinite(visited[:, 0])], request.progress)
+    background = roadbed(road_map, relief, visited[np.isfinite(visited[:, 0])], reach_m, request.progress)
     steps = max(actor.track.stop for actor in actors)
     if len(ego.steps) == 1:
         actors[0] = replace(actors[0], track=Track.standing(actors[0].first_pose, steps))
     if request.frame is not None:
         actors, steps = _moment(actors, request.chosen_frames(range(steps), path)[0], path), 1
-    notes.append("The road is the map's; sidewalks and verges were added by rule. Actors are boxes until regenerated.")
+    notes.append("The road is the map's; sidewalks and verges were added by rule.")
+    notes += ["Actors are drawn as boxes until they are regenerated."] * bool(others)
     source = Source(log.format, origin, notes=tuple(notes))
     mount = (0.0, 0.0, -actors[0].size[2] / 2 - FLOOR)
     scene = Scene(background, {}, EGO, steps, request.side or log.side, mount, name=log.name, source=source)

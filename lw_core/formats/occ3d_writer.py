@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
-from lw_core.formats.clip import EGO_FRAME, Clip
+from lw_core.formats.clip import EGO_FRAME, Clip, quaternion
 from lw_core.formats.files import staged_folder, write_arrays
 from lw_core.scene.lattice import GRID, ORIGIN, RATE, VOXEL, voxel_centre
 from lw_core.scene.scene import Scene
@@ -72,5 +71,5 @@ def _state(scene: Scene, actor_id: int, step: float) -> tuple[float, ...]:
 
 
 def _ego_pose(matrix: np.ndarray) -> dict[str, Any]:
-    x, y, z, w = Rotation.from_matrix(matrix[:3, :3]).as_quat().tolist()
+    x, y, z, w = quaternion(matrix)
     return {"translation": matrix[:3, 3].tolist(), "rotation": [w, x, y, z]}

@@ -12,7 +12,7 @@ ANNOTATIONS = "annotations.json"
 CARLA_SHAPE = (128, 128, 8)
 KITTI_SHAPE = (256, 256, 32)
 _INNER_FOLDERS = ("voxels", "evaluation", "cartesian/evaluation")
-_KNOWN = "a scene file, an occupancy frame or sequence, or an Argoverse 2, Waymo or CommonRoad log"
+_KNOWN = "a scene file, an occupancy frame or sequence, an Argoverse 2, Waymo or CommonRoad log, or a road map"
 
 
 def recognise(path: Path) -> tuple[str, Path]:
@@ -39,9 +39,9 @@ def recognise(path: Path) -> tuple[str, Path]:
     if is_json(path):
         return _json(path, head)
     if root := re.search(rb"<(commonRoad|OpenDRIVE|osm|OpenSCENARIO)\b", head):
-        if root[1] == b"commonRoad":
-            return "commonroad", path
-        raise LatentWorldError(f"{path} is an {root[1].decode()} file, which cannot be imported")
+        if root[1] == b"OpenSCENARIO":
+            raise LatentWorldError(f"{path} is an OpenSCENARIO file, which can be exported but not imported")
+        return "commonroad" if root[1] == b"commonRoad" else "maps.place", path
     if size in (4 * math.prod(CARLA_SHAPE), 2 * math.prod(KITTI_SHAPE)):
         return "occupancy", path
     if len(head) > 12 and 0 < int.from_bytes(head[:8], "little") < 1 << 28 and head[12] in b"\x09\x0a\x12\x2a":
@@ -72,7 +72,7 @@ def frame_files(folder: Path, suffix: str) -> list[Path]:
 
 def _head(path: Path) -> bytes:
     with path.open("rb") as stream:
-        return stream.read(4096)
+        return stream.read(1 << 14)
 
 
 def _json(path: Path, head: bytes) -> tuple[str, Path]:

@@ -22,6 +22,8 @@ class Request:
     side: Side | None = None
     rate: float | None = None
     """Frames a second, for a sequence that has no clock."""
+    at: tuple[float, float] | None = None
+    """Where on a map the ego starts, in the map's metres."""
     progress: Progress = silent
 
     def chosen_scene(self, names: Sequence[str], path: Path) -> tuple[str, list[str]]:

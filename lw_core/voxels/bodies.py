@@ -1,7 +1,6 @@
 """The voxels that an actor fills, on any grid. They are always sampled from its own shape, never from another grid."""
 
-import itertools
-
+import numba
 import numpy as np
 
 from lw_core.scene.actor import Actor
@@ -14,7 +13,8 @@ LEAST_SIDE = 0.6
 """A generated body is drawn at least this long, wide and tall, so that it always covers a voxel's centre."""
 WORLD_TO_LATTICE = np.block([[np.eye(3) / VOXEL, (-ORIGIN / VOXEL - 0.5)[:, None]], [np.zeros(3), np.ones(1)]])
 """(4, 4), from metres to lattice indices with voxel centres at the integers."""
-_UNIT_CORNERS = np.array(list(itertools.product((-0.5, 0.5), repeat=3)))
+_WHOLE_BOX = np.ones((1, 1, 1), bool)
+"""The unit box is one voxel around the origin."""
 
 
 def box_to_world(actor: Actor, pose: Pose) -> np.ndarray:
@@ -27,30 +27,36 @@ def actor_voxels(actor: Actor, pose: Pose, world_to_grid: np.ndarray = WORLD_TO_
     """Indices (K, 3), K ≥ 1, on the grid whose voxel centres `world_to_grid` (4, 4) maps to the integers."""
     to_grid, shape = world_to_grid @ box_to_world(actor, pose), actor.shape
     if isinstance(shape, RecordedShape):
-        to_grid = to_grid @ shape.to_box
-        sides = np.array(shape.occupied.shape)
-        low, index, source = _covered(to_grid, (_UNIT_CORNERS + 0.5) * sides - 0.5)
-        source = np.rint(source).astype(int)
-        filled = ((source >= 0) & (source < sides)).all(-1)
-        filled[filled] = shape.occupied[tuple(source[filled].T)]
-        middle = _apply(to_grid, np.argwhere(shape.occupied).mean(0))
+        occupied, to_grid = shape.occupied, to_grid @ shape.to_box
     else:
-        low, index, source = _covered(to_grid, _UNIT_CORNERS)
-        filled = (np.abs(source) <= 0.5).all(-1)
-        middle = to_grid[:3, 3].copy()
-        if isinstance(shape, Gaussians):
-            to_grid[:3, 3] -= low
-            filled &= splat(shape.transformed(to_grid), filled.shape)[0] > 1
-    return index[filled] if filled.any() else np.rint(middle).astype(int)[None]
+        occupied = _WHOLE_BOX
+    voxels = _sampled(np.ascontiguousarray(occupied), to_grid, np.linalg.inv(to_grid))
+    if isinstance(shape, Gaussians) and len(voxels):
+        low, shifted = voxels.min(0), to_grid.copy()
+        shifted[:3, 3] -= low
+        local = (voxels - low).T
+        voxels = voxels[splat(shape.transformed(shifted), tuple(local.max(1) + 1))[0][tuple(local)] > 1]
+    return voxels if len(voxels) else np.rint(to_grid[:3] @ (*np.argwhere(occupied).mean(0), 1)).astype(int)[None]
 
 
-def _covered(to_grid: np.ndarray, corners: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The first index, the indices (A, B, C, 3) and the source coordinates of the voxels around a mapped box."""
-    reach = _apply(to_grid, corners)
-    low, high = np.floor(reach.min(0)).astype(int), np.ceil(reach.max(0)).astype(int)
-    index = np.moveaxis(np.indices(high - low + 1), 0, -1) + low
-    return low, index, _apply(np.linalg.inv(to_grid), index)
-
-
-def _apply(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
-    return (points.reshape(-1, 3) @ matrix[:3, :3].T + matrix[:3, 3]).reshape(points.shape)
+@numba.njit(cache=True, nogil=True)
+def _sampled(occupied: np.ndarray, to_grid: np.ndarray, m: np.ndarray) -> np.ndarray:
+    """The grid's voxels whose centres `m`, the inverse of `to_grid`, maps into an occupied voxel of the source."""
+    nx, ny, nz = occupied.shape
+    low, high = np.empty(3, np.int64), np.empty(3, np.int64)
+    for axis in range(3):
+        row = to_grid[axis]
+        middle = (row[0] * (nx - 1) + row[1] * (ny - 1) + row[2] * (nz - 1)) / 2 + row[3]
+        half = (abs(row[0]) * nx + abs(row[1]) * ny + abs(row[2]) * nz) / 2
+        low[axis], high[axis] = np.floor(middle - half), np.ceil(middle + half) + 1
+    found, count = np.empty(((high[0] - low[0]) * (high[1] - low[1]) * (high[2] - low[2]), 3), np.int64), 0
+    for i in range(low[0], high[0]):
+        for j in range(low[1], high[1]):
+            for k in range(low[2], high[2]):
+                a = m[0, 0] * i + m[0, 1] * j + m[0, 2] * k + m[0, 3] + 0.5
+                b = m[1, 0] * i + m[1, 1] * j + m[1, 2] * k + m[1, 3] + 0.5
+                c = m[2, 0] * i + m[2, 1] * j + m[2, 2] * k + m[2, 3] + 0.5
+                if 0 <= a < nx and 0 <= b < ny and 0 <= c < nz and occupied[int(a), int(b), int(c)]:
+                    found[count, 0], found[count, 1], found[count, 2] = i, j, k
+                    count += 1
+    return found[:count].copy()

@@ -43,15 +43,61 @@ def fan(lowest_deg: float, highest_deg: float, beams: int, columns: int) -> np.n
     return np.stack(np.broadcast_arrays(*parts), -1).reshape(-1, 3).astype(np.float32)
 
 
+def rays_to_surfaces(semantics: np.ndarray, origin: np.ndarray) -> np.ndarray:
+    """(N, 3): a ray from `origin` to each occupied voxel that turns a bare face towards it."""
+    return _aim(np.ascontiguousarray(semantics, np.uint8), (np.asarray(origin, float) - ORIGIN) / VOXEL)
+
+
+def pinhole(width: int, height: int, focal: float, attitude: np.ndarray) -> np.ndarray:
+    """(height * width, 3): the rays of a camera that looks along the x axis of `attitude` (3, 3), row by row."""
+    left, up = (width - 1) / 2 - np.arange(width), (height - 1) / 2 - np.arange(height)[:, None]
+    rays = np.stack(np.broadcast_arrays(focal, left, up), -1).reshape(-1, 3) @ attitude.T
+    return (rays / np.linalg.norm(rays, axis=1, keepdims=True)).astype(np.float32)
+
+
+@numba.njit(cache=True, nogil=True)
+def _aim(grid: np.ndarray, start: np.ndarray) -> np.ndarray:
+    nx, ny, nz = grid.shape
+    rays, count = np.empty((grid.size, 3), np.float32), 0
+    for i in range(nx):
+        for j in range(ny):
+            for k in range(nz):
+                if grid[i, j, k] == FREE:
+                    continue
+                x, y, z = i + 0.5 - start[0], j + 0.5 - start[1], k + 0.5 - start[2]
+                # Aimed at a face, not at the centre, which the next voxel of a road would hide from a grazing ray.
+                if abs(z) > 0.5 and 0 <= k - int(np.sign(z)) < nz and grid[i, j, k - int(np.sign(z))] == FREE:
+                    z -= 0.499 * np.sign(z)
+                elif abs(x) > 0.5 and 0 <= i - int(np.sign(x)) < nx and grid[i - int(np.sign(x)), j, k] == FREE:
+                    x -= 0.499 * np.sign(x)
+                elif abs(y) > 0.5 and 0 <= j - int(np.sign(y)) < ny and grid[i, j - int(np.sign(y)), k] == FREE:
+                    y -= 0.499 * np.sign(y)
+                else:
+                    continue
+                length = np.sqrt(x * x + y * y + z * z)
+                rays[count, 0], rays[count, 1], rays[count, 2] = x / length, y / length, z / length
+                count += 1
+    return rays[:count]
+
+
 @numba.njit(cache=True, nogil=True, inline="always")
-def _first_crossing(position: float, direction: float, size: int, stride: int) -> tuple[float, float, int, int]:
-    """Along one axis: the distance to the next face, the distance between faces, the index step, and the steps left."""
-    cell = int(position)
+def _span(position: float, direction: float, size: int) -> tuple[float, float]:
+    """The distances between which a ray is within the grid along one axis."""
+    if abs(direction) <= 1e-9:
+        return (-1e30, 1e30) if 0 <= position < size else (1e30, -1e30)
+    a, b = -position / direction, (size - position) / direction
+    return min(a, b), max(a, b)
+
+
+@numba.njit(cache=True, nogil=True, inline="always")
+def _axis(position: float, direction: float, entry: float, size: int) -> tuple[int, float, float, int, int]:
+    """Along one axis: the first index, the distances to the next face and between faces, the step, the steps left."""
+    cell = min(max(int(position + entry * direction), 0), size - 1)
     if direction > 1e-9:
-        return (cell + 1 - position) / direction, 1 / direction, stride, size - 1 - cell
+        return cell, (cell + 1 - position) / direction, 1 / direction, 1, size - 1 - cell
     if direction < -1e-9:
-        return (cell - position) / direction, -1 / direction, -stride, cell
-    return 1e30, 0.0, 0, 0
+        return cell, (cell - position) / direction, -1 / direction, -1, cell
+    return cell, 1e30, 0.0, 0, 0
 
 
 @numba.njit(cache=True, nogil=True)
@@ -59,15 +105,23 @@ def _march(
     grid: np.ndarray, start: np.ndarray, rays: np.ndarray, distance: np.ndarray, voxel: np.ndarray, visited: np.ndarray
 ) -> None:
     nx, ny, nz = grid.shape
-    if not (0 <= start[0] < nx and 0 <= start[1] < ny and 0 <= start[2] < nz):
-        return
-    labels, first = grid.reshape(-1), (int(start[0]) * ny + int(start[1])) * nz + int(start[2])
-    visited[first] = 1
+    labels = grid.reshape(-1)
+    within = 0 <= start[0] < nx and 0 <= start[1] < ny and 0 <= start[2] < nz
     for n in range(len(rays)):
-        tx, dx, sx, left_x = _first_crossing(start[0], rays[n, 0], nx, ny * nz)
-        ty, dy, sy, left_y = _first_crossing(start[1], rays[n, 1], ny, nz)
-        tz, dz, sz, left_z = _first_crossing(start[2], rays[n, 2], nz, 1)
-        at = first
+        t = 0.0
+        if not within:
+            a, b, c = _span(start[0], rays[n, 0], nx), _span(start[1], rays[n, 1], ny), _span(start[2], rays[n, 2], nz)
+            t = max(a[0], b[0], c[0], 0.0)
+            if t >= min(a[1], b[1], c[1]):
+                continue
+        i, tx, dx, sx, left_x = _axis(start[0], rays[n, 0], t, nx)
+        j, ty, dy, sy, left_y = _axis(start[1], rays[n, 1], t, ny)
+        k, tz, dz, sz, left_z = _axis(start[2], rays[n, 2], t, nz)
+        at, sx, sy = (i * ny + j) * nz + k, sx * ny * nz, sy * nz
+        visited[at] = 1
+        if not within and labels[at] != FREE:
+            distance[n], voxel[n] = t, at
+            continue
         while True:
             if tx <= ty and tx <= tz:
                 t, tx, at, left_x = tx, tx + dx, at + sx, left_x - 1

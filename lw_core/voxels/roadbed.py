@@ -1,10 +1,10 @@
 """Ground made from a log's map: road where the map has it, and a sidewalk and a verge by rule."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 
 import numpy as np
-from PIL import Image, ImageDraw
+import shapely
 from scipy import ndimage
 from scipy.spatial import KDTree
 
@@ -14,19 +14,21 @@ from lw_core.scene.classes import FREE, ROAD, Label
 from lw_core.scene.latents import Latents, Origin
 from lw_core.scene.lattice import CELL, ORIGIN, TILE, VOXEL, voxel_centre, voxel_index
 from lw_core.voxels.lanes import with_lanes
+from lw_core.voxels.polygons import columns
 
-REACH_M = 150.0
-"""The map is kept this far around every actor's path."""
 HALF_LANE_M = 1.8
 SIDEWALK_M = 2.4
 EDGE_REACH_M = 14.0
+WALL_LAYERS = 13
+_WALL = 255
+_AROUND_ACTORS_M = 2 * CELL * VOXEL
 MAX_MAP_POINTS = 4_000_000
 _PATCH, _MARGIN, _COARSE = 4 * TILE, 40, 4
 
 
 @dataclass(frozen=True, eq=False)
 class RoadMap:
-    """Polylines and polygons (N, 3). Where the source has no heights, z is NaN."""
+    """Polylines and even-odd polygons (N, 3). Where the source has no heights, z is NaN."""
 
     lanes: list[np.ndarray] = field(default_factory=list)
     """Centre lines, in the direction of travel."""
@@ -36,6 +38,7 @@ class RoadMap:
     """Kerbs, with the road on their left."""
     walks: list[np.ndarray] = field(default_factory=list)
     """Sidewalks."""
+    buildings: list[np.ndarray] = field(default_factory=list)
 
     def transformed(self, matrix: np.ndarray) -> "RoadMap":
         """After a turn about z and a shift."""
@@ -43,7 +46,15 @@ class RoadMap:
         def moved(lines: list[np.ndarray]) -> list[np.ndarray]:
             return [np.column_stack([line[:, :2] @ matrix[:2, :2].T, line[:, 2]]) + matrix[:3, 3] for line in lines]
 
-        return RoadMap(moved(self.lanes), moved(self.areas), moved(self.edges), moved(self.walks))
+        return RoadMap(*(moved(getattr(self, part.name)) for part in fields(self)))
+
+    def touches(self, first: np.ndarray, side: int) -> bool:
+        """Whether a lane or a border passes through a square of columns."""
+        return bool(((self._columns >= first) & (self._columns < first + side)).all(1).any())
+
+    @cached_property
+    def _columns(self) -> np.ndarray:
+        return voxel_index(np.concatenate([self.lane_points, self.edge_points, _sampled(self.areas)])[::8, :2])
 
     @cached_property
     def lane_points(self) -> np.ndarray:
@@ -72,10 +83,10 @@ class Relief:
         return (weight * self._heights[rows]).sum(-1) / weight.sum(-1)
 
 
-def roadbed(road_map: RoadMap, relief: Relief, visited: np.ndarray, progress: Progress) -> Background:
-    """The ground around the places (N, 2) where actors are. Away from roads and actors the world stays unknown."""
+def roadbed(road_map: RoadMap, relief: Relief, visited: np.ndarray, reach_m: float, progress: Progress) -> Background:
+    """The ground within reach of the places (N, 2) where actors are. Off the roads, the world stays unknown."""
     cells = np.unique(voxel_index(visited) // CELL, axis=0)
-    reach = int(REACH_M / VOXEL) // _PATCH + 1
+    reach = int(reach_m / VOXEL) // _PATCH + 1
     around = np.unique(cells * CELL // _PATCH, axis=0)[:, None] + _indices(2 * reach + 1).reshape(-1, 2) - reach
     patches, company = np.unique(around.reshape(-1, 2), axis=0), KDTree(voxel_centre(cells * CELL + CELL // 2))
     tiles: dict[TileKey, Tile] = {}
@@ -83,12 +94,14 @@ def roadbed(road_map: RoadMap, relief: Relief, visited: np.ndarray, progress: Pr
         progress(number / len(patches), "laying the road")
         first = patch * _PATCH
         cell_centres = voxel_centre(_indices(_PATCH // CELL) * CELL + first + CELL // 2)
-        distance = company.query(cell_centres, distance_upper_bound=REACH_M)[0]
+        distance = company.query(cell_centres, distance_upper_bound=reach_m)[0]
         if np.isinf(distance).all():
+            continue
+        if not road_map.touches(first - _MARGIN, _PATCH + 2 * _MARGIN) and distance.min() >= _AROUND_ACTORS_M:
             continue
         label = _ground_plan(road_map, first - _MARGIN)[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN]
         paved = (label != Label.TERRAIN).reshape(_PATCH // CELL, CELL, -1, CELL).any((1, 3))
-        known = ((paved & np.isfinite(distance)) | (distance < 2 * CELL * VOXEL)).repeat(CELL, 0).repeat(CELL, 1)
+        known = ((paved & np.isfinite(distance)) | (distance < _AROUND_ACTORS_M)).repeat(CELL, 0).repeat(CELL, 1)
         for i, j in np.ndindex(_PATCH // TILE, _PATCH // TILE):
             own = slice(i * TILE, (i + 1) * TILE), slice(j * TILE, (j + 1) * TILE)
             if known[own].any():
@@ -109,9 +122,11 @@ def _tile(label: np.ndarray, known: np.ndarray, corner: tuple[int, int], relief:
     coarse = relief(voxel_centre(_indices(TILE // _COARSE + 1) * _COARSE + corner))
     height = ndimage.map_coordinates(coarse, np.indices((TILE, TILE)) / _COARSE, order=1)[known]
     layer = np.rint((height - ORIGIN[2]) / VOXEL).astype(int) - 1
-    low = int(layer.min())
-    labels = np.full((TILE, TILE, int(layer.max()) - low + 1), FREE, np.uint8)
-    labels[(*np.nonzero(known), layer - low)] = label[known]
+    low, wall = int(layer.min()), label[known] == _WALL
+    labels = np.full((TILE, TILE, int(layer.max()) - low + 1 + WALL_LAYERS * wall.any()), FREE, np.uint8)
+    i, j = np.nonzero(known)
+    labels[i, j, layer - low] = np.where(wall, Label.MANMADE, label[known])
+    labels[i[wall, None], j[wall, None], layer[wall, None] - low + np.arange(1, WALL_LAYERS + 1)] = Label.MANMADE
     return Tile(labels, (*corner, low), known.copy(), Latents.of_voxels(labels, (*corner, low), Origin.RECORDED))
 
 
@@ -128,31 +143,34 @@ def _ground_plan(road_map: RoadMap, first: np.ndarray) -> np.ndarray:
             left = np.cos(edge[..., 3]) * offset[..., 1] - np.sin(edge[..., 3]) * offset[..., 0]
             # Beyond the end of a kerb, its side says nothing.
             road |= (left > 0.5 * distance - VOXEL / 2) & (left > 0) & (distance < EDGE_REACH_M)
-            road |= ndimage.binary_closing(road, iterations=1)
+    # Neighbouring lanes rarely share their border exactly.
+    road |= ndimage.binary_closing(road)
     label = np.full(road.shape, Label.TERRAIN, np.uint8)
     if road.any():
         label[ndimage.distance_transform_edt(~road) * VOXEL <= SIDEWALK_M] = Label.SIDEWALK
     label[_filled(road_map.walks, first, side)] = Label.SIDEWALK
+    built = _filled(road_map.buildings, first, side) & ~road
+    label[built], label[built & ~ndimage.binary_erosion(built, np.ones((3, 3)))] = Label.MANMADE, _WALL
     label[road] = ROAD
     return label
 
 
 def _filled(polygons: list[np.ndarray], first: np.ndarray, side: int) -> np.ndarray:
-    image = Image.new("1", (side, side))
+    filled = np.zeros((side, side), bool)
     for polygon in polygons:
-        columns = voxel_index(polygon[:, :2]) - first
-        if len(columns) >= 3 and (columns.max(0) >= 0).all() and (columns.min(0) < side).all():
-            ImageDraw.Draw(image).polygon(columns[:, ::-1].ravel().tolist(), fill=1)
-    return np.array(image, bool)
+        outline = polygon[:, :2] - (ORIGIN[:2] + first * VOXEL)
+        if len(outline) >= 3 and (outline.max(0) >= 0).all() and (outline.min(0) < side * VOXEL).all():
+            filled[columns(shapely.Polygon(outline), filled.shape)] = True
+    return filled
 
 
 def _nearest(points: np.ndarray, first: np.ndarray, side: int) -> tuple[np.ndarray, np.ndarray]:
     """For each column of a square, the distance to the nearest of the points in it, and that point's row."""
-    columns = voxel_index(points[:, :2]) - first
-    inside, rows = np.flatnonzero(((columns >= 0) & (columns < side)).all(1)), np.full((side, side), -1)
+    own = voxel_index(points[:, :2]) - first
+    inside, rows = np.flatnonzero(((own >= 0) & (own < side)).all(1)), np.full((side, side), -1)
     if not len(inside):
         return np.full((side, side), np.inf), rows
-    rows[tuple(columns[inside].T)] = inside
+    rows[tuple(own[inside].T)] = inside
     distance, index = ndimage.distance_transform_edt(rows < 0, return_indices=True)
     return distance * VOXEL, rows[tuple(index)]
 

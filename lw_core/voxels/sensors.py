@@ -1,28 +1,24 @@
 """The ego's sensors: where they sit, and what they see of a frame."""
 
 import zlib
-from functools import cache
+from functools import lru_cache
 
 import numpy as np
 
-from lw_core.scene.lattice import GRID, ORIGIN, VOXEL, voxel_centre
+from lw_core.scene.lattice import GRID, ORIGIN, VOXEL
 from lw_core.scene.scene import Scene
 from lw_core.voxels.frames import Frame
-from lw_core.voxels.rays import cast
+from lw_core.voxels.rays import cast, rays_to_surfaces
 
-LIDAR_ABOVE_ROOF = 0.2
-CAMERA_BELOW_ROOF = 0.15
+ABOVE_ROOF = 0.2
 CAMERA_HALF_HEIGHT_DEG = 20.0
 """The ring of cameras behind the camera mask sees this far above and below the horizon."""
 
 
-def lidar_origin(scene: Scene) -> np.ndarray:
-    """Above the middle of the ego's roof, in the frame of its grid."""
-    return _on_ego(scene, LIDAR_ABOVE_ROOF)
-
-
-def camera_origin(scene: Scene) -> np.ndarray:
-    return _on_ego(scene, -CAMERA_BELOW_ROOF)
+def sensor_origin(scene: Scene) -> np.ndarray:
+    """Where the LiDAR and the cameras sit: above the middle of the ego's roof, in the frame of its grid."""
+    # A millimetre off the voxels' faces, where a ray would have to choose between two neighbours.
+    return np.array([0.0, 0.0, scene.ego.size[2] / 2 + ABOVE_ROOF]) - scene.mount + 1e-3
 
 
 def checksum(semantics: np.ndarray) -> int:
@@ -30,38 +26,19 @@ def checksum(semantics: np.ndarray) -> int:
 
 
 def visibility(scene: Scene, view: Frame) -> tuple[np.ndarray, np.ndarray]:
-    """Occ3D's LiDAR and camera masks (uint8, 1 = observed). An imported frame keeps its own until it changes."""
+    """Occ3D's LiDAR and camera masks (uint8, 1 = observed). An imported frame keeps its own until it changes.
+
+    As in Occ3D, a voxel is observed if a ray towards some surface crosses it or ends in it; the open sky is not.
+    """
     if scene.masks and scene.masks.checksum == checksum(view.semantics):
         return scene.masks.lidar, scene.masks.camera
-    lidar, camera = (_seen_from(origin, view.semantics) for origin in (lidar_origin(scene), camera_origin(scene)))
+    origin = sensor_origin(scene)
+    lidar = cast(view.semantics, origin, rays_to_surfaces(view.semantics, origin)).visited
     lidar[~view.inside[:, :, 0]] = 0
-    return lidar, camera & lidar & _camera_ring(tuple(camera_origin(scene).tolist()))
+    return lidar, lidar & _camera_ring(tuple(origin.tolist()))
 
 
-def _on_ego(scene: Scene, above_roof: float) -> np.ndarray:
-    point = np.array([0.0, 0.0, scene.ego.size[2] / 2 + above_roof]) - scene.mount
-    # Off the voxels' faces, where a ray would have to choose between two neighbours.
-    return np.clip(point + 1e-3, ORIGIN + VOXEL / 2, ORIGIN + (np.array(GRID) - 0.5) * VOXEL)
-
-
-def _seen_from(origin: np.ndarray, semantics: np.ndarray) -> np.ndarray:
-    return cast(semantics, origin, _to_border(tuple(origin.tolist()))).visited
-
-
-@cache
-def _border() -> np.ndarray:
-    shell = np.ones(GRID, bool)
-    shell[1:-1, 1:-1, 1:-1] = False
-    return voxel_centre(np.argwhere(shell))
-
-
-@cache
-def _to_border(origin: tuple[float, ...]) -> np.ndarray:
-    rays = _border() - origin
-    return (rays / np.linalg.norm(rays, axis=1, keepdims=True)).astype(np.float32)
-
-
-@cache
+@lru_cache(maxsize=4)
 def _camera_ring(origin: tuple[float, ...]) -> np.ndarray:
     x, y, z = (
         ORIGIN[axis] + (index + 0.5) * VOXEL - origin[axis] for axis, index in enumerate(np.indices(GRID, sparse=True))

@@ -13,16 +13,16 @@ import shapely
 from scipy import spatial
 
 from lw_core.errors import LatentWorldError
+from lw_core.formats.maps import network as networks
+from lw_core.formats.maps.network import MAP_SUFFIXES, Network
+from lw_core.formats.maps.paving import pave, stations
 from lw_core.models.patches import GROUND_LAYER
 from lw_core.progress import Progress, silent
 from lw_core.scene.classes import ROAD, Label
 from lw_core.scene.lattice import CELL, VOXEL
-from lw_core.training.corpus import network as networks
 from lw_core.training.corpus import plans
 from lw_core.training.corpus.dressing import Dressing
 from lw_core.training.corpus.figures import random_size
-from lw_core.training.corpus.network import MAP_SUFFIXES, Network
-from lw_core.training.corpus.paving import pave, stations
 from lw_core.training.corpus.town import NO_FLOW, Town
 from lw_core.training.corpus.traffic import Member, simulate
 

@@ -4,12 +4,13 @@ import numpy as np
 import shapely
 from scipy import ndimage
 
+from lw_core.formats.maps.network import Network
+from lw_core.formats.maps.paving import Paving, stations
 from lw_core.models.patches import GROUND_LAYER
 from lw_core.scene.classes import FREE, ROAD, Label
 from lw_core.scene.lattice import GRID, VOXEL
 from lw_core.scene.track import turned
-from lw_core.training.corpus.network import Network
-from lw_core.training.corpus.paving import Paving, columns, stations
+from lw_core.voxels.polygons import columns
 
 _ABOVE = GROUND_LAYER + 1
 

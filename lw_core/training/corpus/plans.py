@@ -8,8 +8,8 @@ from xml.etree.ElementTree import Element
 import numpy as np
 import shapely
 
+from lw_core.formats.maps.sumo import element, write
 from lw_core.scene.track import turned
-from lw_core.training.corpus.sumo import element, write
 
 Node = tuple[int, int]
 

@@ -7,13 +7,13 @@ from xml.etree.ElementTree import Element
 import numpy as np
 from scipy import ndimage
 
+from lw_core.formats.maps import sumo
+from lw_core.formats.maps.network import NETWORK, Lane, Network
+from lw_core.formats.maps.sumo import element
 from lw_core.scene.classes import Label
 from lw_core.scene.lattice import RATE
 from lw_core.scene.track import turned
-from lw_core.training.corpus import sumo
 from lw_core.training.corpus.figures import random_size
-from lw_core.training.corpus.network import NETWORK, Lane, Network
-from lw_core.training.corpus.sumo import element
 
 WARM_UP = 8
 _MIX = {

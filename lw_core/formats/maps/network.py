@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import numpy as np
 import shapely
 
-from lw_core.training.corpus import sumo
+from lw_core.formats.maps import sumo
 
 NETWORK = "town.net.xml"
 MAP_SUFFIXES = (".xodr", ".osm")
@@ -46,6 +46,8 @@ class Network:
     junctions: list[Junction]
     roundabouts: list[np.ndarray]
     buildings: list[shapely.Geometry]
+    offset: np.ndarray
+    """(2,): what netconvert added to the coordinates of the map."""
 
     def of_kind(self, *kinds: str) -> list[Lane]:
         return [lane for lane in self.lanes if lane.kind in kinds]
@@ -56,15 +58,18 @@ def from_plan(folder: Path) -> Network:
     return _read(folder, [])
 
 
-def from_map(path: Path, folder: Path) -> Network:
-    """The network of an OpenDRIVE or OpenStreetMap file, with the buildings of the latter."""
+def from_map(path: Path, folder: Path, left_hand: bool = False) -> Network:
+    """The network of an OpenDRIVE or OpenStreetMap file, with the buildings of the latter.
+
+    `left_hand` is for OpenStreetMap, which does not say which side traffic keeps to.
+    """
     path = path.resolve()
     if path.suffix.lower() == ".xodr":
         sumo.run("netconvert", folder, "--opendrive-files", path, *_OPTIONS, *_MAP_OPTIONS)
         return _read(folder, [])
     tidy = "--keep-edges.by-vclass passenger --remove-edges.isolated --geometry.remove --junctions.join".split()
     tidy += ["--default.lanewidth", "3.5"]
-    sumo.run("netconvert", folder, "--osm-files", path, *_OPTIONS, *_MAP_OPTIONS, *tidy)
+    sumo.run("netconvert", folder, "--osm-files", path, *_OPTIONS, *_MAP_OPTIONS, *tidy, *["--lefthand"] * left_hand)
     sumo.run("polyconvert", folder, "--osm-files", path, "--net-file", NETWORK, "-o", "shapes.xml")
     shapes = ElementTree.parse(folder / "shapes.xml").iterfind("poly")
     return _read(folder, [_polygon(shape) for shape in shapes if shape.get("type", "").startswith("building")])
@@ -99,7 +104,8 @@ def _read(folder: Path, buildings: list[shapely.Geometry]) -> Network:
     centres = [
         shapely.get_coordinates(shapely.MultiPoint(ring).minimum_rotated_rectangle.centroid)[0] for ring in rings
     ]
-    return Network([*lanes.values()], onward, [*junctions.values()], centres, buildings)
+    offset = np.array(next(root.iter("location")).attrib["netOffset"].split(",")[:2], float)
+    return Network([*lanes.values()], onward, [*junctions.values()], centres, buildings, offset)
 
 
 def _kind(lane: ElementTree.Element, function: str) -> str:

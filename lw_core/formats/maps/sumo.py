@@ -14,7 +14,7 @@ def run(program: str, folder: Path, *arguments: object) -> None:
     """Run one of SUMO's programs in `folder`."""
     package = importlib.util.find_spec("sumo")
     if package is None or package.origin is None:
-        raise LatentWorldError("this needs SUMO: install the project with its 'train' extra")
+        raise LatentWorldError("this needs SUMO: pip install 'latentworld-editor[maps]'")
     home = Path(package.origin).parent
     command = [str(home / "bin" / program), "--xml-validation", "never", "--no-warnings", *map(str, arguments)]
     environment = {**os.environ, "SUMO_HOME": str(home), "PROJ_DATA": str(home / "data" / "proj")}
