@@ -1,0 +1,188 @@
+"""Measures the window: `python -m lw_editor.benchmark [FRAME]`, on a display of at least 1920×1080."""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pyvista
+from PySide6.QtCore import QEventLoop, QSettings, QSize, QTimer
+from PySide6.QtOpenGLWidgets import QOpenGLWidget
+from PySide6.QtWidgets import QApplication
+from pyvistaqt import QtInteractor
+
+from lw_core.scene.classes import FREE, VEHICLES
+from lw_core.scene.lattice import VOXEL, voxel_centre
+from lw_core.scene.palette import CALM
+from lw_core.voxels.frames import frame
+from lw_editor.dialogs.export import ExportDialog
+from lw_editor.files import EXAMPLE
+from lw_editor.hand import Hand, run_events, wait_until
+from lw_editor.window import Window
+
+VIEWPORT = QSize(1280, 720)
+SECONDS = 3.0
+STARTS = 3
+_START = """
+import os, time
+from lw_editor import main, window
+
+def start(self, path, start=window.Window.start):
+    def drawn():
+        print(time.time(), flush=True)
+        if self.document.openings and self.view.complete:
+            os._exit(0)
+    self.view.frameSwapped.connect(drawn)
+    start(self, path)
+
+window.Window.start = start
+main.main()
+"""
+
+
+def start_up(folder: Path) -> tuple[float, float]:
+    """Seconds from launching the editor until its window is drawn, and until the example is drawn in it."""
+    environment = {**os.environ, "XDG_CONFIG_HOME": str(folder), "XDG_DATA_HOME": str(folder)}
+    launched = time.time()
+    frames = subprocess.run(
+        [sys.executable, "-c", _START], env=environment, capture_output=True, check=True
+    ).stdout.split()
+    return float(frames[0]) - launched, float(frames[-1]) - launched
+
+
+def frame_rate(widget: QOpenGLWidget, advance: Callable[[int], None]) -> float:
+    """Frames a second that reach the screen, with `advance` called before each."""
+    loop, frames = QEventLoop(), -2
+    widget.frameSwapped.connect(loop.quit)
+    began = time.perf_counter()
+    while frames < 5 or time.perf_counter() - began < SECONDS:
+        began = time.perf_counter() if frames == 0 else began
+        advance(frames)
+        loop.exec()
+        frames += 1
+    widget.frameSwapped.disconnect(loop.quit)
+    return frames / (time.perf_counter() - began)
+
+
+def playing(hand: Hand) -> float:
+    hand.window.playback.toggle()
+    rate = frame_rate(hand.window.view, lambda _: None)
+    hand.window.playback.pause()
+    return rate
+
+
+def dragging(hand: Hand) -> float:
+    """The vehicle nearest to the middle of the view, round and round."""
+    view = hand.window.view
+    vehicles = [hand.actor(i) for i in view.frame.poses if view.frame.scene.actors[i].label in VEHICLES]
+    start = min(
+        vehicles, key=lambda pixel: np.nan_to_num(np.hypot(*(pixel - np.array(view.frame.camera.size) / 2)), nan=1e9)
+    )
+    hand.press(start)
+    rate = frame_rate(view, lambda n: hand.move(start + 50 * np.array([np.cos(n / 5), np.sin(n / 5)])))
+    if hand.window.document.preview is None:
+        raise RuntimeError("the drag did not take hold")
+    hand.keys("Esc")
+    hand.release(start)
+    return rate
+
+
+def cube_glyphs(hand: Hand) -> float:
+    """The usual PyVista way, from the same camera and without multisampling. It has only the ego's 80 m to draw."""
+    seen, camera = frame(hand.window.document.scene, hand.window.document.step), hand.window.view.frame.camera
+    index = np.argwhere(seen.semantics != FREE)
+    points = pyvista.PolyData(voxel_centre(index))
+    points["colour"] = CALM[seen.semantics[tuple(index.T)]]
+    cubes = points.glyph(geom=pyvista.Cube().scale(VOXEL), scale=False, orient=False)
+    plotter = QtInteractor(multi_samples=0, auto_update=False)
+    plotter.add_mesh(cubes, scalars="colour", rgb=True).user_matrix = seen.to_world
+    plotter.camera_position = np.array([camera.eye, camera.target, (0, 0, 1)])
+    plotter.camera.view_angle = camera.view_degrees
+    plotter.resize(VIEWPORT)
+    plotter.setVisible(True)
+    rate = frame_rate(plotter, lambda _: plotter.update())
+    plotter.close()
+    hand.activate(hand.window)
+    return rate
+
+
+def longest_hold(hand: Hand, job: Callable[[], object]) -> tuple[float, float]:
+    """The GUI thread's longest time without an event, in ms, until a job's result is drawn; and the job's seconds."""
+    ticks, timer = [time.perf_counter()], QTimer(interval=2)
+    timer.timeout.connect(lambda: ticks.append(time.perf_counter()))
+    timer.start()
+    job()
+    hand.settle()
+    seconds = time.perf_counter() - ticks[0]
+    run_events(50)
+    return float(np.diff(ticks).max() * 1000), seconds
+
+
+def measure(hand: Hand, source: Path, folder: Path) -> None:
+    window = hand.window
+
+    def hold(name: str, job: Callable[[], object]) -> None:
+        print("{:<44} GUI thread held {:4.0f} ms at most, in {:.2f} s".format(name, *longest_hold(hand, job)))
+
+    def rates(name: str) -> None:
+        hand.settle()
+        play, drag, cubes = playing(hand), dragging(hand), cube_glyphs(hand)
+        print(f"{name:<44} play {play:.1f}, drag {drag:.1f}, cube glyphs {cubes:.1f} frames/s", end="")
+        print(f" ({min(play, drag) / cubes:.1f} times)")
+
+    def export() -> None:
+        hand.keys("Ctrl+E")
+        dialog = window.findChildren(ExportDialog)[-1]
+        dialog.path.setText(str(folder / "occ3d"))
+        hold("Export 8 s as Occ3D", dialog.go.click)
+        hand.activate(window)
+
+    def reopen(path: Path) -> None:
+        window.document.mark_saved(window.document.scene, folder / "unused.lws")
+        window.files.open(path)
+
+    hold("Open the example, as the first file", partial(reopen, EXAMPLE))
+    window.generator.warm_up()
+    hold("Load torch and the models, and regenerate", window.generator.regenerate)
+    hold(f"Open {source.name}", partial(reopen, source))
+    hold("Regenerate 8 s", window.generator.regenerate)
+    export()
+    rates(f"{window.document.scene.name}, 8 s")
+    reopen(EXAMPLE)
+    hand.settle()
+    hold("Drive on to 60 s", partial(window.generator.drive_on, 60 - window.document.scene.seconds))
+    window.playback.go_to(300)
+    rates("A 60 s drive, from 30 s")
+    window.document.mark_saved(window.document.scene, folder / "drive.lws")
+    hold("Save the drive", window.files.save)
+    hold("Open the drive", partial(reopen, folder / "drive.lws"))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m lw_editor.benchmark", description=__doc__)
+    parser.add_argument("frame", nargs="?", type=Path, default=EXAMPLE, help="a real frame; by default the example")
+    source = parser.parse_args().frame
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        drawn, filled = np.median([start_up(folder) for _ in range(STARTS)], axis=0)
+        print(f"{'Start':<44} window in {drawn:.2f} s, with the example in {filled:.2f} s")
+        application = QApplication([])
+        hand = Hand(Window(QSettings(str(folder / "settings.ini"), QSettings.Format.IniFormat), folder / "recovery"))
+        hand.window.commands["review"].setChecked(False)
+        hand.show()
+        hand.window.resize(hand.window.size() + VIEWPORT - hand.window.view.size())
+        wait_until(lambda: hand.window.view.width() >= VIEWPORT.width() - 40)
+        print(f"{'Viewport':<44} {hand.window.view.width()}×{hand.window.view.height()}, {hand.window.view.gl_name}")
+        measure(hand, source, folder)
+        hand.window.close_unasked()
+        application.quit()
+
+
+if __name__ == "__main__":
+    main()

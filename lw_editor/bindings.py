@@ -1,0 +1,121 @@
+"""What each command does, and when it can be used."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from importlib.metadata import version
+from typing import TYPE_CHECKING
+
+import numpy as np
+from PySide6.QtWidgets import QMessageBox
+
+from lw_core.scene.classes import MOVERS
+from lw_core.scene.scene import MAX_SECONDS
+from lw_editor import commands
+from lw_editor.dialogs.messages import ask
+from lw_editor.dialogs.shortcuts import ShortcutSheet
+from lw_editor.files import EXAMPLE
+
+if TYPE_CHECKING:
+    from lw_editor.window import Window
+
+ABOUT = "Author 4D driving scenes: drag actors, regenerate with diffusion, export semantic occupancy.\nMIT licence."
+
+
+def handlers(window: Window) -> dict[str, Callable[[], object]]:
+    actions, document, view, editing = window.commands, window.document, window.view, window.editing
+    files, generator, playback = window.files, window.generator, window.playback
+
+    def on(name: str) -> bool:
+        return actions[name].isChecked()
+
+    def nudge(quarter_turns: int) -> None:
+        editing.nudge(view.frame.camera.heading + quarter_turns * np.pi / 2)
+
+    def about() -> None:
+        title = f"LatentWorld Editor {version('latentworld-editor')}"
+        ask(window, title, ABOUT, {"OK": None}, QMessageBox.Icon.Information)
+
+    return {
+        "new": window.new_scene,
+        "open": files.browse,
+        "open_folder": partial(files.browse, folder=True),
+        "other_side": files.import_other_side,
+        "example": partial(files.open, EXAMPLE),
+        "save": files.save,
+        "save_as": files.save_as,
+        "export": window.export,
+        "quit": window.close,
+        "undo": document.history.undo,
+        "redo": document.history.redo,
+        "copy": editing.copy,
+        "paste": lambda: editing.paste(view.pointed_ground),
+        "duplicate": editing.duplicate,
+        "delete": editing.delete,
+        **{command.name: partial(nudge, turns) for turns, command in enumerate(commands.NUDGES)},
+        "turn_left": partial(editing.turn, 1),
+        "turn_right": partial(editing.turn, -1),
+        "select_all": editing.select_all,
+        "cancel": window.back_out,
+        **{command.name: partial(view.set_tool, command.name) for command in commands.TOOLS},
+        "park": lambda: editing.intend("Park" if on("park") else "Unpark", parked=on("park"), pinned=False),
+        "pin": lambda: editing.intend("Pin" if on("pin") else "Unpin", pinned=on("pin"), parked=False),
+        "unpin_all": editing.unpin_all,
+        "clear_route": partial(editing.intend, "Clear the route of", goal=None, waypoints=()),
+        "futures": generator.offer_futures,
+        "regenerate": generator.regenerate,
+        "reseed": generator.reseed,
+        "after": generator.regenerate_after_playhead,
+        "live": lambda: generator.set_live(on("live")),
+        "geometries": generator.offer_geometries,
+        "inpaint": generator.inpaint,
+        "traffic": generator.add_traffic,
+        "drive": lambda: generator.drive_on(window.generation.further.value()),
+        "play": playback.toggle,
+        "back": partial(playback.step_by, -1),
+        "forward": partial(playback.step_by, 1),
+        "start": partial(playback.go_to, 0),
+        "end": lambda: playback.go_to(document.shown.steps - 1),
+        "focus": view.focus,
+        "reset_layout": window.reset_layout,
+        "welcome": window.welcome.show,
+        "shortcuts": lambda: ShortcutSheet(window).show(),
+        "about": about,
+        **dict.fromkeys(SWITCHES, window.apply_switches),
+    }
+
+
+SWITCHES = (
+    *(command.name for command in (*commands.LAYERS, *commands.PALETTES, *commands.CAMERAS)),
+    *("snap", "review", "loop", "follow", "dark"),
+)
+"""The commands that only set how the window looks and behaves. They are remembered between starts."""
+
+
+def update_states(window: Window) -> None:
+    actions, document = window.commands, window.document
+    scene, selection = document.scene, document.selection
+    movers = [scene.actors[i] for i in selection.actors if i in scene.actors and scene.actors[i].label in MOVERS]
+    conditions = {
+        "save save_as export regenerate reseed geometries traffic paste select_all": scene.background.tiles,
+        "drive": scene.background.tiles and scene.seconds < MAX_SECONDS,
+        "play back forward start end after": document.shown.steps > 1,
+        "undo": document.history.canUndo(),
+        "redo": document.history.canRedo(),
+        "delete turn_left turn_right nudge_up nudge_down nudge_left nudge_right": selection,
+        "copy duplicate": selection.actors,
+        "park pin": movers,
+        "unpin_all": any(actor.intent.pinned for actor in scene.actors.values()),
+        "clear_route": any(actor.intent.goal or actor.intent.waypoints for actor in movers),
+        "futures": len(selection.actors) == len(movers) == 1,
+        "inpaint": document.region,
+        "other_side": window.files.imported,
+    }
+    for names, condition in conditions.items():
+        for name in names.split():
+            actions[name].setEnabled(bool(condition))
+    actions["park"].setChecked(bool(movers) and all(actor.intent.parked for actor in movers))
+    actions["pin"].setChecked(bool(movers) and all(actor.intent.pinned for actor in movers))
+    actions["undo"].setText(f"&Undo {document.history.undoText()}".strip())
+    actions["redo"].setText(f"&Redo {document.history.redoText()}".strip())

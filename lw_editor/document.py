@@ -1,0 +1,215 @@
+"""The open scene, with its undo history, its selection and its playhead."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtGui import QUndoCommand, QUndoStack
+
+from lw_core.errors import LatentWorldError
+from lw_core.scene.actor import EGO, Actor
+from lw_core.scene.background import Background
+from lw_core.scene.background_edits import LatentKey, find_latents, keys_of
+from lw_core.scene.classes import TYPICAL_SIZE, Label
+from lw_core.scene.scene import Scene
+from lw_core.scene.track import Pose, Track
+
+Region = tuple[tuple[float, float], tuple[float, float]]
+"""The low and the high corner of a rectangle on the ground."""
+
+_EGO_ALONE = Actor(EGO, Label.CAR, TYPICAL_SIZE[Label.CAR], Track.standing(Pose(0.0, 0.0, 1.0, 0.0)))
+NOTHING = Scene(Background(), {EGO: _EGO_ALONE}, next_id=1, name="No scene")
+"""What the document holds until a scene has been opened."""
+
+
+@dataclass(frozen=True)
+class Selection:
+    actors: frozenset[int] = frozenset()
+    latents: frozenset[LatentKey] = frozenset()
+
+    def __bool__(self) -> bool:
+        return bool(self.actors or self.latents)
+
+    def __xor__(self, other: Selection) -> Selection:
+        return Selection(self.actors ^ other.actors, self.latents ^ other.latents)
+
+    def __or__(self, other: Selection) -> Selection:
+        return Selection(self.actors | other.actors, self.latents | other.latents)
+
+    @staticmethod
+    def of(*ids: int) -> Selection:
+        return Selection(frozenset(ids))
+
+
+@dataclass(frozen=True)
+class Change:
+    """An edit's result, and what should be selected in it. None keeps the selection."""
+
+    scene: Scene
+    selection: Selection | None = None
+
+
+@dataclass(frozen=True)
+class Offer:
+    """Alternatives that the user looks through before taking one."""
+
+    noun: str
+    scenes: tuple[Scene, ...]
+    actor: int | None = None
+    """The actor whose futures these are."""
+    index: int = 0
+
+
+class Document(QObject):
+    opened = Signal()
+    changed = Signal()
+    """`scene` is another one, for whatever reason."""
+    edited = Signal()
+    """The user changed the scene by hand."""
+    shown_changed = Signal()
+    """The scene, a preview, an offer, the region or the selection changed."""
+    time_changed = Signal()
+    refused = Signal(str)
+
+    def __init__(self, parent: QObject | None = None) -> None:
+        super().__init__(parent)
+        self.scene = NOTHING
+        self.path: Path | None = None
+        self.history = QUndoStack(self)
+        self.preview: Change | None = None
+        self.offer: Offer | None = None
+        self.region: Region | None = None
+        self.time = 0.0
+        """The playhead in steps. It is fractional only while playing."""
+        self.dragging = False
+        """The mouse has hold of the scene, so nothing else may change it."""
+        self.openings = 0
+        self._selection = Selection()
+        self._saved: Scene | None = NOTHING
+
+    @property
+    def shown(self) -> Scene:
+        """The scene as the viewport shows it: with the drag in progress, or the alternative being looked at."""
+        return self.preview.scene if self.preview else self.offer.scenes[self.offer.index] if self.offer else self.scene
+
+    @property
+    def selection(self) -> Selection:
+        return self.preview.selection if self.preview and self.preview.selection is not None else self._selection
+
+    @property
+    def actor(self) -> Actor | None:
+        """The selected actor, if there is exactly one."""
+        ids = self.selection.actors
+        return self.shown.actors.get(next(iter(ids))) if len(ids) == 1 else None
+
+    @property
+    def step(self) -> int:
+        return min(round(self.time), self.scene.steps - 1)
+
+    @property
+    def title(self) -> str:
+        return self.path.name if self.path else self.scene.name
+
+    @property
+    def modified(self) -> bool:
+        return self.scene is not self._saved
+
+    def open(self, scene: Scene, path: Path | None = None, *, unsaved: bool = False) -> None:
+        """Start afresh on `scene`. `path` is the file that Save writes to."""
+        self.history.clear()
+        self.openings += 1
+        self.path, self._saved = path, None if unsaved else scene
+        self.time, self.region, self._selection = 0.0, None, Selection()
+        self.become(scene)
+        self.opened.emit()
+
+    def mark_saved(self, scene: Scene, path: Path) -> None:
+        self.path, self._saved = path, scene
+        self.shown_changed.emit()
+
+    def edit(self, text: str, edit: Callable[[Scene], Scene | Change], run: Hashable = None) -> None:
+        """Apply an edit as one undo step, or say why not. Edits in a row with an equal `run` share a step."""
+        try:
+            result = edit(self.scene)
+        except LatentWorldError as error:
+            self.refused.emit(str(error))
+            self.shown_changed.emit()
+            return
+        change = result if isinstance(result, Change) else Change(result)
+        self.history.push(_Step(self, text, change.scene, run))
+        if change.selection is not None:
+            self.select(change.selection)
+        self.edited.emit()
+
+    def commit(self, text: str, scene: Scene, *, join: bool = False) -> None:
+        """Take a generated scene, as its own undo step or joined to the edit that called for it."""
+        self.history.push(_Step(self, text, scene, None, join))
+
+    def become(self, scene: Scene) -> None:
+        """Show `scene` without touching the history."""
+        self.scene, self.preview, self.offer = scene, None, None
+        latents = frozenset(keys_of(find_latents(scene.background, self._selection.latents)))
+        self._selection = Selection(frozenset(self._selection.actors & scene.actors.keys()), latents)
+        self.time = min(self.time, scene.steps - 1)
+        self.changed.emit()
+        self.shown_changed.emit()
+        self.time_changed.emit()
+
+    def select(self, selection: Selection) -> None:
+        selection = replace(selection, actors=frozenset(selection.actors & self.scene.actors.keys()))
+        if selection != self._selection:
+            self._selection = selection
+            self.shown_changed.emit()
+
+    def seek(self, time: float) -> None:
+        self.time = min(max(time, 0.0), self.shown.steps - 1)
+        self.time_changed.emit()
+
+    def show_preview(self, preview: Change | None) -> None:
+        self.preview = preview
+        self.shown_changed.emit()
+
+    def end_drag(self) -> None:
+        self.dragging = False
+        self.show_preview(None)
+
+    def mark_region(self, region: Region | None) -> None:
+        self.region = region
+        self.shown_changed.emit()
+
+    def show_offer(self, offer: Offer | None) -> None:
+        self.offer = offer
+        self.shown_changed.emit()
+        self.seek(self.time)
+
+    def look_at(self, index: int) -> None:
+        if self.offer:
+            self.show_offer(replace(self.offer, index=index))
+
+    def take_offer(self) -> None:
+        if offer := self.offer:
+            self.edit(f"Take {offer.noun} {offer.index + 1}", lambda _: offer.scenes[offer.index])
+
+
+class _Step(QUndoCommand):
+    def __init__(self, document: Document, text: str, after: Scene, run: Hashable, join: bool = False) -> None:
+        super().__init__(text)
+        self._document, self._before, self._after, self._run, self._join = document, document.scene, after, run, join
+
+    def redo(self) -> None:
+        self._document.become(self._after)
+
+    def undo(self) -> None:
+        self._document.become(self._before)
+
+    def id(self) -> int:
+        return 1
+
+    def mergeWith(self, other: QUndoCommand) -> bool:
+        if isinstance(other, _Step) and (other._join or (other._run is not None and other._run == self._run)):
+            self._after = other._after
+            return True
+        return False

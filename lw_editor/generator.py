@@ -1,0 +1,222 @@
+"""Runs the models on the open scene, and drops any result that an edit has overtaken.
+
+`lw_core.generation` loads torch, which takes seconds, so it is imported only inside work that runs on the worker.
+"""
+
+import gc
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
+
+from PySide6.QtCore import QObject, Signal
+
+from lw_core.progress import Progress, within
+from lw_core.scene.edits import outdated
+from lw_core.scene.latents import Origin
+from lw_core.scene.lattice import RATE
+from lw_core.scene.scene import MAX_SECONDS, Conditions, Scene
+from lw_editor.document import Document, Offer
+from lw_editor.wording import actor_name
+from lw_editor.worker import Job, Worker
+
+Result = TypeVar("Result")
+ALTERNATIVES = 4
+DEFAULT_SECONDS = 8.0
+LEAST_SECONDS = 2.0
+"""What follows an edit at the very end of the timeline."""
+MAX_SEED = 999_999
+
+
+@dataclass(frozen=True)
+class Recipe:
+    seed: int = 0
+    seconds: float = DEFAULT_SECONDS
+    """The length of the whole scene."""
+    outpaint: bool = True
+    conditions: Conditions = field(default_factory=Conditions)
+    """Of added traffic."""
+
+
+def pending_latents(scene: Scene) -> int:
+    return sum(int((tile.latents.origin == Origin.PENDING).sum()) for tile in scene.background.tiles.values())
+
+
+def brought_up_to_date(scene: Scene, recipe: Recipe, keep: int, progress: Progress) -> Scene:
+    """With geometry for what was edited, and new motion after step `keep`."""
+    from lw_core.generation import animate, regenerate
+
+    seconds = max(recipe.seconds - keep / RATE, LEAST_SECONDS)
+    split = 2 / (2 + seconds)
+    scene = regenerate(scene, seed=recipe.seed, progress=within(progress, 0, split))
+    rest = within(progress, split, 1)
+    return animate(scene, seconds, seed=recipe.seed, keep=keep, outpaint=recipe.outpaint, progress=rest)
+
+
+class Generator(QObject):
+    recipe_changed = Signal()
+    animated = Signal(int)
+    """Motion that the user asked for has arrived, from this step on."""
+    dropped = Signal(str)
+
+    def __init__(self, document: Document, worker: Worker, parent: QObject | None = None) -> None:
+        super().__init__(parent)
+        self.recipe = Recipe()
+        self.live = False
+        self._document, self._worker = document, worker
+        self._job: Job | None = None
+        self._held: Callable[[], None] | None = None
+        self._steps = 0
+        document.opened.connect(self._adopt_scene)
+        document.changed.connect(self._scene_changed)
+        document.shown_changed.connect(self._release)
+        document.edited.connect(self._follow_edit)
+
+    def set_recipe(self, recipe: Recipe) -> None:
+        self.recipe = recipe
+        self.recipe_changed.emit()
+
+    def set_live(self, live: bool) -> None:
+        self.live = live
+        if live and self._document.scene.stale_from is not None:
+            self._animate("Regenerate", self._stale_step(0), self.recipe, quiet=True)
+
+    def warm_up(self) -> None:
+        def work() -> None:
+            from lw_core.generation import load_models
+
+            load_models()
+            # Otherwise every full collection walks torch's objects, and holds up the window while it does.
+            gc.freeze()
+
+        self._worker.prepare(work)
+
+    def regenerate(self) -> None:
+        self._animate("Regenerate", self._stale_step(0), self.recipe)
+
+    def reseed(self) -> None:
+        self._next_seed()
+        self.regenerate()
+
+    def regenerate_after_playhead(self) -> None:
+        step = self._document.step
+        self._animate(f"Regenerate after {step / RATE:.1f} s", min(step, self._stale_step(step)), self.recipe)
+
+    def drive_on(self, seconds: float) -> None:
+        scene = self._document.scene
+        recipe = replace(self.recipe, seconds=min(scene.seconds + seconds, MAX_SECONDS), outpaint=True)
+        self._animate(f"Drive on for {seconds:g} s", self._stale_step(scene.steps - 1), recipe)
+
+    def add_traffic(self) -> None:
+        scene, conditions, seed = self._document.scene, self.recipe.conditions, self._next_seed()
+
+        def work(progress: Progress) -> Scene:
+            from lw_core.generation import add_traffic
+
+            return add_traffic(scene, conditions, seed=seed, progress=progress)
+
+        self._edit("Add traffic", work)
+
+    def inpaint(self) -> None:
+        if region := self._document.region:
+            scene, seed = self._document.scene, self._next_seed()
+
+            def work(progress: Progress) -> Scene:
+                from lw_core.generation import inpaint
+
+                return inpaint(scene, *region, seed=seed, progress=progress)
+
+            self._edit("Regenerate the region", work)
+
+    def offer_geometries(self) -> None:
+        """Of the selected actors; or else of what awaits geometry; or else of everything."""
+        scene, chosen, seed = self._document.scene, self._document.selection.actors, self._next_seed(ALTERNATIVES)
+
+        def work(progress: Progress) -> Offer:
+            from lw_core.generation import regenerate
+
+            everything = not chosen and not pending_latents(scene)
+            actors = list(scene.actors) if everything else sorted(chosen) or None
+            parts = [within(progress, i / ALTERNATIVES, (i + 1) / ALTERNATIVES) for i in range(ALTERNATIVES)]
+            scenes = (
+                regenerate(scene, actors=actors, background=everything, seed=seed + i, progress=part)
+                for i, part in enumerate(parts)
+            )
+            return Offer("geometry", tuple(scenes))
+
+        self._start("Sample geometries", work, self._document.show_offer)
+
+    def offer_futures(self) -> None:
+        if (actor := self._document.actor) is None:
+            return
+        scene, recipe, step = self._document.scene, self.recipe, self._document.step
+        keep, seed = self._stale_step(0), self._next_seed()
+
+        def work(progress: Progress) -> Offer:
+            from lw_core.generation import futures
+
+            base = scene
+            if scene.steps == 1 or scene.stale_from is not None:
+                base = brought_up_to_date(scene, recipe, keep, within(progress, 0, 0.3))
+            own = base.actor(actor.id)
+            start = step if own.track.start <= step < base.steps - 1 else own.track.start
+            tracks = futures(base, actor.id, ALTERNATIVES, seed=seed, keep=start, progress=within(progress, 0.3, 1))
+            pinned = replace(own.intent, pinned=True, parked=False)
+            scenes = (outdated(base.with_actors(replace(own, track=track, intent=pinned)), start) for track in tracks)
+            return Offer("future", tuple(scenes), actor.id)
+
+        self._start(f"Imagine futures for {actor_name(actor)}", work, self._document.show_offer)
+
+    def _stale_step(self, otherwise: int) -> int:
+        scene = self._document.scene
+        return otherwise if scene.stale_from is None else min(scene.stale_from, scene.steps - 1)
+
+    def _next_seed(self, count: int = 1) -> int:
+        """Use up seeds, so that asking again gives something else."""
+        seed = self.recipe.seed
+        self.set_recipe(replace(self.recipe, seed=(seed + count) % (MAX_SEED + 1)))
+        return seed
+
+    def _animate(self, title: str, keep: int, recipe: Recipe, *, quiet: bool = False, join: bool = False) -> None:
+        scene = self._document.scene
+
+        def done(result: Scene) -> None:
+            self._document.commit(title, result, join=join)
+            if not quiet:
+                self.animated.emit(keep)
+
+        self._start(title, lambda progress: brought_up_to_date(scene, recipe, keep, progress), done)
+
+    def _edit(self, title: str, work: Callable[[Progress], Scene]) -> None:
+        self._start(title, work, lambda result: self._document.edit(title, lambda _: result))
+
+    def _start(self, title: str, work: Callable[[Progress], Result], done: Callable[[Result], None]) -> None:
+        def arrive(result: Result) -> None:
+            self._held = lambda: done(result)
+            self._release()
+
+        self._worker.cancel(self._job)
+        self._job, self._held = self._worker.submit(title, work, arrive), None
+
+    def _release(self) -> None:
+        """A result waits for the end of a drag, which either overtakes it or is cancelled."""
+        if self._held and not self._document.dragging:
+            held, self._held = self._held, None
+            held()
+
+    def _scene_changed(self) -> None:
+        if (self._worker.cancel(self._job) or self._held) and self._job and not self.live:
+            self.dropped.emit(f"“{self._job.title}” was dropped, because the scene changed while it ran.")
+        self._held = None
+        scene = self._document.scene
+        if scene.steps != self._steps:
+            self._steps = scene.steps
+            self.set_recipe(replace(self.recipe, seconds=scene.seconds or DEFAULT_SECONDS))
+
+    def _adopt_scene(self) -> None:
+        scene = self._document.scene
+        seed, seconds = scene.seeds.get("motion", 0) % (MAX_SEED + 1), scene.seconds or DEFAULT_SECONDS
+        self.set_recipe(replace(self.recipe, seed=seed, seconds=seconds))
+
+    def _follow_edit(self) -> None:
+        if self.live:
+            self._animate("Regenerate", self._stale_step(0), self.recipe, quiet=True, join=True)

@@ -1,0 +1,41 @@
+"""`lw-editor [FILE]`"""
+
+import argparse
+import os
+import signal
+import sys
+from pathlib import Path
+
+ICON = Path(__file__).with_name("icon.svg")
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="lw-editor", description="Open the LatentWorld Editor.")
+    parser.add_argument("file", nargs="?", type=Path, help="a scene, frame or log; by default the bundled example")
+    arguments = parser.parse_args()
+    if sys.platform == "linux" and not any(os.environ.get(name) for name in ("DISPLAY", "WAYLAND_DISPLAY")):
+        sys.exit("lw-editor: there is no display. The lw command works without one.")
+
+    # Imported late, so that --help and a refusal do not wait for Qt and VTK.
+    from PySide6.QtCore import QSettings, QStandardPaths
+    from PySide6.QtGui import QIcon
+    from PySide6.QtWidgets import QApplication
+
+    from lw_editor.window import Window
+
+    # Ctrl+C in the terminal ends the editor like a crash would, so unsaved work is offered back.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    application = QApplication(sys.argv[:1])
+    application.setOrganizationName("LatentWorld")
+    application.setApplicationName("Editor")
+    application.setDesktopFileName("latentworld-editor")
+    application.setWindowIcon(QIcon(str(ICON)))
+    data = Path(QStandardPaths.writableLocation(QStandardPaths.StandardLocation.AppLocalDataLocation))
+    window = Window(QSettings(), data / "recovery")
+    window.show()
+    window.start(arguments.file)
+    return application.exec()
+
+
+if __name__ == "__main__":
+    sys.exit(main())

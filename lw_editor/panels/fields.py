@@ -1,0 +1,140 @@
+"""The input fields, labels and buttons that the panels and dialogs share."""
+
+from collections.abc import Mapping
+
+from PySide6.QtCore import QLocale, QSignalBlocker, Qt
+from PySide6.QtGui import QAction, QColor, QIcon, QPainter, QPixmap, QValidator, QWheelEvent
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QComboBox,
+    QDoubleSpinBox,
+    QFormLayout,
+    QFrame,
+    QHBoxLayout,
+    QLabel,
+    QPushButton,
+    QScrollArea,
+    QSizePolicy,
+    QToolButton,
+    QWidget,
+)
+
+from lw_editor.commands import plain
+
+DENSITIES = {"Any": None, "None": 0.0, "Light": 0.25, "Medium": 0.55, "Dense": 0.9}
+
+
+class Number(QDoubleSpinBox):
+    """A number with a unit. A decimal comma and a decimal point both work, whatever the locale."""
+
+    def __init__(self, unit: str, low: float, high: float, decimals: int = 1, step: float = 1.0) -> None:
+        super().__init__()
+        self.setLocale(QLocale.c())
+        self.setDecimals(decimals)
+        self.setRange(low, high)
+        self.setSingleStep(step)
+        self.setSuffix(unit if unit in ("", "°") else f" {unit}")
+        self.setKeyboardTracking(False)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.setMinimumWidth(64)
+
+    def show_value(self, value: float) -> None:
+        """Set it without a signal, and without disturbing what is being typed if the value is the same."""
+        if round(value, self.decimals()) != self.value():
+            with QSignalBlocker(self):
+                self.setValue(value)
+
+    def validate(self, text: str, position: int) -> tuple[QValidator.State, str, int]:
+        return super().validate(text.replace(",", "."), position)
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        """Scrolling a panel must not edit the fields that pass under the pointer."""
+        if self.hasFocus():
+            super().wheelEvent(event)
+        else:
+            event.ignore()
+
+
+def label(text: str = "", style: str = "", *, wrap: bool = False) -> QLabel:
+    """Shows text as it is, never as markup. `style` is a name in the theme's style sheet."""
+    widget = QLabel(text)
+    widget.setTextFormat(Qt.TextFormat.PlainText)
+    widget.setObjectName(style)
+    widget.setWordWrap(wrap)
+    return widget
+
+
+def choice(options: Mapping[str, object]) -> QComboBox:
+    box = QComboBox()
+    for text, value in options.items():
+        box.addItem(text, value)
+    return box
+
+
+def button(action: QAction, text: str = "", *, primary: bool = False) -> QPushButton:
+    widget = QPushButton(text or plain(action.text()))
+    widget.setObjectName("primary" if primary else "")
+    widget.setToolTip(action.toolTip())
+    widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    widget.setEnabled(action.isEnabled())
+    widget.clicked.connect(action.trigger)
+    action.enabledChanged.connect(widget.setEnabled)
+    return widget
+
+
+def tick(action: QAction, text: str = "") -> QCheckBox:
+    widget = QCheckBox(text or plain(action.text()))
+    widget.setToolTip(action.toolTip())
+    widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    widget.setChecked(action.isChecked())
+    widget.clicked.connect(action.trigger)
+    action.toggled.connect(widget.setChecked)
+    return widget
+
+
+def tool(action: QAction) -> QToolButton:
+    widget = QToolButton()
+    widget.setDefaultAction(action)
+    widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    return widget
+
+
+def row(*widgets: QWidget, stretch: tuple[int, ...] = ()) -> QWidget:
+    """Side by side, in equal shares unless `stretch` gives each one's."""
+    holder = QWidget()
+    layout = QHBoxLayout(holder)
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setSpacing(4)
+    for widget, share in zip(widgets, stretch or [1] * len(widgets), strict=True):
+        layout.addWidget(widget, share)
+    return holder
+
+
+def form(parent: QWidget) -> QFormLayout:
+    layout = QFormLayout(parent)
+    layout.setContentsMargins(10, 4, 10, 6)
+    layout.setVerticalSpacing(4)
+    layout.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+    return layout
+
+
+def scrolled(widget: QWidget) -> QScrollArea:
+    area = QScrollArea()
+    area.setWidget(widget)
+    area.setWidgetResizable(True)
+    area.setFrameShape(QFrame.Shape.NoFrame)
+    return area
+
+
+def swatch(colour: QColor) -> QIcon:
+    picture = QPixmap(32, 32)
+    picture.fill(Qt.GlobalColor.transparent)
+    with QPainter(picture) as painter:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setPen(QColor(128, 128, 128, 120))
+        painter.setBrush(colour)
+        painter.drawRoundedRect(5, 5, 22, 22, 5, 5)
+    icon = QIcon(picture)
+    icon.addPixmap(picture, QIcon.Mode.Selected)
+    return icon

@@ -1,0 +1,61 @@
+"""The settings that the models are run with."""
+
+from dataclasses import replace
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QCheckBox, QWidget
+
+from lw_core.scene.scene import MAX_SECONDS, Conditions
+from lw_editor.commands import Actions
+from lw_editor.generator import MAX_SEED, Generator
+from lw_editor.panels.fields import DENSITIES, Number, button, choice, form, row, tick, tool
+
+
+class GenerationPanel(QWidget):
+    def __init__(self, generator: Generator, actions: Actions) -> None:
+        super().__init__()
+        self._generator = generator
+        self.seed = Number("", 0, MAX_SEED, 0)
+        self.seed.setToolTip("The same seed gives the same result")
+        self.seconds = Number("s", 2, MAX_SECONDS)
+        self.seconds.setToolTip("How long the scene is after Regenerate")
+        self.further = Number("s", 2, MAX_SECONDS, 0, 10)
+        self.further.setValue(20)
+        self.outpaint = QCheckBox("New ground ahead of the ego")
+        self.outpaint.setToolTip("Generate road and traffic wherever the ego drives")
+        self.outpaint.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.traffic, self.pedestrians = choice(DENSITIES), choice(DENSITIES)
+        layout = form(self)
+        layout.addRow("Seed", row(self.seed, tool(actions["reseed"]), stretch=(1, 0)))
+        layout.addRow("Duration", self.seconds)
+        layout.addRow(self.outpaint)
+        layout.addRow(tick(actions["review"], "Play when done"))
+        layout.addRow("Further", row(self.further, button(actions["drive"], "Drive on")))
+        layout.addRow("Vehicles", self.traffic)
+        layout.addRow("Pedestrians", self.pedestrians)
+        layout.addRow(row(button(actions["traffic"], "Add traffic"), button(actions["geometries"], "Geometries")))
+        self._follow()
+        for signal in (
+            *(field.valueChanged for field in (self.seed, self.seconds)),
+            *(box.activated for box in (self.traffic, self.pedestrians)),
+            self.outpaint.clicked,
+        ):
+            signal.connect(self._apply)
+        generator.recipe_changed.connect(self._follow)
+
+    def _apply(self) -> None:
+        self._generator.set_recipe(
+            replace(
+                self._generator.recipe,
+                seed=int(self.seed.value()),
+                seconds=self.seconds.value(),
+                outpaint=self.outpaint.isChecked(),
+                conditions=Conditions(None, self.traffic.currentData(), self.pedestrians.currentData()),
+            )
+        )
+
+    def _follow(self) -> None:
+        recipe = self._generator.recipe
+        self.seed.show_value(recipe.seed)
+        self.seconds.show_value(recipe.seconds)
+        self.outpaint.setChecked(recipe.outpaint)

@@ -1,0 +1,89 @@
+"""The palette of things to put into the scene."""
+
+from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtGui import QColor, QMouseEvent
+from PySide6.QtWidgets import QGridLayout, QSizePolicy, QToolButton, QWidget
+
+from lw_core.scene.classes import ACTORS, Label
+from lw_core.scene.palette import CALM
+from lw_editor.theme import icon
+from lw_editor.viewport.gestures import Pointer
+from lw_editor.viewport.view import Viewport, pointer_of
+from lw_editor.wording import class_name
+
+COLUMNS = 4
+ICONS = {
+    Label.CAR: "car-side",
+    Label.TRUCK: "truck",
+    Label.BUS: "bus-side",
+    Label.TRAILER: "truck-trailer",
+    Label.PEDESTRIAN: "walk",
+    Label.BICYCLE: "bike",
+    Label.MOTORCYCLE: "motorbike",
+    Label.CONSTRUCTION_VEHICLE: "excavator",
+    Label.TRAFFIC_CONE: "traffic-cone",
+    Label.BARRIER: "boom-gate",
+    Label.MANMADE: "office-building",
+    Label.VEGETATION: "tree",
+    Label.DRIVEABLE_SURFACE: "road",
+    Label.SIDEWALK: "view-grid",
+    Label.TERRAIN: "grass",
+}
+_CAPTIONS = {Label.PEDESTRIAN: "Person", Label.MOTORCYCLE: "Moto", Label.VEGETATION: "Tree", Label.MANMADE: "Building"}
+
+
+class _Source(QToolButton):
+    """Drag from it to the viewport; or click it, and then click in the viewport."""
+
+    picked = Signal(bool)
+
+    def __init__(self, label: Label, view: Viewport) -> None:
+        super().__init__()
+        self._label, self._view = label, view
+        self.setText(_CAPTIONS.get(label, class_name(label)))
+        self.setToolTip(f"{class_name(label)}\nDrag it into the scene, or click it and then click there")
+        colour = QColor(*CALM[label].tolist())
+        self.setIcon(icon(ICONS[label], colour if label in ACTORS or colour.saturation() > 60 else "#8f949c"))
+        self.setIconSize(QSize(20, 20))
+        self.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextUnderIcon)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setStyleSheet("QToolButton { padding: 1px 0; }")
+        self.setCheckable(True)
+        view.gesture_ended.connect(self._release)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if event.button() == Qt.MouseButton.LeftButton:
+            self.picked.emit(self._label not in ACTORS)
+            self._view.start_placing(self._label)
+            self._view.setFocus()
+            self.setChecked(True)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if event.buttons() and self.isChecked():
+            self._view.send(pointer_of(event, self._view))
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        if self.isChecked() and not self.rect().contains(event.position().toPoint()):
+            pointer = pointer_of(event, self._view)
+            self._view.send(Pointer(pointer.pixel, down=False, shift=pointer.shift))
+
+    def _release(self) -> None:
+        self.setChecked(False)
+
+
+class InsertPanel(QWidget):
+    picked = Signal(bool)
+    """True for a background latent, False for an actor."""
+
+    def __init__(self, view: Viewport) -> None:
+        super().__init__()
+        grid = QGridLayout(self)
+        grid.setContentsMargins(4, 0, 4, 4)
+        grid.setSpacing(0)
+        self.sources = {label: _Source(label, view) for label in ICONS}
+        for place, source in enumerate(self.sources.values()):
+            source.picked.connect(self.picked)
+            grid.addWidget(source, *divmod(place, COLUMNS))
+        grid.setRowStretch(grid.rowCount(), 1)
+        self.setMinimumWidth(COLUMNS * (self.fontMetrics().horizontalAdvance("Sidewalk") + 7) + 8)

@@ -1,0 +1,120 @@
+"""The strip above the viewport. It always says what is running, what is on offer or what is out of date."""
+
+from functools import partial
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QHBoxLayout, QLabel, QProgressBar, QPushButton, QSizePolicy, QWidget
+
+from lw_core.scene.lattice import RATE
+from lw_core.scene.scene import Scene
+from lw_editor.commands import Actions
+from lw_editor.document import Document
+from lw_editor.generator import ALTERNATIVES, pending_latents
+from lw_editor.panels.fields import button, label
+from lw_editor.theme import ACCENT, GOOD, STALE, icon
+from lw_editor.wording import actor_name, counted
+from lw_editor.worker import Worker
+
+
+def out_of_date(scene: Scene) -> str:
+    """What Regenerate would bring up to date; empty if nothing."""
+    shapes, latents = sum(actor.stale for actor in scene.actors.values()), pending_latents(scene)
+    parts = [counted(count, noun) for count, noun in ((shapes, "shape"), (latents, "background latent")) if count]
+    if scene.stale_from is not None:
+        parts.append(f"motion after {scene.stale_from / RATE:.1f} s" if scene.stale_from else "motion")
+    return ", ".join(parts)
+
+
+class Notice(QWidget):
+    def __init__(self, document: Document, workers: list[Worker], actions: Actions) -> None:
+        super().__init__()
+        self._document, self._workers = document, workers
+        self._sign, self._signed = QLabel(), ("", "")
+        self.text = label()
+        self.text.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.bar = QProgressBar(textVisible=False, maximum=1000)
+        self.bar.setFixedWidth(140)
+        self.alternatives = [_plain(str(i + 1), f"Look at alternative {i + 1}") for i in range(ALTERNATIVES)]
+        for index, each in enumerate(self.alternatives):
+            each.setCheckable(True)
+            each.clicked.connect(partial(self._look_at, index))
+        self.take, self.dismiss = _plain("Take", "Keep this one"), _plain("Dismiss", "Keep none  (Esc)")
+        self.take.setObjectName("primary")
+        self.take.clicked.connect(document.take_offer)
+        self.dismiss.clicked.connect(partial(self._look_at, None))
+        self.cancel = _plain("Cancel", "Stop this job  (Esc)")
+        self.cancel.clicked.connect(self.cancel_job)
+        self.inpaint = button(actions["inpaint"], "Regenerate region", primary=True)
+        self.geometries = button(actions["geometries"], "Sample geometries", primary=True)
+        self._controls = [
+            self.bar,
+            self.cancel,
+            *self.alternatives,
+            self.take,
+            self.dismiss,
+            self.inpaint,
+            self.geometries,
+        ]
+        layout = QHBoxLayout(self)
+        layout.setContentsMargins(10, 0, 6, 0)
+        layout.addWidget(self._sign)
+        layout.addWidget(self.text, 1)
+        for control in self._controls:
+            layout.addWidget(control)
+        self.setFixedHeight(self.fontMetrics().height() + 20)
+        document.shown_changed.connect(self._follow)
+        for worker in workers:
+            worker.changed.connect(self._follow)
+        self._follow()
+
+    def cancel_job(self) -> bool:
+        """False if none was running."""
+        return any(worker.cancel(worker.jobs[-1]) for worker in self._workers if worker.jobs)
+
+    def _look_at(self, index: int | None, *_: bool) -> None:
+        if index is None:
+            self._document.show_offer(None)
+        else:
+            self._document.look_at(index)
+
+    def _follow(self) -> None:
+        document, scene = self._document, self._document.scene
+        if jobs := [job for worker in self._workers for job in worker.jobs]:
+            self.bar.setValue(round(jobs[0].share * 1000))
+            text = ", then ".join(job.title for job in jobs[:2]) + (f": {jobs[0].step}" if jobs[0].step else "")
+            self._say("progress-clock", ACCENT, f"{text}…", self.bar, self.cancel)
+        elif offer := document.offer:
+            for index, each in enumerate(self.alternatives):
+                each.setChecked(index == offer.index)
+            of = "" if offer.actor is None else f" of {actor_name(scene.actors[offer.actor])}"
+            text = f"{offer.noun.capitalize()} {offer.index + 1}{of}. Compare them, then take one."
+            self._say("source-branch", ACCENT, text, *self.alternatives[: len(offer.scenes)], self.take, self.dismiss)
+        elif document.region:
+            self._say("selection-drag", ACCENT, "Only the marked region will change.", self.inpaint)
+        elif not scene.background.tiles:
+            self._say("information-outline", ACCENT, "No scene is open. Choose File > New or File > Open.")
+        elif pending_latents(scene) == sum(len(tile.latents) for tile in scene.background.tiles.values()):
+            self._say(
+                "scatter-plot-outline", STALE, "This is a layout. Edit it, then give it geometry.", self.geometries
+            )
+        elif stale := out_of_date(scene):
+            self._say("alert-circle", STALE, f"Out of date: {stale}. Press Regenerate.")
+        elif scene.steps == 1:
+            self._say("information-outline", ACCENT, "No motion yet. Press Regenerate to bring the scene to life.")
+        else:
+            self._say("check-circle", GOOD, f"Up to date: {scene.seconds:g} s of motion.")
+
+    def _say(self, sign: str, colour: str, text: str, *controls: QWidget) -> None:
+        if self._signed != (sign, colour):
+            self._signed = sign, colour
+            self._sign.setPixmap(icon(sign, colour).pixmap(18, 18))
+        self.text.setText(text)
+        for control in sorted(self._controls, key=controls.__contains__):
+            control.setVisible(control in controls)
+
+
+def _plain(text: str, tip: str) -> QPushButton:
+    widget = QPushButton(text)
+    widget.setToolTip(tip)
+    widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    return widget

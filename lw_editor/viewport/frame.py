@@ -1,0 +1,119 @@
+"""One moment of the scene as one camera sees it: what is drawn, and what lies under a pixel."""
+
+import itertools
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from lw_core.scene.actor import EGO
+from lw_core.scene.background import Tile, TileKey
+from lw_core.scene.background_edits import LatentKey, keys_of
+from lw_core.scene.latents import Latents
+from lw_core.scene.lattice import TILE, VOXEL, voxel_index
+from lw_core.scene.scene import Scene
+from lw_core.scene.track import Pose
+from lw_editor.document import Selection
+from lw_editor.viewport.camera import Camera
+from lw_editor.viewport.look import Look
+
+BOX_CORNERS = np.array(list(itertools.product((-0.5, 0.5), repeat=3)))
+BOX_EDGES = np.array([(a, b) for a in range(8) for b in range(a) if (a ^ b).bit_count() == 1])
+GRAB_PIXELS = 9
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    scene: Scene
+    time: float
+    camera: Camera
+    look: Look
+    from_inside: bool = False
+    """The camera is in the ego, which is therefore not drawn."""
+
+    @cached_property
+    def poses(self) -> dict[int, Pose]:
+        """Of the actors that are drawn."""
+        (x, y, _), reach = self.camera.target.tolist(), self.camera.reach
+        return {
+            i: pose
+            for i, actor in self.scene.actors.items()
+            if self.scene.background.tiles
+            and (pose := actor.track.at(self.time))
+            and (not self.from_inside if i == EGO else actor.label not in self.look.hidden)
+            and (pose.x - x) ** 2 + (pose.y - y) ** 2 < reach**2
+        }
+
+    @cached_property
+    def boxes(self) -> np.ndarray:
+        """(N, 4, 4): from the unit box to the world, for each of `poses`."""
+        boxes = [pose.matrix() * (*self.scene.actors[i].size, 1.0) for i, pose in self.poses.items()]
+        return np.array(boxes).reshape(-1, 4, 4)
+
+    def box_pixels(self, points: np.ndarray) -> np.ndarray:
+        """(N, K, 2): where points (K, 3) of each actor's unit box are on the screen."""
+        return self.camera.project(points @ self.boxes[:, :3, :3].transpose(0, 2, 1) + self.boxes[:, None, :3, 3])
+
+    @cached_property
+    def tiles(self) -> dict[TileKey, Tile]:
+        """Those within reach, nearest first."""
+        x, y = (voxel_index(self.camera.target[:2]) / TILE - 0.5).tolist()
+        reach = (self.camera.reach / VOXEL / TILE + 0.7) ** 2
+        near = sorted((d, k) for k in self.scene.background.tiles if (d := (k[0] - x) ** 2 + (k[1] - y) ** 2) < reach)
+        return {key: self.scene.background.tiles[key] for _, key in near}
+
+    @cached_property
+    def latents(self) -> Latents:
+        """The background latents that are drawn."""
+        latents = Latents.join([tile.latents for tile in self.tiles.values()])
+        return latents[~np.isin(latents.label, list(self.look.hidden))]
+
+    def underside(self, actor_id: int) -> np.ndarray:
+        """(3,): the ground under a drawn actor's centre."""
+        return np.array(self.poses[actor_id][:3]) - (0, 0, self.scene.actors[actor_id].size[2] / 2)
+
+    def ground_at(self, pixel: np.ndarray) -> np.ndarray | None:
+        """The point (3,) on the ground under a pixel."""
+        point = self.camera.on_level(pixel, self.camera.target[2])
+        for _ in range(3):
+            height = None if point is None else self.scene.background.ground_height(*point[:2])
+            if point is None or height is None or abs(height - point[2]) < 1e-3:
+                break
+            point = self.camera.on_level(pixel, height)
+        return point
+
+    def actor_at(self, pixel: np.ndarray) -> int | None:
+        """The nearest actor whose box is under a pixel; failing that, a small one close by."""
+        if not self.poses:
+            return None
+        origin, direction = self.camera.ray(pixel)
+        inverse = np.linalg.inv(self.boxes)
+        start, along = inverse[:, :3] @ np.append(origin, 1), inverse[:, :3, :3] @ direction
+        sides = (np.array([-0.5, 0.5])[:, None, None] - start) / np.where(along == 0, 1e-12, along)
+        enter, leave = sides.min(0).max(1), sides.max(0).min(1)
+        hit = (enter <= leave) & (enter > 0)
+        if hit.any():
+            return list(self.poses)[np.where(hit, enter, np.inf).argmin()]
+        row = nearest(self.camera.project(self.boxes[:, :3, 3]), pixel)
+        return None if row is None else list(self.poses)[row]
+
+    def latent_row(self, pixel: np.ndarray) -> int | None:
+        return nearest(self.camera.project(self.latents.position), pixel)
+
+    def latent_at(self, pixel: np.ndarray) -> LatentKey | None:
+        row = self.latent_row(pixel)
+        return None if row is None else keys_of(self.latents[np.array([row])])[0]
+
+    def within(self, corner: np.ndarray, opposite: np.ndarray, *, background: bool) -> Selection:
+        """The background latents, or else the actors, whose centres are in a rectangle of the screen."""
+        pixels = self.camera.project(self.latents.position if background else self.boxes[:, :3, 3])
+        inside = ((pixels >= np.minimum(corner, opposite)) & (pixels <= np.maximum(corner, opposite))).all(1)
+        if background:
+            return Selection(latents=frozenset(keys_of(self.latents[inside])))
+        return Selection.of(*itertools.compress(self.poses, inside))
+
+
+def nearest(pixels: np.ndarray, pixel: np.ndarray) -> int | None:
+    """The row of `pixels` (N, 2) that the pointer is close enough to grab."""
+    distances = np.nan_to_num(np.linalg.norm(pixels - pixel, axis=1), nan=np.inf)
+    return int(distances.argmin()) if len(pixels) and distances.min() <= GRAB_PIXELS else None

@@ -1,0 +1,229 @@
+"""What the mouse does. A gesture is a generator that is sent the pointer from press to release, or closed by Esc."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Generator
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from lw_core.scene import edits
+from lw_core.scene.background_edits import insert_latent
+from lw_core.scene.classes import ACTORS, VEHICLES, Label
+from lw_core.scene.track import wrap
+from lw_core.voxels.lanes import lane_direction
+from lw_editor.document import Change, Selection
+from lw_editor.editing import selection_name, shifted
+from lw_editor.viewport.handles import SIDES, Handle
+from lw_editor.wording import class_name
+
+if TYPE_CHECKING:
+    from lw_editor.viewport.view import Viewport
+
+DRAG_PIXELS = 4
+SNAP_ANGLE = np.radians(8)
+LEAST_REGION = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Pointer:
+    pixel: np.ndarray  # (2,)
+    down: bool = True
+    shift: bool = False
+
+
+Gesture = Generator[None, Pointer, None]
+Edit = Callable[[Pointer], Change | None]
+
+
+def left_button(view: Viewport, press: Pointer) -> Gesture:
+    document, (handle, under) = view.document, view.under(press.pixel)
+    if document.offer:
+        if handle:
+            document.look_at(handle.index)
+        return
+    if view.tool == "region":
+        yield from _mark_region(view, press)
+    elif handle and handle.kind == "ring":
+        yield from _drag(view, press, "Turn", _turn(view, press, handle.point))
+    elif handle and handle.kind == "side":
+        yield from _drag(view, press, "Resize", _resize(view, press, handle))
+    elif handle:
+        yield from _drag(view, press, f"Move the {handle.kind} of", _route(view, handle))
+    elif under:
+        before = document.selection
+        if before | under != before:
+            document.select(before | under if press.shift else under)
+        if view.tool == "rotate":
+            verb, edit = "Turn", _turn(view, press, view.frame.underside(*under.actors))
+        else:
+            verb, edit = "Move", _move(view, press, under)
+        if not (yield from _drag(view, press, verb, edit)):
+            document.select(before ^ under if press.shift else under)
+    else:
+        yield from _select_box(view, press)
+
+
+def navigate(view: Viewport, press: Pointer, *, pan: bool, click: Callable[[Pointer], None] | None = None) -> Gesture:
+    pointer = yield from _leave(press)
+    if not pointer.down and click:
+        click(press)
+    last = press
+    while pointer.down:
+        camera, moved = view.frame.camera, pointer.pixel - last.pixel
+        view.aim(camera.panned(moved) if pan else camera.orbited(moved))
+        last, pointer = pointer, (yield)
+
+
+def place(view: Viewport, label: Label) -> Gesture:
+    """Carry something new under the pointer, and put it down when the button is released over the viewport."""
+    document, scene, step, frame = view.document, view.document.scene, view.document.step, view.frame
+
+    def edit(pointer: Pointer) -> Change | None:
+        inside = ((pointer.pixel >= 0) & (pointer.pixel < frame.camera.size)).all()
+        if not inside or (point := frame.ground_at(pointer.pixel)) is None:
+            return None
+        x, y = point[:2].tolist()
+        if label not in ACTORS:
+            inserted, keys = insert_latent(scene, label, x, y, step)
+            return Change(inserted, Selection(latents=keys))
+        lane = _lane(view, pointer, x, y)
+        yaw = view.rig.ego.yaw if lane is None else lane
+        return Change(edits.insert(scene, label, x, y, yaw, step=step), Selection.of(scene.next_id))
+
+    while (pointer := (yield)).down:
+        document.show_preview(edit(pointer))
+    if change := edit(pointer):
+        document.edit(f"Insert {class_name(label).lower()}", lambda _: change)
+
+
+def _leave(press: Pointer) -> Generator[None, Pointer, Pointer]:
+    """Wait until a press has become a drag, or has been released as a click."""
+    while (pointer := (yield)).down and np.linalg.norm(pointer.pixel - press.pixel) < DRAG_PIXELS:
+        pass
+    return pointer
+
+
+def _drag(view: Viewport, press: Pointer, verb: str, edit: Edit) -> Generator[None, Pointer, bool]:
+    """Preview `edit` while the pointer moves, and make it one undo step on release. False if it was only a click."""
+    document = view.document
+    text = f"{verb} {selection_name(document.scene, document.selection)}"
+    pointer = yield from _leave(press)
+    if not pointer.down:
+        return False
+    while pointer.down:
+        document.show_preview(edit(pointer) or document.preview)
+        pointer = yield
+    # The last preview is what the user saw, whatever happened to the Shift key since.
+    if change := document.preview:
+        document.edit(text, lambda _: change)
+    return True
+
+
+def _lane(view: Viewport, pointer: Pointer, x: float, y: float) -> float | None:
+    return lane_direction(view.document.scene, x, y) if view.snap and not pointer.shift else None
+
+
+def _move(view: Viewport, press: Pointer, grabbed: Selection) -> Edit:
+    document, frame = view.document, view.frame
+    scene, selection, step, actor = document.scene, document.selection, document.step, document.actor
+    if grabbed.actors:
+        level = frame.poses[next(iter(grabbed.actors))].z
+    else:
+        level = float(frame.latents.position[frame.latent_row(press.pixel), 2])
+    start = frame.camera.on_level(press.pixel, level)
+
+    def edit(pointer: Pointer) -> Change | None:
+        if start is None or (point := frame.camera.on_level(pointer.pixel, level)) is None:
+            return None
+        shift, angle = (point - start)[:2], 0.0
+        if actor and actor.label in VEHICLES:
+            pose = frame.poses[actor.id]
+            lane = _lane(view, pointer, pose.x + shift[0], pose.y + shift[1])
+            angle = 0.0 if lane is None else lane - pose.yaw
+        return shifted(scene, selection, step, shift, angle)
+
+    return edit
+
+
+def _turn(view: Viewport, press: Pointer, centre: np.ndarray) -> Edit:
+    document, frame = view.document, view.frame
+    scene, selection, step, actor = document.scene, document.selection, document.step, document.actor
+
+    def bearing(pointer: Pointer) -> float | None:
+        point = frame.camera.on_level(pointer.pixel, centre[2])
+        return None if point is None else float(np.arctan2(point[1] - centre[1], point[0] - centre[0]))
+
+    def edit(pointer: Pointer) -> Change | None:
+        start, now = bearing(press), bearing(pointer)
+        if start is None or now is None:
+            return None
+        angle = now - start
+        if actor and (lane := _lane(view, pointer, centre[0], centre[1])) is not None:
+            # Along the lane, against it and square across it all catch.
+            off = float(wrap(4 * (frame.poses[actor.id].yaw + angle - lane))) / 4
+            angle -= off if abs(off) < SNAP_ANGLE else 0.0
+        return shifted(scene, selection, step, np.zeros(2), angle)
+
+    return edit
+
+
+def _resize(view: Viewport, press: Pointer, handle: Handle) -> Edit:
+    scene, actor, frame = view.document.scene, view.document.actor, view.frame
+    assert actor
+    outward, axis = frame.poses[actor.id].matrix()[:3, :3] @ SIDES[handle.index], handle.index // 2
+    metre = 10 * (frame.camera.project(handle.point + outward / 10) - frame.camera.project(handle.point))
+
+    def edit(pointer: Pointer) -> Change | None:
+        if not metre @ metre > 1:
+            return None
+        size, pulled = np.array(actor.size), (pointer.pixel - press.pixel) @ metre / (metre @ metre)
+        # Length and width grow about the centre, and height from the ground.
+        size[axis] = np.clip(round(size[axis] + pulled * (1 if axis == 2 else 2), 2), *edits.SIZE_RANGE)
+        return Change(edits.resize(scene, actor.id, (size[0], size[1], size[2])))
+
+    return edit
+
+
+def _route(view: Viewport, handle: Handle) -> Edit:
+    scene = view.document.scene
+    actor, step, frame = view.document.actor, view.document.step, view.frame
+    assert actor
+
+    def edit(pointer: Pointer) -> Change | None:
+        if (point := frame.ground_at(pointer.pixel)) is None:
+            return None
+        (x, y), intent = point[:2].tolist(), replace(actor.intent, parked=False, pinned=False)
+        if handle.kind == "goal":
+            intent = replace(intent, goal=(x, y))
+        else:
+            points = [replace(p, x=x, y=y) if i == handle.index else p for i, p in enumerate(intent.waypoints)]
+            intent = replace(intent, waypoints=tuple(points))
+        return Change(edits.set_intent(scene, actor.id, intent, step))
+
+    return edit
+
+
+def _select_box(view: Viewport, press: Pointer) -> Gesture:
+    kept = view.document.selection if press.shift else Selection()
+    pointer = yield from _leave(press)
+    if pointer.down:
+        while pointer.down:
+            view.show_band((press.pixel, pointer.pixel))
+            pointer = yield
+        kept |= view.frame.within(press.pixel, pointer.pixel, background=view.tool == "background")
+    view.document.select(kept)
+
+
+def _mark_region(view: Viewport, press: Pointer) -> Gesture:
+    document, start = view.document, view.frame.ground_at(press.pixel)
+    document.mark_region(None)
+    try:
+        while (pointer := (yield)).down:
+            if start is not None and (point := view.frame.camera.on_level(pointer.pixel, start[2])) is not None:
+                (x0, y0), (x1, y1) = np.sort([start[:2], point[:2]], axis=0).tolist()
+                document.mark_region(((x0, y0), (x1, y1)) if min(x1 - x0, y1 - y0) >= LEAST_REGION else None)
+    except GeneratorExit:
+        document.mark_region(None)
+        raise

@@ -1,0 +1,262 @@
+"""What is painted over the 3D view: paths, boxes, names, warnings, handles and the scale."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen, QPolygonF
+from PySide6.QtWidgets import QWidget
+
+from lw_core.scene.actor import Actor
+from lw_core.scene.background_edits import find_latents, latent_voxels
+from lw_core.scene.latents import Origin
+from lw_core.scene.lattice import RATE, VOXEL, voxel_centre
+from lw_core.scene.placement import placement_warnings
+from lw_editor.theme import ALTERNATIVE_COLOURS, FAULT, STALE, icon
+from lw_editor.viewport.frame import BOX_CORNERS, BOX_EDGES
+from lw_editor.viewport.handles import Handle
+from lw_editor.viewport.look import ORIGIN_COLOURS
+from lw_editor.wording import actor_name, actor_state, class_name
+
+if TYPE_CHECKING:
+    from lw_editor.viewport.view import Viewport
+
+PATH_STEPS = 6 * RATE
+MOST_CHECKED = 12
+"""Placement is checked for this many selected and edited actors, so that checking never slows a drag."""
+SELECTED, INK = "#ffd75e", "#16181c"
+_ARROW = np.array([[[0.12, 0.36, 0.5], [0.42, 0, 0.5]], [[0.12, -0.36, 0.5], [0.42, 0, 0.5]]])
+_FOOTPRINT = [0, 2, 6, 4]
+
+
+class Overlay(QWidget):
+    def __init__(self, view: Viewport) -> None:
+        super().__init__(view)
+        self._view = view
+        self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        if self._view.frame.scene.background.tiles:
+            with QPainter(self) as painter:
+                painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+                _Sketch(painter, self._view).paint()
+
+
+def warnings_shown(view: Viewport) -> dict[int, str]:
+    frame, chosen = view.frame, view.document.selection.actors
+    if view.playback.playing:
+        return {}
+    ids = [i for i in frame.poses if i in chosen] + [i for i in frame.poses if frame.scene.actors[i].stale]
+    return placement_warnings(frame.scene, ids[:MOST_CHECKED], round(frame.time))
+
+
+class _Sketch:
+    def __init__(self, painter: QPainter, view: Viewport) -> None:
+        self.painter, self.view, self.frame, self.document = painter, view, view.frame, view.document
+        self.project = self.frame.camera.project
+        self.layers = self.frame.look.layers
+
+    def paint(self) -> None:
+        warnings = warnings_shown(self.view)
+        self.region()
+        self.paths()
+        self.boxes(warnings)
+        self.latents()
+        for handle in self.view.handles:
+            self.handle(handle)
+        self.names(warnings)
+        if band := self.view.band:
+            self.pen(SELECTED, fill=_faded(SELECTED, 35))
+            self.painter.drawRect(QRectF(QPointF(*band[0]), QPointF(*band[1])).normalized())
+        self.scale()
+        self.origin_key()
+
+    def paths(self) -> None:
+        frame, offer = self.frame, self.document.offer
+        for i in frame.poses:
+            actor, chosen = frame.scene.actors[i], i in self.document.selection.actors
+            if offer and offer.actor == i:
+                for index, scene in enumerate(offer.scenes):
+                    self.pen(ALTERNATIVE_COLOURS[index], 3.5 if index == offer.index else 1.5)
+                    self.path(scene.actors[i], scene.steps)
+            elif chosen or "paths" in self.layers:
+                old = frame.scene.stale_from is not None and not actor.intent.pinned
+                colour = _faded(SELECTED if chosen else self.colour(actor), 255 if chosen else 190)
+                self.pen(colour, 2 if chosen or actor.intent.pinned else 1, dashed=old)
+                self.path(actor, PATH_STEPS * (4 if chosen else 1))
+
+    def path(self, actor: Actor, steps: int) -> None:
+        row = int(self.frame.time) - actor.track.start
+        points = actor.track.poses[max(row, 0) : row + steps + 1, :3]
+        if len(points) > 1:
+            clear = np.linalg.norm(points - points[0], axis=1) > actor.size[0] / 2
+            if clear.any():
+                points = points[clear.argmax() :]
+                self.line(self.project(np.concatenate([points[:-1:4], points[-1:]]) - (0, 0, actor.size[2] / 2)))
+
+    def boxes(self, warnings: dict[int, str]) -> None:
+        frame, selection, hovered = self.frame, self.document.selection, self.view.hovered[1]
+        corners, arrows = frame.box_pixels(BOX_CORNERS), frame.box_pixels(_ARROW.reshape(-1, 3))
+        for i, pixels, arrow in zip(frame.poses, corners, arrows, strict=True):
+            actor = frame.scene.actors[i]
+            if not self.on_screen(pixels):
+                continue
+            if i in warnings:
+                self.pen(FAULT, 2, fill=_faded(FAULT, 90))
+                self.painter.drawPolygon(_polygon(pixels[_FOOTPRINT]))
+            elif i in selection.actors or i in hovered.actors:
+                self.pen(SELECTED if i in selection.actors else "white", 1.6)
+            elif actor.stale:
+                self.pen(STALE, dashed=True)
+            elif "boxes" in self.layers:
+                self.pen(_faded(self.colour(actor).lighter(135), 150))
+            else:
+                continue
+            self.segments(pixels[BOX_EDGES])
+            self.pen(_faded("white", 220))
+            self.segments(arrow.reshape(2, 2, 2))
+
+    def latents(self) -> None:
+        frame, background = self.frame, self.frame.scene.background
+        if "latents" in self.layers:
+            for i, centre in zip(frame.poses, self.project(frame.boxes[:, :3, 3]), strict=True):
+                self.dot(centre, 5, self.colour(frame.scene.actors[i]), "white", square=frame.scene.actors[i].recorded)
+        for keys, colour in ((self.view.hovered[1].latents, "white"), (self.document.selection.latents, SELECTED)):
+            for centre in self.project(find_latents(background, keys).position):
+                self.dot(centre, 5, None, colour)
+            if len(keys) == 1 and len(voxels := latent_voxels(background, keys)[:, :3]):
+                low, high = voxel_centre(voxels.min(0)), voxel_centre(voxels.max(0))
+                self.pen(colour)
+                self.segments(self.project((low + high) / 2 + BOX_CORNERS * (high - low + VOXEL))[BOX_EDGES])
+        for key in self.view.hovered[1].latents:
+            latent = find_latents(background, {key})
+            for centre, origin in zip(self.project(latent.position), latent.origin, strict=True):
+                self.tag(centre - (0, 8), f"{class_name(key.label)} · {Origin(origin).name.lower()}")
+
+    def handle(self, handle: Handle) -> None:
+        hot, pixel, actor = handle.name == self.view.hovered[0], self.project(handle.point), self.document.actor
+        colour = "white" if hot else SELECTED
+        if handle.outline is not None:
+            outline = self.project(handle.outline)
+            self.pen(colour, 3 if hot else 2)
+            self.line(outline)
+            self.dot(outline[0], 4, colour, INK)
+        elif np.isnan(pixel[0]):
+            return
+        elif handle.kind == "side":
+            self.dot(pixel, 5, colour, INK, square=True)
+        elif handle.kind == "future":
+            self.dot(pixel, 10, "white" if hot else ALTERNATIVE_COLOURS[handle.index], INK)
+            self.painter.drawText(_around(pixel, 10), Qt.AlignmentFlag.AlignCenter, str(handle.index + 1))
+        elif actor and handle.kind == "waypoint":
+            self.dot(pixel, 6, colour, INK)
+            self.tag(pixel - (0, 8), f"{actor.intent.waypoints[handle.index].step / RATE:.1f} s")
+        elif actor:
+            is_set = actor.intent.goal is not None
+            self.dot(pixel, 10, colour if is_set else _faded(INK, 190), INK if is_set else colour)
+            icon("flag-variant", INK if is_set else colour).paint(self.painter, _around(pixel, 7).toRect())
+            if hot:
+                self.tag(pixel - (0, 12), "Goal" if is_set else "Drag to set a goal")
+
+    def names(self, warnings: dict[int, str]) -> None:
+        frame, hovered, only = self.frame, self.view.hovered[1].actors, self.document.actor
+        for i, pixels in zip(frame.poses, frame.box_pixels(BOX_CORNERS), strict=True):
+            actor, told = frame.scene.actors[i], i in hovered or (only is not None and only.id == i)
+            if (told or i in warnings or "labels" in self.layers) and self.on_screen(pixels):
+                note = warnings.get(i) or (actor_state(actor) if told else None)
+                top = np.array([pixels[:, 0].mean(), pixels[:, 1].min() - 4])
+                self.tag(top, actor_name(actor) + (f" · {note}" if note else ""), FAULT if i in warnings else None)
+
+    def region(self) -> None:
+        if region := self.document.region:
+            (x0, y0), (x1, y1) = region
+            z = self.frame.scene.background.ground_height((x0 + x1) / 2, (y0 + y1) / 2) or 0.0
+            corners = np.array([[x0, y0, z], [x1, y0, z], [x1, y1, z], [x0, y1, z]])
+            self.pen(SELECTED, 2, fill=_faded(SELECTED, 45))
+            self.painter.drawPolygon(_polygon(self.project(corners)))
+            self.tag(self.project(corners.mean(0)), f"{x1 - x0:.0f} × {y1 - y0:.0f} m")
+
+    def scale(self) -> None:
+        """A bar that holds for the middle of the view, and the world's axes."""
+        camera, ink = self.frame.camera, self.frame.look.theme.text
+        per_metre, bottom = camera.scale(camera.target), camera.size[1] - 12
+        metres = max(m * 10.0**e for e in range(-1, 4) for m in (1, 2, 5) if m * 10.0**e * per_metre <= 110 or e < 0)
+        left, right = 74, 74 + metres * per_metre
+        self.pen(Qt.GlobalColor.transparent, fill=_faded(self.frame.look.theme.sky, 190))
+        self.painter.drawRoundedRect(QRectF(8, bottom - 46, right + 4, 50), 5, 5)
+        self.pen(ink)
+        self.line(np.array([[left, bottom - 16], [left, bottom - 11], [right, bottom - 11], [right, bottom - 16]]))
+        self.painter.drawText(
+            QRectF(left, bottom - 34, right - left, 18), Qt.AlignmentFlag.AlignCenter, f"{metres:g} m"
+        )
+        centre = np.array([36, bottom - 21])
+        for name, axis, colour in (("x", 0, "#e8665c"), ("y", 1, "#4fb86f")):
+            along = camera.axes[:2, axis] * (1, -1)
+            self.pen(colour, 1.5)
+            self.line(np.array([centre, centre + 13 * along]))
+            tip = centre + 13 * along + 6 * along / max(np.hypot(*along), 0.01)
+            self.painter.drawText(_around(tip - (0, 1), 9), Qt.AlignmentFlag.AlignCenter, name)
+
+    def origin_key(self) -> None:
+        if self.frame.look.palette == "origin":
+            for origin, text in zip(Origin, ("Recorded", "Generated", "No shape yet"), strict=True):
+                place = np.array([self.frame.camera.size[0] - 56, 28 + 22 * origin])
+                self.tag(place, text, QColor(*ORIGIN_COLOURS[origin].tolist()).darker(135))
+
+    def colour(self, actor: Actor) -> QColor:
+        return QColor(*self.frame.look.actor_colour(actor).tolist())
+
+    def on_screen(self, pixels: np.ndarray) -> bool:
+        return bool((pixels.max(0) > 0).all() and (pixels.min(0) < self.frame.camera.size).all())
+
+    def pen(
+        self,
+        colour: QColor | str | Qt.GlobalColor,
+        width: float = 1,
+        *,
+        dashed: bool = False,
+        fill: QColor | None = None,
+    ) -> None:
+        self.painter.setPen(QPen(QColor(colour), width, Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine))
+        self.painter.setBrush(fill or Qt.BrushStyle.NoBrush)
+
+    def line(self, pixels: np.ndarray) -> None:
+        """Through `pixels` (K, 2), with a gap at each NaN."""
+        gaps = np.flatnonzero(np.isnan(pixels[:, 0]))
+        for part in np.split(pixels, gaps) if len(gaps) else [pixels]:
+            if len(part) > 1:
+                self.painter.drawPolyline(_polygon(part))
+
+    def segments(self, ends: np.ndarray) -> None:
+        self.painter.drawLines([QLineF(*row) for row in ends[np.isfinite(ends).all((1, 2))].reshape(-1, 4).tolist()])
+
+    def dot(self, pixel: np.ndarray, radius: int, fill: QColor | str | None, rim: str, *, square: bool = False) -> None:
+        if np.isfinite(pixel[0]):
+            self.pen(rim, 1.4, fill=QColor(fill) if fill else None)
+            (self.painter.drawRect if square else self.painter.drawEllipse)(_around(pixel, radius))
+
+    def tag(self, foot: np.ndarray, text: str, colour: QColor | str | None = None) -> None:
+        if np.isfinite(foot[0]):
+            metrics = self.painter.fontMetrics()
+            width, height = metrics.horizontalAdvance(text) + 12, metrics.height() + 4
+            box = QRectF(foot[0] - width / 2, foot[1] - height, width, height)
+            self.pen(Qt.GlobalColor.transparent, fill=_faded(colour or INK, 215))
+            self.painter.drawRoundedRect(box, 4, 4)
+            self.pen("white")
+            self.painter.drawText(box, Qt.AlignmentFlag.AlignCenter, text)
+
+
+def _faded(colour: QColor | str, alpha: int) -> QColor:
+    faded = QColor(colour)
+    faded.setAlpha(alpha)
+    return faded
+
+
+def _polygon(pixels: np.ndarray) -> QPolygonF:
+    return QPolygonF([QPointF(x, y) for x, y in pixels[np.isfinite(pixels[:, 0])].tolist()])
+
+
+def _around(pixel: np.ndarray, radius: float) -> QRectF:
+    return QRectF(pixel[0] - radius, pixel[1] - radius, 2 * radius, 2 * radius)

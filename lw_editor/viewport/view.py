@@ -1,0 +1,317 @@
+"""The viewport widget.
+
+1. VTK draws only the scene. Handles, boxes and text are painted by a transparent child, which smooths them for free.
+2. No mouse or key event reaches VTK, whose own bindings would switch to wireframe or stereo.
+3. Nothing is drawn outside `paintGL`. Changes only ask for a repaint, so many of them cost one frame.
+"""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import vtkmodules.vtkRenderingOpenGL2  # noqa: F401  (registers the OpenGL classes)
+from PySide6.QtCore import QEvent, QPoint, Qt, QTimer, Signal
+from PySide6.QtGui import QKeyEvent, QMouseEvent, QResizeEvent, QWheelEvent
+from PySide6.QtWidgets import QWidget
+from pyvistaqt.rwi import QVTKRenderWindowInteractor
+
+from lw_core.errors import LatentWorldError
+from lw_core.scene.background_edits import find_latents
+from lw_core.scene.classes import MOVERS, Label
+from lw_core.scene.track import Pose
+from lw_editor.document import Document, Selection
+from lw_editor.editing import Editing
+from lw_editor.playback import Playback
+from lw_editor.viewport import gestures
+from lw_editor.viewport.camera import DISTANCES, Camera, Rig
+from lw_editor.viewport.cloud import CloudSource
+from lw_editor.viewport.frame import Frame
+from lw_editor.viewport.gestures import Gesture, Pointer
+from lw_editor.viewport.handles import Handle, handle_at, handles
+from lw_editor.viewport.look import Look
+from lw_editor.viewport.overlay import Overlay
+from lw_editor.viewport.stage import Stage
+from lw_editor.worker import Worker
+
+SOFTWARE_RENDERERS = ("llvmpipe", "softpipe", "swiftshader", "software", "basic render")
+GL_RENDERER = 0x1F01
+Button = Qt.MouseButton
+
+
+class Viewport(QVTKRenderWindowInteractor):
+    look_changed = Signal()
+    pointed = Signal(str)
+    """Where on the ground the pointer is."""
+    menu_wanted = Signal(QPoint)
+    gesture_ended = Signal()
+
+    def __init__(self, document: Document, editing: Editing, playback: Playback, worker: Worker) -> None:
+        super().__init__()
+        self.document, self.playback, self._editing = document, playback, editing
+        self.rig, self.stage = Rig(), Stage()
+        self.look, self.tool, self.snap = Look(), "move", True
+        self.hovered: tuple[tuple[str, int] | None, Selection] = None, Selection()
+        """The name of the handle under the pointer, or else the thing there."""
+        self.band: tuple[np.ndarray, np.ndarray] | None = None
+        self.gl_name = ""
+        self.complete = False
+        """The last frame drawn had everything in it."""
+        self._frame: Frame | None = None
+        self._gesture: Gesture | None = None
+        self._button = Button.NoButton
+        self._pointer: Pointer | None = None
+        self._clouds = CloudSource(worker, self)
+        self._overlay = Overlay(self)
+        self.GetRenderWindow().AddRenderer(self.stage.renderer)
+        self.setMinimumSize(320, 200)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.PreventContextMenu)
+        self._clouds.arrived.connect(self.refresh)
+        document.shown_changed.connect(self.refresh)
+        document.time_changed.connect(self.refresh)
+        document.changed.connect(self._scene_changed)
+        document.opened.connect(self._go_home)
+        document.edited.connect(self._hold_still)
+        self._ego_before_change = self.rig.ego
+
+    @property
+    def frame(self) -> Frame:
+        if self._frame is None:
+            look = self.look
+            if self.tool == "background":
+                look = replace(look, layers=look.layers | {"latents"})
+            self.rig.ego = self._ego()
+            camera = self.rig.camera((self.width(), self.height()))
+            self._frame = Frame(self.document.shown, self.document.time, camera, look, self.rig.mode == "driver")
+        return self._frame
+
+    @property
+    def handles(self) -> list[Handle]:
+        return handles(self.frame, self.document, self.tool)
+
+    @property
+    def pointed_ground(self) -> np.ndarray | None:
+        return self.frame.ground_at(self._pointer.pixel) if self._pointer else None
+
+    def refresh(self) -> None:
+        self._frame, self.complete = None, False
+        self.update()
+
+    def set_look(self, **changes: Any) -> None:
+        self.look = replace(self.look, **changes)
+        self.look_changed.emit()
+        self.refresh()
+
+    def set_tool(self, tool: str) -> None:
+        self.cancel_gesture()
+        self.tool = tool
+        selection = self.document.selection
+        self.document.select(
+            Selection(latents=selection.latents) if tool == "background" else Selection(selection.actors)
+        )
+        self.document.mark_region(None)
+
+    def set_camera(self, mode: str, follow: bool) -> None:
+        self.rig.ego, self.rig.mode = self._ego(), mode
+        self.rig.hold_still(follow=follow)
+        self.refresh()
+
+    def aim(self, camera: Camera) -> None:
+        self.rig.aim(camera)
+        self.refresh()
+
+    def focus(self) -> None:
+        """Frame the selection, or with none go back to the ego."""
+        document, camera = self.document, self.frame.camera
+        actors = [document.shown.actors[i] for i in document.selection.actors]
+        points = [(actor.track.at(document.time) or actor.first_pose)[:3] for actor in actors]
+        points += find_latents(document.shown.background, document.selection.latents).position.tolist()
+        if points:
+            distance = min(32 + 1.6 * float(np.ptp(points, axis=0).max()), DISTANCES[1])
+            self.rig.aim(replace(camera, target=np.mean(points, 0), distance=distance))
+        else:
+            self.rig.go_home(self.rig.mode)
+        self.refresh()
+
+    def under(self, pixel: np.ndarray) -> tuple[Handle | None, Selection]:
+        """The handle at a pixel, or else the actor or the latent there."""
+        frame, thing = self.frame, Selection()
+        if self.tool == "background" and (key := frame.latent_at(pixel)):
+            thing = Selection(latents=frozenset({key}))
+        elif self.tool not in ("background", "region") and (actor := frame.actor_at(pixel)) is not None:
+            thing = Selection.of(actor)
+        # The far side of a ring passes behind its own actor.
+        handle = handle_at(frame, self.handles, pixel, knobs_only=bool(thing) and thing == self.document.selection)
+        return (handle, Selection()) if handle else (None, thing)
+
+    def show_band(self, band: tuple[np.ndarray, np.ndarray] | None) -> None:
+        self.band = band
+        self.update()
+
+    def start_placing(self, label: Label) -> None:
+        """From now on the pointer carries a new thing of this class."""
+        self.playback.pause()
+        self.document.show_offer(None)
+        self._begin(lambda: gestures.place(self, label), Button.LeftButton)
+        self.setCursor(Qt.CursorShape.CrossCursor)
+
+    def send(self, pointer: Pointer) -> None:
+        """Advance the gesture in progress."""
+        # Out of reach while it runs, since the edit that it commits would otherwise cancel it from within.
+        gesture, self._gesture = self._gesture, None
+        if gesture is None:
+            return
+        try:
+            gesture.send(pointer)
+            self._gesture = gesture
+        except StopIteration:
+            pass
+        except LatentWorldError as error:
+            self.document.refused.emit(str(error))
+        finally:
+            if self._gesture is None:
+                self._end_gesture()
+
+    def cancel_gesture(self) -> bool:
+        """Drop the gesture in progress and its preview. False if there was none."""
+        gesture, self._gesture = self._gesture, None
+        if gesture is not None:
+            gesture.close()
+            self._end_gesture()
+        return gesture is not None
+
+    def initializeGL(self) -> None:
+        super().initializeGL()
+        self.gl_name = str(self.context().functions().glGetString(GL_RENDERER))
+        software = any(name in self.gl_name.lower() for name in SOFTWARE_RENDERERS)
+        self.GetRenderWindow().SetMultiSamples(0 if software else 8)
+
+    def paintGL(self) -> None:
+        self.complete = self.stage.show(self.frame, self._clouds.cloud(self.frame), self.devicePixelRatioF())
+        super().paintGL()
+        if not self.complete:
+            QTimer.singleShot(0, self, self.update)
+
+    def update(self, *region: Any) -> None:
+        super().update(*region)
+        self._overlay.update()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._frame = None
+        self._overlay.resize(event.size())
+        super().resizeEvent(event)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        press = pointer_of(event, self)
+        if self._gesture:
+            if event.button() == Button.RightButton:
+                self.cancel_gesture()
+        elif event.button() == Button.LeftButton:
+            self.playback.pause()
+            self._begin(lambda: gestures.left_button(self, press), Button.LeftButton)
+        elif event.button() == Button.RightButton:
+            pan = press.shift or self.rig.mode == "top"
+            self._begin(lambda: gestures.navigate(self, press, pan=pan, click=self._right_click), Button.RightButton)
+        elif event.button() == Button.MiddleButton:
+            self._begin(lambda: gestures.navigate(self, press, pan=True), Button.MiddleButton)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        self._pointer = pointer_of(event, self)
+        if self._gesture:
+            self.send(self._pointer)
+        else:
+            self._hover(*self.under(self._pointer.pixel))
+        point = self.pointed_ground
+        self.pointed.emit("" if point is None else f"x {point[0]:.1f} m   y {point[1]:.1f} m")
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        if event.button() == self._button:
+            self.send(replace(pointer_of(event, self), down=False))
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        pixel = np.array([event.position().x(), event.position().y()])
+        if not self._gesture:
+            self.aim(self.frame.camera.zoomed(0.85 ** (event.angleDelta().y() / 120), pixel))
+
+    def enterEvent(self, event: QEvent) -> None:
+        event.ignore()
+
+    def leaveEvent(self, event: QEvent) -> None:
+        self._pointer = None
+        self.pointed.emit("")
+        self._hover(None, Selection())
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        event.ignore()
+
+    def keyReleaseEvent(self, event: QKeyEvent) -> None:
+        event.ignore()
+
+    def _begin(self, make: Callable[[], Gesture], button: Button) -> None:
+        self.cancel_gesture()
+        gesture = make()
+        with contextlib.suppress(StopIteration):
+            next(gesture)
+            self._gesture, self._button = gesture, button
+            self.document.dragging = button == Button.LeftButton
+
+    def _end_gesture(self) -> None:
+        self.unsetCursor()
+        self.hovered, self.band = (None, Selection()), None
+        self.document.end_drag()
+        self.gesture_ended.emit()
+
+    def _hover(self, handle: Handle | None, thing: Selection) -> None:
+        hovered = handle.name if handle else None, thing
+        if hovered != self.hovered:
+            self.hovered = hovered
+            self.setCursor(Qt.CursorShape.OpenHandCursor if handle or thing else Qt.CursorShape.ArrowCursor)
+            self.update()
+
+    def _right_click(self, click: Pointer) -> None:
+        if self.document.offer:
+            return
+        self.playback.pause()
+        (handle, thing), actor = self.under(click.pixel), self.document.actor
+        if actor and handle and handle.kind == "waypoint":
+            kept = tuple(point for i, point in enumerate(actor.intent.waypoints) if i != handle.index)
+            self._editing.intend("Remove a waypoint of", waypoints=kept)
+        elif actor and actor.intent.goal and handle and handle.kind == "goal":
+            self._editing.intend("Remove the goal of", goal=None)
+        elif thing:
+            if self.document.selection | thing != self.document.selection:
+                self.document.select(thing)
+            self.menu_wanted.emit(self.mapToGlobal(QPoint(*click.pixel.astype(int).tolist())))
+        elif actor and actor.label in MOVERS and (point := self.frame.ground_at(click.pixel)) is not None:
+            self._editing.add_waypoint(*point[:2].tolist())
+
+    def _ego(self) -> Pose:
+        """From the scene without its preview, or a camera that follows the ego would run from a drag of it."""
+        scene = self.document.scene if self.document.preview else self.document.shown
+        return scene.ego.track.at(self.document.time) or self.rig.ego
+
+    def _scene_changed(self) -> None:
+        self._ego_before_change = self.rig.ego
+        if self.document.dragging:
+            self.cancel_gesture()
+
+    def _hold_still(self) -> None:
+        self.rig.ego = self._ego_before_change
+        self.rig.hold_still(ego=self._ego())
+        self.refresh()
+
+    def _go_home(self) -> None:
+        self.rig.ego = self._ego()
+        self.rig.go_home()
+        self.refresh()
+
+
+def pointer_of(event: QMouseEvent, viewport: QWidget) -> Pointer:
+    """A mouse event of any widget, in the viewport's pixels."""
+    position = viewport.mapFromGlobal(event.globalPosition())
+    shift = bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier)
+    return Pointer(np.array([position.x(), position.y()]), shift=shift)

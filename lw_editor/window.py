@@ -1,0 +1,339 @@
+"""The main window, which puts the document, the workers, the viewport and the panels together."""
+
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QByteArray, QPoint, QSettings, QSize, Qt
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent
+from PySide6.QtWidgets import (
+    QDockWidget,
+    QMainWindow,
+    QMenu,
+    QSizePolicy,
+    QTabWidget,
+    QToolBar,
+    QToolButton,
+    QUndoView,
+    QVBoxLayout,
+    QWidget,
+)
+
+from lw_core.scene.scene import Scene
+from lw_editor import bindings, commands
+from lw_editor.dialogs.export import ExportDialog
+from lw_editor.dialogs.messages import show_failure
+from lw_editor.dialogs.new import NewDialog
+from lw_editor.document import Document, Selection
+from lw_editor.editing import Editing
+from lw_editor.files import EXAMPLE, Files
+from lw_editor.generator import Generator
+from lw_editor.panels.actors import ActorList
+from lw_editor.panels.fields import label, scrolled
+from lw_editor.panels.generation import GenerationPanel
+from lw_editor.panels.insert import InsertPanel
+from lw_editor.panels.inspector import Inspector
+from lw_editor.panels.layers import LayersPanel
+from lw_editor.panels.notice import Notice
+from lw_editor.panels.timeline import Timeline
+from lw_editor.panels.welcome import Welcome
+from lw_editor.playback import Playback
+from lw_editor.recovery import Recovery
+from lw_editor.theme import DARK, LIGHT, apply_theme, icon
+from lw_editor.viewport.view import Viewport
+from lw_editor.wording import sentence
+from lw_editor.worker import Worker
+
+Area = Qt.DockWidgetArea
+MESSAGE_MS = 8000
+TOOLBAR = (
+    ("new", "open", "save", "export"),
+    ("undo", "redo"),
+    (*(command.name for command in commands.TOOLS), "snap"),
+    (*(command.name for command in commands.CAMERAS), "follow", "focus"),
+)
+ACTOR_MENU = ("park", "pin", "clear_route", "futures", "geometries", "duplicate", "copy", "delete", "focus")
+
+
+class Window(QMainWindow):
+    def __init__(self, settings: QSettings, recovery_folder: Path) -> None:
+        super().__init__()
+        self._settings, self._closing = settings, False
+        apply_theme(DARK if settings.value("on/dark", True, bool) else LIGHT)
+        self.document = Document(self)
+        self.models, self.disk = Worker(self), Worker(self)
+        self.editing = Editing(self.document)
+        self.playback = Playback(self.document, self)
+        self.generator = Generator(self.document, self.models, self)
+        self.files = Files(self.document, self.disk, settings, self)
+        self.recovery = Recovery(self.document, self.disk, recovery_folder, self)
+        self.view = Viewport(self.document, self.editing, self.playback, self.models)
+        self.commands = commands.Actions(self, self.view)
+        for name in bindings.SWITCHES:
+            self.commands[name].setChecked(bool(settings.value(f"on/{name}", self.commands[name].isChecked(), bool)))
+        self.commands.fill(self.menuBar())
+        self.notice = Notice(self.document, [self.disk, self.models], self.commands)
+        self.welcome = Welcome(self.view)
+        self.insert = InsertPanel(self.view)
+        self.actors = ActorList(self.view)
+        self.layers = LayersPanel(self.view, self.commands)
+        self.history = QUndoView(self.document.history, emptyLabel="As opened")
+        self.inspector = Inspector(self.document, self.editing, self.commands)
+        self.generation = GenerationPanel(self.generator, self.commands)
+        self.timeline = Timeline(self.view, self.commands)
+        self._hint, self._position = label(style="muted"), label(style="muted")
+        self._add_toolbar()
+        self._add_panels()
+        self._connect()
+        self.setAcceptDrops(True)
+        self.resize(1366, 768)
+        self.reset_layout()
+        for key, restore in (("geometry", self.restoreGeometry), ("layout", self.restoreState)):
+            if isinstance(saved := settings.value(key), QByteArray):
+                restore(saved)
+        self._paint_icons()
+        self.apply_switches()
+        self._follow()
+        self.view.setFocus()
+
+    def start(self, path: Path | None) -> None:
+        """Offer back what a crash left, or else open `path` or the example; and load the models meanwhile."""
+        begin = partial(self.files.open, path or EXAMPLE)
+        self.recovery.declined.connect(begin)
+        if not self.recovery.offer():
+            begin()
+        self.welcome.setVisible(not self._settings.value("welcomed", False, bool))
+        self._settings.setValue("welcomed", True)
+        # Importing torch beside the first file would make that file wait.
+        self.document.opened.connect(self.generator.warm_up, Qt.ConnectionType.SingleShotConnection)
+
+    def new_scene(self) -> None:
+        self.playback.pause()
+        dialog = NewDialog(self.models, self)
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        dialog.chosen.connect(self._adopt)
+        dialog.open()
+
+    def export(self) -> None:
+        self.playback.pause()
+        self.document.show_offer(None)
+        dialog = ExportDialog(self.document.scene, self.files.folder, self)
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        dialog.exported.connect(self.files.wrote)
+        dialog.open()
+
+    def back_out(self) -> None:
+        """Esc undoes the most recent kind of commitment: a drag, a job, an offer, a region, the selection."""
+        self.view.setFocus()
+        if self.view.cancel_gesture() or self.notice.cancel_job():
+            return
+        if self.document.offer:
+            self.document.show_offer(None)
+        elif self.document.region:
+            self.document.mark_region(None)
+        else:
+            self.document.select(Selection())
+
+    def apply_switches(self) -> None:
+        actions = self.commands
+        theme = DARK if actions["dark"].isChecked() else LIGHT
+        if theme != self.view.look.theme:
+            apply_theme(theme)
+            self._paint_icons()
+        layers, [palette] = frozenset(actions.chosen(commands.LAYERS)), actions.chosen(commands.PALETTES)
+        self.view.set_look(layers=layers, palette=palette, theme=theme)
+        self.view.set_camera(actions.chosen(commands.CAMERAS)[0], actions["follow"].isChecked())
+        self.view.snap, self.playback.loop = actions["snap"].isChecked(), actions["loop"].isChecked()
+
+    def reset_layout(self) -> None:
+        areas = dict.fromkeys(("Insert", "Actors", "View", "History"), Area.LeftDockWidgetArea)
+        areas |= dict.fromkeys(("Inspector", "Generate"), Area.RightDockWidgetArea)
+        docks = self.docks
+        for name, dock in docks.items():
+            self.removeDockWidget(dock)
+            dock.setFloating(False)
+            self.addDockWidget(areas.get(name, Area.BottomDockWidgetArea), dock)
+            dock.show()
+        self.tabifyDockWidget(docks["Actors"], docks["View"])
+        self.tabifyDockWidget(docks["View"], docks["History"])
+        docks["Actors"].raise_()
+        self.resizeDocks([docks["Insert"], docks["Inspector"]], [250, 276], Qt.Orientation.Horizontal)
+        heights = {"Insert": 100, "Actors": 1000, "Inspector": 400, "Generate": 280, "Timeline": 150}
+        self.resizeDocks([docks[name] for name in heights], list(heights.values()), Qt.Orientation.Vertical)
+
+    def tell(self, message: str) -> None:
+        self.statusBar().showMessage(message, MESSAGE_MS)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        """Enter in a field hands the keys back to the viewport, so that R regenerates instead of being typed."""
+        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            if self.view.hasFocus():
+                self.document.take_offer()
+            self.view.setFocus()
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if any(url.isLocalFile() for url in event.mimeData().urls()):
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self.files.open(next(Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()))
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        if self.document.modified and not self._closing:
+            event.ignore()
+            self.files.unless_unsaved(self.close_unasked)
+            return
+        self._settings.setValue("geometry", self.saveGeometry())
+        self._settings.setValue("layout", self.saveState())
+        for name in bindings.SWITCHES:
+            self._settings.setValue(f"on/{name}", self.commands[name].isChecked())
+        # Timers, then workers, then VTK: any other order can leave something running on what is gone.
+        self.playback.pause()
+        self.view.cancel_gesture()
+        self.recovery.close()
+        for worker in self.findChildren(Worker):
+            worker.close()
+        self.view.close()
+
+    def close_unasked(self) -> None:
+        self._closing = True
+        self.close()
+
+    def _add_toolbar(self) -> None:
+        bar = QToolBar("Toolbar", self, movable=False, iconSize=QSize(20, 20))
+        bar.setObjectName("Toolbar")
+        bar.toggleViewAction().setVisible(False)
+        self.addToolBar(bar)
+        for group in TOOLBAR:
+            bar.addActions([self.commands[name] for name in group])
+            if group != TOOLBAR[-1]:
+                bar.addSeparator()
+        gap = QWidget()
+        gap.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
+        bar.addWidget(gap)
+        bar.addActions([self.commands["live"], self.commands["regenerate"]])
+        for name in ("live", "regenerate", *(command.name for command in commands.TOOLS)):
+            widget = bar.widgetForAction(self.commands[name])
+            assert isinstance(widget, QToolButton)
+            widget.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+            widget.setObjectName("primary" if name == "regenerate" else "")
+        self.toolbar = bar
+
+    def _add_panels(self) -> None:
+        centre = QWidget()
+        column = QVBoxLayout(centre)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.setSpacing(0)
+        column.addWidget(self.notice)
+        column.addWidget(self.view, 1)
+        self.setCentralWidget(centre)
+        self.setCorner(Qt.Corner.BottomLeftCorner, Area.LeftDockWidgetArea)
+        self.setCorner(Qt.Corner.BottomRightCorner, Area.RightDockWidgetArea)
+        self.setTabPosition(Area.AllDockWidgetAreas, QTabWidget.TabPosition.North)
+        panels = {
+            "Insert": self.insert,
+            "Actors": self.actors,
+            "View": scrolled(self.layers),
+            "History": self.history,
+            "Inspector": scrolled(self.inspector),
+            "Generate": scrolled(self.generation),
+            "Timeline": self.timeline,
+        }
+        self.docks = {name: QDockWidget(name, self) for name in panels}
+        for name, dock in self.docks.items():
+            dock.setObjectName(name)
+            dock.setWidget(panels[name])
+            dock.setFeatures(
+                QDockWidget.DockWidgetFeature.DockWidgetMovable | QDockWidget.DockWidgetFeature.DockWidgetClosable
+            )
+            if name in ("Actors", "View", "History", "Timeline"):
+                dock.setTitleBarWidget(QWidget())
+            self.commands.menus["Panels"].addAction(dock.toggleViewAction())
+        self.statusBar().addWidget(self._hint, 1)
+        self.statusBar().addPermanentWidget(self._position)
+        self._hint.setIndent(6)
+        self._hint.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self._position.setFixedWidth(self.fontMetrics().horizontalAdvance("x -0000.0 m   y -0000.0 m"))
+
+    def _connect(self) -> None:
+        self._handlers = bindings.handlers(self)
+        for name, action in self.commands.items():
+            action.triggered.connect(partial(self._run, name))
+        self.commands.menus["Open Recent"].aboutToShow.connect(self._list_recent)
+        self.document.shown_changed.connect(self._follow)
+        self.document.history.indexChanged.connect(self._follow)
+        self.document.refused.connect(self._refuse)
+        self.document.edited.connect(self.playback.pause)
+        self.playback.toggled.connect(self._paint_play)
+        self.generator.animated.connect(self._review)
+        self.generator.dropped.connect(self.tell)
+        self.files.told.connect(self.tell)
+        self.view.pointed.connect(self._position.setText)
+        self.view.menu_wanted.connect(self._show_menu)
+        self.insert.picked.connect(self._choose_tool_for)
+        self.models.failed.connect(self._fail)
+        self.disk.failed.connect(self._fail)
+        self.recovery.worker.failed.connect(self._autosave_failed)
+
+    def _run(self, name: str, *_: bool) -> None:
+        if self.document.dragging and name not in ("cancel", "snap"):
+            self.view.cancel_gesture()
+        if self.commands[name].isEnabled():
+            self._handlers[name]()
+
+    def _follow(self) -> None:
+        if self.document.preview:
+            return
+        if self.document.selection.actors and self.view.tool in ("background", "region"):
+            self.commands["move"].trigger()
+        bindings.update_states(self)
+        self.setWindowTitle(f"{self.document.title.replace('[*]', '')}[*] – LatentWorld Editor")
+        self.setWindowModified(self.document.modified)
+        self._hint.setText(
+            f"{commands.COMMANDS[self.view.tool].tip}. Right-drag orbits, middle-drag pans, the wheel zooms."
+        )
+
+    def _adopt(self, scene: Scene) -> None:
+        self.files.adopt(scene)
+
+    def _review(self, step: int) -> None:
+        self.welcome.hide()
+        if self.commands["review"].isChecked():
+            self.playback.review(step)
+
+    def _choose_tool_for(self, background: bool) -> None:
+        if background or self.view.tool in ("background", "region"):
+            self.commands["background" if background else "move"].trigger()
+
+    def _show_menu(self, position: QPoint) -> None:
+        menu = QMenu(self)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        menu.addActions([self.commands[name] for name in ACTOR_MENU if self.commands[name].isEnabled()])
+        menu.popup(position)
+
+    def _list_recent(self) -> None:
+        menu = self.commands.menus["Open Recent"]
+        menu.clear()
+        for path in self.files.recent:
+            menu.addAction(str(path).replace("&", "&&")).triggered.connect(
+                lambda _=False, path=path: self.files.open(path)
+            )
+        if menu.isEmpty():
+            menu.addAction("Nothing yet").setEnabled(False)
+
+    def _paint_icons(self) -> None:
+        self.commands.paint_icons()
+        self.commands["regenerate"].setIcon(icon(commands.COMMANDS["regenerate"].icon, "white"))
+        self.commands["regenerate"].setIconVisibleInMenu(False)
+        self._paint_play(self.playback.playing)
+
+    def _paint_play(self, playing: bool) -> None:
+        self.commands["play"].setIcon(icon("pause" if playing else "play"))
+
+    def _refuse(self, cause: str) -> None:
+        self.tell(sentence(cause))
+
+    def _fail(self, title: str, cause: str) -> None:
+        show_failure(self, title, cause)
+
+    def _autosave_failed(self, title: str, cause: str) -> None:
+        self.tell(f"Autosave failed: {cause}")

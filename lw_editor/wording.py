@@ -1,0 +1,48 @@
+"""What the window calls things."""
+
+import re
+
+from lw_core.scene.actor import EGO, Actor
+from lw_core.scene.classes import Label
+from lw_core.scene.scene import Scene
+
+KMH = 3.6
+"""Kilometres an hour in a metre a second."""
+_SHORT = {
+    Label.DRIVEABLE_SURFACE: "Road",
+    Label.TRAFFIC_CONE: "Cone",
+    Label.CONSTRUCTION_VEHICLE: "Machine",
+    Label.MANMADE: "Structure",
+    Label.OTHERS: "Other",
+}
+
+
+def class_name(label: int) -> str:
+    return _SHORT.get(Label(label)) or Label(label).text.replace("_", " ").capitalize()
+
+
+def actor_name(actor: Actor) -> str:
+    return "Ego" if actor.id == EGO else f"{class_name(actor.label)} {actor.id}"
+
+
+def shape_state(actor: Actor) -> str:
+    return "edited" if actor.stale else "box" if actor.shape is None else "recorded" if actor.recorded else "generated"
+
+
+def actor_state(actor: Actor) -> str:
+    return shape_state(actor) + (", pinned" if actor.intent.pinned else ", parked" if actor.intent.parked else "")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def sentence(message: str) -> str:
+    """A message from the core, which starts in lower case and has no full stop."""
+    first, *_ = message.split(" ")
+    return (message[:1].upper() + message[1:] if first.isalpha() else message).rstrip(".") + "."
+
+
+def file_stem(scene: Scene) -> str:
+    """The scene's name, which may have come from any file, as a safe name for a new one."""
+    return re.sub(r"[^\w-]+", "-", scene.name).strip("-")[:60] or "scene"
