@@ -4,7 +4,6 @@ import argparse
 
 from lw_core import formats
 from lw_core.cli import options
-from lw_core.errors import LatentWorldError
 from lw_core.exporting import export
 
 _CHOICES = {name: values for entry in formats.EXPORTS.values() for name, values in entry.choices.items()}
@@ -28,8 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     scene = formats.load(args.scene)
-    if args.output.resolve() == args.scene.resolve():
-        raise LatentWorldError(f"the export would replace its own source, {args.scene}; choose another name")
+    options.protect_source(args.scene, args.output)
     with options.progress_bar() as progress:
         wishes = {"start": args.start, "stop": args.stop, "rate": args.rate}
         wishes |= {name: getattr(args, name) for name in _CHOICES if getattr(args, name)}

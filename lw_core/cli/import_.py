@@ -25,6 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    options.protect_source(args.source, args.output)
     with options.progress_bar() as progress:
         scene = formats.load(
             args.source,

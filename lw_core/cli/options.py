@@ -53,6 +53,11 @@ def add_weights(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--weights", type=Path, metavar="FOLDER", help="weights to use instead of the bundled ones")
 
 
+def protect_source(source: Path, output: Path) -> None:
+    if output.resolve() == source.resolve():
+        raise LatentWorldError(f"the output would replace its own source, {source}; choose another name")
+
+
 def models(args: argparse.Namespace) -> Any:
     """The models that `--weights` names, or None for the bundled ones."""
     if args.weights is None:

@@ -38,7 +38,7 @@ def reading(path: Path) -> Iterator[None]:
         raise LatentWorldError(f"{path} is cut off or damaged ({error})") from error
     except KeyError as error:
         raise LatentWorldError(f"{path} is incomplete: it lacks {error.args[0]}") from error
-    except (ValueError, TypeError, IndexError, AttributeError, ArithmeticError, RuntimeError, SyntaxError) as error:
+    except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RuntimeError, SyntaxError) as error:
         raise LatentWorldError(f"{path} is cut off or damaged ({error})") from error
 
 

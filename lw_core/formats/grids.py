@@ -42,7 +42,7 @@ _KITTI: Classes = {
 }  # fmt: skip
 _BY_SIZE = "Its one vehicle class was split into cars, trucks and buses by size."
 CARLA_TO_GRID = np.array([[1, 0, 0, 0], [0, -1, 0, 0], [0, 0, 1, 1.8], [0, 0, 0, 1]])
-KITTI_TO_GRID = np.array([[1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 1, 1.7], [0, 0, 0, 1]])
+KITTI_TO_GRID = np.array([[1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 1, 1.8], [0, 0, 0, 1]])
 """From a LiDAR's frame to that of our grid, whose origin is on the ground below it."""
 
 

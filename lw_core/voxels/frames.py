@@ -163,8 +163,11 @@ def _rescue(semantics: np.ndarray, instances: np.ndarray, voxels: np.ndarray, la
             if best < 0 or k > voxels[best, 2]:
                 best = n
     if best >= 0:
-        i, j = voxels[best, 0], voxels[best, 1]
-        for k in range(max(0, voxels[best, 2]), nz):
-            if instances[i, j, k] == 0 and not _is_ground(semantics[i, j, k]):
+        i, j, lowest = voxels[best, 0], voxels[best, 1], max(0, voxels[best, 2])
+        for k in range(lowest, nz):
+            if _is_ground(semantics[i, j, k]):
+                lowest = k + 1
+        for k in range(lowest, nz):
+            if instances[i, j, k] == 0:
                 semantics[i, j, k], instances[i, j, k] = label, actor
                 return

@@ -1,0 +1,232 @@
+import json
+import pickle
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from lw_core import formats
+from lw_core.errors import LatentWorldError
+from lw_core.scene import edits
+from lw_core.scene.classes import FREE, GROUND, MOVERS, ROAD, Label
+from lw_core.scene.lattice import GRID, voxel_index
+from lw_core.scene.track import Pose
+from lw_core.voxels.frames import frame
+from tests.samples import draw_box, far_away, real, street, street_labels, write_frame
+
+
+def exported(scene, folder):
+    formats.export(scene, "occ3d", folder)
+    return [np.load(path) for path in sorted(folder.glob("gts/*/*/labels.npz"))]
+
+
+def with_car():
+    labels = street_labels()
+    draw_box(labels, Label.CAR, 15, 0)
+    return labels
+
+
+@pytest.mark.parametrize("name", ["made", "frame-a", "frame-b"])
+def test_an_unedited_frame_comes_back_voxel_for_voxel(name, tmp_path):
+    path = write_frame(tmp_path / "in.npz", with_car()) if name == "made" else real(f"occupancy/{name}/labels.npz")
+    formats.save(formats.load(path), tmp_path / "a.lws")
+    (back,) = exported(formats.load(tmp_path / "a.lws"), tmp_path / "out")
+    for key, array in np.load(path).items():
+        np.testing.assert_array_equal(back[key], array, strict=True)
+
+
+def test_an_edited_frame_gets_new_masks(tmp_path):
+    (back,) = exported(edits.move(formats.load(write_frame(tmp_path / "a.npz", with_car())), 1, 8, 0), tmp_path / "out")
+    assert back["mask_lidar"][100:112, 100, 2].all() and not back["mask_lidar"][128:140, 100, 2:4].any()
+
+
+@pytest.mark.parametrize(
+    ("name", "counts"),
+    [
+        ("frame-a", {"car": 6, "bus": 1, "motorcycle": 1}),
+        ("frame-b", {"car": 9, "bicycle": 3, "construction_vehicle": 1, "motorcycle": 1}),
+    ],
+)
+def test_real_actors_are_whole_and_leave_ground_behind(name, counts):
+    scene = formats.load(real(f"occupancy/{name}"))
+    names = [actor.label.text for actor in scene.actors.values() if actor.id]
+    assert scene.side == "left" and {name: names.count(name) for name in names} == counts
+    under = frame(scene, 0).instances.any(2)
+    emptied = frame(replace(scene, actors={0: scene.ego}), 0).semantics
+    assert np.isin(emptied[under], GROUND).any(1).mean() > 0.99 and not np.isin(emptied, MOVERS).any()
+
+
+def test_frame_a_has_oncoming_traffic_beyond_its_median():
+    for actor in formats.load(real("occupancy/frame-a")).actors.values():
+        assert np.cos(actor.first_pose.yaw) * np.sign(actor.first_pose.y + 9) > 0.99 and not actor.intent.parked
+
+
+@pytest.mark.parametrize("kind", [np.int64, np.int8, np.float32, ">u2"])
+def test_other_types_orders_keys_and_names_read_the_same(kind, tmp_path):
+    labels = np.asfortranarray(with_car().astype(kind))
+    path = write_frame(tmp_path / "mes scènes" / "Frame 1.NPZ", labels, extra=np.array([{}], object))
+    assert (frame(formats.load(path), 0).semantics == with_car()).all()
+
+
+def test_our_export_imports_again_with_the_same_actors(tmp_path):
+    scene = far_away(street())
+    formats.export(scene, "occ3d", tmp_path)
+    back = formats.load(tmp_path)
+    assert (back.name, back.steps, list(back.actors)) == ("street", 11, list(scene.actors))
+    assert back.source.origin == pytest.approx(scene.source.origin)
+    for old, new in zip(scene.actors.values(), back.actors.values(), strict=True):
+        assert (new.label, new.size, new.track.start) == (old.label, old.size, old.track.start)
+        np.testing.assert_allclose(new.track.poses, old.track.poses, atol=1e-3)
+    assert (frame(back, 0).semantics == frame(scene, 0).semantics).mean() > 0.9995
+    assert list(formats.load(tmp_path, frame=3).actors) == list(scene.actors)
+    assert list(formats.load(tmp_path / "gts/street/00000003/labels.npz").actors) == list(scene.actors)
+
+
+def test_flow_is_each_actors_velocity_in_the_grid(tmp_path):
+    first = exported(edits.rotate(street(3), 0, np.pi / 2), tmp_path)[0]
+    flow, instances = first["flow"].astype(float), first["instances"]
+    assert flow[instances == 2].mean(0) == pytest.approx([-2 * np.sin(0.1), 2 * np.cos(0.1)], abs=0.01)
+    assert not flow[(instances == 0) | (instances == 5)].any()
+
+
+def test_a_plain_sequence_is_ordered_by_time_and_its_actors_are_followed(tmp_path):
+    scene = street(31)
+    formats.export(scene, "occ3d", tmp_path, rate=2)
+    infos = json.loads((tmp_path / "annotations.json").read_text())["scene_infos"]["street"]
+    for info in infos.values():
+        write_frame(tmp_path / info["gt_path"], np.load(tmp_path / info["gt_path"])["semantics"])
+    shuffled = {"scene_infos": {"street": dict(reversed(infos.items()))}}
+    (tmp_path / "annotations.json").write_text(json.dumps(shuffled, indent=1), "utf-8-sig", newline="\r\n")
+    back = formats.load(tmp_path / "gts" / "street")
+    assert back.steps == 31 and len(back.actors) == len(scene.actors)
+    for old in scene.actors.values():
+        new = min(
+            back.actors.values(), key=lambda actor: np.hypot(*np.subtract(actor.track.at(15)[:2], old.track.at(15)[:2]))
+        )
+        assert new.label == old.label and new.intent.pinned
+        assert np.abs(new.track.during(10, 25) - old.track.during(10, 25))[:, :3].max() < 0.5
+    assert not np.isin(back.background.block((0, 0), (260, 200)).labels, MOVERS).any()
+
+
+def test_a_real_drive_becomes_one_world():
+    path = real("occupancy/drives")
+    assert formats.scene_names(path) == ["scene-0101", "scene-0268"]
+    scene = formats.load(path, scene="scene-0268")
+    assert (scene.steps, scene.side) == (191, "left")
+    for number in (0, 20, 38):
+        fused, source = (
+            frame(scene, 5 * number).semantics,
+            frame(formats.load(path, scene="scene-0268", frame=number), 0),
+        )
+        a, b = ((labels[50:150, 50:150] == ROAD).any(2) for labels in (fused, source.semantics))
+        assert a[b].mean() > 0.9 and b[a].mean() > 0.7  # the world also has road that this one frame missed
+
+
+def renumbered(labels, table):
+    return np.array([table.get(label, 0) for label in Label])[labels]
+
+
+def test_openocc_is_told_by_its_keys_and_its_instances_part_touching_cars(tmp_path):
+    labels, instances = street_labels(), np.zeros(GRID, np.uint8)
+    for number, x in ((4, 10.0), (9, 12.4)):
+        instances[draw_box(labels, Label.CAR, x, 0, size=(2.4, 1.9, 1.6))] = number
+    instances[labels == ROAD] = 20
+    theirs = renumbered(labels, {Label.CAR: 0, ROAD: 10, 13: 12, 14: 13, 15: 14, FREE: 16}).astype(np.int32)
+    np.savez(tmp_path / "labels.npz", semantics=theirs, instances=instances)
+    scene = formats.load(tmp_path / "labels.npz")
+    assert (scene.source.format, list(scene.actors)) == ("OpenOcc v2", [0, 4, 9])
+    assert (frame(scene, 0).semantics == labels).all()
+
+
+@pytest.mark.parametrize("free", [15, 23])
+def test_waymo_vehicles_are_classed_by_size(free, tmp_path):
+    labels = with_car()
+    draw_box(labels, Label.BUS, -20, 4)
+    theirs = renumbered(labels, {Label.CAR: 1, Label.BUS: 1, ROAD: 13, 13: 14, 14: 14, 15: 10, FREE: free})
+    for name in ("000_04.npz", "001_04.npz"):
+        np.savez(tmp_path / name, voxel_label=theirs, origin_voxel_state=np.ones(GRID, np.uint8))
+    scene = formats.load(tmp_path)
+    assert (frame(scene, 0).semantics == np.where(labels == Label.TERRAIN, Label.SIDEWALK, labels)).all()
+    assert "only the first of 2 frames" in " ".join(scene.source.notes)
+
+
+class Trap:
+    def __reduce__(self):
+        return pytest.fail, ("a pickle was opened",)
+
+
+def test_uniocc_gives_its_poses_and_its_pickles_stay_shut(tmp_path):
+    theirs = renumbered(street_labels(), {ROAD: 7, 13: 8, 14: 8, 15: 9, FREE: 10}).astype(np.uint8)
+    for number in (8, 9, 10):
+        pose = Pose(100.0, 2.0 * number, 5.0, np.pi / 2).matrix()
+        np.savez(
+            tmp_path / f"{number}.npz", occ_label=theirs, ego_to_world_transformation=pose, cameras=np.array([Trap()])
+        )
+    scene = formats.load(tmp_path, rate=10)
+    assert scene.ego.track.poses[:, 0] == pytest.approx([0, 2, 4])
+    assert scene.source.origin[:4] == pytest.approx((100, 16, 5, np.pi / 2))
+
+
+def test_carlasc_is_turned_right_handed(tmp_path):
+    labels = np.zeros((128, 128, 8), "<u4")
+    labels[:, :, 0], labels[84:95, 74:79, 1:5] = 7, 10
+    (tmp_path / "evaluation").mkdir()
+    for number in range(2):
+        labels.tofile(tmp_path / "evaluation" / f"{number:06d}.label")
+    (tmp_path / "poses.txt").write_text("1 0 0 0 0 1 0 0 0 0 1 0\r\n1 0 0 1 0 1 0 0.2 0 0 1 0\r\n\r\n", "utf-8-sig")
+    assert formats.load(tmp_path).ego.track.at(1)[:2] == pytest.approx((1, -0.2))
+    scene = formats.load(tmp_path, frame=0)
+    assert scene.actors[1].first_pose[:2] == pytest.approx((10.2, -5), abs=0.2)
+    assert frame(scene, 0).inside[:, :, 0].sum() == 128 * 128
+
+
+def test_semantickitti_poses_are_brought_from_the_camera_to_the_lidar(tmp_path):
+    labels = np.zeros((256, 256, 32), "<u2")
+    labels[:, 118:138, 1], labels[240:250, 160:170, 2:12], labels[20:90, 120:129, 2:9] = 40, 50, 252
+    (tmp_path / "voxels").mkdir()
+    for number in (0, 5):
+        labels.tofile(tmp_path / "voxels" / f"{number:06d}.label")
+    (tmp_path / "calib.txt").write_text("P0: 1 0 0 0 0 1 0 0 0 0 1 0\nTr: 0 -1 0 0 0 0 -1 0 1 0 0 0\n")
+    (tmp_path / "poses.txt").write_text("".join(f"1 0 0 0 0 1 0 0 0 0 1 {number}\n" for number in range(6)))
+    assert formats.load(tmp_path).ego.track.poses[:, 0] == pytest.approx(range(6))
+    scene = formats.load(tmp_path / "voxels" / "000000.label")
+    assert list(scene.actors) == [0] and scene.background.ground_height(10, 0) == pytest.approx(0.2)
+    assert (scene.background.block(tuple(voxel_index([49, 7.4])), (1, 1)).labels == Label.MANMADE).sum() == 5
+
+
+@pytest.mark.parametrize(
+    ("write", "cause"),
+    [
+        (lambda path: None, "does not exist"),
+        (lambda path: path.touch(), "is empty"),
+        (lambda path: path.mkdir(), "it is empty"),
+        (lambda path: path.write_text("time,id\n"), "is not a scene file"),
+        (lambda path: path.write_text('{"a": 1}'), "neither Occ3D"),
+        (lambda path: path.write_text('{"a": ' + "[" * 10**5), "damaged"),
+        (lambda path: path.write_bytes(pickle.dumps(Trap())), "pickle"),
+        (lambda path: path.write_bytes(write_frame(path, with_car()).read_bytes()[:9999]), "cut off"),
+        (lambda path: np.savez(path, points=np.zeros(3)), "it holds points"),
+        (lambda path: np.savez(path, semantics=np.array([Trap()])), "pickle"),
+        (lambda path: write_frame(path, with_car()[:100]), r"shape \(100, 200, 16\)"),
+        (lambda path: write_frame(path, with_car() + 1), "class number 18"),
+        (lambda path: write_frame(path, np.full(GRID, np.nan)), "whole numbers"),
+        (lambda path: np.savez_compressed(path, semantics=np.zeros(70 << 20, np.uint8)), "limit of 64 MB"),
+    ],
+)
+def test_a_bad_file_is_refused_with_its_cause(write, cause, tmp_path):
+    write(tmp_path / "a.npz")
+    with pytest.raises(LatentWorldError, match=cause):
+        formats.load(tmp_path / "a.npz")
+
+
+def test_a_sequence_says_what_it_lacks_and_stays_in_its_folder(tmp_path):
+    formats.export(street(3), "occ3d", tmp_path)
+    for wish, cause in (({"scene": "x"}, "it has street"), ({"frame": 3}, "frames are 0 to 2")):
+        with pytest.raises(LatentWorldError, match=cause):
+            formats.load(tmp_path, **wish)
+    (tmp_path / "gts/street/00000002/labels.npz").unlink()
+    with pytest.raises(LatentWorldError, match=r"00000002.*No such file"):
+        formats.load(tmp_path)
+    (tmp_path / "annotations.json").write_text((tmp_path / "annotations.json").read_text().replace('"gts', '"../gts'))
+    with pytest.raises(LatentWorldError, match="outside its own folder"):
+        formats.load(tmp_path)

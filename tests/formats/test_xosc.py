@@ -1,0 +1,101 @@
+import importlib.util
+import json
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from scipy.spatial.transform import Rotation
+
+from lw_core import formats
+from lw_core.scene import edits
+from lw_core.scene.classes import Label
+from lw_core.scene.track import Pose
+from tests.samples import far_away, moving, street
+
+xosc = pytest.importorskip("scenariogeneration.xosc")
+xmlschema = pytest.importorskip("xmlschema")
+SCHEMAS = Path(xosc.__file__).parents[2] / "schemas"
+CORNERS = np.indices((2, 2, 2)).reshape(3, -1).T - 0.5
+
+
+def scenario():
+    scene = edits.insert(far_away(street()), "barrier", 3, -4)
+    scene.ego.track.poses[:, 4] = 0.05
+    return replace(scene, name='$a <b> & "c"\x01')
+
+
+@pytest.mark.parametrize(("version", "schema"), [("1.2", "1_2"), ("1.3", "1_3_1")])
+def test_it_passes_the_asam_schema(version, schema, tmp_path):
+    validator = xmlschema.XMLSchema(SCHEMAS / f"OpenSCENARIO_{schema}.xsd")
+    for scene, ego in ((scenario(), "replay"), (scenario(), "free"), (street(1), "replay")):
+        formats.export(scene, "xosc", tmp_path / "a.xosc", version=version, ego=ego)
+        validator.validate(tmp_path / "a.xosc")
+        header = ElementTree.parse(tmp_path / "a.xosc").find("FileHeader")
+        assert header.get("revMinor") == version[-1] and json.loads(header.get("description"))["scene"] == scene.name
+
+
+@pytest.mark.parametrize("version", ["1.2", "1.3"])
+def test_it_passes_the_asam_checker(version, tmp_path):
+    if not importlib.util.find_spec("qc_openscenario"):
+        pytest.skip("ASAM's checker, asam-qc-openscenarioxml, is not installed")
+    formats.export(scenario(), "xosc", tmp_path / "a.xosc", version=version)
+    (tmp_path / "config.xml").write_text(
+        '<Config><Param name="InputFile" value="./a.xosc"/><CheckerBundle application="xoscBundle">'
+        '<Param name="resultFile" value="result.xqar"/></CheckerBundle></Config>'
+    )
+    subprocess.run([sys.executable, "-m", "qc_openscenario.main", "-c", "config.xml"], cwd=tmp_path, check=True)
+    result = ElementTree.parse(tmp_path / "result.xqar")
+    statuses = [checker.get("status") for checker in result.iter("Checker")]
+    assert [issue.get("description") for issue in result.iter("Issue")] == []
+    assert statuses.count("completed") >= 10 and "error" not in statuses
+
+
+def test_box_corners_come_back_also_reversing_and_standing(tmp_path):
+    scene = scenario()
+    formats.export(scene, "xosc", tmp_path / "a.xosc")
+    root = ElementTree.parse(tmp_path / "a.xosc")
+    for actor in scene.actors.values():
+        name = f"{actor.label.text}_{actor.id}" if actor.id else "Ego"
+        box = root.find(f".//ScenarioObject[@name='{name}']//BoundingBox")
+        centre = [float(box.find("Center").get(axis)) for axis in "xyz"]
+        local = CORNERS * [float(box.find("Dimensions").get(side)) for side in ("length", "width", "height")] + centre
+        vertices = root.findall(f".//ManeuverGroup[@name='{name}_group']//Vertex")
+        positions = {round(10 * float(vertex.get("time"))): vertex.find(".//WorldPosition") for vertex in vertices}
+        positions = positions or dict.fromkeys(range(11), root.find(f".//Private[@entityRef='{name}']//WorldPosition"))
+        assert list(positions) == [step for step in range(11) if actor.track.at(step)]
+        for step, position in positions.items():
+            x, y, z, *angles = (float(position.get(key)) for key in "xyzhpr")
+            ours = scene.source.origin.matrix() @ actor.track.at(step).matrix()
+            theirs = Rotation.from_euler("ZYX", angles).apply(local) + np.array([x, y, z])
+            assert np.abs(theirs - (CORNERS * actor.size @ ours[:3, :3].T + ours[:3, 3])).max() < 0.01
+    for action, times in (("AddEntityAction", [0.2, 0.6]), ("DeleteEntityAction", [0.5, 1.0])):
+        events = [event for event in root.iter("Event") if event.find(f".//{action}") is not None]
+        assert [float(event.find(".//SimulationTimeCondition").get("value")) for event in events] == times
+
+
+def test_a_free_ego_gets_a_speed_and_no_path(tmp_path):
+    formats.export(street(), "xosc", tmp_path / "a.xosc", ego="free")
+    root = ElementTree.parse(tmp_path / "a.xosc")
+    assert float(root.find(".//Private[@entityRef='Ego']//AbsoluteTargetSpeed").get("value")) == pytest.approx(5)
+    assert root.find(".//ManeuverGroup[@name='Ego_group']") is None
+
+
+def test_the_written_road_has_the_streets_lanes(tmp_path):
+    formats.export(street(), "xosc", tmp_path / "a.xosc")
+    path = tmp_path / ElementTree.parse(tmp_path / "a.xosc").find(".//LogicFile").get("filepath")
+    xmlschema.XMLSchema11(SCHEMAS / "opendrive_17_core.xsd").validate(path)
+    assert [lane.get("id") for lane in ElementTree.parse(path).iter("lane")] == ["1", "0", "-1"]
+
+
+@pytest.mark.parametrize("side", ["right", "left"])
+def test_sumo_finds_the_egos_lane_on_the_written_road(side, tmp_path):
+    pytest.importorskip("sumo")
+    scene = replace(far_away(street(81)), side=side).with_actors(moving(0, Label.CAR, 0, 0, 0, 8, 81, turn=0.15))
+    formats.export(scene, "xosc", tmp_path / "a.xosc")
+    ego = Pose.of(scene.source.origin.matrix() @ scene.ego.track.at(55).matrix())
+    lane = formats.load(tmp_path / "a.route.xodr", at=ego[:2]).source.origin
+    assert np.hypot(lane.x - ego.x, lane.y - ego.y) < 0.6 and np.cos(lane.yaw - ego.yaw) > 0.995
