@@ -3,6 +3,6 @@
 set -euo pipefail
 here=$PWD
 source "$(dirname "$0")/setup.sh"
-prepare ""
+prepare "[formats,maps]"
 cd "$here"
 exec lw-editor "$@"

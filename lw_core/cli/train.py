@@ -1,32 +1,31 @@
 """`lw train`"""
 
 import argparse
+import sys
 from pathlib import Path
 
+from lw_core.assets import ASSETS
 from lw_core.cli import options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "stages", nargs="*", metavar="STAGE", help="of vae, features, bodies, layout, traffic and motion (all)"
-    )
-    parser.add_argument(
-        "--corpus", type=Path, default=Path("corpus"), metavar="FOLDER", help="from 'lw corpus' (corpus)"
-    )
-    parser.add_argument(
-        "--steps", type=options.count, metavar="N", help="for each stage (as many as the shipped weights had)"
-    )
-    parser.add_argument(
-        "--start", type=Path, metavar="FOLDER", help="fine-tune these weights instead of starting afresh"
-    )
-    parser.add_argument("--device", choices=("cpu", "cuda", "mps"), help="(the best that there is)")
-    parser.add_argument(
-        "-o", "--output", type=Path, default=Path("runs"), metavar="FOLDER", help="resumes from here (runs)"
-    )
+    add = parser.add_argument
+    add("stages", nargs="*", metavar="STAGE", help="of vae, features, bodies, layout, traffic and motion (all)")
+    add("--data", type=Path, metavar="FOLDER", help="your own frames, drives and logs: anything that 'lw import' reads")
+    add("--corpus", type=Path, metavar="FOLDER", help="from 'lw corpus' (corpus); --data alone uses none")
+    add("--steps", type=options.count, metavar="N", help="for each stage (as many as the shipped weights had)")
+    add("--fine-tune", action="store_true", help="start from the bundled weights, or from those of --weights")
+    options.add_weights(parser)
+    add("--device", choices=("cpu", "cuda", "mps"), help="(the best that there is)")
+    add("-o", "--output", type=Path, default=Path("runs"), metavar="FOLDER", help="a stopped run resumes here (runs)")
 
 
 def run(args: argparse.Namespace) -> None:
     from lw_core.training.stages import STAGES, train
 
+    corpus = args.corpus or (args.output / "corpus" if args.data else Path("corpus"))
+    start, stages = args.weights or (ASSETS if args.fine_tune else None), args.stages or tuple(STAGES)
     with options.progress_bar(log=True) as progress:
-        train(args.corpus, args.output, args.stages or tuple(STAGES), args.steps, args.start, args.device, progress)
+        refusals = train(corpus, args.output, stages, args.steps, start, args.data, args.device, progress)
+    for refusal in refusals:
+        print(f"left out: {refusal}", file=sys.stderr)

@@ -72,15 +72,20 @@ class RoadGraph:
 
     @cached_property
     def _island(self) -> np.ndarray:
-        """What the road encloses, if that is wide enough to be a roundabout's middle."""
+        """What the road encloses, if that is round enough to be a roundabout's middle."""
         enclosed = ndimage.binary_fill_holes(self.road > 0.3) & (self.road <= 0.3)
-        return ndimage.binary_opening(enclosed, _EIGHT)
+        parts = ndimage.label(ndimage.binary_opening(enclosed, np.ones((2, 2))))[0]
+        for number, box in enumerate(ndimage.find_objects(parts), 1):
+            own = parts[box] == number
+            if 6 <= own.sum() < 70 and own.mean() > 0.6 and max(own.shape) <= 1.5 * min(own.shape):
+                return parts == number
+        return np.zeros_like(enclosed)
 
     def kind(self) -> str | None:
         """One of ROAD_KINDS, for a window whose middle is on a lane along +x."""
         exits = self.exits(median=1)
         if self._island.any():
-            return "roundabout" if len(exits) >= 3 and self._island.sum() < 70 else None
+            return "roundabout" if len(exits) >= 3 else None
         if len(exits) != 2:
             return {3: "t-junction", 4: "crossroads"}.get(len(exits))
         if self.sidewalk.sum() < 4:

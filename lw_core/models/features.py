@@ -26,7 +26,12 @@ class Standardiser(nn.Module):
         self.register_buffer("spread", torch.ones(classes, width))
 
     def fit(self, values: Tensor, classes: Tensor) -> None:
-        """Features share one spread, so that those which the VAE hardly uses stay small."""
+        """Features share one spread, so that those which the VAE hardly uses stay small.
+
+        A network that is being fine-tuned keeps the scale that it learnt.
+        """
+        if self.mean.any():
+            return
         for one in classes.unique():
             rows = values[classes == one].float()
             variance = rows.var(0, correction=0)

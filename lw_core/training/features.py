@@ -6,11 +6,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from lw_core.errors import LatentWorldError
 from lw_core.models import features, flow, layout
 from lw_core.models.features import BodyNet, FeatureNet
 from lw_core.models.layers import mixed_precision
 from lw_core.models.layout import SLOT, SLOTS, WINDOW
-from lw_core.models.patches import cell_patches
+from lw_core.models.patches import PATCH, cell_patches
 from lw_core.models.vae import Vae
 from lw_core.models.weights import load_network
 from lw_core.scene.classes import ACTORS, GROUND, Label
@@ -33,7 +34,7 @@ def background_objective(network: FeatureNet, run: Run) -> Objective:
     for done, path in enumerate(files):
         run.progress(done / len(files), "features: encoding windows")
         town = Town.load(path)
-        for spot in rng.permutation(town.lanes)[: _WINDOWS_A_TOWN if town.planned else 0]:
+        for spot in rng.permutation(town.lanes)[: _WINDOWS_A_TOWN if town.exemplary else 0]:
             # Whole columns and quarter turns keep the voxels exact.
             centre = np.rint(spot[:2] / VOXEL + rng.normal(0, 15, 2)) * VOXEL
             window = Window(town, centre, rng.integers(4) * np.pi / 2, WINDOW)
@@ -42,6 +43,8 @@ def background_objective(network: FeatureNet, run: Run) -> Objective:
             codes = _encoded(vae, cell_patches(window.labels(), (0, 0), latents), latents.label, run)
             ground = layout.to_cells(latents, (0, 0), (WINDOW, WINDOW)).astype(np.float16)
             windows.append((ground, latents.cell, torch.from_numpy(SLOT[latents.label]), codes))
+    if not windows:
+        raise LatentWorldError(f"{run.corpus} has no town with a road to learn geometry from")
     network.standard.fit(torch.cat([w[3] for w in windows[::4]]), torch.cat([w[2] for w in windows[::4]]))
 
     def example(rng: np.random.Generator) -> tuple[np.ndarray, ...]:
@@ -75,6 +78,11 @@ def body_objective(network: BodyNet, run: Run) -> Objective:
     patches = [
         specimens.actor_pair(Label(label), size, False, rng)[0] for label, size in zip(labels, sizes, strict=True)
     ]
+    for path in town_files(run.corpus, "train"):
+        if len(rows := (town := Town.load(path, voxels=False)).body_rows):
+            copies = np.resize(np.arange(len(rows)), max(len(rows), _BODIES_A_CLASS))
+            labels, sizes = np.r_[labels, town.classes[rows[copies]]], np.r_[sizes, town.sizes[rows[copies]]]
+            patches += list(np.unpackbits(town.bodies[copies], 1).reshape(-1, *PATCH).astype(bool))
     classes = torch.from_numpy(labels).to(run.device)
     bodies = torch.cat([torch.from_numpy(sizes).log(), _encoded(vae, np.array(patches), labels, run)], 1).to(run.device)
     network.standard.fit(bodies, classes)

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from lw_core.errors import LatentWorldError
 from lw_core.models import flow, layout, traffic
 from lw_core.models.layers import mixed_precision
 from lw_core.models.layout import WINDOW, LayoutNet
@@ -21,18 +22,19 @@ LAYOUT_BATCH, TRAFFIC_BATCH = 16, 32
 TRAFFIC_CELLS = 12
 
 
-def planned_towns(run: Run, most: int) -> list[Town]:
-    """Up to `most` towns of our own plans: the generators learn from clean scenes only."""
+def exemplary_towns(run: Run, most: int) -> list[Town]:
     towns: list[Town] = []
-    for path in town_files(run.corpus, "train"):
+    for path in sorted(town_files(run.corpus, "train"), key=lambda path: not path.name.startswith("own")):
         run.progress(len(towns) / most, "reading towns")
-        if len(towns) < most and (town := Town.load(path)).planned:
+        if len(towns) < most and (town := Town.load(path)).exemplary:
             towns.append(town)
+    if not towns:
+        raise LatentWorldError(f"{run.corpus} has no town with a road to learn layouts from")
     return towns
 
 
 def background_objective(network: LayoutNet, run: Run) -> Objective:
-    towns = planned_towns(run, 240)
+    towns = exemplary_towns(run, 240)
     spots = [town.lanes[::5] for town in towns]
     owner = np.repeat(np.arange(len(towns)), [len(some) for some in spots])
     kinds = np.concatenate([road_kinds(town, some) for town, some in zip(towns, spots, strict=True)])
@@ -66,7 +68,7 @@ def background_objective(network: LayoutNet, run: Run) -> Objective:
 
 
 def traffic_objective(network: TrafficNet, run: Run) -> Objective:
-    towns = planned_towns(run, 120)
+    towns = exemplary_towns(run, 120)
     shape = (TRAFFIC_CELLS, TRAFFIC_CELLS)
 
     def example(rng: np.random.Generator) -> tuple[np.ndarray, ...]:

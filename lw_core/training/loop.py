@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from lw_core.models.weights import save_network, write_tensors
 from lw_core.progress import Progress
+from lw_core.training import ranks
 
 Objective = Callable[[np.random.Generator], Tensor]
 """Draws a batch and returns its loss."""
@@ -49,26 +50,29 @@ def fit(name: str, network: nn.Module, objective: Objective, steps: int, rate: f
     ]
     path = checkpoint_path(run.folder, name)
     first = _restore(path, network, optimisers) if path.exists() else 0
-    torch.manual_seed(first)
+    rng = np.random.default_rng([first, ranks.rank()])
+    torch.manual_seed(rng.integers(2**62))
     torch.set_flush_denormal(True)
-    rng, saved, recent = np.random.default_rng(first), time.monotonic(), 0.0
+    saved, recent = time.monotonic(), 0.0
     try:
         for step in range(first, steps):
             loss = objective(rng)
             loss.backward()
+            ranks.average_gradients(network)
             if torch.isfinite(nn.utils.clip_grad_norm_(parameters.values(), 1.0)):
                 for optimiser in optimisers:
                     optimiser.param_groups[0]["lr"] = rate * min((step + 1) / WARM_UP, 1, (1 - step / steps) / DECAY)
                     optimiser.step()
                 recent += (loss.item() - recent) * max(0.01, 1 / (step - first + 1))
             network.zero_grad()
-            if step + 1 == steps or time.monotonic() - saved > CHECKPOINT_SECONDS:
+            if not ranks.rank() and (step + 1 == steps or time.monotonic() - saved > CHECKPOINT_SECONDS):
                 _store(path, network, optimisers, step + 1)
                 save_network(network, run.folder, name)
                 saved = time.monotonic()
             run.progress((step + 1) / steps, f"{name}: loss {recent:.4f}")
     finally:
         torch.set_flush_denormal(False)
+    ranks.wait_for_all()
 
 
 def _store(path: Path, network: nn.Module, optimisers: list[torch.optim.Optimizer], step: int) -> None:

@@ -6,6 +6,7 @@ import numba
 import numpy as np
 from torch import Tensor, from_numpy
 
+from lw_core.errors import LatentWorldError
 from lw_core.models import flow, motion, outlook
 from lw_core.models.layers import mixed_precision
 from lw_core.models.motion import KNOTS, MotionNet
@@ -13,7 +14,7 @@ from lw_core.models.outlook import ACCELERATION, SPEED, TURN_RATE, WALKS, YAW
 from lw_core.scene.lattice import RATE
 from lw_core.scene.track import turned
 from lw_core.training.corpus.town import Town, town_files
-from lw_core.training.drives import Drives, drives_of
+from lw_core.training.drives import HORIZON, Drives, drives_of
 from lw_core.training.loop import Objective, Run
 
 TOWNS, EACH, DRAWS = 32, 32, 2
@@ -24,8 +25,10 @@ def objective(network: MotionNet, run: Run) -> Objective:
     files, towns = town_files(run.corpus, "train"), []
     for done, path in enumerate(files):
         run.progress(done / len(files), "motion: reading towns")
-        if (drives := drives_of(Town.load(path))).odds[-1] > 0:
+        if len((town := Town.load(path)).poses) > HORIZON and (drives := drives_of(town)).odds[-1] > 0:
             towns.append(drives)
+    if not towns:
+        raise LatentWorldError(f"{run.corpus} has no traffic that stays on the road for {HORIZON / RATE:g} s")
     share = np.sqrt([drives.odds[-1] for drives in towns])
 
     def loss(rng: np.random.Generator) -> Tensor:

@@ -9,11 +9,15 @@ from typing import Any
 import torch
 
 from lw_core.errors import LatentWorldError
-from lw_core.models.weights import NETWORKS, best_device, load_network, network_path
+from lw_core.models.weights import NETWORKS, ON_THE_VAE, best_device, load_network, network_path, read_models
 from lw_core.progress import Progress, silent
-from lw_core.training import features, layout, motion, vae
+from lw_core.training import features, layout, motion, ranks, vae
 from lw_core.training.corpus.town import town_files
 from lw_core.training.loop import Objective, Run, fit
+from lw_core.training.own_data import add_to_corpus
+
+FINE_TUNING = 0.4
+"""The share of a stage's learning rate that fine-tuning uses."""
 
 
 @dataclass(frozen=True)
@@ -39,26 +43,43 @@ def train(
     stages: Sequence[str] = tuple(STAGES),
     steps: int | None = None,
     start: Path | None = None,
+    data: Path | None = None,
     device: str | None = None,
     progress: Progress = silent,
-) -> None:
-    """Train stages into `folder`, from nothing or from the weights in `start`. A stopped run resumes."""
+) -> list[str]:
+    """Train stages into `folder`, from nothing or from the weights in `start`. A stopped run resumes.
+
+    Whatever `data` holds is added to the corpus first. Returns a line for each of its files that was left out.
+    """
     if unknown := set(stages) - set(STAGES):
         raise LatentWorldError(f"'{unknown.pop()}' is not a stage; choose from {', '.join(STAGES)}")
-    run = Run(corpus, folder, torch.device(device) if device else best_device(), progress)
-    if run.device.type != "cpu" and run.device.type != best_device().type:
-        raise LatentWorldError(f"torch finds no {run.device.type} device on this machine")
-    town_files(corpus, "train")
+    if device not in (None, "cpu", best_device().type):
+        raise LatentWorldError(f"torch finds no {device} device on this machine")
     if start and start.resolve() == folder.resolve():
         raise LatentWorldError("fine-tune into another folder than the one that holds the starting weights")
-    folder.mkdir(parents=True, exist_ok=True)
-    for name in NETWORKS if start else ():
-        # The stages that are not fine-tuned come along, so that the folder is a whole set.
-        if start and name not in stages and not network_path(folder, name).exists():
-            load_network(start, name, run.device)
+    if start and "vae" in stages:
+        stages = [*stages, *ON_THE_VAE]
+    with ranks.joined(torch.device(device) if device else best_device()) as own:
+        run, refusals = Run(corpus, folder, own, silent if ranks.rank() else progress), []
+        if not ranks.rank():
+            refusals = add_to_corpus(data, corpus, progress) if data else []
+            town_files(corpus, "train")
+            folder.mkdir(parents=True, exist_ok=True)
+            if start:
+                _bring_along(start, folder, set(STAGES) - set(stages))
+        ranks.wait_for_all()
+        for name, stage in STAGES.items():
+            if name in stages:
+                torch.manual_seed(0)
+                network = load_network(start, name, own) if start else NETWORKS[name]().to(own)
+                rate = stage.rate * (FINE_TUNING if start else 1)
+                fit(name, network, stage.objective(network, run), steps or stage.steps, rate, run)
+    return refusals
+
+
+def _bring_along(start: Path, folder: Path, names: set[str]) -> None:
+    """Copy the stages that are not fine-tuned, so that the folder is a whole set."""
+    read_models(start, torch.device("cpu"))
+    for name in names:
+        if not network_path(folder, name).exists():
             shutil.copyfile(network_path(start, name), network_path(folder, name))
-    for name, stage in STAGES.items():
-        if name in stages:
-            torch.manual_seed(0)
-            network = load_network(start, name, run.device) if start else NETWORKS[name]().to(run.device)
-            fit(name, network, stage.objective(network, run), steps or stage.steps, stage.rate, run)

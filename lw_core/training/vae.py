@@ -1,5 +1,7 @@
 """Training the VAE, latent by latent."""
 
+import itertools
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -13,7 +15,7 @@ from lw_core.scene.latents import Latents, Origin
 from lw_core.scene.lattice import CELL
 from lw_core.training import specimens
 from lw_core.training.corpus.figures import random_size
-from lw_core.training.corpus.town import Town, town_files
+from lw_core.training.corpus.town import OWN, Town, town_files
 from lw_core.training.loop import Objective, Run
 
 BATCH = 512
@@ -61,11 +63,15 @@ def _bank(run: Run) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     rows: list[tuple[np.ndarray, np.ndarray, int]] = []
     for done, index in enumerate(rng.permutation(len(files))[:_TOWNS]):
         run.progress(done / min(len(files), _TOWNS), "vae: cutting patches")
-        for label, patch in _background(Town.load(files[index]), rng):
+        town = Town.load(files[index])
+        # Recorded data brings its own damage, and there is little of it, so it is cut at several offsets.
+        cuts, damaged = (12, 0.0) if town.source == OWN else (1, DAMAGED)
+        for label, patch in itertools.chain(*(_background(town, rng) for _ in range(cuts))):
             patch = specimens.tilted(patch, label, rng) if rng.random() < 0.4 else patch
-            packed = np.packbits(specimens.damaged(patch, label, rng) if rng.random() < DAMAGED else patch)
+            packed = np.packbits(specimens.damaged(patch, label, rng) if rng.random() < damaged else patch)
             rows.append((packed, packed, label))
-        for choice in rng.integers(len(ACTORS) + 2, size=_ACTORS_A_TOWN):
+        rows += [(body, body, town.classes[row]) for body, row in zip(town.bodies, town.body_rows, strict=True)] * cuts
+        for choice in rng.integers(len(ACTORS) + 2, size=_ACTORS_A_TOWN * min(cuts, 4)):
             kind = (*ACTORS, Label.CAR, Label.CAR)[choice]
             if kind not in BACKGROUND:
                 pair = specimens.actor_pair(kind, np.array(random_size(kind, rng)), rng.random() < DAMAGED, rng)

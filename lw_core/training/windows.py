@@ -12,7 +12,7 @@ from lw_core.scene.latents import Latents, Origin
 from lw_core.scene.lattice import CELL, ORIGIN, VOXEL, voxel_centre
 from lw_core.scene.scene import ROAD_KINDS
 from lw_core.scene.track import turned, wrap
-from lw_core.training.corpus.town import NO_FLOW, Town
+from lw_core.training.corpus.town import NO_FLOW, OWN, Town
 
 UNCLEAR, UNFIT = -1, -2
 """Kinds besides the indices of ROAD_KINDS: no one kind, and a dead end or car park in sight."""
@@ -68,6 +68,8 @@ def cell_flow(flow: np.ndarray) -> np.ndarray:
 
 def road_kinds(town: Town, spots: np.ndarray) -> np.ndarray:
     """The kind of the 80 m window at each spot (N, 3) of x, y and yaw."""
+    if town.source == OWN:
+        return np.full(len(spots), UNCLEAR)
     rings = town.junctions[town.junctions[:, 2] == 0]
     to_ring = np.linalg.norm(town.junctions[:, None, :2] - rings[:, :2], axis=2).min(1, initial=np.inf)
     nodes = town.junctions[(town.junctions[:, 2] == 0) | (to_ring > 25) & (town.junctions[:, 2] != 2)]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from lw_core.errors import LatentWorldError
 
 NO_FLOW = 255
+OWN = "own data"
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,23 +26,27 @@ class Town:
     sizes: np.ndarray  # (A, 3) float32
     parked: np.ndarray  # (A,) bool
     scripted: np.ndarray  # (A,) bool: a hazard that others react to, and whose own motion is not to be learnt
-    source: np.ndarray  # () str: 'town', 'motorway' or the name of a map
+    source: np.ndarray  # () str: 'town', 'motorway', OWN or the name of a map
+    bodies: np.ndarray = field(default_factory=lambda: np.empty((0, 128), np.uint8))
+    """The packed patches of actors whose shapes were recorded. SUMO's actors get figures as they are needed."""
+    body_rows: np.ndarray = field(default_factory=lambda: np.empty(0, int))
+    """Which actor each of those belongs to."""
 
     def save(self, path: Path) -> None:
         partial = path.with_suffix(".partial")
         with partial.open("wb") as file:
-            np.savez_compressed(file, **{field.name: getattr(self, field.name) for field in fields(self)})
+            np.savez_compressed(file, **{part.name: getattr(self, part.name) for part in fields(self)})
         partial.replace(path)
 
     @staticmethod
-    def load(path: Path) -> Town:
+    def load(path: Path, voxels: bool = True) -> Town:
         with np.load(path) as arrays:
-            return Town(**arrays)
+            return Town(**{name: arrays[name] if voxels or name != "labels" else np.empty(0) for name in arrays})
 
     @property
-    def planned(self) -> bool:
-        """Made from one of our random plans, and so free of a map's cut-off ends and flattened bridges."""
-        return str(self.source) in ("town", "motorway")
+    def exemplary(self) -> bool:
+        """Fit for the generators to imitate, as a map with its cut-off ends and flattened bridges is not."""
+        return str(self.source) in ("town", "motorway", OWN) and len(self.lanes) > 0
 
 
 def town_files(corpus: Path, split: str) -> list[Path]:

@@ -1,0 +1,111 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import lw_core
+from lw_core import Intent, Waypoint
+from lw_core.evaluation.driving import driving, ground_under, tally
+from lw_core.generation import steering
+from lw_core.models import outlook
+from lw_core.models.motion import KNOTS
+from lw_core.scene.classes import ROAD, Label
+from lw_core.scene.track import wrap
+
+
+def going(scene, number=0, **intent):
+    return lw_core.set_intent(scene, number, Intent(**intent))
+
+
+def run(scene, seconds=6, **options):
+    return lw_core.animate(scene, seconds, outpaint=False, **options)
+
+
+def speeds(actor):
+    return np.linalg.norm(actor.track.velocities(), axis=1)
+
+
+def test_steering_follows_a_circle_at_constant_speed():
+    angle = 8 * KNOTS / 10 / 30
+    knots = 30 * np.column_stack([np.sin(angle), 1 - np.cos(angle)])
+    state = outlook.actor_states(np.zeros((1, 3)), np.array([[4.5, 2.0]]), np.array([Label.CAR])).astype(float)
+    state[:, outlook.SPEED] = 8
+    moves = steering.drive(state, steering.paths(knots[None, None], np.array([8.0])), np.zeros(1))[0, 0]
+    assert np.abs(np.hypot(moves[:, 0], moves[:, 1] - 30) - 30).max() < 0.1
+    assert np.abs(moves[:, 3] - 8).max() < 0.15
+
+
+def test_a_free_car_keeps_its_lane_and_its_speed_and_faces_where_it_goes(lane):
+    ego = run(going(lane, speed=10)).ego
+    velocity = ego.track.velocities()
+    assert speeds(ego)[0] == pytest.approx(10, abs=0.3) and speeds(ego).mean() > 8
+    assert np.abs(ego.track.poses[:, 1]).max() < 1
+    assert np.abs(wrap(np.arctan2(velocity[:, 1], velocity[:, 0]) - ego.track.poses[:, 3])).max() < 0.02
+    assert np.allclose(ego.track.poses[:, [2, 4, 5]], [1, 0, 0])
+
+
+@pytest.mark.parametrize("obstacle", ["car", "traffic_cone"])
+def test_nobody_drives_into_an_obstacle(lane, obstacle):
+    scene = going(lw_core.insert(going(lane, speed=11.1), obstacle, -2, 0), 1, parked=True)
+    for seed in range(3):
+        done = run(scene, seed=seed)
+        assert tally(done)["collide"] == 0 and not speeds(done.actors[1]).any()
+
+
+def test_a_waypoint_is_met_on_time(lane):
+    ego = run(going(lane, speed=8, waypoints=(Waypoint(50, 0.0, 0.4),))).ego
+    assert np.hypot(*ego.track.poses[50, :2] - (0, 0.4)) < 0.5
+
+
+def test_history_and_pinned_tracks_stay_exactly(street):
+    first = run(street, 4, seed=1)
+    second = run(going(first, pinned=True), 2, seed=2, keep=20)
+    assert second.steps == 41 and second.stale_from is None
+    assert np.array_equal(second.ego.track.poses, first.ego.track.poses)
+    pairs = [(actor.track.poses, second.actors[actor.id].track.poses) for actor in first.actors.values()]
+    assert all(np.array_equal(a[:21], b[:21]) for a, b in pairs)
+    assert any(not np.array_equal(a, b) for a, b in pairs)
+    assert max(np.abs(np.diff(speeds(actor))).max() for actor in second.actors.values()) < 1
+
+
+def test_a_seed_always_gives_the_same_motion(street):
+    one = run(street, 3, seed=4)
+    again = run(one, 3, seed=4)
+    assert all(np.array_equal(actor.track.poses, again.actors[actor.id].track.poses) for actor in one.actors.values())
+
+
+def test_generated_traffic_moves_on_the_road_without_touching(street):
+    figures = driving(run(street, 8, seed=seed) for seed in range(3))
+    assert figures["collide"] <= 3 and figures["leave_the_road"] <= 3 and figures["mean_speed_kmh"] > 12
+
+
+def test_other_futures_differ_and_start_where_the_actor_is(lane):
+    tracks = lw_core.futures(run(going(lane, speed=9)), 0, 3)
+    assert len({tuple(track.poses[-1]) for track in tracks}) == 3
+    assert all(track.at(0) == lane.ego.first_pose and track.stop == 61 for track in tracks)
+
+
+def test_outpainting_carries_the_road_on_and_changes_nothing_that_was_there(street):
+    done = lw_core.animate(going(replace(street, actors={0: street.ego}), speed=12), 20, seed=1)
+    path = done.ego.track.poses[:, :2]
+    assert np.linalg.norm(np.diff(path, axis=0), axis=1).sum() > 90
+    assert (ground_under(done, path)[0] == ROAD).all()
+    assert np.array_equal(*(scene.background.block((0, 0), (200, 200)).labels for scene in (street, done)))
+    assert lw_core.frame(done, 200).inside.mean() > 0.97
+    entered = [actor for actor in done.actors.values() if actor.id]
+    assert entered and all(actor.id >= street.next_id and actor.track.start > 0 for actor in entered)
+
+
+def test_a_job_stops_when_its_progress_cancels_it(street):
+    def cancel(share, step):
+        if share > 0.3:
+            raise lw_core.Cancelled
+
+    with pytest.raises(lw_core.Cancelled):
+        lw_core.animate(street, 8, progress=cancel)
+
+
+@pytest.mark.parametrize("options", [{"seconds": 0}, {"seconds": float("nan")}, {"seconds": 1e9}, {"keep": 5}])
+def test_impossible_durations_are_refused(lane, options):
+    with pytest.raises(lw_core.LatentWorldError):
+        lw_core.animate(lane, **options)
