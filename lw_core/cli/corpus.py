@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 from lw_core.cli import options
+from lw_core.errors import extra
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    with options.extra("train"):
+    with extra("train"):
         from lw_core.training.corpus.build import build_corpus
     with options.progress_bar(log=True) as progress:
         refusals = build_corpus(args.output, args.towns, args.maps, args.seconds, args.seed, args.workers, progress)

@@ -68,15 +68,6 @@ def models(args: argparse.Namespace) -> Any:
 
 
 @contextmanager
-def extra(name: str) -> Iterator[None]:
-    """Around imports that need one of the project's extras."""
-    try:
-        yield
-    except ModuleNotFoundError as error:
-        raise LatentWorldError(f"this needs {error.name}; in the checkout, run: pip install '.[{name}]'") from error
-
-
-@contextmanager
 def progress_bar(log: bool = False) -> Iterator[Progress]:
     """A progress callback that draws on stderr, if that is a terminal and the job takes a while.
 

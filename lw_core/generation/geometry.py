@@ -71,6 +71,7 @@ def shaped(
     level: Level, cells: np.ndarray, rng: np.random.Generator, models: Models, repair: bool = True
 ) -> tuple[Block, Latents]:
     """What to paste over `cells` of a window, once their pending latents have geometry."""
+    level, cells = level.around(cells, CONTEXT)
     latents = with_features(level, models)
     inside, pending = cells[level.index(latents)], latents.origin == Origin.PENDING
     flat = np.isin(latents.label, GROUND) & pending

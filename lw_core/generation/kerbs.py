@@ -12,7 +12,7 @@ SPREAD = 1.6
 
 
 def repaired(labels: np.ndarray, paved: np.ndarray) -> np.ndarray:
-    """Level `labels` (X, Y, 16) with one smooth layer of ground, which covers every column that is `paved`."""
+    """Level `labels` (X, Y, 16) with one smooth layer of ground over every `paved` column, and a clear road."""
     floor = labels[:, :, GROUND_LAYER]
     votes = ndimage.gaussian_filter(
         (floor == FLOORS[:, None, None]).astype(np.float32), SPREAD, axes=(1, 2), truncate=3
@@ -24,6 +24,5 @@ def repaired(labels: np.ndarray, paved: np.ndarray) -> np.ndarray:
     labels = np.where((labels >= min(GROUND)) & (labels <= max(GROUND)), np.uint8(FREE), labels)
     labels[:, :, :GROUND_LAYER] = FREE
     labels[:, :, GROUND_LAYER] = floor
-    headroom = labels[:, :, GROUND_LAYER + 1 : GROUND_LAYER + 10]
-    headroom[(floor == ROAD)[..., None] & (headroom >= Label.MANMADE)] = FREE
+    labels[floor == ROAD, GROUND_LAYER + 1 : GROUND_LAYER + 10] = FREE
     return labels

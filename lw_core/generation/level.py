@@ -53,6 +53,17 @@ class Level:
         """Each latent's cell in this window."""
         return latents.cell[:, 0] - self.first[0], latents.cell[:, 1] - self.first[1]
 
+    def around(self, cells: np.ndarray, margin: int) -> tuple[Level, np.ndarray]:
+        """The part of this window within `margin` of `cells`, and those cells in it."""
+        used = np.argwhere(cells)
+        low, high = np.maximum(used.min(0) - margin, 0), np.minimum(used.max(0) + margin + 1, self.shape)
+        part, columns = (tuple(map(slice, low * scale, high * scale)) for scale in (1, CELL))
+        first = (self.first[0] + int(low[0]), self.first[1] + int(low[1]))
+        corner = (first[0] * CELL, first[1] * CELL, self.source.corner[2])
+        source = Block(self.source.labels[columns], corner, self.source.known[columns])
+        inside = ((self.latents.cell >= first) & (self.latents.cell < self.first + high)).all(1)
+        return Level(first, source, self.lift[columns], self.labels[columns], self.latents[inside]), cells[part]
+
     def as_seen(self) -> Latents:
         """The latents as G_L should see them: where shapes are recorded, with the gaps in their ground closed."""
         if not (self.latents.origin == Origin.RECORDED).any():

@@ -23,7 +23,7 @@ from lw_core.scene.scene import Scene
 from lw_core.scene.track import Pose, Track, wrap
 from lw_core.voxels.ground import surface
 
-STEPS = 8
+STEPS = 6
 CLEARANCE = 0.45
 """Just over a voxel, so that neighbours stay apart in the grid too."""
 
@@ -40,6 +40,9 @@ def new_actors(
     repair: bool = True,
 ) -> list[Actor]:
     """Actors for `cells` of a window from `step` on, with the scene's next ids, around the boxes `standing` (N, 5)."""
+    level, cells = level.around(cells, 2)
+    if not cells[level.index(level.latents[level.latents.label == ROAD])].any():
+        return []
     found = _sample(level, standing, density, scene.side == "left", rng, models)
     cell = voxel_index(found.pose[:, :2]) // CELL - level.first
     asked = np.where(found.label == Label.PEDESTRIAN, density[1], density[0]) > 0

@@ -60,6 +60,13 @@ class Roads:
         column, inside = self.columns(pose[:2] + turned([[0.0, 0.0], [2.0, 0.0], [4.0, 0.0]], pose[2]))
         return bool((~inside | (self.road[column][:, outlook.EDGE] > 0)).all())
 
+    def passable(self, pose: np.ndarray) -> bool:
+        """Whether traffic could pass a vehicle parked at x, y and yaw without taking the oncoming lane."""
+        beside = np.array([[along, aside] for along in (-6.0, 0.0, 6.0) for aside in (2.6, 4.0)])
+        view = self.road[self.columns(pose[:2] + turned(beside, pose[2]))[0]]
+        against = view[::2, outlook.FLOW_X :] @ turned([1.0, 0.0], pose[2]) < -50
+        return bool((view[:, outlook.EDGE] > 0).all() and not against.any())
+
     def heights(self, xy: np.ndarray) -> np.ndarray:
         index = np.moveaxis((xy - self.corner) / VOXEL - 0.5, -1, 0)
         return ndimage.map_coordinates(self.height, index, order=1, mode="nearest")

@@ -7,6 +7,7 @@ import numpy as np
 from lw_core.generation import planning
 from lw_core.generation.loading import random
 from lw_core.generation.roads import Roads
+from lw_core.generation.route import goal_on, route
 from lw_core.generation.steering import HORIZON
 from lw_core.models import motion, outlook
 from lw_core.models.outlook import ACCELERATION, FIXED, LATER_X, SPEED, TURN_RATE, YAW
@@ -57,6 +58,7 @@ class Rollout:
         ego = scene.ego.track.poses[min(max(keep - scene.ego.track.start, 0), len(scene.ego.track.poses) - 1)]
         self._roads = Roads.around(scene, ego[:2] * self._sign[:2])
         self._tilt = self._roads.slope(self._roads.centre) * self._sign[:2] - turned([-ego[4], ego[5]], ego[3])
+        self._route: np.ndarray | None = None
         self._admit()
 
     @property
@@ -78,6 +80,9 @@ class Rollout:
         """Move on by at most REPLAN steps. With `retire`, actors end where they leave the scene."""
         if np.abs(self.movers[EGO].state[:2] - self._roads.centre).max() > 30:
             self._roads = Roads.around(self.scene, self.movers[EGO].state[:2])
+            self._route = None
+        if retire and self._route is None:
+            self._route = route(self._roads, self.movers[EGO].state[:3], self._bearing())
         self._admit()
         steps = min(steps, REPLAN, *(a.track.start - self.step for a in self._waiting if a.track.start > self.step))
         near = [m for m in self.movers.values() if not m.parked or self._roads.columns(m.state[:2])[1]]
@@ -171,7 +176,8 @@ class Rollout:
         speeds, parks = motion.start_of(planning.sample_plans(self._roads, states, rows, targets, noise, self._models))
         for mover, speed, parked, target in zip(fresh, speeds, parks, targets, strict=True):
             driven = mover.actor.id == EGO or mover.actor.label == Label.PEDESTRIAN or np.isfinite(target[0])
-            mover.parked = not driven and (parked.mean() > 0.5 or not self._roads.drivable(mover.state))
+            at_kerb = parked.mean() > 0.5 and self._roads.passable(mover.state)
+            mover.parked = not driven and (at_kerb or not self._roads.drivable(mover.state))
             moving = np.sort(speed[~parked] if (~parked).any() else speed)
             mover.state[[SPEED, FIXED]] = (0, 1) if mover.parked else (moving[len(moving) * 2 // 3], 0)
         if self._repair:
@@ -198,7 +204,16 @@ class Rollout:
             return [point.x, point.y * self._sign[1], (point.step - self.step) / RATE]
         if mover.goal and np.linalg.norm(mover.goal * self._sign[:2] - mover.state[:2]) < GOAL_REACHED:
             mover.goal = None
+        if mover.actor.id == EGO and not mover.goal and self._route is not None:
+            ahead = goal_on(self._route, mover.state[:3], mover.state[SPEED])
+            return [np.nan] * 3 if ahead is None else [*ahead, np.nan]
         return [*(mover.goal * self._sign[:2]), np.nan] if mover.goal else [np.nan] * 3
+
+    def _bearing(self) -> float:
+        """Where the ego would like to go: onwards, away from where the scene began, with a whim for each district."""
+        x, y, yaw = self.movers[EGO].state[:3]
+        whim = random(self._seed, "motion", EGO, *np.rint([x / 400, y / 400])).uniform(-1.2, 1.2)
+        return float(np.arctan2(y + 60 * np.sin(yaw), x + 60 * np.cos(yaw)) + whim)
 
     def _noise(self, mover: Mover) -> np.ndarray:
         noise = mover.rng.standard_normal((planning.SAMPLES, motion.PLAN))

@@ -1,36 +1,28 @@
 """Layout diffusion on a scene: a new street, a region made anew, and more traffic."""
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
-import torch
 
 from lw_core.errors import LatentWorldError
 from lw_core.generation.codec import adopted
 from lw_core.generation.geometry import CONTEXT, shaped, with_bodies
-from lw_core.generation.level import Cell, Level, chunks, columns_of
-from lw_core.generation.loading import load_models, random, tensor
+from lw_core.generation.laying_out import grown_layout, new_layout
+from lw_core.generation.level import Cell, Level, chunks
+from lw_core.generation.loading import load_models, random
 from lw_core.generation.placement import new_actors, standing_boxes, without_shapes
-from lw_core.generation.road_graph import RoadGraph
-from lw_core.models import flow, layout
-from lw_core.models.layers import mixed_precision
 from lw_core.models.layout import WINDOW
 from lw_core.models.patches import GROUND_LAYER
 from lw_core.models.weights import Models
 from lw_core.progress import Progress, silent
 from lw_core.scene.actor import EGO, Actor
 from lw_core.scene.background import Background
-from lw_core.scene.classes import FREE, ROAD, TYPICAL_SIZE, Label
+from lw_core.scene.classes import FREE, TYPICAL_SIZE, Label
 from lw_core.scene.edits import MAX_COORDINATE, outdated
-from lw_core.scene.latents import Latents
 from lw_core.scene.lattice import ORIGIN, VOXEL, cell_index
 from lw_core.scene.scene import ROAD_KINDS, Conditions, Scene, Side
 from lw_core.scene.track import Pose, Track
 
-STEPS = 10
-TRIES = 4
-"""Layouts sampled for a window at most. The first without a fault is taken, or else the one with the least."""
 KIND_SHARES = (0.26, 0.17, 0.2, 0.2, 0.09, 0.08)
 """How often a seed picks each of ROAD_KINDS."""
 LARGEST_REGION = 64
@@ -72,7 +64,7 @@ def generate(
     )
     progress(0.0, "Layout")
     everywhere = np.ones((WINDOW, WINDOW), bool)
-    level = laid_out(Level.of(scene.background, (0, 0), everywhere.shape), everywhere, road, side, rng, models, repair)
+    level = new_layout(Level.of(scene.background, (0, 0), everywhere.shape), road, side, rng, models, repair)
     progress(0.5, "Geometry")
     block, latents = shaped(level, everywhere, random(seed, "geometry", 0, 0), models, repair)
     scene = replace(scene, background=scene.background.pasted(block, latents))
@@ -155,64 +147,5 @@ def painted(
 ) -> Scene:
     """The scene with new layout and geometry in `cells` of the window from cell `first` on."""
     level = Level.of(scene.background, first, (len(cells), cells.shape[1]))
-    level = laid_out(level, cells, None, scene.side, rng, models, standing=standing)
+    level = grown_layout(level, cells, standing, scene.side, rng, models)
     return replace(scene, background=scene.background.pasted(*shaped(level, cells, rng, models)))
-
-
-def laid_out(
-    level: Level,
-    cells: np.ndarray,
-    road: str | None,
-    side: Side,
-    rng: np.random.Generator,
-    models: Models,
-    repair: bool = True,
-    standing: np.ndarray | None = None,
-) -> Level:
-    """The window with pending latents in `cells`. A `road` kind asks for a new scene, centred on a lane."""
-    known = level.known & ~cells
-    old = level.latents[known[level.index(level.latents)]]
-    context = level.as_seen()
-    context = context[known[level.index(context)]]
-    given = layout.to_cells(context, level.first, level.shape)
-    best: tuple[float, Latents] | None = None
-    for _ in range(TRIES if repair else 1):
-        new = layout.to_latents(_sample(given, known, road, side, rng, models), level.first)
-        new = new[~known[level.index(new)]]
-        graph = RoadGraph.of(Latents.join([context, new]), level.first, level.shape)
-        faults = _faults(graph, level, cells, road, standing)
-        best = (faults, new) if best is None or faults < best[0] else best
-        if faults < 1:
-            break
-    assert best is not None
-    labels = np.where(columns_of(cells)[..., None], np.uint8(FREE), level.labels)
-    return replace(level, labels=labels, latents=Latents.join([old, best[1][cells[level.index(best[1])]]]))
-
-
-def _faults(graph: RoadGraph, level: Level, cells: np.ndarray, road: str | None, standing: np.ndarray | None) -> float:
-    """Under 1 for a layout that is good enough."""
-    faults = (graph.stray() & cells).sum() / 3
-    if road is not None:
-        middle = WINDOW // 2
-        ego_off = graph.road[middle - 1 : middle + 2, middle].min() < 0.6
-        return faults + graph.gaps() / 4 + 8 * (graph.kind() != road) + 100 * ego_off
-    if standing is not None:
-        before = RoadGraph.of(level.latents[level.latents.label == ROAD], level.first, level.shape)
-        place = cell_index(standing[:, :2]) - level.first
-        place = tuple(place[((place >= 0) & (place < level.shape)).all(1)].T)
-        faults += 2 * (before.cells & ~graph.cells & cells)[place].sum()
-    return faults
-
-
-@torch.inference_mode()
-def _sample(
-    given: np.ndarray, known: np.ndarray, road: str | None, side: Side, rng: np.random.Generator, models: Models
-) -> np.ndarray:
-    if side == "left":
-        given, known = layout.mirrored(given), known[:, ::-1]
-    inputs = {"given": given, "known": known[..., None], "style": layout.style(road, centred=road is not None)}
-    with mixed_precision(models.device):
-        denoise = partial(models.layout, **{name: tensor(array[None], models) for name, array in inputs.items()})
-        cells = flow.sample(denoise, flow.noise(rng, (1, *given.shape), models.device), STEPS, layout.SHIFT)
-    found = cells[0].cpu().numpy()
-    return layout.mirrored(found) if side == "left" else found

@@ -30,10 +30,13 @@ def zeroed(layer: nn.Linear) -> nn.Linear:
     return layer
 
 
+def has_fast_bf16(device: torch.device) -> bool:
+    return torch.cpu._is_avx512_bf16_supported() if device.type == "cpu" else device.type == "cuda"
+
+
 def mixed_precision(device: torch.device) -> torch.autocast:
     """bf16 where the hardware has it, and fp32 elsewhere."""
-    fast = torch.cpu._is_avx512_bf16_supported() if device.type == "cpu" else device.type == "cuda"
-    return torch.autocast(device.type, torch.bfloat16, enabled=fast)
+    return torch.autocast(device.type, torch.bfloat16, enabled=has_fast_bf16(device))
 
 
 TIME_FEATURES = 16

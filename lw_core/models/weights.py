@@ -7,11 +7,12 @@ from typing import Any
 
 import torch
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 from torch import Tensor, nn
 
 from lw_core.errors import LatentWorldError
 from lw_core.models.features import BodyNet, FeatureNet
+from lw_core.models.layers import has_fast_bf16
 from lw_core.models.layout import LayoutNet
 from lw_core.models.motion import MotionNet
 from lw_core.models.traffic import TrafficNet
@@ -56,7 +57,7 @@ def vae_identity(folder: Path) -> str:
 
 def write_tensors(path: Path, tensors: dict[str, Tensor], metadata: dict[str, str]) -> None:
     partial = path.with_suffix(".partial")
-    save_file({name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}, partial, metadata)
+    partial.write_bytes(save({name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}, metadata))
     partial.replace(path)
 
 
@@ -69,8 +70,7 @@ def load_network(folder: Path, name: str, device: torch.device) -> Any:
     path = network_path(folder, name)
     if not path.is_file():
         raise LatentWorldError(f"{folder} has no {path.name}")
-    with torch.device("meta"):
-        network = NETWORKS[name]()
+    network = NETWORKS[name]()
     try:
         network.load_state_dict({key: tensor.float() for key, tensor in load_file(path).items()}, assign=True)
     except (SafetensorError, RuntimeError) as error:
@@ -80,6 +80,10 @@ def load_network(folder: Path, name: str, device: torch.device) -> Any:
 
 def read_models(folder: Path, device: torch.device) -> Models:
     networks = {name: load_network(folder, name, device) for name in NETWORKS}
+    if has_fast_bf16(device):
+        # Cast once here what autocast would cast on every call.
+        for part in (networks[name].grid for name in ("features", "layout", "traffic")):
+            part.bfloat16()
     identity = vae_identity(folder)
     for name in ON_THE_VAE:
         with safe_open(network_path(folder, name), "pt") as file:

@@ -46,13 +46,15 @@ def background_objective(network: LayoutNet, run: Run) -> Objective:
     )
 
     def example(rng: np.random.Generator) -> tuple[np.ndarray, ...]:
-        centred = rng.random() < 0.5
+        centred = rng.random() < 0.45
         rows = groups[rng.integers(len(groups))] if centred or rng.random() < 0.25 else anywhere
         row = rows[rng.integers(len(rows))]
         centre, yaw = places[row, :2], float(places[row, 2])
-        named = kinds[row] >= 0 and rng.random() < (0.92 if centred else 0.4)
+        # Outpainting also fills windows beside the road, and must not think that each needs a road of its own.
+        aside = not centred and rng.random() < 0.35
+        named = kinds[row] >= 0 and not aside and rng.random() < (0.97 if centred else 0.6)
         if not centred:
-            centre = centre + rng.normal(0, 9, 2)
+            centre = centre + (rng.uniform(-55, 55, 2) if aside else rng.normal(0, 9, 2))
             yaw += rng.integers(4) * np.pi / 2 if rng.random() < 0.35 else rng.uniform(0, 2 * np.pi)
         cells = layout.to_cells(Window(towns[owner[row]], centre, yaw, WINDOW).latents(), (0, 0), (WINDOW, WINDOW))
         known = np.zeros((WINDOW, WINDOW), bool) if centred else known_cells(WINDOW, rng)

@@ -11,6 +11,7 @@ from lw_core.models import flow, motion, outlook
 from lw_core.models.layers import mixed_precision
 from lw_core.models.motion import KNOTS, MotionNet
 from lw_core.models.outlook import ACCELERATION, SPEED, TURN_RATE, WALKS, YAW
+from lw_core.scene.classes import Label
 from lw_core.scene.lattice import RATE
 from lw_core.scene.track import turned
 from lw_core.training.corpus.town import Town, town_files
@@ -53,7 +54,8 @@ def _batch(towns: list[Drives], rng: np.random.Generator) -> tuple[np.ndarray, .
         moments.append((step, row))
         gathered.append((drives.states[step, row], ahead, np.column_stack([target, seconds]), drives.parked[row]))
     me, ahead, targets, parked = (np.concatenate(column) for column in zip(*gathered, strict=True))
-    plan = motion.to_plan(_nudge(me, ahead, rng), me[:, SPEED], parked)
+    way, blockers = _nudge(me, ahead, rng)
+    plan = motion.to_plan(way, me[:, SPEED], parked)
     plan[parked, :-2] = 0
 
     fresh = parked | (rng.random(count) < 0.1)
@@ -67,7 +69,8 @@ def _batch(towns: list[Drives], rng: np.random.Generator) -> tuple[np.ndarray, .
     ground, own, others = outlook.blank(count)
     for number, (drives, (step, row)) in enumerate(zip(towns, moments, strict=True)):
         part = slice(number * EACH, (number + 1) * EACH)
-        _look(drives.road, drives.states, step, row, me[part], targets[part], ground[part], own[part], others[part])
+        views = ground[part], own[part], others[part]
+        _look(drives.road, drives.states, step, row, me[part], blockers[part], targets[part], *views)
     _hide(ground.reshape(count, len(outlook.POINTS), -1), me[:, WALKS] > 0, rng)
     blind = fresh[:, None] & (rng.random((count, outlook.NEIGHBOURS)) < rng.choice([0.7, 1.0], (count, 1)))
     others[..., 12:][blind] = 0
@@ -77,22 +80,33 @@ def _batch(towns: list[Drives], rng: np.random.Generator) -> tuple[np.ndarray, .
     return ground, own, others, plan, weight
 
 
-def _nudge(me: np.ndarray, ahead: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Move states off their path in place, and return the way back to it (N, knots, 2) in their new frames.
+def _nudge(me: np.ndarray, ahead: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Move states off their path in place. Returns the way back to it (N, knots, 2) in their new frames, and for
+    a few the state of a parked car that they now stand behind.
 
-    SUMO never strays from a lane's middle, so without this nothing would teach the model to recover.
+    SUMO never strays from a lane's middle, so without this nothing would teach the model to recover or to pull out.
     """
     strength = rng.choice([0.0, 1.0, 3.0], len(me), p=[0.3, 0.58, 0.12])
     aside, turn = rng.normal(0, 0.25, len(me)) * strength, rng.normal(0, 0.03, len(me)) * strength
-    turn *= np.where(me[:, WALKS], 8, np.minimum(1.5, 12 / (me[:, SPEED] + 1)))
+    turn *= np.where(me[:, WALKS], 6, np.minimum(1.5, 12 / (me[:, SPEED] + 1)))
     path = turned(ahead - me[:, None, :2], -me[:, None, YAW])
     travelled = np.linalg.norm(np.diff(path, axis=1, prepend=0), axis=2).cumsum(1)
     span = np.where(me[:, WALKS], 1.5, 7 + 1.8 * me[:, SPEED])[:, None]
+    lead = 8 + me[:, outlook.LENGTH] / 2 + me[:, SPEED] * rng.uniform(0.7, 2.5, len(me)) + rng.uniform(0, 6, len(me))
+    straight = np.abs(path[:, -1, 1]) < 1.5
+    behind = (rng.random(len(me)) < 0.14) & (me[:, WALKS] == 0) & straight & (travelled[:, -1] > 5)
+    clear = me[:, outlook.WIDTH] / 2 + rng.uniform(1.4, 2.0, len(me))
+    aside = np.where(behind, -clear * rng.uniform(0.35, 1.05, len(me)), aside)
+    span = np.where(behind[:, None], np.minimum(span * 1.3, lead[:, None] - 2), span)
+    place = me[:, :2] + turned(np.column_stack([lead, -clear]), me[:, YAW])
+    poses = np.where(behind[:, None], np.column_stack([place, me[:, YAW]]), np.nan)
+    blockers = outlook.actor_states(poses, rng.normal([4.6, 1.9], 0.15, (len(me), 2)), np.full(len(me), Label.CAR))
+    blockers[:, [SPEED, outlook.FIXED]] = 0, 1
     u = np.minimum(travelled / span, 1)
     path[..., 1] += aside[:, None] * (2 * u**3 - 3 * u**2) + turn[:, None] * span * u * (1 - u) ** 2
     me[:, :2] += turned([0.0, 1.0], me[:, YAW]) * aside[:, None]
     me[:, YAW] += turn
-    return turned(path, -turn[:, None])
+    return turned(path, -turn[:, None]), blockers
 
 
 def _hide(ground: np.ndarray, walks: np.ndarray, rng: np.random.Generator) -> None:
@@ -118,12 +132,13 @@ def _look(
     steps: np.ndarray,
     rows: np.ndarray,
     me: np.ndarray,
+    blockers: np.ndarray,
     targets: np.ndarray,
     ground: np.ndarray,
     own: np.ndarray,
     others: np.ndarray,
 ) -> None:
     for n in range(len(rows)):
-        moment = states[steps[n]].copy()
+        moment = np.concatenate((states[steps[n]], blockers[n : n + 1]))
         moment[rows[n]] = me[n]
         outlook.look(road, moment, rows[n], targets[n], ground[n], own[n], others[n])

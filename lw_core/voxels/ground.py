@@ -43,5 +43,7 @@ def relief(block: Block) -> np.ndarray:
     missing = np.isnan(block.ground)
     if missing.all():
         return np.full(missing.shape, ORIGIN[2] + 3 * VOXEL, np.float32)
+    if np.nanmin(block.ground) == (highest := np.nanmax(block.ground)):
+        return np.full(missing.shape, highest, np.float32)
     nearest = ndimage.distance_transform_edt(missing, return_distances=False, return_indices=True)
     return ndimage.uniform_filter(block.ground[tuple(nearest)], 9, mode="nearest")

@@ -1,0 +1,97 @@
+"""Layout diffusion for one window of background, with the ranking by rule of its samples."""
+
+from dataclasses import replace
+
+import numpy as np
+import torch
+from scipy import ndimage
+from torch import Tensor
+
+from lw_core.generation.level import Level, columns_of
+from lw_core.generation.loading import tensor
+from lw_core.generation.road_graph import RoadGraph
+from lw_core.generation.road_guide import UNTIL, Guide, road_guide
+from lw_core.models import flow, layout
+from lw_core.models.layers import mixed_precision
+from lw_core.models.weights import Models
+from lw_core.scene.classes import FREE
+from lw_core.scene.latents import Latents
+from lw_core.scene.lattice import cell_index
+from lw_core.scene.scene import Side
+
+STEPS, GROWING_STEPS = 10, 7
+TRIES = 4
+"""Layouts sampled for a window at most. The first without a fault is taken, or else the one with the least."""
+TEMPERATURE = 0.9
+
+
+def new_layout(
+    level: Level, road: str, side: Side, rng: np.random.Generator, models: Models, repair: bool = True
+) -> Level:
+    """An empty window filled with pending latents: that kind of road, with a lane along +x through the middle."""
+    nothing, known = np.zeros((*level.shape, layout.CHANNELS), np.float32), np.zeros(level.shape, bool)
+    middle, tried = layout.WINDOW // 2, []
+    for _ in range(TRIES if repair else 1):
+        cells = _sample(nothing, known, layout.style(road, centred=True), None, side, STEPS, rng, models)
+        latents = layout.to_latents(cells, level.first)
+        graph = RoadGraph.of(latents, level.first, level.shape)
+        ego_off = graph.road[middle - 1 : middle + 2, middle].min() < 0.6
+        tried.append((graph.stray().sum() / 3 + graph.gaps() / 4 + 8 * (graph.kind() != road) + 100 * ego_off, latents))
+        if tried[-1][0] < 1:
+            break
+    return replace(level, latents=min(tried, key=lambda pair: pair[0])[1])
+
+
+def grown_layout(
+    level: Level, cells: np.ndarray, standing: np.ndarray, side: Side, rng: np.random.Generator, models: Models
+) -> Level:
+    """The window with pending latents in `cells`, which carry on from the rest and keep road under `standing` boxes."""
+    known, seen = level.known & ~cells, level.as_seen()
+    before = RoadGraph.of(seen, level.first, level.shape).cells
+    place = cell_index(standing[:, :2]) - level.first
+    needed = np.zeros(level.shape, bool)
+    needed[tuple(place[((place >= 0) & (place < level.shape)).all(1)].T)] = True
+    context = seen[known[level.index(seen)]]
+    given, tried = layout.to_cells(context, level.first, level.shape), []
+    for _ in range(TRIES):
+        guide = road_guide(given, known, level.first, rng)
+        sampled = _sample(given, known, layout.style(None, centred=False), guide, side, GROWING_STEPS, rng, models)
+        new = layout.to_latents(sampled, level.first)
+        new = new[~known[level.index(new)]]
+        graph = RoadGraph.of(Latents.join([context, new]), level.first, level.shape)
+        joined = ndimage.binary_propagation(graph.cells & known, np.ones((3, 3)), graph.road > 0.3)
+        faults = (graph.stray() & cells & guide.road.any()).sum() / 4 + (graph.cells & ~joined & known.any()).sum() / 8
+        faults += (guide.road & cells & ~graph.cells).sum() / 5 + 2 * (needed & before & cells & ~graph.cells).sum()
+        tried.append((faults, new[cells[level.index(new)]]))
+        if faults < 1:
+            break
+    labels = np.where(columns_of(cells)[..., None], np.uint8(FREE), level.labels)
+    old = level.latents[known[level.index(level.latents)]]
+    return replace(level, labels=labels, latents=Latents.join([old, min(tried, key=lambda pair: pair[0])[1]]))
+
+
+@torch.inference_mode()
+def _sample(
+    given: np.ndarray,
+    known: np.ndarray,
+    style: np.ndarray,
+    guide: Guide | None,
+    side: Side,
+    steps: int,
+    rng: np.random.Generator,
+    models: Models,
+) -> np.ndarray:
+    if side == "left":
+        given, known = layout.mirrored(given), known[:, ::-1]
+        guide = guide and Guide(layout.mirrored(guide.target), guide.weight[:, ::-1])
+    inputs = [tensor(array[None], models) for array in (given, known[..., None], style)]
+    pull = [tensor(array[None], models) for array in guide or ()]
+
+    def denoise(x: Tensor, t: Tensor) -> Tensor:
+        clean = models.layout(x, t, *inputs).float()
+        return torch.lerp(clean, pull[0], pull[1]) if pull and t[0] < UNTIL else clean
+
+    with mixed_precision(models.device):
+        noise = TEMPERATURE * flow.noise(rng, (1, *given.shape), models.device)
+        cells = flow.sample(denoise, noise, steps, layout.SHIFT)[0].cpu().numpy()
+    return layout.mirrored(cells) if side == "left" else cells
