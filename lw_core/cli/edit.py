@@ -11,7 +11,7 @@ from lw_core import formats
 from lw_core.cli import options
 from lw_core.scene import edits
 from lw_core.scene.actor import EGO
-from lw_core.scene.scene import Conditions, Scene
+from lw_core.scene.scene import Scene
 
 
 def _rotate(scene: Scene, actor_id: int, degrees: float) -> Scene:
@@ -88,18 +88,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         choices=("actors", "all"),
         help="new geometry for the edited actors (for every actor if none is edited), or for everything",
     )
-    parser.add_argument(
-        "--inpaint",
-        type=options.number,
-        nargs=4,
-        action="append",
-        default=[],
-        metavar=("X0", "Y0", "X1", "Y1"),
-        help="generate new ground and surroundings in this rectangle",
-    )
-    parser.add_argument(
-        "--add-traffic", type=options.number, metavar="DENSITY", help="add actors, from 0 (few) to 1 (dense)"
-    )
     options.add_seed(parser)
     options.add_weights(parser)
     options.add_output(parser)
@@ -111,15 +99,16 @@ def run(args: argparse.Namespace) -> None:
     for edit, values in args.edits:
         scene = edit(scene, *values)
     inserted = [actor_id for actor_id in scene.actors if actor_id >= first_new]
-    with options.progress_bar() as progress:
-        common = {"seed": args.seed, "models": options.models(args), "progress": progress}
-        if args.regenerate or inserted:
-            actors = _to_regenerate(scene, args.regenerate) if args.regenerate else inserted
-            scene = lw_core.regenerate(scene, actors=actors, background=args.regenerate == "all", **common)
-        for x0, y0, x1, y1 in args.inpaint:
-            scene = lw_core.inpaint(scene, (x0, y0), (x1, y1), **common)
-        if args.add_traffic is not None:
-            scene = lw_core.add_traffic(scene, Conditions(traffic=args.add_traffic), **common)
+    if args.regenerate or inserted:
+        with options.progress_bar() as progress:
+            scene = lw_core.regenerate(
+                scene,
+                actors=_to_regenerate(scene, args.regenerate) if args.regenerate else inserted,
+                background=args.regenerate == "all",
+                seed=args.seed,
+                models=options.models(args),
+                progress=progress,
+            )
     formats.save(scene, args.output)
     for actor_id in inserted:
         print(f"inserted {scene.actors[actor_id].label.text} {actor_id}")

@@ -7,7 +7,7 @@ from os import PathLike
 from pathlib import Path
 from types import ModuleType
 
-from lw_core.errors import LatentWorldError
+from lw_core.errors import LatentWorldError, extra
 from lw_core.formats import lws
 from lw_core.formats.clip import Clip, Decoder, check_rate
 from lw_core.formats.files import reading
@@ -132,9 +132,5 @@ def export(
 
 
 def _module(name: str) -> ModuleType:
-    try:
+    with extra("formats"):
         return import_module(f"{__name__}.{name}")
-    except ModuleNotFoundError as error:
-        raise LatentWorldError(
-            f"this format needs {error.name}; install it with: pip install 'latentworld-editor[formats]'"
-        ) from error

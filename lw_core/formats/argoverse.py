@@ -18,7 +18,7 @@ from lw_core.scene.lattice import RATE
 from lw_core.scene.scene import Scene
 from lw_core.voxels.roadbed import RoadMap
 
-MAX_ROWS = 5_000_000
+MAX_ROWS = 1_000_000
 EGO_SIZE = (4.877, 2.0, 1.473)
 EGO_CENTRE = (1.425, 0.0, 0.4)
 """The middle of the recording car, from its rear axle, which is the origin of a sensor log's poses."""
@@ -99,10 +99,11 @@ def _feather(path: Path, names: tuple[str, ...]) -> Columns:
 
 
 def _columns(table: pyarrow.Table, names: tuple[str, ...], path: Path) -> Columns:
+    table.validate(full=True)  # Arrow trusts a file's offsets unless it is asked to check them
     if missing := [name for name in names if name not in table.column_names]:
         raise LatentWorldError(f"{path} is not an Argoverse 2 table: it has no column '{missing[0]}'")
-    if not table.num_rows:
-        raise LatentWorldError(f"{path} has no rows")
+    if not 0 < table.num_rows <= MAX_ROWS:
+        raise LatentWorldError(f"{path} has {table.num_rows} rows; a log has from 1 to {MAX_ROWS}")
     return {name: np.array(table[name].to_pylist()) for name in names}
 
 

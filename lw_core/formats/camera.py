@@ -12,10 +12,9 @@ from lw_core.formats.files import staged_folder
 from lw_core.scene.classes import FREE
 from lw_core.scene.lattice import RATE
 from lw_core.scene.palette import OCC3D
-from lw_core.scene.track import Pose
 from lw_core.voxels.frames import frame
 from lw_core.voxels.rays import cast, pinhole
-from lw_core.voxels.sensors import sensor_origin
+from lw_core.voxels.sensors import sensor_origin, sensor_to_grid
 
 WIDTH, HEIGHT = 800, 450
 FOCAL = WIDTH / 2 / math.tan(math.radians(70 / 2))
@@ -28,7 +27,7 @@ _OPTICAL = np.array([[0, 0, 1, 0], [-1, 0, 0, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
 def write(clip: Clip, out: Path, cameras: str) -> None:
     scene, origin, ids = clip.scene, sensor_origin(clip.scene), short_ids(clip.scene)
     names = list(YAWS_DEG) if cameras == "surround" else ["front"]
-    mounts = {name: Pose(*origin, math.radians(YAWS_DEG[name])).matrix() for name in names}
+    mounts = {name: sensor_to_grid(scene, math.radians(YAWS_DEG[name])) for name in names}
     rays = {name: pinhole(WIDTH, HEIGHT, FOCAL, mount[:3, :3]) for name, mount in mounts.items()}
     depth_per_range = pinhole(WIDTH, HEIGHT, FOCAL, np.eye(3))[:, 0] * DEPTH_PER_METRE
     description = clip.description("each camera's: x right, y down, z forward; poses lead to the source's world")

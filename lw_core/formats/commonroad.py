@@ -57,9 +57,9 @@ def read(path: Path, request: Request) -> Scene:
 def _record(element: Element, interval: float, last: float) -> Record:
     times = np.array([_number(state, "time") for state in _states(element)])
     states = np.array([_state(state) for state in _states(element)])
-    if (element.tag == "staticObstacle" or element.findtext("role") == "static") and last > times[0]:
-        times, states = np.linspace(times[0], last, min(int(last - times[0]), 10**5) + 1), states[:1]
-        states = states.repeat(len(times), 0)
+    static = element.tag == "staticObstacle" or element.findtext("role") == "static"
+    if static and last > times[0]:
+        times, states = np.array([times[0], last]), states[[0, 0]]
     shape = _child(element, "shape")[0]
     if shape.tag == "polygon":
         outline = _points(shape)[:, :2]
@@ -71,7 +71,9 @@ def _record(element: Element, interval: float, last: float) -> Record:
     states[:, :2] += turned(centre, states[:, 3])
     states[:, 3] += _number(shape, "orientation", 0.0)
     label = _CLASSES.get(element.findtext("type", "").strip()) or vehicle_class(length, None)
-    return Record(element.attrib["id"], label, (length, width, TYPICAL_SIZE[label][2]), times * interval, states)
+    return Record(
+        element.attrib["id"], label, (length, width, TYPICAL_SIZE[label][2]), times * interval, states, steady=static
+    )
 
 
 def _states(element: Element) -> list[Element]:

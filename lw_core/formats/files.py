@@ -20,8 +20,8 @@ from lw_core.errors import LatentWorldError
 
 MAX_UNPACKED = 1 << 30
 """Bytes that the arrays of one archive may hold."""
-MAX_TEXT = 128 << 20
-"""Bytes in one JSON or XML file."""
+MAX_TEXT = 64 << 20
+"""Bytes in one log or map."""
 MANIFEST = "latentworld.json"
 """The file that describes an exported folder, and marks it as ours to replace."""
 
@@ -36,6 +36,10 @@ def reading(path: Path) -> Iterator[None]:
         raise LatentWorldError(f"cannot read {error.filename or path}: {error.strerror or error}") from error
     except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
         raise LatentWorldError(f"{path} is cut off or damaged ({error})") from error
+    except MemoryError as error:
+        raise LatentWorldError(f"{path} needs more memory than there is") from error
+    except RecursionError as error:
+        raise LatentWorldError(f"{path} is damaged: it is nested too deeply") from error
     except KeyError as error:
         raise LatentWorldError(f"{path} is incomplete: it lacks {error.args[0]}") from error
     except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RuntimeError, SyntaxError) as error:

@@ -8,10 +8,9 @@ from lw_core.formats.clip import Clip, short_ids
 from lw_core.formats.files import staged_folder
 from lw_core.scene.classes import FREE, Label
 from lw_core.scene.lattice import RATE
-from lw_core.scene.track import Pose
 from lw_core.voxels.frames import frame
 from lw_core.voxels.rays import cast, fan
-from lw_core.voxels.sensors import sensor_origin
+from lw_core.voxels.sensors import sensor_origin, sensor_to_grid
 
 SENSORS = {"32": (-30.0, 10.0, 32, 1080), "64": (-24.8, 2.0, 64, 2048), "128": (-25.0, 15.0, 128, 1800)}
 """The lowest and highest beam in degrees, the beams, and the shots in a turn."""
@@ -57,7 +56,7 @@ def write(clip: Clip, out: Path, beams: str) -> None:
             labels = classes[hits.of(view.semantics, FREE)[returned]] | instances << 16
             (sequence / "velodyne" / f"{number:06d}.bin").write_bytes(points.data)
             (sequence / "labels" / f"{number:06d}.label").write_bytes(labels.data)
-            poses.append(view.to_world @ Pose(*origin, 0.0).matrix())
+            poses.append(view.to_world @ sensor_to_grid(scene))
         np.savetxt(sequence / "poses.txt", (np.linalg.inv(poses[0]) @ poses)[:, :3].reshape(-1, 12), "%.9e")
         np.savetxt(sequence / "times.txt", (clip.steps - clip.steps[0]) / RATE, "%.6e")
         # Readers expect the four cameras' rows too. With Tr the identity, the poses are the LiDAR's own.

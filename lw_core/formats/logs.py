@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from lw_core.errors import LatentWorldError
-from lw_core.formats.request import MAX_ACTORS, Request
+from lw_core.formats.request import Request, check_tracks
 from lw_core.scene.actor import EGO, Actor, Intent
 from lw_core.scene.classes import TYPICAL_SIZE, VEHICLES, Label
 from lw_core.scene.edits import SIZE_RANGE
@@ -33,6 +33,8 @@ class Record:
     steps: np.ndarray  # (N,) rising, in our steps
     states: np.ndarray  # (N, 4): the box centre's x, y and z (NaN where the source has none), and its yaw
     intent: Intent = field(default=Intent(pinned=True))
+    steady: bool = False
+    """It is there between its states, however far apart they are."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,8 +97,6 @@ def log_scene(log: Log, path: Path, request: Request, reach_m: float = 150.0) ->
 
 
 def _check(records: list[Record], path: Path) -> None:
-    if len(records) > MAX_ACTORS:
-        raise LatentWorldError(f"{path} has {len(records)} objects, beyond the limit of {MAX_ACTORS}")
     for record in records:
         if not (np.isfinite(record.states[:, [0, 1, 3]]).all() and np.isfinite(record.size).all()):
             raise LatentWorldError(f"{path}: object {record.name} has a position, heading or size that is not a number")
@@ -106,6 +106,7 @@ def _check(records: list[Record], path: Path) -> None:
             )
         if np.abs(record.states[:, :2] - records[0].states[0, :2]).max() > MAX_EXTENT_M:
             raise LatentWorldError(f"{path}: object {record.name} is over {MAX_EXTENT_M / 1000:g} km from the others")
+    check_tracks([record.steps[-1] - record.steps[0] for record in records], path)
 
 
 def _chosen_ego(records: list[Record], road_map: RoadMap, path: Path, notes: list[str]) -> Record:
@@ -154,7 +155,7 @@ def _actor(actor_id: int, record: Record, relief: Relief, interval: float) -> Ac
         # A level grid would lose the road on a hill.
         ahead = turned([8.0, 0.0], poses[:, 3])
         poses[:, 4] = np.clip(np.arctan2(relief(poses[:, :2] - ahead) - relief(poses[:, :2] + ahead), 16.0), -0.3, 0.3)
-    track = Track.through(record.steps, poses, np.inf if actor_id == EGO else max(1.5 * interval, 1.0))
+    track = Track.through(record.steps, poses, np.inf if actor_id == EGO or record.steady else max(1.5 * interval, 1.0))
     return Actor(actor_id, record.label, record.size, track, size_pinned=True, intent=record.intent)
 
 

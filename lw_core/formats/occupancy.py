@@ -11,13 +11,16 @@ from lw_core.formats import sequences
 from lw_core.formats.files import read_json
 from lw_core.formats.grids import SourceFrame, read_frame
 from lw_core.formats.recognition import ANNOTATIONS, frame_files, is_archive, is_json
-from lw_core.formats.request import Request
+from lw_core.formats.request import Request, check_tracks
 from lw_core.formats.sequences import Entry, Listing
+from lw_core.progress import Progress, within
 from lw_core.scene.classes import FREE
+from lw_core.scene.lattice import RATE
 from lw_core.scene.scene import MAX_SECONDS, Scene, Source
 from lw_core.scene.track import Pose
 from lw_core.voxels.drive import drive_scene
 from lw_core.voxels.extraction import Grid
+from lw_core.voxels.odometry import estimate_poses
 from lw_core.voxels.still import still_scene
 
 MAX_SPEED = 150.0
@@ -33,12 +36,16 @@ def read(path: Path, request: Request) -> Scene:
     entries, notes = request.chosen_frames(listing.entries, path), list(listing.notes)
     if not entries:
         raise LatentWorldError(f"{path} lists no frames for {listing.name}")
-    if len(entries) > 1 and any(entry.pose is None for entry in entries):
-        notes = [f"The ego's poses are missing or pickled, so only the first of {len(entries)} frames was taken."]
-        entries = entries[:1]
-    poses = np.array([np.eye(4) if entry.pose is None else entry.pose for entry in entries])
     times = np.array([entry.time - entries[0].time for entry in entries])
+    poses = np.array([np.eye(4) if entry.pose is None else entry.pose for entry in entries])
+    progress = request.progress
+    if len(entries) > 1 and any(entry.pose is None for entry in entries):
+        poses = estimate_poses(times, (grid.block.labels for grid in _grids(entries, within(progress, 0.0, 0.4))))
+        progress = within(progress, 0.4, 1.0)
+        notes.append("The ego's poses are missing or pickled, so its path was estimated by matching the frames.")
     _check_path(path, times, poses)
+    enters, leaves = ({n: e.time for e in order for n in e.boxes} for order in (entries[::-1], entries))
+    check_tracks([(leaves[n] - enters[n]) * RATE for n in enters], path)
     if not poses[:, 2, 3].any() and not entries[0].boxes:
         # Without heights, a tilt would only set each frame's ground askew to the next one's.
         poses = np.array([Pose(*Pose.of(pose)[:4]).matrix() for pose in poses])
@@ -48,7 +55,7 @@ def read(path: Path, request: Request) -> Scene:
     if len(entries) == 1:
         scene = replace(still_scene(first.grid, side), masks=first.masks)
     else:
-        scene = drive_scene(times, np.linalg.inv(origin.matrix()) @ poses, _grids(entries, request), side)
+        scene = drive_scene(times, np.linalg.inv(origin.matrix()) @ poses, _grids(entries, progress), side)
     notes += [] if side else [f"Traffic seems to keep {scene.side}; if not, import again and choose the side."]
     return replace(scene, name=listing.name, source=Source(first.format, origin, notes=(*first.notes, *notes)))
 
@@ -82,9 +89,9 @@ def _check_path(path: Path, times: np.ndarray, poses: np.ndarray) -> None:
         raise LatentWorldError(f"in {path} the ego moves at over {MAX_SPEED:g} m/s; its poses or its times are wrong")
 
 
-def _grids(entries: Sequence[Entry], request: Request) -> Iterator[Grid]:
+def _grids(entries: Sequence[Entry], progress: Progress) -> Iterator[Grid]:
     for number, entry in enumerate(entries):
-        request.progress(number / len(entries), f"frame {number + 1} of {len(entries)}")
+        progress(number / len(entries), f"frame {number + 1} of {len(entries)}")
         yield _frame(entry).grid
 
 

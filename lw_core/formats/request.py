@@ -10,7 +10,17 @@ from lw_core.progress import Progress, silent
 from lw_core.scene.scene import Side
 
 MAX_ACTORS = 20_000
+MAX_POSES = 10_000_000
+"""Steps in all of an import's tracks together."""
 T = TypeVar("T")
+
+
+def check_tracks(lengths: Sequence[float], path: Path) -> None:
+    """Refuse tracks, given as their numbers of steps, that are past the limits, before any is built."""
+    if len(lengths) > MAX_ACTORS:
+        raise LatentWorldError(f"{path} has {len(lengths)} actors, beyond the limit of {MAX_ACTORS}")
+    if sum(lengths) > MAX_POSES:
+        raise LatentWorldError(f"the tracks in {path} have more than the limit of {MAX_POSES} steps in all")
 
 
 @dataclass(frozen=True)

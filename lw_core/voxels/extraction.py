@@ -54,7 +54,7 @@ class Sighting:
         low = self.piece.voxels.min(0)
         occupied = np.zeros(self.piece.voxels.max(0) - low + 1, bool)
         occupied[tuple((self.piece.voxels - low).T)] = True
-        to_world = LATTICE_TO_WORLD @ Pose(*low.tolist(), 0.0).matrix()
+        to_world = LATTICE_TO_WORLD @ Pose(low[0], low[1], low[2], 0.0).matrix()
         return RecordedShape(occupied, np.linalg.inv(self.pose.matrix() @ np.diag([*self.size, 1.0])) @ to_world)
 
     def actor(self, actor_id: int, footprint: np.ndarray) -> Actor:

@@ -22,6 +22,7 @@ EDGE_REACH_M = 14.0
 WALL_LAYERS = 13
 _WALL = 255
 _AROUND_ACTORS_M = 2 * CELL * VOXEL
+MAX_PATCHES = 4768
 MAX_MAP_POINTS = 4_000_000
 _PATCH, _MARGIN, _COARSE = 4 * TILE, 40, 4
 
@@ -89,6 +90,8 @@ def roadbed(road_map: RoadMap, relief: Relief, visited: np.ndarray, reach_m: flo
     reach = int(reach_m / VOXEL) // _PATCH + 1
     around = np.unique(cells * CELL // _PATCH, axis=0)[:, None] + _indices(2 * reach + 1).reshape(-1, 2) - reach
     patches, company = np.unique(around.reshape(-1, 2), axis=0), KDTree(voxel_centre(cells * CELL + CELL // 2))
+    if len(patches) > MAX_PATCHES:
+        raise ValueError(f"its actors are spread over more than {MAX_PATCHES * (_PATCH * VOXEL / 1000) ** 2:.0f} km²")
     tiles: dict[TileKey, Tile] = {}
     for number, patch in enumerate(patches):
         progress(number / len(patches), "laying the road")

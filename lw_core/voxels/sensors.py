@@ -7,6 +7,7 @@ import numpy as np
 
 from lw_core.scene.lattice import GRID, ORIGIN, VOXEL
 from lw_core.scene.scene import Scene
+from lw_core.scene.track import Pose
 from lw_core.voxels.frames import Frame
 from lw_core.voxels.rays import cast, rays_to_surfaces
 
@@ -19,6 +20,12 @@ def sensor_origin(scene: Scene) -> np.ndarray:
     """Where the LiDAR and the cameras sit: above the middle of the ego's roof, in the frame of its grid."""
     # A millimetre off the voxels' faces, where a ray would have to choose between two neighbours.
     return np.array([0.0, 0.0, scene.ego.size[2] / 2 + ABOVE_ROOF]) - scene.mount + 1e-3
+
+
+def sensor_to_grid(scene: Scene, yaw: float = 0.0) -> np.ndarray:
+    """(4, 4), for a sensor that is turned by `yaw`."""
+    x, y, z = sensor_origin(scene)
+    return Pose(x, y, z, yaw).matrix()
 
 
 def checksum(semantics: np.ndarray) -> int:

@@ -57,6 +57,17 @@ def test_import_edit_info_export(lw, tmp_path):
     assert np.load(tmp_path / "out/gts/frame/00000000/labels.npz")["instances"][75, 98, 4] == 1
 
 
+def test_the_main_job_runs_with_the_shipped_weights(lw, tmp_path):
+    assert lw("edit frame.npz --move 1 10 0 --insert pedestrian 5 -3 0 --regenerate actors -o a.lws")[0] == 0
+    before, after = (lw_core.frame(lw_core.load(name), 0).semantics for name in ("frame.npz", "a.lws"))
+    changed = np.argwhere(before != after)
+    assert len(changed) and (changed[:, 0] >= 105).all() and (changed[:, 0] <= 147).all()
+    assert lw("animate a.lws --seconds 0.5 --no-outpaint -o b.lws")[0] == 0
+    assert lw("export b.lws --format occ3d -o out")[0] == lw("export b.lws --format ply -o b.ply")[0] == 0
+    assert len(list(tmp_path.glob("out/gts/*/*"))) == 6 and (tmp_path / "b.ply").stat().st_size > 100_000
+    assert list(lw_core.load("out").actors) == [0, 1, 2, 3]
+
+
 def test_edits_apply_in_the_order_typed(lw, calls):
     assert lw("edit street.lws --insert pedestrian 1 -3 90 --speed 8 1.5 --goal 8 -4 5 -o a.lws")[:2] == (
         0,

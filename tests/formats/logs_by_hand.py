@@ -1,4 +1,4 @@
-"""One small drive, written in each log format: the ego and a car on a straight road that heads north-east."""
+"""One small drive, written in each log format (the ego and a car on a road that heads north-east), and two maps."""
 
 import json
 import struct
@@ -107,4 +107,45 @@ def argoverse(folder):
     return folder / "scenario_a.parquet"
 
 
-WRITERS = [gpudrive, old_gpudrive, commonroad, waymo, argoverse]
+def argoverse_sensor(folder):
+    pyarrow, feather = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.feather")
+    argoverse(folder).unlink()
+    (folder / "map").mkdir()
+    (folder / "log_map_archive_a.json").rename(folder / "map" / "log_map_archive_a.json")
+
+    def row(step, x, y, z, yaw):
+        turn = {"qx": 0.0, "qy": 0.0, "qz": np.sin(yaw / 2), "qw": np.cos(yaw / 2)}
+        return {"timestamp_ns": 10**17 + step * 10**8 + step % 2 * 10**6, "tx_m": x, "ty_m": y, "tz_m": z, **turn}
+
+    car = {"track_uuid": "42", "category": "REGULAR_VEHICLE", "length_m": 4.5, "width_m": 2.0, "height_m": 1.6}
+    poses = [row(step, *place(step - 1.425, 0), 10.34, YAW) for step in range(STEPS)]
+    boxes = [row(step, 21.425 - 1.5 * step, 3.5, 0.46, np.pi) | car for step in range(STEPS)]
+    for name, rows in (("city_SE3_egovehicle", poses), ("annotations", boxes)):
+        feather.write_feather(pyarrow.Table.from_pylist(rows), folder / f"{name}.feather", "uncompressed")
+    return folder / "annotations.feather"
+
+
+def north_road(folder, rule="RHT"):
+    """200 m north from (1000, 500), with one 4 m lane each way."""
+    pytest.importorskip("sumo")
+    left, right = (
+        f'<lane id="{n}" type="driving"><width sOffset="0" a="4" b="0" c="0" d="0"/></lane>' for n in (1, -1)
+    )
+    (folder / "a, b.XODR").write_text(
+        f'<OpenDRIVE><header revMajor="1" revMinor="6"/><road id="1" length="200" junction="-1" rule="{rule}">'
+        f'<planView><geometry s="0" x="1000" y="500" hdg="{np.pi / 2}" length="200"><line/></geometry></planView>'
+        f'<lanes><laneSection s="0"><left>{left}</left><center><lane id="0" type="none"/></center>'
+        f"<right>{right}</right></laneSection></lanes></road></OpenDRIVE>"
+    )
+    return folder / "a, b.XODR"
+
+
+def osm_street(folder):
+    pytest.importorskip("sumo")
+    nodes = "".join(f'<node id="{n}" lat="48.1{n % 2}0" lon="11.50{n}"/>' for n in (1, 2, 3))
+    way = '<way id="9"><nd ref="1"/><nd ref="3"/><tag k="highway" v="secondary"/><tag k="lanes" v="2"/></way>'
+    (folder / "a.osm").write_text(f'<osm version="0.6">{nodes}{way}</osm>')
+    return folder / "a.osm"
+
+
+WRITERS = [gpudrive, old_gpudrive, commonroad, waymo, argoverse, argoverse_sensor]

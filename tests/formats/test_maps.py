@@ -8,23 +8,10 @@ from lw_core.errors import LatentWorldError
 from lw_core.scene.classes import ROAD, Label
 from lw_core.voxels.frames import frame
 from lw_core.voxels.lanes import lane_direction
+from tests.formats.logs_by_hand import north_road
 from tests.samples import real
 
 pytest.importorskip("sumo", reason="maps are read by SUMO, from the 'maps' extra")
-
-
-def north_road(folder, rule="RHT"):
-    """200 m north from (1000, 500), with one 4 m lane each way."""
-    left, right = (
-        f'<lane id="{n}" type="driving"><width sOffset="0" a="4" b="0" c="0" d="0"/></lane>' for n in (1, -1)
-    )
-    (folder / "a, b.XODR").write_text(
-        f'<OpenDRIVE><header revMajor="1" revMinor="6"/><road id="1" length="200" junction="-1" rule="{rule}">'
-        f'<planView><geometry s="0" x="1000" y="500" hdg="{np.pi / 2}" length="200"><line/></geometry></planView>'
-        f'<lanes><laneSection s="0"><left>{left}</left><center><lane id="0" type="none"/></center>'
-        f"<right>{right}</right></laneSection></lanes></road></OpenDRIVE>"
-    )
-    return folder / "a, b.XODR"
 
 
 @pytest.mark.parametrize(("rule", "side", "north"), [("RHT", "right", 1), ("LHT", "left", -1)])

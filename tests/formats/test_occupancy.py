@@ -145,9 +145,9 @@ def test_waymo_vehicles_are_classed_by_size(free, tmp_path):
     theirs = renumbered(labels, {Label.CAR: 1, Label.BUS: 1, ROAD: 13, 13: 14, 14: 14, 15: 10, FREE: free})
     for name in ("000_04.npz", "001_04.npz"):
         np.savez(tmp_path / name, voxel_label=theirs, origin_voxel_state=np.ones(GRID, np.uint8))
-    scene = formats.load(tmp_path)
-    assert (frame(scene, 0).semantics == np.where(labels == Label.TERRAIN, Label.SIDEWALK, labels)).all()
-    assert "only the first of 2 frames" in " ".join(scene.source.notes)
+    scene, first = formats.load(tmp_path), frame(formats.load(tmp_path, frame=0), 0)
+    assert (first.semantics == np.where(labels == Label.TERRAIN, Label.SIDEWALK, labels)).all()
+    assert scene.steps == 2 and "estimated by matching" in " ".join(scene.source.notes)
 
 
 class Trap:

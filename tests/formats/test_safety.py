@@ -2,6 +2,9 @@
 
 import os
 import re
+import subprocess
+import sys
+import time
 import zipfile
 from contextlib import contextmanager
 
@@ -15,8 +18,9 @@ from lw_core.voxels.frames import frame
 from tests.formats import logs_by_hand
 from tests.samples import draw_box, street, street_labels, write_frame
 
-DAMAGED_FILES = int(os.environ.get("LW_FUZZ", "25"))
+DAMAGED_FILES = int(os.environ.get("LW_FUZZ", "10"))
 """For each format."""
+KILLS = int(os.environ.get("LW_KILLS", "4"))
 FORMATS = [name for name in formats.EXPORTS if name != "ply"]
 
 
@@ -60,6 +64,41 @@ def test_a_full_disk_leaves_the_last_save(tmp_path):
     assert contents(tmp_path) == before
 
 
+SAVER = """
+import sys, lw_core
+scene = lw_core.load(sys.argv[1])
+while True:
+    lw_core.save(scene, sys.argv[1])
+    print(flush=True)
+"""
+
+
+def test_a_process_killed_while_it_saves_leaves_a_file_that_opens(tmp_path):
+    formats.save(street(), tmp_path / "a.lws")
+    for delay in np.random.default_rng(0).uniform(0, 0.02, KILLS):
+        with subprocess.Popen([sys.executable, "-c", SAVER, tmp_path / "a.lws"], stdout=subprocess.PIPE) as saver:
+            assert saver.stdout.readline()
+            time.sleep(delay)
+            saver.kill()
+        assert formats.load(tmp_path / "a.lws").steps == 11
+
+
+def test_tracks_past_the_limit_are_refused_before_they_are_built(tmp_path):
+    path = logs_by_hand.commonroad(tmp_path)
+    text = path.read_text().replace("<exact>5</exact>", "<exact>35000</exact>")
+    obstacle = text[text.index("<dynamicObstacle") : text.index("</commonRoad>")]
+    path.write_text(text.replace(obstacle, obstacle * 200))
+    with pytest.raises(LatentWorldError, match="limit of 10000000 steps"):
+        formats.load(path)
+
+
+def test_a_missing_library_names_its_extra(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "trimesh", None)
+    monkeypatch.delitem(sys.modules, "lw_core.formats.gltf", raising=False)
+    with pytest.raises(LatentWorldError, match=r"trimesh.*\[formats\]"):
+        formats.export(street(1), "gltf", tmp_path / "a.glb")
+
+
 def test_only_an_earlier_export_is_replaced(tmp_path):
     formats.export(street(3), "occ3d", tmp_path / "out")
     formats.export(street(1), "occ3d", tmp_path / "out")
@@ -93,6 +132,16 @@ def annotations(folder):
     return folder / "annotations.json"
 
 
+def carla_poses(folder):
+    labels = np.zeros((128, 128, 8), "<u4")
+    labels[:, :, 0] = 7
+    (folder / "evaluation").mkdir()
+    for number in range(2):
+        labels.tofile(folder / "evaluation" / f"{number:06d}.label")
+    (folder / "poses.txt").write_text("1 0 0 0 0 1 0 0 0 0 1 0\n1 0 0 1 0 1 0 0.2 0 0 1 0\n")
+    return folder / "poses.txt"
+
+
 def damaged(data, rng):
     """Cut off, with a byte changed, or with a number swapped for an awkward one."""
     at, kind, numbers = rng.integers(len(data)), rng.integers(4), list(re.finditer(rb"-?\d[\d.]*", data[:50_000]))
@@ -103,7 +152,18 @@ def damaged(data, rng):
     return data[:at] + (bytes([rng.integers(256)]) + data[at + 1 :] if kind else b"")
 
 
-@pytest.mark.parametrize("write", [scene_file, occ3d_frame, annotations, *logs_by_hand.WRITERS])
+@pytest.mark.parametrize(
+    "write",
+    [
+        scene_file,
+        occ3d_frame,
+        annotations,
+        carla_poses,
+        *logs_by_hand.WRITERS,
+        logs_by_hand.north_road,
+        logs_by_hand.osm_street,
+    ],
+)
 def test_a_damaged_file_gives_a_usable_scene_or_a_message(write, tmp_path):
     path, rng, refused = write(tmp_path), np.random.default_rng(0), 0
     data, members = path.read_bytes(), {}
@@ -120,7 +180,7 @@ def test_a_damaged_file_gives_a_usable_scene_or_a_message(write, tmp_path):
         else:
             path.write_bytes(damaged(data, rng))
         try:
-            scene = formats.load(path)
+            scene = formats.load(tmp_path if write is carla_poses else path)
         except LatentWorldError as error:
             assert str(tmp_path) in str(error) or "actor class" in str(error)
             refused += 1

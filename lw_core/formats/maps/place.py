@@ -22,6 +22,7 @@ from lw_core.voxels.roadbed import RoadMap
 
 KEPT_M = 400.0
 """How far from the ego the map's roads are kept."""
+MAX_ROAD_KM = 2000
 MAX_SNAP_M = 100.0
 RUN_UP_M = 25.0
 _KEEPING_LEFT = (
@@ -39,6 +40,8 @@ _KEEPING_LEFT = (
 def read(path: Path, request: Request) -> Scene:
     root = read_xml(path)
     opendrive = root.tag.endswith("OpenDRIVE")
+    if not sum(abs(float(part.get("length", 0))) for part in root.iterfind(".//{*}geometry")) <= MAX_ROAD_KM * 1000:
+        raise LatentWorldError(f"{path} has more than the limit of {MAX_ROAD_KM} km of road; cut out a part of it")
     side = request.side or (_stated_side(root) if opendrive else _local_side(root))
     request.progress(0.0, "reading the map")
     network = _network(root, opendrive, side, path)
@@ -99,7 +102,9 @@ def _network(root: Element, opendrive: bool, side: Side, path: Path) -> Network:
 
 def _start(network: Network, wish: np.ndarray | None, offset: np.ndarray, path: Path) -> list[float]:
     """The lane pose nearest to the wish or, by default, on the way into the largest junction near the map's middle."""
-    lines = (shapely.LineString(lane.points) for lane in network.of_kind("driving"))
+    lines = [shapely.LineString(lane.points) for lane in network.of_kind("driving")]
+    if not sum(line.length for line in lines) <= MAX_ROAD_KM * 1000:
+        raise LatentWorldError(f"{path} has more than the limit of {MAX_ROAD_KM} km of lanes; cut out a part of it")
     places = np.concatenate([np.empty((0, 3)), *(stations(line, 1.0) for line in lines)])
     if not len(places):
         raise LatentWorldError(f"{path} has no lane that a car may drive in")

@@ -1,24 +1,29 @@
 """SUMO's programs, run as subprocesses, and the XML that they read."""
 
-import importlib.util
+import importlib
 import os
 import subprocess
 from collections.abc import Iterable
 from pathlib import Path
 from xml.etree import ElementTree
 
-from lw_core.errors import LatentWorldError
+from lw_core.errors import LatentWorldError, extra
+
+MAX_RUN_S = 1800
 
 
 def run(program: str, folder: Path, *arguments: object) -> None:
     """Run one of SUMO's programs in `folder`."""
-    package = importlib.util.find_spec("sumo")
-    if package is None or package.origin is None:
-        raise LatentWorldError("this needs SUMO: pip install 'latentworld-editor[maps]'")
-    home = Path(package.origin).parent
+    with extra("maps"):
+        home = Path(importlib.import_module("sumo").SUMO_HOME)
     command = [str(home / "bin" / program), "--xml-validation", "never", "--no-warnings", *map(str, arguments)]
     environment = {**os.environ, "SUMO_HOME": str(home), "PROJ_DATA": str(home / "data" / "proj")}
-    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, errors="replace")
+    try:
+        done = subprocess.run(
+            command, cwd=folder, env=environment, capture_output=True, text=True, errors="replace", timeout=MAX_RUN_S
+        )
+    except subprocess.TimeoutExpired as error:
+        raise LatentWorldError(f"{program} did not finish within {MAX_RUN_S // 60} minutes") from error
     if done.returncode:
         cause = next((line for line in done.stderr.splitlines() if line.startswith("Error")), "it crashed")
         raise LatentWorldError(f"{program} failed: {cause}")
