@@ -4,6 +4,7 @@
 """
 
 import gc
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
@@ -60,6 +61,8 @@ class Generator(QObject):
 
     def __init__(self, document: Document, worker: Worker, parent: QObject | None = None) -> None:
         super().__init__(parent)
+        # By default torch's idle threads spin, and take the cores that the viewport draws with.
+        os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
         self.recipe = Recipe()
         self.live = False
         self._document, self._worker = document, worker

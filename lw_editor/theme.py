@@ -66,7 +66,7 @@ QToolTip {{ background: {t.base}; border: 1px solid {t.line}; color: {t.text}; p
 
 def apply_theme(theme: Theme) -> None:
     role = QPalette.ColorRole
-    palette = QPalette(QColor(theme.button), QColor(theme.window))
+    palette = QPalette(QColor(theme.window), QColor(theme.window))
     colours = {
         theme.base: (role.Base, role.ToolTipBase),
         theme.text: (role.Text, role.WindowText, role.ButtonText, role.ToolTipText),

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 
-from PySide6.QtWidgets import QDialog, QGridLayout, QHBoxLayout, QVBoxLayout, QWidget
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QDialog, QDialogButtonBox, QGridLayout, QHBoxLayout, QVBoxLayout, QWidget
 
 from lw_editor.commands import MENUS, MOUSE, commands_in, key_names, plain
 from lw_editor.panels.fields import label, scrolled
@@ -40,4 +41,8 @@ class ShortcutSheet(QDialog):
             columns.addLayout(grid)
         layout = QVBoxLayout(self)
         layout.addWidget(scrolled(sheet))
-        self.resize(sheet.sizeHint().width() + 48, min(sheet.sizeHint().height() + 36, 680))
+        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Close)
+        buttons.rejected.connect(self.reject)
+        layout.addWidget(buttons)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.resize(sheet.sizeHint().width() + 48, min(sheet.sizeHint().height() + 72, 680))

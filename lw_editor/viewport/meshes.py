@@ -24,7 +24,7 @@ _FACE_LIGHT = np.array([0.8, 0.62, 0.68, 0.74, 0.5, 1.0])
 _SUN = np.array([-0.35, 0.15, 0.92])
 _ORIGIN_STRIDE = 32
 """A voxel's value is its label plus this times its origin, so that the mesher keeps origins apart."""
-_CHEVRON = np.array([[0.55, 0], [-0.35, 0.5], [0.1, 0], [-0.35, -0.5]])
+_CHEVRON = np.array([[0.7, 0], [-0.5, 0.55], [-0.05, 0], [-0.5, -0.55]])
 _OCTAHEDRON = np.array([[1, 0, 0], [0, 1, 0], [-1, 0, 0], [0, -1, 0], [0, 0, 1], [0, 0, -1]], np.float32)
 _OCTAHEDRON_FACES = np.array([face for a in range(4) for face in ((a, (a + 1) % 4, 4), ((a + 1) % 4, a, 5))])
 
@@ -56,11 +56,14 @@ def tile_mesh(tile: Tile, look: Look) -> Mesh:
         values += _ORIGIN_STRIDE * np.take_along_axis(origins.repeat(CELL, 0).repeat(CELL, 1), values, 2)
     quads = _from_above(exposed_quads(values))
     origin, label = np.divmod(quads.label, _ORIGIN_STRIDE)
-    points = voxel_centre(quads.corners + tile.corner)
+    # Merged faces meet in T-junctions, where the sky would show through single pixels unless they overlap a little.
+    overlap = np.sign(quads.corners - quads.corners.mean(1, keepdims=True)) * 0.01
+    points = voxel_centre(quads.corners + overlap + tile.corner)
     column = np.clip(quads.corners[..., :2], 0, TILE - 1).astype(int)
     # Things darken towards their feet, which sets them on the ground and makes height readable from above.
     lift = np.interp(points[..., 2] - floor[column[..., 0], column[..., 1]], (0, 5), (0.74, 1.06))
-    light = _FACE_LIGHT[quads.face, None] * np.where(np.isin(label, GROUND)[:, None], 1, lift)
+    face = _FACE_LIGHT[quads.face, None]
+    light = np.where(np.isin(label, GROUND)[:, None], (1 + face) / 2, face * lift)
     colours = look.colours(label, origin)[:, None] * light[..., None]
     return Mesh(points.reshape(-1, 3), colours.reshape(-1, 3), quads.triangles)
 

@@ -56,7 +56,7 @@ class _Sketch:
     def __init__(self, painter: QPainter, view: Viewport) -> None:
         self.painter, self.view, self.frame, self.document = painter, view, view.frame, view.document
         self.project = self.frame.camera.project
-        self.layers = self.frame.look.layers
+        self.layers, self.handles = self.frame.look.layers, view.handles
 
     def paint(self) -> None:
         warnings = warnings_shown(self.view)
@@ -64,9 +64,9 @@ class _Sketch:
         self.paths()
         self.boxes(warnings)
         self.latents()
-        for handle in self.view.handles:
-            self.handle(handle)
         self.names(warnings)
+        for handle in self.handles:
+            self.handle(handle)
         if band := self.view.band:
             self.pen(SELECTED, fill=_faded(SELECTED, 35))
             self.painter.drawRect(QRectF(QPointF(*band[0]), QPointF(*band[1])).normalized())
@@ -166,8 +166,18 @@ class _Sketch:
             actor, told = frame.scene.actors[i], i in hovered or (only is not None and only.id == i)
             if (told or i in warnings or "labels" in self.layers) and self.on_screen(pixels):
                 note = warnings.get(i) or (actor_state(actor) if told else None)
-                top = np.array([pixels[:, 0].mean(), pixels[:, 1].min() - 4])
-                self.tag(top, actor_name(actor) + (f" · {note}" if note else ""), FAULT if i in warnings else None)
+                foot = np.array([pixels[:, 0].mean(), pixels[:, 1].min() - 4])
+                if only is not None and only.id == i:
+                    foot[1] = self.clear_of_handles(pixels)
+                self.tag(foot, actor_name(actor) + (f" · {note}" if note else ""), FAULT if i in warnings else None)
+
+    def clear_of_handles(self, box: np.ndarray) -> float:
+        """The row for the foot of the selected actor's name: outside its ring, on the side away from the knob."""
+        outlines = [self.project(handle.outline) for handle in self.handles if handle.outline is not None]
+        rows = np.concatenate([*outlines, box])[:, 1]
+        if outlines and rows[0] < box[:, 1].mean():
+            return float(np.nanmax(rows)) + self.painter.fontMetrics().height() + 10
+        return float(np.nanmin(rows)) - 8
 
     def region(self) -> None:
         if region := self.document.region:
