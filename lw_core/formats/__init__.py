@@ -49,6 +49,8 @@ EXPORTS = {
     "mp4": Export("Video", ".mp4", "mp4", choices=_PALETTE),
     "gif": Export("Animated GIF", ".gif", "gif", choices=_PALETTE),
 }
+_OPTIONS = {"lws": (), "occupancy": ("scene", "frame", "rate"), "maps.place": ("at",)}
+"""What can be asked of each reader. Those of logs take a scene and a frame."""
 OPEN_PATTERNS = (
     "*.lws",
     "*.npz",
@@ -86,6 +88,9 @@ def load(
         check_rate(rate)
     with reading(Path(path)):
         module, source = recognise(Path(path))
+        for name, value in {"scene": scene, "frame": frame, "rate": rate, "at": at}.items():
+            if value is not None and name not in _OPTIONS.get(module, ("scene", "frame")):
+                raise LatentWorldError(f"the option '{name}' does not apply to {path}")
         return _module(module).read(source, Request(scene, frame, side, rate, at, progress))
 
 

@@ -8,7 +8,7 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element
@@ -24,6 +24,7 @@ MAX_TEXT = 64 << 20
 """Bytes in one log or map."""
 MANIFEST = "latentworld.json"
 """The file that describes an exported folder, and marks it as ours to replace."""
+_STAGE = ".lw-"
 
 
 @contextmanager
@@ -106,43 +107,49 @@ def write_arrays(path: Path, arrays: Mapping[str, np.ndarray]) -> None:
 @contextmanager
 def staged_file(target: Path) -> Iterator[Path]:
     """A path to write to. On success that file, and any written beside it, move next to `target`."""
-    if target.is_dir():
-        raise LatentWorldError(f"{target} is a folder; name a file")
-    with _stage(target) as (stage, target):
-        yield stage / target.name
-        for path in sorted(stage.iterdir(), key=lambda path: path.name == target.name):
+    with _stage(target, inside=False) as (stage, real):
+        if real.exists() and not (real.is_file() and os.access(real, os.W_OK)):
+            kind = "a folder" if real.is_dir() else "read-only" if real.is_file() else "not a regular file"
+            raise LatentWorldError(f"{target} is {kind}; choose another name")
+        yield stage / real.name
+        for path in stage.iterdir():
             with path.open("rb+") as stream:
                 os.fsync(stream.fileno())
-            path.replace(target.with_name(path.name))
+        for path in sorted(stage.iterdir(), key=lambda path: path.name == real.name):
+            path.replace(real.with_name(path.name))
 
 
 @contextmanager
 def staged_folder(target: Path, manifest: Mapping[str, Any]) -> Iterator[Path]:
-    """A folder to fill. On success it takes the place of `target`, which may only be empty or an earlier export."""
-    with _stage(target) as (stage, target):
-        _check_replaceable(target)
+    """A folder to fill. On success its content becomes `target`'s, which may only be empty or an earlier export."""
+    with _stage(target, inside=True) as (stage, real):
+        _check_replaceable(real)
         new, old = stage / "new", stage / "old"
         new.mkdir()
+        old.mkdir()
         yield new
         (new / MANIFEST).write_text(json.dumps({**manifest, "files": _files(new)}, indent=1), "utf-8")
-        _check_replaceable(target)
-        if target.exists():
-            target.rename(old)
-        try:
-            new.rename(target)
-        except BaseException:
-            if old.exists():
-                old.rename(target)
-            raise
+        _check_replaceable(real)
+        if not real.exists():
+            new.rename(real)
+            return
+        # The folder itself stays: it may be a mount point, or somebody's working directory.
+        moves = [(path, old / path.name) for path in real.iterdir() if not path.name.startswith(_STAGE)]
+        moves += [(path, real / path.name) for path in new.iterdir()]
+        with ExitStack() as undo:
+            for source, destination in moves:
+                source.rename(destination)
+                undo.callback(destination.rename, source)
+            undo.pop_all()
 
 
 @contextmanager
-def _stage(target: Path) -> Iterator[tuple[Path, Path]]:
+def _stage(target: Path, inside: bool) -> Iterator[tuple[Path, Path]]:
     """A scratch folder on the target's own disk, so that the last step is a rename, and the target's real path."""
     try:
         real = target.resolve()
         real.parent.mkdir(parents=True, exist_ok=True)
-        stage = Path(tempfile.mkdtemp(prefix=".lw-", dir=real.parent))
+        stage = Path(tempfile.mkdtemp(prefix=_STAGE, dir=real if inside and real.is_dir() else real.parent))
         try:
             yield stage, real
         finally:
@@ -152,11 +159,12 @@ def _stage(target: Path) -> Iterator[tuple[Path, Path]]:
 
 
 def _files(folder: Path) -> list[str]:
-    return sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if not path.is_dir())
+    names = (path.relative_to(folder).as_posix() for path in folder.rglob("*") if not path.is_dir())
+    return sorted(name for name in names if not name.startswith(_STAGE))
 
 
 def _check_replaceable(folder: Path) -> None:
-    if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
+    if not folder.exists() or (folder.is_dir() and all(path.name.startswith(_STAGE) for path in folder.iterdir())):
         return
     if not folder.is_dir():
         raise LatentWorldError(f"{folder} is a file, and this export is a folder; choose another name")

@@ -28,7 +28,7 @@ def read(path: Path, request: Request) -> Scene:
         return [polyline(road["geometry"]) for road in content["roads"] if road["type"] in kinds and road["geometry"]]
 
     road_map = RoadMap(lines("lane"), lines("driveway", "crosswalk", "speed_bump"), lines("road_edge"))
-    ego = dict(enumerate(records)).get(content["metadata"].get("sdc_track_index")) if current else None
+    ego = dict(enumerate(records)).get(int(content.get("metadata", {}).get("sdc_track_index", -1)))
     notes = ["Vehicles were split into cars, trucks and buses by size."]
     notes += ["This is the older kind of file: its headings were read as degrees."] * (not current)
     name = str(content.get("scenario_id", path.stem))
@@ -42,4 +42,4 @@ def _record(entry: dict[str, Any], number: int, degrees: bool) -> Record:
     label = _CLASSES.get(entry["type"]) or vehicle_class(length, entry.get("height"))
     size = length, width, float(entry.get("height", TYPICAL_SIZE[label][2]))
     states = np.column_stack([position, np.radians(heading) if degrees else heading])
-    return Record(str(entry.get("id", number)), label, size, np.flatnonzero(valid), states[valid])
+    return Record(str(int(entry.get("id", number))), label, size, np.flatnonzero(valid), states[valid])

@@ -58,7 +58,7 @@ def drive_scene(times: np.ndarray, poses: np.ndarray, grids: Iterable[Grid], sid
             standing.append(actor)
         scene = scene.with_actors(actor)
     for actor in standing:
-        parked = is_parked(scene, actor.label, actor.first_pose)
+        parked = is_parked(scene, actor)
         scene = scene.with_actors(replace(_staying(scene, actor), intent=replace(REPLAY, parked=parked)))
     return scene
 

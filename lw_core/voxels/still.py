@@ -9,7 +9,7 @@ from lw_core.scene.actor import EGO, Actor, Intent
 from lw_core.scene.background import Background
 from lw_core.scene.classes import TYPICAL_SIZE, VEHICLES, Label
 from lw_core.scene.latents import Latents, Origin
-from lw_core.scene.lattice import ORIGIN, VOXEL
+from lw_core.scene.lattice import ORIGIN, VOXEL, voxel_index
 from lw_core.scene.scene import Scene, Side
 from lw_core.scene.track import Pose, Track, turned
 from lw_core.voxels.extraction import Box, Grid, Sighting, extract, fill_ground
@@ -32,7 +32,7 @@ def still_scene(grid: Grid, side: Side | None = None) -> Scene:
     ids = numbered([sighting.piece.id for sighting in sightings], max(actors))
     for actor_id, sighting, footprint in zip(ids, sightings, footprints, strict=True):
         actor = with_traffic(scene, sighting).actor(actor_id, footprint)
-        actors[actor_id] = replace(actor, intent=Intent(parked=is_parked(scene, actor.label, actor.first_pose)))
+        actors[actor_id] = replace(actor, intent=Intent(parked=is_parked(scene, actor)))
     return scene.with_actors(*(actors[actor_id] for actor_id in sorted(actors)))
 
 
@@ -63,9 +63,15 @@ def faces_backwards(scene: Scene, pose: Pose) -> bool:
     return math.cos(pose.yaw - lane) < 0
 
 
-def is_parked(scene: Scene, label: Label, pose: Pose) -> bool:
-    """Whether a vehicle stands off the road or in a bay."""
-    return label in VEHICLES and _lane_along(scene, pose) is None
+def is_parked(scene: Scene, actor: Actor) -> bool:
+    """Whether a vehicle stands off the road, or in a bay, which has no road beyond one of the vehicle's ends."""
+    pose, reach = actor.first_pose, actor.size[0] / 2 + 5.0
+    ends = turned([[reach, 0.0], [-reach, 0.0]], pose.yaw) + pose[:2]
+    seen = [end for end in ends if scene.background.block(tuple(voxel_index(end).tolist()), (1, 1)).known.all()]
+    lanes = [lane_direction(scene, *end) for end in seen]
+    # With its other end beyond the scene, a road across this end is the aisle that it is parked on.
+    shut_in = any(lane is None or (len(lanes) == 1 and abs(math.cos(pose.yaw - lane)) < 0.5) for lane in lanes)
+    return actor.label in VEHICLES and (shut_in or _lane_along(scene, pose) is None)
 
 
 def numbered(wishes: list[int | None], taken: int = EGO) -> list[int]:

@@ -104,6 +104,7 @@ def test_history_frees_a_replayed_actor(lw, calls):
     [
         ("import missing.npz", "missing.npz does not exist"),
         ("import frame.npz --frame 2", "no frame 2"),
+        ("import frame.npz --at 1 2", "'at' does not apply"),
         ("edit street.lws --remove 0", "ego"),
         ("edit street.lws --move 1 nan 0", "X must be a number"),
         ("edit street.lws --move one 0 0", "ID must be a whole number"),

@@ -56,6 +56,10 @@ def test_real_actors_are_whole_and_leave_ground_behind(name, counts):
     assert np.isin(emptied[under], GROUND).any(1).mean() > 0.99 and not np.isin(emptied, MOVERS).any()
 
 
+def test_every_vehicle_in_frame_b_is_parked():
+    assert all(actor.intent.parked for actor in formats.load(real("occupancy/frame-b")).actors.values() if actor.id)
+
+
 def test_frame_a_has_oncoming_traffic_beyond_its_median():
     for actor in formats.load(real("occupancy/frame-a")).actors.values():
         assert np.cos(actor.first_pose.yaw) * np.sign(actor.first_pose.y + 9) > 0.99 and not actor.intent.parked

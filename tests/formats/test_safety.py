@@ -116,6 +116,23 @@ def test_only_an_earlier_export_is_replaced(tmp_path):
     assert contents(tmp_path) == before
 
 
+def test_an_export_fills_the_working_directory_in_place(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for steps in (2, 1):
+        formats.export(street(steps), "occ3d", ".")
+        assert sorted(os.listdir()) == ["annotations.json", "gts", "latentworld.json"]
+        assert len(os.listdir("gts/street")) == steps
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="this system has no named pipes")
+def test_a_pipe_is_neither_replaced_nor_waited_for(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    for act in (lambda path: formats.save(street(1), path), formats.load):
+        with pytest.raises(LatentWorldError, match="not a regular file"):
+            act(tmp_path / "pipe")
+    assert (tmp_path / "pipe").is_fifo()
+
+
 def scene_file(folder):
     formats.save(street(), folder / "a.lws")
     return folder / "a.lws"
