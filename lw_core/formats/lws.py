@@ -3,7 +3,7 @@
 import json
 import math
 from collections import defaultdict
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ from lw_core.scene.classes import FREE, actor_class
 from lw_core.scene.edits import MAX_COORDINATE, SIZE_RANGE
 from lw_core.scene.latents import Latents
 from lw_core.scene.lattice import FEATURES, GRID, RATE, TILE
+from lw_core.scene.scenario import TRIGGERS, Scenario, Script, Trigger
 from lw_core.scene.scene import MAX_SECONDS, Conditions, Masks, Scene, Source
 from lw_core.scene.shapes import Gaussians, RecordedShape, Shape
 from lw_core.scene.track import Pose, Track
@@ -57,7 +58,9 @@ class _Reader:
         return array
 
 
-def save(scene: Scene, path: Path) -> None:
+def save(scene: Scene, path: Path, ground: str | None = None) -> None:
+    """`ground` names a scene file in the same folder that holds the background, which is then left out of this one."""
+    scene = replace(scene, background=Background()) if ground else scene
     if len(scene.actors) > MAX_ACTORS or scene.seconds > MAX_SECONDS:
         raise LatentWorldError(f"a scene file holds at most {MAX_ACTORS} actors and {MAX_SECONDS} s")
     put, tiles = _Writer(), scene.background.tiles.values()
@@ -70,6 +73,8 @@ def save(scene: Scene, path: Path) -> None:
         "seeds": dict(scene.seeds),
         "conditions": asdict(scene.conditions),
         "source": asdict(scene.source),
+        "scenario": scene.scenario and _scenario_entry(scene.scenario, put),
+        "ground": ground,
         "masks": scene.masks and [put(scene.masks.lidar), put(scene.masks.camera), scene.masks.checksum],
         "actors": [_actor_entry(actor, put) for actor in scene.actors.values()],
         "tiles": [[tile.corner, put(tile.labels), put(tile.known), len(tile.latents)] for tile in tiles],
@@ -95,7 +100,7 @@ def read(path: Path, request: Request) -> Scene:
     actors = {actor.id: actor for actor in (_actor(entry, get) for entry in header["actors"])}
     _require(EGO in actors and min(actors) >= 0 and max(actors) < header["next_id"] < 2**31, "the actors' ids")
     return Scene(
-        _background(header, get),
+        _shared_ground(path, header["ground"]) if header.get("ground") else _background(header, get),
         actors,
         int(header["next_id"]),
         steps,
@@ -108,6 +113,56 @@ def read(path: Path, request: Request) -> Scene:
         masks and Masks(get(masks[0], *GRID), get(masks[1], *GRID), masks[2]),
         str(header["name"]),
         Source(str(source["format"]), _pose(source["origin"]), str(source["road_map"]), tuple(source["notes"])),
+        _scenario(header["scenario"], get) if header.get("scenario") else None,
+    )
+
+
+def _shared_ground(path: Path, name: str) -> Background:
+    if not path.with_name(name).is_file():
+        raise LatentWorldError(f"{path} is a sweep's case, and needs {name} in the same folder")
+    arrays = read_arrays(path.with_name(name), (HEADER, *_POOLS))
+    return _background(json.loads(arrays[HEADER].tobytes()), _Reader(arrays))
+
+
+def _scenario_entry(scenario: Scenario, put: _Writer) -> Entry:
+    return {
+        **{field.name: getattr(scenario, field.name) for field in fields(Scenario)},
+        "scripts": [
+            [
+                actor,
+                put(script.plan.poses),
+                script.plan.start,
+                script.checksum,
+                script.trigger and asdict(script.trigger),
+            ]
+            for actor, script in scenario.scripts.items()
+        ],
+        "set_aside": [_actor_entry(actor, put) for actor in scenario.set_aside],
+    }
+
+
+def _scenario(entry: Entry, get: _Reader) -> Scenario:
+    scripts = {}
+    for actor, poses, start, checksum, trigger in entry["scripts"]:
+        plan = Track(get(poses, None, 6, finite=True), int(start))
+        cue = trigger and Trigger(trigger["kind"], float(trigger["value"]), int(trigger["step"]))
+        _require(len(plan.poses) and plan.start >= 0, "a script")
+        _require(not cue or (cue.kind in TRIGGERS and plan.start <= cue.step < plan.stop), "a trigger")
+        scripts[int(actor)] = Script(plan, int(checksum), cue or None)
+    settings, solved = (
+        {name: value if isinstance(value, str) else float(value) for name, value in entry[key].items()}
+        for key in ("settings", "solved")
+    )
+    return Scenario(
+        str(entry["template"]),
+        settings,
+        solved,
+        tuple(map(int, entry["cast"])),
+        str(entry["driver"]),
+        scripts,
+        _pose(entry["home"]) if entry["home"] else None,
+        tuple(_actor(actor, get) for actor in entry["set_aside"]),
+        tuple(map(str, entry["notes"])),
     )
 
 

@@ -1,5 +1,6 @@
 """A scene's actors moving together, replanned twice a second."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -10,7 +11,7 @@ from lw_core.generation.roads import Roads
 from lw_core.generation.route import goal_on, route
 from lw_core.generation.steering import HORIZON
 from lw_core.models import motion, outlook
-from lw_core.models.outlook import ACCELERATION, FIXED, LATER_X, SPEED, TURN_RATE, YAW
+from lw_core.models.outlook import ACCELERATION, FIXED, LATER_X, SPEED, TURN_RATE, WAITED, YAW
 from lw_core.models.weights import Models
 from lw_core.scene.actor import EGO, Actor, Intent
 from lw_core.scene.boxes import separation
@@ -47,7 +48,16 @@ class Mover:
 class Rollout:
     """Keeps steps 0 to `keep` of a scene, and generates on from there."""
 
-    def __init__(self, scene: Scene, keep: int, seed: int, models: Models, repair: bool = True) -> None:
+    def __init__(
+        self,
+        scene: Scene,
+        keep: int,
+        seed: int,
+        models: Models,
+        repair: bool = True,
+        roads_near: Callable[[Scene, np.ndarray], Roads] = Roads.around,
+    ) -> None:
+        self._roads_near = roads_near
         self.scene, self.step, self._first_step = scene, keep, keep
         self._seed, self._models, self._repair = seed, models, repair
         self._sign = np.array([1.0, -1.0, -1.0] if scene.side == "left" else [1.0, 1.0, 1.0])
@@ -56,7 +66,7 @@ class Rollout:
         self._done: list[Mover] = []
         self._waiting = [actor for actor in scene.actors.values() if actor.track.stop > keep]
         ego = scene.ego.track.poses[min(max(keep - scene.ego.track.start, 0), len(scene.ego.track.poses) - 1)]
-        self._roads = Roads.around(scene, ego[:2] * self._sign[:2])
+        self._roads = roads_near(scene, ego[:2] * self._sign[:2])
         self._tilt = self._roads.slope(self._roads.centre) * self._sign[:2] - turned([-ego[4], ego[5]], ego[3])
         self._route: np.ndarray | None = None
         self._admit()
@@ -76,10 +86,16 @@ class Rollout:
         self._waiting += entering
         self._roads = replace(self._roads, centre=np.full(2, np.inf))
 
+    def steer(self, actor_id: int, track: Track, speed: float) -> None:
+        """Tell the others where a pinned actor that is driven from outside is now, and where it seems to be going."""
+        if (mover := self.movers.get(actor_id)) and (pose := track.at(self.step)):
+            mover.actor, mover.parked = replace(mover.actor, track=track), False
+            mover.state[:3], mover.state[[SPEED, FIXED]] = self._sign * (pose.x, pose.y, pose.yaw), (speed, 0)
+
     def advance(self, steps: int, retire: bool) -> None:
         """Move on by at most REPLAN steps. With `retire`, actors end where they leave the scene."""
         if np.abs(self.movers[EGO].state[:2] - self._roads.centre).max() > 30:
-            self._roads = Roads.around(self.scene, self.movers[EGO].state[:2])
+            self._roads = self._roads_near(self.scene, self.movers[EGO].state[:2])
             self._route = None
         if retire and self._route is None:
             self._route = route(self._roads, self.movers[EGO].state[:3], self._bearing())
@@ -88,7 +104,7 @@ class Rollout:
         near = [m for m in self.movers.values() if not m.parked or self._roads.columns(m.state[:2])[1]]
         states, moves = np.array([m.state for m in near]), np.array([self._given(m) for m in near])
         rows = np.flatnonzero([not m.parked and not m.scripted(self.step) for m in near])
-        states[:, LATER_X:] = np.where([[m.scripted(self.step)] for m in near], moves[:, outlook.LATER - 1, :2], np.nan)
+        states[:, LATER_X:WAITED] = np.where([[m.scripted(self.step)] for m in near], moves[:, outlook.LATER - 1, :2], np.nan)
         if len(rows):
             free = [near[row] for row in rows]
             targets, noise = np.array([self._target(m) for m in free]), np.array([self._noise(m) for m in free])
@@ -241,6 +257,9 @@ class Rollout:
         back = move[-4] if steps > 3 else state[:4]
         state[ACCELERATION] = (move[-1, SPEED] - back[SPEED]) * RATE / min(steps, 3)
         state[TURN_RATE] = wrap(move[-1, YAW] - back[YAW]) * RATE / min(steps, 3)
+        # Someone who keeps an appointment has a reason to wait.
+        idle = move[-1, SPEED] < 0.6 and not any(point.step > self.step for point in actor.intent.waypoints)
+        state[WAITED] = max(min(state[WAITED], 30) + (1 if idle else -2 * move[-1, SPEED]) * steps / RATE, 0)
         state[:4] = move[-1]
         if leaves and actor.id != EGO:
             self._done.append(self.movers.pop(actor.id))

@@ -12,6 +12,7 @@ from lw_core.errors import LatentWorldError
 from lw_core.scene.actor import EGO, Actor
 from lw_core.scene.background import Background
 from lw_core.scene.lattice import RATE
+from lw_core.scene.scenario import Scenario
 from lw_core.scene.track import Pose
 
 Side = Literal["right", "left"]
@@ -78,6 +79,7 @@ class Scene:
     masks: Masks | None = None
     name: str = "scene"
     source: Source = Source()
+    scenario: Scenario | None = None
 
     @property
     def ego(self) -> Actor:

@@ -1,0 +1,1 @@
+"""Safety-critical scenarios: templates, triggers, ego drivers, criticality and sweeps."""
