@@ -39,6 +39,8 @@ prepare() {
   if ! cmp -s pyproject.toml "$stamp"; then
     echo "Installing the Python packages into .venv; the first time takes a few minutes."
     .venv/bin/pip install --quiet --constraint packaging/constraints.txt --editable ".$extras"
+    echo "Compiling the kernels."
+    .venv/bin/python -c 'import lw_core; lw_core.frame(lw_core.animate(lw_core.generate(0), 1), 5)'
     cp pyproject.toml "$stamp"
   fi
   export PATH="$PWD/.venv/bin:$PATH"

@@ -20,6 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar=("X0", "Y0", "X1", "Y1"),
         help="make the background in this rectangle anew; repeatable",
     )
+    parser.add_argument("--surroundings", action="store_true", help="fill in what the ego sees beyond the scene")
     parser.add_argument("--add-traffic", action="store_true", help="place new actors around those that are there")
     options.add_densities(parser)
     options.add_seed(parser)
@@ -30,11 +31,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     crowd = Conditions(traffic=args.traffic, pedestrians=args.pedestrians)
     adds = args.add_traffic or crowd != Conditions()
-    if not (args.region or adds):
-        raise LatentWorldError("nothing to do: give --region or --add-traffic")
+    if not (args.region or args.surroundings or adds):
+        raise LatentWorldError("nothing to do: give --region, --surroundings or --add-traffic")
     scene, models = formats.load(args.scene), options.models(args)
     for x0, y0, x1, y1 in args.region:
         scene = lw_core.inpaint(scene, (x0, y0), (x1, y1), seed=args.seed, models=models)
+    if args.surroundings:
+        scene = lw_core.surround(scene, seed=args.seed, models=models)
     if adds:
         scene = lw_core.add_traffic(scene, crowd, seed=args.seed, models=models)
     formats.save(scene, args.output)

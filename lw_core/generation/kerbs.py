@@ -9,6 +9,8 @@ from lw_core.scene.classes import FREE, GROUND, ROAD, Label
 FLOORS = np.array([*GROUND, Label.MANMADE], np.uint8)
 SPREAD = 1.6
 """In columns."""
+LEAST_ISLAND = 120
+"""In columns: about 20 m²."""
 
 
 def repaired(labels: np.ndarray, paved: np.ndarray) -> np.ndarray:
@@ -21,8 +23,19 @@ def repaired(labels: np.ndarray, paved: np.ndarray) -> np.ndarray:
     if (paved & (floor == FREE)).any() and (floor != FREE).any():
         nearest = ndimage.distance_transform_edt(floor == FREE, return_distances=False, return_indices=True)
         floor = np.where(paved, floor[tuple(nearest)], floor)
+    floor = _without_specks(_without_specks(floor, floor != ROAD), floor == ROAD)
     labels = np.where((labels >= min(GROUND)) & (labels <= max(GROUND)), np.uint8(FREE), labels)
     labels[:, :, :GROUND_LAYER] = FREE
     labels[:, :, GROUND_LAYER] = floor
     labels[floor == ROAD, GROUND_LAYER + 1 : GROUND_LAYER + 10] = FREE
     return labels
+
+
+def _without_specks(floor: np.ndarray, part: np.ndarray) -> np.ndarray:
+    """Small enclosed pieces of `part` take the class that surrounds them."""
+    pieces, count = ndimage.label(part)
+    small = np.bincount(pieces.ravel(), minlength=count + 1) < LEAST_ISLAND
+    small[np.r_[0, pieces[0], pieces[-1], pieces[:, 0], pieces[:, -1]]] = False
+    if not small.any():
+        return floor
+    return floor[tuple(ndimage.distance_transform_edt(small[pieces], return_distances=False, return_indices=True))]

@@ -32,8 +32,8 @@ def new_layout(
     nothing, known = np.zeros((*level.shape, layout.CHANNELS), np.float32), np.zeros(level.shape, bool)
     middle, tried = layout.WINDOW // 2, []
     for _ in range(TRIES if repair else 1):
-        cells = _sample(nothing, known, layout.style(road, centred=True), None, side, STEPS, rng, models)
-        latents = layout.to_latents(cells, level.first)
+        cells = _sample(nothing, known, layout.style(road, centred=True), None, STEPS, rng, models)
+        latents = layout.to_latents(_as_right_hand(cells, side), level.first)
         graph = RoadGraph.of(latents, level.first, level.shape)
         ego_off = graph.road[middle - 1 : middle + 2, middle].min() < 0.6
         tried.append((graph.stray().sum() / 3 + graph.gaps() / 4 + 8 * (graph.kind() != road) + 100 * ego_off, latents))
@@ -43,25 +43,36 @@ def new_layout(
 
 
 def grown_layout(
-    level: Level, cells: np.ndarray, standing: np.ndarray, side: Side, rng: np.random.Generator, models: Models
+    level: Level, cells: np.ndarray, standing: np.ndarray | None, side: Side, rng: np.random.Generator, models: Models
 ) -> Level:
-    """The window with pending latents in `cells`, which carry on from the rest and keep road under `standing` boxes."""
+    """The window with pending latents in `cells`, which carry on from the rest.
+
+    To make a region anew, give the boxes `standing` in it, so that road stays under them. With None the cells are
+    new ground, and roads are guided across it.
+    """
     known, seen = level.known & ~cells, level.as_seen()
     before = RoadGraph.of(seen, level.first, level.shape).cells
-    place = cell_index(standing[:, :2]) - level.first
+    place = cell_index(np.empty((0, 2)) if standing is None else standing[:, :2]) - level.first
     needed = np.zeros(level.shape, bool)
     needed[tuple(place[((place >= 0) & (place < level.shape)).all(1)].T)] = True
     context = seen[known[level.index(seen)]]
     given, tried = layout.to_cells(context, level.first, level.shape), []
+    home, flip = cell_index([0.0, 0.0]) - level.first, np.s_[:, :: -1 if side == "left" else 1]
+    if side == "left":
+        home[1] = level.shape[1] - 1 - home[1]
     for _ in range(TRIES):
-        guide = road_guide(given, known, level.first, rng)
-        sampled = _sample(given, known, layout.style(None, centred=False), guide, side, GROWING_STEPS, rng, models)
-        new = layout.to_latents(sampled, level.first)
+        guide = road_guide(_as_right_hand(given, side), known[flip], home, rng) if standing is None else None
+        style = layout.style(guide.kind if guide else None, centred=False)
+        sampled = _sample(
+            _as_right_hand(given, side), known[flip], style, guide, GROWING_STEPS if guide else STEPS, rng, models
+        )
+        new = layout.to_latents(_as_right_hand(sampled, side), level.first)
         new = new[~known[level.index(new)]]
         graph = RoadGraph.of(Latents.join([context, new]), level.first, level.shape)
         joined = ndimage.binary_propagation(graph.cells & known, np.ones((3, 3)), graph.road > 0.3)
-        faults = (graph.stray() & cells & guide.road.any()).sum() / 4 + (graph.cells & ~joined & known.any()).sum() / 8
-        faults += (guide.road & cells & ~graph.cells).sum() / 5 + 2 * (needed & before & cells & ~graph.cells).sum()
+        lost = guide.road[flip] / 5 if guide else 2 * (needed & before)
+        faults = (lost * (cells & ~graph.cells)).sum() + (graph.cells & ~known & ~joined).sum() / 8 * known.any()
+        faults += (graph.stray() & cells).sum() / 4 * lost.any()
         tried.append((faults, new[cells[level.index(new)]]))
         if faults < 1:
             break
@@ -76,16 +87,12 @@ def _sample(
     known: np.ndarray,
     style: np.ndarray,
     guide: Guide | None,
-    side: Side,
     steps: int,
     rng: np.random.Generator,
     models: Models,
 ) -> np.ndarray:
-    if side == "left":
-        given, known = layout.mirrored(given), known[:, ::-1]
-        guide = guide and Guide(layout.mirrored(guide.target), guide.weight[:, ::-1])
     inputs = [tensor(array[None], models) for array in (given, known[..., None], style)]
-    pull = [tensor(array[None], models) for array in guide or ()]
+    pull = [tensor(array[None], models) for array in (guide.target, guide.weight)] if guide else []
 
     def denoise(x: Tensor, t: Tensor) -> Tensor:
         clean = models.layout(x, t, *inputs).float()
@@ -93,5 +100,9 @@ def _sample(
 
     with mixed_precision(models.device):
         noise = TEMPERATURE * flow.noise(rng, (1, *given.shape), models.device)
-        cells = flow.sample(denoise, noise, steps, layout.SHIFT)[0].cpu().numpy()
+        return flow.sample(denoise, noise, steps, layout.SHIFT)[0].cpu().numpy()
+
+
+def _as_right_hand(cells: np.ndarray, side: Side) -> np.ndarray:
+    """Cells as G_L knows them, or its cells as the scene has them: mirroring undoes itself."""
     return layout.mirrored(cells) if side == "left" else cells

@@ -3,21 +3,25 @@
 import numpy as np
 from scipy import signal
 
+from lw_core.generation.codec import adopted
 from lw_core.generation.level import Level
-from lw_core.generation.loading import random
+from lw_core.generation.loading import load_models, random
 from lw_core.generation.placement import new_actors
 from lw_core.generation.streets import densities, painted
-from lw_core.models.layout import WINDOW
 from lw_core.models.weights import Models
+from lw_core.progress import Progress, silent
 from lw_core.scene.actor import Actor
-from lw_core.scene.lattice import CELL, GRID, VOXEL, cell_index, voxel_centre
+from lw_core.scene.lattice import CELL, GRID, RATE, VOXEL, cell_index, voxel_centre
 from lw_core.scene.scene import Scene
 from lw_core.scene.track import turned
 
-LEAST_CONTEXT = 0.36
+WINDOW = 28
+"""In cells: a little wider than the ego's view, so that a bend does not call for a strip at its side."""
+LEAST_CONTEXT = 0.27
 """The share of a window that should exist already."""
 _REACH = 26
 """Cells around the ego that can matter."""
+_BEHIND = 10.0
 _HALF = GRID[0] * VOXEL / 2
 
 
@@ -27,7 +31,7 @@ def next_window(scene: Scene, ego: np.ndarray, ahead: float) -> tuple[int, int] 
     known = scene.background.known_cells((int(first[0]), int(first[1])), (side, side))
     middles = voxel_centre((np.moveaxis(np.indices(known.shape), 0, -1) + first) * CELL + (CELL - 1) / 2)
     x, y = np.moveaxis(turned(middles - ego[:2], -ego[2]), -1, 0)
-    missing = ~known & (x > -_HALF) & (x < _HALF + ahead) & (np.abs(y) < _HALF)
+    missing = ~known & (x > -_BEHIND) & (x < _HALF + ahead) & (np.abs(y) < _HALF - 3)
     if not missing.any():
         return None
     soon = ~known & (x > 0) & (x < _HALF + ahead + 50) & (np.abs(y) < _HALF + 6)
@@ -45,7 +49,20 @@ def outpainted(
 ) -> tuple[Scene, list[Actor]]:
     """The scene with a window's missing cells filled, and the actors that enter on them at `step`."""
     cells = ~scene.background.known_cells(first, (WINDOW, WINDOW))
-    scene = painted(scene, first, cells, random(seed, "layout", *first), models, np.empty((0, 5)))
+    scene = painted(scene, first, cells, random(seed, "layout", *first), models, None)
     level = Level.of(scene.background, first, (WINDOW, WINDOW))
     density = densities(scene.conditions, scene.seeds.get("layout", seed))
     return scene, new_actors(scene, level, cells, standing, density, random(seed, "traffic", *first), models, step)
+
+
+def surround(scene: Scene, *, seed: int = 0, models: Models | None = None, progress: Progress = silent) -> Scene:
+    """Fill in what the ego sees beyond the scene along its track, such as the surroundings of a log's road."""
+    models = models or load_models()
+    scene, poses = adopted(scene, models), scene.ego.track.poses[::RATE, [0, 1, 3]]
+    poses = poses[np.isfinite(poses[:, 0])]
+    for done, pose in enumerate([poses[0] + [0, 0, np.pi], *poses]):
+        while first := next_window(scene, pose, 0.0):
+            progress(done / (len(poses) + 1), "Surroundings")
+            cells = ~scene.background.known_cells(first, (WINDOW, WINDOW))
+            scene = painted(scene, first, cells, random(seed, "layout", *first), models, None)
+    return scene

@@ -13,7 +13,7 @@ from lw_core.scene.track import turned
 CHECKS = np.array([1, 4, 7, 10, 14, 18, 23, HORIZON - 1])
 """The steps at which futures are compared."""
 _URGENCY = np.exp(-np.arange(HORIZON) / 14)
-_COLLISION = 60.0
+_COLLISION = 150.0
 
 
 def own_costs(futures: np.ndarray, states: np.ndarray, roads: Roads) -> np.ndarray:
@@ -47,56 +47,73 @@ def choose(futures: np.ndarray, states: np.ndarray, costs: np.ndarray) -> np.nda
     now = np.column_stack([states[:, :3], states[:, [LENGTH, WIDTH]]])
     wanted = np.minimum(wanted, separation(now[a], now[b]) - 0.02)
     gap = separation(boxes[a, k, check], boxes[b, m, check])
-    harm = (np.clip(wanted - gap, 0, 1) * 0.4 + (gap < np.minimum(wanted, 0.08))) * _URGENCY[CHECKS[check]] * _COLLISION
-    rows = harm > 0
-    return _settle(costs, np.column_stack([a, b, k, m])[rows], harm[rows])
+    harm = (np.clip(wanted - gap, 0, 1) * 0.1 + (gap < np.minimum(wanted, 0.08))) * _URGENCY[CHECKS[check]] * _COLLISION
+    pairs, pair = np.unique(np.column_stack([a, b])[harm > 0] @ [len(costs), 1], return_inverse=True)
+    tables = np.zeros((len(pairs), costs.shape[1], costs.shape[1]))
+    np.add.at(tables, (pair, k[harm > 0], m[harm > 0]), harm[harm > 0])
+    choice = costs.argmin(1)
+    _settle(costs, *np.divmod(pairs, len(costs)), tables, choice, np.empty((2, costs.shape[1])))
+    return choice
 
 
-@numba.njit(cache=True, nogil=True)
 def _near(boxes: np.ndarray, allowed: np.ndarray) -> np.ndarray:
     """Rows of two actors, their futures and a check, wherever the boxes' bounding rectangles come close."""
-    count, options, checks = boxes.shape[:3]
-    cos, sin = np.cos(boxes[..., 2]), np.sin(boxes[..., 2])
-    found = [(0, 0, 0, 0, 0)][:0]
-    for a in range(count):
-        for b in range(a):
-            if np.hypot(boxes[a, 0, 0, 0] - boxes[b, 0, 0, 0], boxes[a, 0, 0, 1] - boxes[b, 0, 0, 1]) > 120:
-                continue
-            for k in range(options):
-                for m in range(options):
-                    for c in range(checks if allowed[a, k] and allowed[b, m] else 0):
-                        one, two = boxes[a, k, c], boxes[b, m, c]
-                        dx, dy = two[0] - one[0], two[1] - one[1]
-                        if dx * dx + dy * dy < ((one[3] + two[3]) / 2 + 1.5) ** 2:
-                            turn = abs(cos[a, k, c] * sin[b, m, c] - sin[a, k, c] * cos[b, m, c])
-                            if abs(cos[a, k, c] * dy - sin[a, k, c] * dx) < (one[4] + two[4] + two[3] * turn) / 2 + 0.6:
-                                found.append((a, b, k, m, c))
-    rows = np.empty((len(found), 5), np.int64)
-    for number, row in enumerate(found):
-        rows[number] = row
-    return rows
+    reach = np.where(allowed[..., None, None], boxes[..., :2], boxes[:, :1, :, :2])
+    half = boxes[:, :1, :1, 3] / 2 + 1.5
+    low, high = reach.min(1) - half, reach.max(1) + half
+    meet = ((low[:, None] < high) & (high[:, None] > low)).all(3) & np.tri(len(boxes), k=-1, dtype=bool)[..., None]
+    candidates = np.argwhere(meet)
+    options = allowed.sum(1)
+    rows = np.empty((options[candidates[:, 0]] @ options[candidates[:, 1]], 5), np.int64)
+    return rows[: _list_near(boxes, np.cos(boxes[..., 2]), np.sin(boxes[..., 2]), allowed, candidates, rows)]
 
 
 @numba.njit(cache=True, nogil=True)
-def _settle(costs: np.ndarray, clashes: np.ndarray, harm: np.ndarray) -> np.ndarray:
+def _list_near(
+    boxes: np.ndarray, cos: np.ndarray, sin: np.ndarray, allowed: np.ndarray, candidates: np.ndarray, rows: np.ndarray
+) -> int:
+    found = 0
+    for n in range(len(candidates)):
+        a, b, c = candidates[n, 0], candidates[n, 1], candidates[n, 2]
+        lengths, widths = boxes[a, 0, c, 3] + boxes[b, 0, c, 3], boxes[a, 0, c, 4] + boxes[b, 0, c, 4]
+        for k in range(allowed.shape[1]):
+            for m in range(allowed.shape[1] if allowed[a, k] else 0):
+                dx, dy = boxes[b, m, c, 0] - boxes[a, k, c, 0], boxes[b, m, c, 1] - boxes[a, k, c, 1]
+                aside = abs(cos[a, k, c] * dy - sin[a, k, c] * dx)
+                swept = boxes[b, m, c, 3] * abs(cos[a, k, c] * sin[b, m, c] - sin[a, k, c] * cos[b, m, c])
+                if (
+                    allowed[b, m]
+                    and dx * dx + dy * dy < (lengths / 2 + 1.5) ** 2
+                    and aside < (widths + swept) / 2 + 0.6
+                ):
+                    rows[found, 0], rows[found, 1], rows[found, 2], rows[found, 3], rows[found, 4] = a, b, k, m, c
+                    found += 1
+    return found
+
+
+@numba.njit(cache=True, nogil=True)
+def _settle(
+    costs: np.ndarray, first: np.ndarray, second: np.ndarray, tables: np.ndarray, choice: np.ndarray, own: np.ndarray
+) -> None:
     """Let each clashing pair in turn take its best two futures, given all other choices, until none changes."""
     options = costs.shape[1]
-    choice = np.array([row.argmin() for row in costs])
-    pairs = [(0, 0)][:0]
-    tables = np.zeros((len(np.unique(clashes[:, 0] * len(costs) + clashes[:, 1])), options, options))
-    for row, (a, b, k, m) in enumerate(clashes):
-        if not pairs or pairs[-1] != (a, b):
-            pairs.append((a, b))
-        tables[len(pairs) - 1, k, m] += harm[row]
     for _ in range(4):
-        before = choice.copy()
-        for number, (a, b) in enumerate(pairs):
-            total = tables[number] + costs[a].reshape(-1, 1) + costs[b].reshape(1, -1)
-            for other, (c, d) in enumerate(pairs):
-                if other != number and (c in (a, b) or d in (a, b)):
-                    mine = tables[other][:, choice[d]].copy() if c in (a, b) else tables[other][choice[c]].copy()
-                    total += mine.reshape(-1, 1) if a in (c, d) else mine.reshape(1, -1)
-            choice[a], choice[b] = divmod(total.argmin(), options)
-        if (choice == before).all():
-            break
-    return choice
+        changed = False
+        for pair in range(len(first)):
+            a, b = first[pair], second[pair]
+            for side in range(2):
+                actor = b if side else a
+                for k in range(options):
+                    own[side, k] = costs[actor, k]
+                for other in range(len(first)):
+                    for k in range(options if other != pair and first[other] == actor else 0):
+                        own[side, k] += tables[other, k, choice[second[other]]]
+                    for k in range(options if other != pair and second[other] == actor else 0):
+                        own[side, k] += tables[other, choice[first[other]], k]
+            least = own[0, choice[a]] + own[1, choice[b]] + tables[pair, choice[a], choice[b]]
+            for k in range(options):
+                for m in range(options):
+                    if own[0, k] + own[1, m] + tables[pair, k, m] < least:
+                        least, choice[a], choice[b], changed = own[0, k] + own[1, m] + tables[pair, k, m], k, m, True
+        if not changed:
+            return

@@ -1,6 +1,7 @@
 """Guidance by rule for G_L's first steps: a road that reaches new ground runs on into it, at about its width.
 
-Without it, small errors add up from window to window, until the road narrows or curls into a dead end.
+Without it, small errors add up from window to window, until the road narrows, spreads or curls into a dead end.
+Everything here is in cells, for right-hand traffic.
 """
 
 from typing import NamedTuple
@@ -9,72 +10,119 @@ import numpy as np
 from scipy import ndimage
 
 from lw_core.models import layout
-from lw_core.scene.classes import GROUND, ROAD
-from lw_core.scene.lattice import CELL, voxel_centre
+from lw_core.scene.classes import ROAD, Label
 from lw_core.scene.track import turned, wrap
 
-UNTIL = 0.2
+UNTIL = 0.3
 """The flow time at which guidance ends. What follows is the network's alone."""
-NARROWEST = 2.7
-"""In cells."""
-_AMOUNTS = [4 * layout.SLOT[label] for label in GROUND]
-_ROAD = 4 * layout.SLOT[ROAD]
-_DEPTH = 4
+STREET_WIDTHS, MOTORWAY_WIDTHS = (2.7, 4.7), (6.0, 9.5)
+"""A road outside its range, not counting a median, is eased back into it."""
+JUNCTION_SHARE = 0.35
+"""How often a street is left open at its sides, and G_L is asked for a junction."""
+_ROAD, _SIDEWALK = 4 * layout.SLOT[ROAD], 4 * layout.SLOT[Label.SIDEWALK]
+_ACROSS = np.arange(-13, 13.01, 0.25)
+_EIGHT = np.ones((3, 3))
 
 
 class Guide(NamedTuple):
     target: np.ndarray  # (X, Y, layout.CHANNELS)
     weight: np.ndarray  # the same shape: how far each prediction is moved to the target
+    kind: str | None
+    """The kind of road to ask for."""
 
     @property
     def road(self) -> np.ndarray:
         """(X, Y) bool: the cells that should come out as road."""
-        return (self.weight[..., _ROAD] > 0.5) & (self.target[..., _ROAD] > 0.8 * layout.FULL_ROAD)
+        return self.target[..., _ROAD] > 0.8 * layout.FULL[ROAD]
 
 
-def road_guide(given: np.ndarray, known: np.ndarray, first: tuple[int, int], rng: np.random.Generator) -> Guide:
-    """For the cells `given`, which are real where they are `known`."""
-    guide = Guide(np.zeros_like(given), np.zeros_like(given))
-    road = known & (given[..., _ROAD] > 0.45 * layout.FULL_ROAD)
+class _Section(NamedTuple):
+    """A road where it meets new ground."""
+
+    start: np.ndarray
+    heading: float
+    width: float
+    median: float
+    direction: int
+    """1 or -1 for a one-way road along or against the heading, and 0 for a two-way one."""
+
+
+def road_guide(given: np.ndarray, known: np.ndarray, home: np.ndarray, rng: np.random.Generator) -> Guide:
+    """For the cells `given`, which are real where they are `known`. `home` is the cell where the scene began."""
+    road = known & (given[..., _ROAD] > 0.45 * layout.FULL[ROAD])
     front = road & ndimage.binary_dilation(~known)
     # Two carriageways and their median are one road.
-    groups, count = ndimage.label(ndimage.binary_dilation(front, iterations=1), np.ones((3, 3)))
+    groups, count = ndimage.label(ndimage.binary_dilation(front), _EIGHT)
+    motorway = (given[known, _SIDEWALK] > 0).sum() < 0.06 * road.sum()
+    found = [_section(given, known, road, front & (groups == group), motorway) for group in range(1, count + 1)]
+    sections = [section for section in found if section is not None]
+    kind = "motorway" if motorway and sections else None
+    if count == len(sections) == 1 and not motorway and (~known).mean() > 0.45:
+        kind = str(rng.choice(["t-junction", "crossroads"])) if rng.random() < JUNCTION_SHARE else "street"
+
     cells = np.moveaxis(np.indices(known.shape), 0, -1)
-    for group in range(1, count + 1):
-        mouth = front & (groups == group)
-        behind = ndimage.binary_dilation(mouth, np.ones((3, 3)), _DEPTH - 1, mask=road)
-        doubled = (given[behind][:, -2:] @ [1, 1j]) ** 2
-        if abs(doubled.sum()) < max(0.55 * np.abs(doubled).sum(), 1.5):
-            continue
-        start, heading = cells[mouth].mean(0), np.angle(doubled.sum()) / 2
-        heading += np.pi * (turned([1.0, 0.0], heading) @ (start - cells[behind].mean(0)) < 0)
+    cover, walk, flow = np.zeros(known.shape), np.zeros(known.shape), np.zeros((*known.shape, 2))
+    # Around a junction that the old ground cuts through, the network is left to itself.
+    unclear = np.isin(groups, [group for group, section in enumerate(found, 1) if section is None])
+    free = ndimage.distance_transform_edt(~unclear) < 12 if unclear.any() else unclear
+    for start, heading, width, median, direction in sections:
         along, across = np.moveaxis(turned(cells - start, -heading), -1, 0)
-        low, high = across[behind].min(), across[behind].max()
-        if high - low > 13:
-            continue
         # Roads bend away from where the scene began, so that a long drive does not run into its own past.
-        x, y = voxel_centre((start + first) * CELL)
-        bend = rng.choice([0, rng.normal(0, 0.02)]) + 0.012 * wrap(np.arctan2(y, x) - heading) * (np.hypot(x, y) > 120)
-        bend = float(np.clip(bend, -0.03, 0.03))
-        place = across - bend * np.maximum(along, 0) ** 2 / 2
-        # A road that has thinned out widens again.
-        width = given[behind][:, _ROAD].sum() / layout.FULL_ROAD / (np.ptp(along[behind]) + 0.7)
-        stretch = 1 + (max(NARROWEST / width, 1) - 1) * np.clip(along / 3, 0, 1)
-        place = (low + high) / 2 + (place - (low + high) / 2) / np.minimum(stretch, 2)
-        band = ~known & (along > along[mouth].min()) & (place > low - 2.6) & (place < high + 2.6)
-        source = known & (along > along[mouth].min() - _DEPTH) & (across > low - 3.5) & (across < high + 3.5)
-        source &= along < along[mouth].max() + 1
-        kernel = np.exp(-0.5 * ((place[band][:, None] - across[source]) / 0.25) ** 2) + 1e-30
-        profile = kernel @ given[source] / kernel.sum(1, keepdims=True)
-        profile[:, -2:] = turned(profile[:, -2:], bend * np.maximum(along[band], 0))
-        weight = np.zeros_like(profile)
-        # Beside the road the pull is weak, which leaves room for side roads.
-        weight[:, [*_AMOUNTS, -2, -1]] = np.where((place[band] > low - 0.5) & (place[band] < high + 0.5), 0.8, 0.2)[
-            :, None
-        ]
-        stronger = weight[:, _ROAD] * (1 + profile[:, _ROAD]) > guide.weight[band][:, _ROAD] * (
-            1 + guide.target[band][:, _ROAD]
-        )
-        index = tuple(cells[band][stronger].T)
-        guide.target[index], guide.weight[index] = profile[stronger], weight[stronger]
-    return guide
+        astray = wrap(np.arctan2(*(start - home)[::-1]) - heading) * (np.linalg.norm(start - home) > 40)
+        bend = np.clip(rng.choice([0, rng.normal(0, 0.02)]) + 0.012 * astray, -0.03, 0.03) * (0.3 if motorway else 1)
+        across = across - bend * np.maximum(along, 0) ** 2 / 2
+        change = np.clip(width - median, *(MOTORWAY_WIDTHS if motorway else STREET_WIDTHS)) + median - width
+        half = (width + change * np.clip(along / (3 + 3 * abs(change)), 0, 1)) / 2
+        ahead = along > -half - 2
+        own = ahead * (_covered(across, half) - _covered(across, median / 2))
+        way = turned([1.0, 0.0], heading + bend * np.maximum(along, 0)) * (direction or -np.sign(across)[..., None])
+        flow = np.where((own > np.maximum(cover, 0.1))[..., None], way, flow)
+        walk = np.maximum(walk, ahead * (_covered(across, half + 0.95) - _covered(across, half)) * (not motorway))
+        cover = np.maximum(cover, own)
+        if kind in ("t-junction", "crossroads"):
+            free = free | (np.abs(along - rng.uniform(6, 9)) < 3.5 + 0.1 * np.abs(across))
+    target, weight = np.zeros_like(given), np.zeros_like(given)
+    target[..., _ROAD], target[..., -2:] = cover * layout.FULL[ROAD], flow
+    target[..., _SIDEWALK] = np.minimum(walk, 1 - cover) * layout.FULL[Label.SIDEWALK]
+    pull = np.where(cover > 0.5, 0.8, np.where(free, 0, 0.7)) * ~known * known.any()
+    weight[..., [_ROAD, -2, -1]], weight[..., _SIDEWALK] = pull[..., None], 0.6 * pull
+    return Guide(target, weight, kind)
+
+
+def _covered(across: np.ndarray, half: np.ndarray | float) -> np.ndarray:
+    """The share of each cell that lies within `half` of the middle line."""
+    return np.clip(np.minimum(across + 0.5, half) - np.maximum(across - 0.5, -half), 0, 1)
+
+
+def _section(
+    given: np.ndarray, known: np.ndarray, road: np.ndarray, mouth: np.ndarray, motorway: bool
+) -> _Section | None:
+    """The road behind `mouth`, unless its lanes disagree, as in a junction."""
+    cells = np.moveaxis(np.indices(known.shape), 0, -1)
+    behind = ndimage.binary_dilation(mouth, _EIGHT, 3, mask=road)
+    start, doubled = cells[mouth].mean(0), (given[behind][:, -2:] @ [1, 1j]) ** 2
+    if abs(doubled.sum()) < max(0.6 * np.abs(doubled).sum(), 1.5):
+        return None
+    heading = np.angle(doubled.sum()) / 2
+    heading += np.pi * (turned([1.0, 0.0], heading) @ (start - cells[behind].mean(0)) < 0)
+    along, across = turned(cells[known] - start, -heading).T
+    # At each offset across the road, the old cells that are nearest to the new ground speak loudest.
+    nearness = np.exp(np.minimum(along, 0) / 1.5) * (np.abs(along + 3) < 7)
+    kernel = np.exp(-0.5 * ((_ACROSS[:, None] - across) / 0.22) ** 2) * nearness
+    seen = kernel.sum(1) > 1e-3
+    section = kernel @ given[known] / (kernel.sum(1, keepdims=True) + 1e-9)
+    cover = seen * section[:, _ROAD] / layout.FULL[ROAD]
+    runs = ndimage.label(ndimage.binary_closing(cover > 0.4, np.ones(8)))[0]
+    if not runs[len(runs) // 2]:
+        return None
+    rows = np.flatnonzero(runs == runs[len(runs) // 2])
+    low, high = _ACROSS[rows[0]] - 0.125, _ACROSS[rows[-1]] + 0.125
+    median = float((1 - cover[rows[3:-3]]).sum() / 4)
+    lanes = np.sign(section[rows, -2:] @ turned([1.0, 0.0], heading)).mean()
+    # A road that runs along the new ground's edge has some of its width still to come.
+    cut = [not seen[max(rows[0] - 3, 0)], not seen[min(rows[-1] + 3, len(seen) - 1)]]
+    missing = max(np.mean(MOTORWAY_WIDTHS if motorway else STREET_WIDTHS) - high + low, 0) / max(sum(cut), 1)
+    low, high = low - missing * cut[0], high + missing * cut[1]
+    direction = int(np.sign(lanes)) if abs(lanes) > 0.9 and high - low < 3 and not any(cut) else 0
+    median = np.clip(median, 0.9, 1.4) if motorway or (median > 0.5 and not direction) else 0.0
+    return _Section(start + turned([0.0, (low + high) / 2], heading), heading, high - low, median, direction)

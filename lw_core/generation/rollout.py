@@ -24,6 +24,8 @@ REPLAN = 5
 TEMPERATURE, MEMORY = 0.8, 0.75
 """The spread of a plan's noise, and how much of the chosen noise an actor carries into its next plan."""
 GOAL_REACHED = 4.0
+IN_SIGHT = 46.0
+"""Nobody is retired within this many metres ahead of, behind or beside the ego."""
 
 
 @dataclass(eq=False)
@@ -104,7 +106,9 @@ class Rollout:
         near = [m for m in self.movers.values() if not m.parked or self._roads.columns(m.state[:2])[1]]
         states, moves = np.array([m.state for m in near]), np.array([self._given(m) for m in near])
         rows = np.flatnonzero([not m.parked and not m.scripted(self.step) for m in near])
-        states[:, LATER_X:WAITED] = np.where([[m.scripted(self.step)] for m in near], moves[:, outlook.LATER - 1, :2], np.nan)
+        states[:, LATER_X:WAITED] = np.where(
+            [[m.scripted(self.step)] for m in near], moves[:, outlook.LATER - 1, :2], np.nan
+        )
         if len(rows):
             free = [near[row] for row in rows]
             targets, noise = np.array([self._target(m) for m in free]), np.array([self._noise(m) for m in free])
@@ -113,7 +117,8 @@ class Rollout:
             for mover, options, pick in zip(free, noise, picks, strict=True):
                 mover.noise = options[pick]
         ground = self._roads.heights(moves[:, :steps, :2])
-        inside = self._roads.columns(moves[:, steps - 1, :2])[1]
+        ego, ends = self.movers[EGO].state, moves[:, steps - 1, :2]
+        inside = self._roads.columns(ends)[1] | (np.abs(turned(ends - ego[:2], -ego[YAW])).max(1) < IN_SIGHT)
         for mover, move, height, stays in zip(near, moves[:, :steps], ground, inside, strict=True):
             if not mover.parked:
                 self._move(mover, move, height, leaves=retire and not stays)
@@ -190,9 +195,15 @@ class Rollout:
         targets = np.array([self._target(mover) for mover in fresh])
         noise = np.array([mover.rng.standard_normal((9, motion.PLAN)) for mover in fresh])
         speeds, parks = motion.start_of(planning.sample_plans(self._roads, states, rows, targets, noise, self._models))
-        for mover, speed, parked, target in zip(fresh, speeds, parks, targets, strict=True):
+        gap, in_line = planning.ahead_of(states, np.arange(len(states)), 0.3)
+        kerbside = np.zeros(len(states), bool)
+        kerbside[rows] = parks.mean(1) > 0.5
+        # One that is boxed in by a parked vehicle is parked too, and none is parked in the ego's way.
+        kerbside |= (in_line & (gap < 5) & (kerbside | (states[:, FIXED] > 0))).any(1)
+        kerbside &= ~(in_line & (gap < 30))[[mover.actor.id == EGO for mover in everyone]].any(0)
+        for mover, speed, parked, target, by_kerb in zip(fresh, speeds, parks, targets, kerbside[rows], strict=True):
             driven = mover.actor.id == EGO or mover.actor.label == Label.PEDESTRIAN or np.isfinite(target[0])
-            at_kerb = parked.mean() > 0.5 and self._roads.passable(mover.state)
+            at_kerb = by_kerb and self._roads.passable(mover.state)
             mover.parked = not driven and (at_kerb or not self._roads.drivable(mover.state))
             moving = np.sort(speed[~parked] if (~parked).any() else speed)
             mover.state[[SPEED, FIXED]] = (0, 1) if mover.parked else (moving[len(moving) * 2 // 3], 0)

@@ -134,7 +134,7 @@ def densities(conditions: Conditions, seed: int) -> tuple[float, float]:
         raise LatentWorldError(f"'{conditions.road}' is not a road kind; choose from {', '.join(ROAD_KINDS)}")
     asked, drawn = (
         (conditions.traffic, conditions.pedestrians),
-        random(seed, "traffic", 1).uniform([0.3, 0.02], [0.7, 0.2]),
+        random(seed, "traffic", 1).uniform([0.25, 0.02], [0.6, 0.2]),
     )
     if not all(value is None or 0 <= value <= 1 for value in asked):
         raise LatentWorldError("a density must be between 0 and 1")
@@ -143,7 +143,7 @@ def densities(conditions: Conditions, seed: int) -> tuple[float, float]:
 
 
 def painted(
-    scene: Scene, first: Cell, cells: np.ndarray, rng: np.random.Generator, models: Models, standing: np.ndarray
+    scene: Scene, first: Cell, cells: np.ndarray, rng: np.random.Generator, models: Models, standing: np.ndarray | None
 ) -> Scene:
     """The scene with new layout and geometry in `cells` of the window from cell `first` on."""
     level = Level.of(scene.background, first, (len(cells), cells.shape[1]))

@@ -28,8 +28,8 @@ _SIDE = CELL * VOXEL
 _GROUND_Z = ORIGIN[2] + (GROUND_LAYER + 0.5) * VOXEL
 # Louder channels rise out of the noise sooner, so the road is settled before what stands beside it.
 _LOUDNESS = np.array([3.0, 2.0, 2.2, 1.0, 1.0, 0.8, 1.2, 1.0, 1.0], np.float32)[:, None]
-FULL_ROAD = float(_LOUDNESS[0, 0])
-"""The road's amount in a cell that is all road."""
+FULL = dict(zip(GROUND, _LOUDNESS[:_FLAT, 0].tolist(), strict=True))
+"""A ground class's amount in a cell that it fills."""
 
 
 def to_cells(latents: Latents, first: tuple[int, int], shape: tuple[int, int]) -> np.ndarray:

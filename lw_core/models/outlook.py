@@ -14,10 +14,11 @@ EDGE_STEP = 1 / 16
 UNSEEN, PLAIN, WALKWAY = range(3)
 
 # An actor's state is a row of these:
-X, Y, YAW, SPEED, LENGTH, WIDTH, WALKS, CYCLES, FIXED, ACCELERATION, TURN_RATE, LATER_X, LATER_Y = range(13)
-STATE = 13
+X, Y, YAW, SPEED, LENGTH, WIDTH, WALKS, CYCLES, FIXED, ACCELERATION, TURN_RATE, LATER_X, LATER_Y, WAITED = range(14)
+STATE = 14
 LATER = 20
-"""LATER_X and LATER_Y are where a pinned actor will be after this many steps. Whatever is unknown is NaN."""
+"""LATER_X and LATER_Y are where a pinned actor will be after this many steps, and WAITED is for how many seconds it
+has hardly moved. Whatever is unknown is NaN."""
 
 _AHEAD = np.array([-9, -5, -2.5, 0, 2, 4, 6, 8, 10, 12, 14.5, 17, 20, 23, 27, 31, 36, 42, 50, 60])
 _ASIDE = np.array([-20, -14, -10, -7.5, -5.5, -4, -2.6, -1.3, 0, 1.3, 2.6, 4, 5.5, 7.5, 10, 14, 20])
@@ -50,7 +51,7 @@ def actor_states(poses: np.ndarray, sizes: np.ndarray, classes: np.ndarray) -> n
     states = np.full((*poses.shape[:-1], STATE), np.nan, np.float32)
     states[..., [X, Y, YAW]], states[..., [LENGTH, WIDTH]] = poses, sizes[:, :2]
     states[..., WALKS], states[..., CYCLES] = classes == Label.PEDESTRIAN, classes == Label.BICYCLE
-    states[..., FIXED] = np.isin(classes, PROPS)
+    states[..., FIXED], states[..., WAITED] = np.isin(classes, PROPS), 0
     return states
 
 

@@ -35,7 +35,7 @@ def drives_of(town: Town) -> Drives:
     states[..., outlook.SPEED] = speed
     states[3:, :, outlook.ACCELERATION] = (speed[3:] - speed[:-3]) * RATE / 3
     states[3:, :, outlook.TURN_RATE] = wrap(town.poses[3:, :, 2] - town.poses[:-3, :, 2]) * RATE / 3
-    states[: -outlook.LATER, :, outlook.LATER_X :] = town.poses[outlook.LATER :, :, :2]
+    states[: -outlook.LATER, :, outlook.LATER_X : outlook.WAITED] = town.poses[outlook.LATER :, :, :2]
     states[..., outlook.FIXED] = np.maximum(states[..., outlook.FIXED], town.parked)
     return Drives(road, states, town.parked, np.cumsum(_odds(town, speed, road)))
 

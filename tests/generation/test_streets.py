@@ -38,7 +38,7 @@ ALONG, ACROSS = (0, 25, 11, 14), (11, 14, 0, 25)
         (drawn(ALONG, ACROSS), "crossroads", False),
         (drawn(ALONG, ACROSS, ring=True), "roundabout", False),
         (drawn((0, 18, 11, 14)), None, True),
-        (drawn(ALONG, (11, 14, 3, 12)), "street", True),
+        (drawn(ALONG, (16, 19, 3, 12)), "street", True),
         (drawn(ALONG, (3, 8, 3, 6)), "street", True),
     ],
 )
