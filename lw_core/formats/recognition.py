@@ -93,6 +93,8 @@ def _folder(folder: Path) -> tuple[str, Path]:
     archives = frame_files(folder, ".npz")
     if len(archives) == 1:
         return recognise(archives[0])
+    if not all(re.fullmatch(r"(.*\D)?\d+(_04)?", path.stem) for path in archives):
+        raise LatentWorldError(f"the frames in {folder} are not numbered, so they are no sequence; open one of them")
     for inner in (folder, *(folder / name for name in _INNER_FOLDERS)):
         if archives or (inner.is_dir() and frame_files(inner, ".label")):
             return "occupancy", inner

@@ -204,6 +204,7 @@ def test_semantickitti_poses_are_brought_from_the_camera_to_the_lidar(tmp_path):
         (lambda path: None, "does not exist"),
         (lambda path: path.touch(), "is empty"),
         (lambda path: path.mkdir(), "it is empty"),
+        (lambda path: [write_frame(path / name, with_car()) for name in ("a.npz", "b.npz")], "not numbered"),
         (lambda path: path.write_text("time,id\n"), "is not a scene file"),
         (lambda path: path.write_text('{"a": 1}'), "neither Occ3D"),
         (lambda path: path.write_text('{"a": ' + "[" * 10**5), "damaged"),
