@@ -1,0 +1,43 @@
+"""`lw compare`"""
+
+import argparse
+import json
+from pathlib import Path
+
+import lw_core
+from lw_core import formats
+from lw_core.cli import options
+from lw_core.progress import within
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("scenes", type=Path, nargs="*", metavar="SCENE", help="the suite; by default a generated one")
+    parser.add_argument(
+        "--ego", action="append", metavar="DRIVER", help="repeatable; by default replay, careful and planner"
+    )
+    parser.add_argument("--json", action="store_true")
+    options.add_seed(parser)
+    options.add_weights(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from lw_core.scenarios.drivers import BUILT_IN
+    from lw_core.scenarios.report import shown
+    from lw_core.scenarios.survey import standard_suite
+
+    models = options.models(args)
+    with options.progress_bar() as progress:
+        suite = [formats.load(path) for path in args.scenes] or standard_suite(
+            args.seed, models, within(progress, 0, 0.4)
+        )
+        result = lw_core.compare_drivers(
+            suite, args.ego or BUILT_IN, seed=args.seed, models=models, progress=within(progress, 0.4, 1)
+        )
+    if args.json:
+        print(json.dumps(result, indent=1))
+        return
+    drivers = result["drivers"]
+    print(f"{result['scenarios']} scenarios".ljust(20), *(f"{name:>9}" for name in drivers))
+    for score in drivers["careful"]:
+        print(score.ljust(20), *(shown(row[score]).rjust(max(len(name), 9)) for name, row in drivers.items()))
+    print("", *(f"{name}: {text}" for name, text in result["definitions"].items()), sep="\n")

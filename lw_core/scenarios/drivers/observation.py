@@ -1,0 +1,79 @@
+"""What a driver is told at each step, and what it answers."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from lw_core.scenarios.lane import Lane
+from lw_core.scenarios.sight import visible
+from lw_core.scene.boxes import plan_boxes
+from lw_core.scene.scene import Scene
+from lw_core.scene.track import Track, turned, wrap
+from lw_core.voxels.frames import frame
+
+
+class Controls(NamedTuple):
+    acceleration: float
+    """m/s². The ego brakes to a standstill and never reverses."""
+    curvature: float = 0.0
+    """1/m, positive to the left."""
+
+
+@dataclass(frozen=True, eq=False)
+class Observation:
+    """Rows are the actors that are present, and row 0 is the ego. Nothing in it tells what the others will do."""
+
+    time: float
+    speed: float
+    wanted_speed: float
+    """The speed that the ego's plan has for the end of this step."""
+    route: Lane
+    """The line of the ego's plan, in the world."""
+    station: float
+    offset: float
+    """Where the ego is along its route, and how far to the left of it."""
+    ids: np.ndarray  # (N,)
+    labels: np.ndarray  # (N,)
+    poses: np.ndarray  # (N, 6) in the world
+    sizes: np.ndarray  # (N, 3)
+    velocities: np.ndarray  # (N, 2) in the world
+    _scene: Scene
+
+    @cached_property
+    def boxes(self) -> np.ndarray:
+        """(N, 5): x, y, yaw, length and width in the ego's frame, with x forward and y left."""
+        boxes = plan_boxes(self.poses, self.sizes)
+        boxes[:, :2], boxes[:, 2] = turned(boxes[:, :2] - boxes[0, :2], -boxes[0, 2]), wrap(boxes[:, 2] - boxes[0, 2])
+        return boxes
+
+    @cached_property
+    def occupancy(self) -> np.ndarray:
+        """(200, 200, 16) uint8: Occ3D's classes on the ego's grid."""
+        return frame(self.scene, 0).semantics
+
+    @cached_property
+    def scene(self) -> Scene:
+        """This moment as a scene of one frame."""
+        pairs = zip(self.ids.tolist(), self.poses, strict=True)
+        actors = {i: replace(self._scene.actors[i], track=Track(pose[None])) for i, pose in pairs}
+        return replace(self._scene, actors=actors, steps=1, scenario=None)
+
+    def sees(self, row: int) -> bool:
+        """Whether any part of that actor shows from the driver's seat."""
+        return visible(self._scene.background, self.poses, self.sizes, row)
+
+    def keep_lane(self) -> float:
+        """The curvature that holds the ego on its route."""
+        reach = max(4.0, 0.6 * self.speed)
+        askew = float(wrap(self.poses[0, 3] - self.route.heading(self.station)))
+        bend = float(self.route.curvature(self.station + self.speed / 20, max(self.speed / 10, 1.0)))
+        return bend - 2 * math.sin(askew) / reach - self.offset / reach**2
+
+
+class Driver(Protocol):
+    """A new one is made for each run. It may count the futures that its last step imagined in `branches`."""
+
+    def step(self, seen: Observation) -> Controls: ...

@@ -1,0 +1,88 @@
+"""Motion that could not happen: off the road, through another actor, or beyond what tyres can do."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from lw_core.scenarios.contact import first_overlaps
+from lw_core.scene.actor import EGO
+from lw_core.scene.background import Background, Tile
+from lw_core.scene.classes import GROUND, ROAD, VEHICLES, Label
+from lw_core.scene.lattice import RATE, TILE, voxel_index
+from lw_core.scene.placement import TOUCHING
+from lw_core.scene.scene import Scene
+from lw_core.scene.track import wrap
+
+GRIP = 10.5
+"""The most that any actor can speed up, brake or corner, in m/s²."""
+TIGHTEST_RADIUS = 2.5
+SPAN = 3
+"""Steps over which speeds and turns are taken, so that a log's jitter raises no flag."""
+_CHUNK = 600
+MOTOR_VEHICLES = tuple(label for label in VEHICLES if label != Label.BICYCLE)
+
+
+@dataclass(frozen=True)
+class Flag:
+    kind: str
+    """off_road, overlap, acceleration or turning."""
+    actor: int
+    time: float
+    """When it first happens."""
+    other: int | None = None
+
+
+def flags(scene: Scene) -> tuple[Flag, ...]:
+    """Each actor's first fault of each kind, by time. The ego's own overlaps are collisions, and are not listed."""
+    found: dict[tuple[str, int, int | None], int] = {}
+    for start in range(0, scene.steps, _CHUNK):
+        stop = min(start + _CHUNK + 2 * SPAN, scene.steps)
+        actors = [a for a in scene.actors.values() if a.track.start < stop and a.track.stop > start]
+        if not actors:
+            continue
+        poses, sizes = np.array([a.track.during(start, stop) for a in actors]), np.array([a.size for a in actors])
+        for kind, faults in own_faults(scene.background, poses, np.array([a.label for a in actors])).items():
+            for row in np.flatnonzero(faults.any(1)):
+                found.setdefault((kind, actors[row].id, None), start + int(faults[row].argmax()))
+        steps = first_overlaps(poses, sizes, poses, sizes, -TOUCHING)
+        for a, b in np.argwhere(np.triu(steps >= 0, 1)):
+            # People in a crowd brush past each other.
+            if EGO not in (actors[a].id, actors[b].id) and {actors[a].label, actors[b].label} != {Label.PEDESTRIAN}:
+                found.setdefault(("overlap", actors[a].id, actors[b].id), start + int(steps[a, b]))
+    listed = (Flag(kind, actor, step / RATE, other) for (kind, actor, other), step in found.items())
+    return tuple(sorted(listed, key=lambda flag: flag.time))
+
+
+def own_faults(background: Background, poses: np.ndarray, labels: np.ndarray) -> dict[str, np.ndarray]:
+    """For poses (N, T, 6) and classes (N,), where each kind of fault begins: (N, at most T) bool."""
+    seconds = SPAN / RATE
+    velocity = (poses[:, SPAN:, :2] - poses[:, :-SPAN, :2]) / seconds
+    speed = np.hypot(velocity[..., 0], velocity[..., 1])
+    turn = np.abs(wrap(poses[:, SPAN:, 3] - poses[:, :-SPAN, 3])) / seconds
+    driven = np.isin(labels, MOTOR_VEHICLES)[:, None] & (speed > 1)
+    astray = np.zeros(speed.shape, bool)
+    astray[driven] = _off_road(background, poses[:, :-SPAN, :2][driven])
+    too_tight = (turn * speed > GRIP) | (turn > speed / TIGHTEST_RADIUS + 0.3)
+    return {
+        "off_road": astray,
+        "acceleration": np.abs(speed[:, SPAN:] - speed[:, :-SPAN]) / seconds > GRIP,
+        "turning": np.isin(labels, VEHICLES)[:, None] & too_tight,
+    }
+
+
+def _off_road(background: Background, points: np.ndarray) -> np.ndarray:
+    """(N,): whether the ground under each point is known, and is not for driving on."""
+    if not len(points):
+        return np.zeros(0, bool)
+    tiles, columns = np.divmod(voxel_index(points), TILE)
+    _, first, owner = np.unique(tiles[:, 0] * 2**32 + tiles[:, 1], return_index=True, return_inverse=True)
+    maps = np.array([_verges(background.tiles.get((i, j))) for i, j in tiles[first].tolist()])
+    return maps[owner, columns[:, 0], columns[:, 1]]
+
+
+@lru_cache(maxsize=512)
+def _verges(tile: Tile | None) -> np.ndarray:
+    if tile is None:
+        return np.zeros((TILE, TILE), bool)
+    return np.isin(tile.labels, GROUND).any(2) & ~np.isin(tile.labels, (ROAD, Label.OTHER_FLAT)).any(2)

@@ -1,0 +1,164 @@
+"""The survey's Closed-loop Safety Gap, Temporal Coherence Score and Deliberation Cost, from real runs of drivers."""
+
+import contextlib
+import tracemalloc
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from lw_core.errors import LatentWorldError
+from lw_core.generation import generate, load_models
+from lw_core.models.weights import Models
+from lw_core.progress import Progress, silent, within
+from lw_core.scenarios.closed_loop import Run, driven, moved
+from lw_core.scenarios.criticality import criticality
+from lw_core.scenarios.drivers import BUILT_IN, Ego, name_of, new_driver
+from lw_core.scenarios.drivers.careful import BRAKING
+from lw_core.scenarios.staging import apply_template
+from lw_core.scene.actor import EGO
+from lw_core.scene.lattice import RATE
+from lw_core.scene.scene import Conditions, Scene
+
+FORECAST = 2 * RATE
+VARIANCE_CEILING = (BRAKING / RATE) ** 2
+WATTS = 15.0
+BUDGETS = {"latency_ms": 100.0, "branches": 10.0, "energy_j_estimate": 1.0, "memory_mb": 100.0}
+GAIN_BUDGET = 0.1
+BASELINE = "careful"
+DEFINITIONS = {
+    "success_rate": "runs in which the ego neither collides nor leaves the road",
+    "route_completion": "the share of the planned distance that is driven before any collision",
+    "open_loop_score": "F_OL = 1 / (1 + ADE in m). The driver watches the replay without steering it; from each second "
+    "on, its next 2 s of controls are driven out and compared with the ego's planned track",
+    "closed_loop_score": "S_CL = 1 - collision rate / route complexity",
+    "route_complexity": "1 + the planned route's turning in right angles, averaged over the suite",
+    "csg": "F_OL - S_CL",
+    "tcs": f"1 - Var(change of velocity in a frame) / {VARIANCE_CEILING:.3f} (m/s)², which is 0.774 g over 0.1 s",
+    "dc": "the mean of 99th-percentile latency / 100 ms, branches / 10, energy / 1 J and memory / 100 MB, over "
+    f"(S_CL - the careful driver's) / {GAIN_BUDGET:g}. It is undefined for a driver that gains nothing",
+    "energy_j_estimate": f"an estimate: CPU time a step at {WATTS:g} W",
+    "memory_mb": "the most that Python and numpy allocate in one run, and the driver's network weights",
+}
+SUITE: tuple[tuple[str, str, dict[str, float | str]], ...] = (
+    ("motorway", "cut-in", {"gap": 30, "lateral_speed": 2}),
+    ("motorway", "cut-in", {"gap": 10, "lateral_speed": 3}),
+    ("street", "hard-brake", {"gap": 12, "deceleration": 6}),
+    ("street", "hard-brake", {"gap": 40, "deceleration": 2}),
+    ("street", "stopped-car", {"ego_speed": 50}),
+    ("street", "crossing-pedestrian", {"ego_speed": 40}),
+    ("street", "crossing-pedestrian", {"ego_speed": 40, "side": "far"}),
+    ("street", "occluded-child", {"ego_speed": 20}),
+    ("street", "occluded-child", {"ego_speed": 40}),
+    ("crossroads", "turn-across-path", {}),
+)
+"""A road kind that suits it, a template and its settings."""
+
+
+def standard_suite(seed: int = 0, models: Models | None = None, progress: Progress = silent) -> list[Scene]:
+    """The cases of SUITE that fit the roads which a seed generates."""
+    roads = {road: generate(seed, Conditions(road), models=models) for road in {case[0] for case in SUITE}}
+    suite = []
+    for done, (road, template, settings) in enumerate(SUITE):
+        part = within(progress, done / len(SUITE), (done + 1) / len(SUITE))
+        with contextlib.suppress(LatentWorldError):
+            roads[road] = apply_template(roads[road], template, settings, seed=seed, models=models, progress=part)
+            suite.append(roads[road])
+    return suite
+
+
+def compare_drivers(
+    suite: Sequence[Scene],
+    drivers: Sequence[Ego] = BUILT_IN,
+    *,
+    seed: int = 0,
+    models: Models | None = None,
+    progress: Progress = silent,
+) -> dict[str, Any]:
+    """Each driver's scores over scenes that have motion. The careful driver always runs, as the reactive baseline."""
+    if not suite:
+        raise LatentWorldError("there is no scenario to run the drivers on")
+    models, everyone = models or load_models(), list(dict.fromkeys([*drivers, BASELINE]))
+    for ego in everyone:
+        new_driver(ego, seed, models)
+    table = {
+        name_of(ego): _scores(suite, ego, seed, models, within(progress, n / len(everyone), (n + 1) / len(everyone)))
+        for n, ego in enumerate(everyone)
+    }
+    for row in table.values():
+        row["dc"] = deliberation_cost(row, row["closed_loop_score"] - table[BASELINE]["closed_loop_score"])
+    return {"scenarios": len(suite), "drivers": table, "definitions": DEFINITIONS}
+
+
+def deliberation_cost(spent: dict[str, float], gain: float) -> float | None:
+    used = np.mean([spent[name] / budget for name, budget in BUDGETS.items()])
+    return float(used / (gain / GAIN_BUDGET)) if gain > 1e-9 else None
+
+
+def coherence(tracks: Sequence[np.ndarray]) -> float:
+    """TCS of poses (T, 6), from 0 to 1."""
+    changes = np.concatenate([np.diff(poses[:, :2], 2, axis=0) * RATE for poses in tracks])
+    return float(max(1 - changes.var(0).sum() / VARIANCE_CEILING, 0))
+
+
+def _scores(suite: Sequence[Scene], ego: Ego, seed: int, models: Models, progress: Progress) -> dict[str, Any]:
+    rows, tracks, decisions = [], [], []
+    memory = _memory(suite[0], ego, seed, models)
+    for done, scene in enumerate(suite):
+        progress(done / len(suite), name_of(ego))
+        result, run = driven(scene, ego, seed, models)
+        found = criticality(result)
+        astray = any(flag.actor == EGO and flag.kind == "off_road" for flag in found.flags)
+        end = int(found.collision.time * RATE) if found.collision else -1
+        reached, whole = run.route.locate(np.array([run.poses[0, end, :2], run.plan[-1, :2]]))[0]
+        completion = np.clip(reached / whole, 0, 1) if whole > 1 else 1.0
+        turning = np.abs(np.diff(np.unwrap(run.plan[::RATE, 3]))).sum() / (np.pi / 2)
+        error = _open_loop_error(scene, ego, seed, models)
+        rows.append((bool(found.collision), not found.collision and not astray, completion, 1 + turning, error))
+        tracks.append(run.poses[0])
+        decisions += [(1000 * d.seconds, d.branches, WATTS * d.cpu_seconds) for d in run.decisions]
+    collisions, success, completion, complexity, error = np.mean(rows, 0).tolist()
+    latency, branches, energy = np.array(decisions or [(0.0, 0.0, 0.0)]).T
+    open_loop, closed_loop = 1 / (1 + error), 1 - collisions / complexity
+    return {
+        "success_rate": success,
+        "collision_rate": collisions,
+        "route_completion": completion,
+        "route_complexity": complexity,
+        "open_loop_score": open_loop,
+        "closed_loop_score": closed_loop,
+        "csg": open_loop - closed_loop,
+        "tcs": coherence(tracks),
+        "latency_ms": float(np.percentile(latency, 99)),
+        "branches": float(branches[branches > 0].mean()) if branches.any() else 0.0,
+        "energy_j_estimate": float(energy.mean()),
+        "memory_mb": memory,
+    }
+
+
+def _open_loop_error(scene: Scene, ego: Ego, seed: int, models: Models) -> float:
+    run = Run(scene, new_driver(ego, seed, models), 0, scene.steps, shadow=True)
+    run.play()
+    errors = [0.0] * (not run.driver)
+    speeds = np.linalg.norm(np.gradient(run.plan[:, :2], axis=0), axis=1) * RATE
+    for start in range(0, len(run.decisions), RATE):
+        x, y, _, yaw, _, _ = run.plan[start].tolist()
+        state = x, y, yaw, float(speeds[start])
+        for decision, pose in zip(run.decisions[start : start + FORECAST], run.plan[start + 1 :], strict=False):
+            state = moved(state, decision.controls)[0]
+            errors.append(float(np.linalg.norm(state[:2] - pose[:2])))
+    return float(np.mean(errors))
+
+
+def _memory(scene: Scene, ego: Ego, seed: int, models: Models) -> float:
+    """In a run of its own, because tracing slows a driver down. An untraced run before it fills the caches."""
+    for traced in (False, True):
+        run = Run(scene, new_driver(ego, seed, models), 0, scene.steps)
+        if traced:
+            tracemalloc.start()
+        try:
+            run.play()
+            peak = tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+    return (peak + getattr(run.driver, "model_bytes", 0)) / 1e6 if run.driver else 0.0

@@ -1,0 +1,1 @@
+"""Sweeps: one template over scenes, parameter ranges and seeds."""

@@ -1,0 +1,157 @@
+"""Running a sweep into a folder. Each finished case is a line in a journal there, so a killed sweep resumes."""
+
+import hashlib
+import itertools
+import json
+import os
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from filelock import FileLock, Timeout
+
+from lw_core.assets import ASSETS
+from lw_core.errors import LatentWorldError
+from lw_core.formats.files import reading, staged_file
+from lw_core.progress import Progress, silent
+from lw_core.scenarios.drivers import BUILT_IN, new_driver
+from lw_core.scenarios.sweeps import workers as places
+from lw_core.scenarios.sweeps.cases import Batch, Row, case_name, make_road, road_name, run_batch
+from lw_core.scenarios.sweeps.plan import Plan, read_plan
+from lw_core.scenarios.sweeps.results import Results, write_results
+
+JOURNAL, LOCK = "journal.jsonl", ".lock"
+BATCH = 5
+
+
+def sweep(
+    path: str | Path,
+    out: str | Path | None = None,
+    *,
+    ego: str | None = None,
+    workers: int | None = None,
+    ray: str | None = None,
+    weights: Path | None = None,
+    progress: Progress = silent,
+) -> Results:
+    """Run the cases of a sweep file that `out` does not hold yet, and write its CSV and its report there.
+
+    The workers are new processes, so a script that calls this needs its `if __name__ == "__main__":`.
+    """
+    path = Path(path)
+    plan, out = read_plan(path, ego), Path(out) if out else path.with_name(f"{path.stem}-results")
+    if plan.ego not in BUILT_IN:
+        new_driver(plan.ego)
+    with reading(weights or ASSETS):
+        motion = hashlib.sha256(((weights or ASSETS) / "motion.safetensors").read_bytes()).hexdigest()
+    try:
+        with ExitStack() as stack:
+            pool = stack.enter_context(places.cluster(ray) if ray else places.local(workers))
+            journal, lines = _open_journal(out, plan.fingerprint(motion), stack)
+            for row, scene in _finished(plan, out, lines, pool, weights and weights.resolve(), progress):
+                if scene:
+                    _write(out / "cases" / case_name(row["case"]), scene)
+                lines[row["case"]] = journal.seek(0, os.SEEK_END)
+                journal.write(json.dumps(row).encode() + b"\n")
+                journal.flush()
+
+            def rows() -> Iterator[Row]:
+                for number in range(len(plan)):
+                    journal.seek(lines[number])
+                    yield json.loads(journal.readline())
+
+            return write_results(plan, rows, out)
+    except Timeout as error:
+        raise LatentWorldError(f"another sweep is writing to {out}") from error
+    except OSError as error:
+        raise LatentWorldError(f"cannot write {out}: {error.strerror or error}") from error
+
+
+def _open_journal(out: Path, fingerprint: str, stack: ExitStack) -> tuple[BinaryIO, dict[int, int]]:
+    """The journal, and where each finished case's line starts in it."""
+    path, header = out / JOURNAL, json.dumps({"sweep": fingerprint}).encode() + b"\n"
+    if out.exists() and not path.exists() and any(entry.name != LOCK for entry in out.iterdir()):
+        raise LatentWorldError(f"{out} is not empty and is not a sweep's folder; choose a new or empty one")
+    out.mkdir(parents=True, exist_ok=True)
+    stack.enter_context(FileLock(out / LOCK, timeout=0))
+    journal, lines = stack.enter_context(path.open("a+b")), {}
+    journal.seek(0)
+    if not (first := journal.readline()):
+        journal.write(header)
+        journal.flush()
+    elif first != header:
+        raise LatentWorldError(f"{out} holds a sweep of other scenes, ranges, driver or weights; choose another folder")
+    end = len(header)
+    with reading(path):
+        while (line := journal.readline()).endswith(b"\n"):
+            lines[json.loads(line)["case"]], end = end, end + len(line)
+    # A kill can leave half a line.
+    journal.truncate(end)
+    return journal, lines
+
+
+def _finished(
+    plan: Plan, out: Path, done: dict[int, int], pool: places.Workers, weights: Path | None, progress: Progress
+) -> Iterator[tuple[Row, bytes | None]]:
+    """The missing cases as they finish. Few batches are under way at once, so memory does not grow with their number."""
+
+    def completed(futures: Any, step: str) -> set[Future[Any]]:
+        while True:
+            progress(len(done) / len(plan), step)
+            if ready := wait(futures, 0.2, FIRST_COMPLETED).done:
+                return ready
+
+    each = len(plan) // len(plan.scenes)
+    missing = {s: [n for n in range(s * each, (s + 1) * each) if n not in done] for s in range(len(plan.scenes))}
+    roads = {scene: out / "cases" / road_name(scene) for scene, numbers in missing.items() if numbers}
+    making = {pool.submit(make_road, plan, scene, weights): scene for scene in roads if not roads[scene].exists()}
+    while making:
+        for future in completed(making, "Making roads"):
+            scene = making.pop(future)
+            try:
+                _write(roads[scene], future.result())
+            except pool.crashes as error:
+                raise LatentWorldError(f"a worker died while it made the road of {plan.scene_name(scene)}") from error
+            except LatentWorldError as error:
+                # Ray wraps the error, and adds a traceback to its text.
+                yield from (
+                    ({"case": n, "error": str(getattr(error, "cause", error))}, None) for n in missing.pop(scene)
+                )
+
+    def batches() -> Iterator[Batch]:
+        for scene, numbers in missing.items():
+            road = roads[scene].read_bytes() if numbers else b""
+            yield from (
+                Batch(plan, tuple(numbers[i : i + BATCH]), road, weights) for i in range(0, len(numbers), BATCH)
+            )
+
+    waiting, suspects = batches(), deque[Batch]()
+    running: dict[Future[Any], Batch] = {}
+    while True:
+        # After a crash, the cases that were under way run one at a time, to find the one that causes it.
+        alone = bool(suspects) and not running
+        for batch in (
+            [suspects.popleft()]
+            if alone
+            else itertools.islice(waiting, 0 if suspects else pool.count + 1 - len(running))
+        ):
+            running[pool.submit(run_batch, batch)] = batch
+        if not running:
+            return
+        for future in completed(running, f"{len(done)} of {len(plan)} cases"):
+            batch = running.pop(future)
+            try:
+                yield from future.result()
+            except pool.crashes:
+                if alone:
+                    yield {"case": batch.numbers[0], "error": "the process that ran this case died"}, None
+                else:
+                    suspects.extend(Batch(plan, (number,), batch.road, weights) for number in batch.numbers)
+
+
+def _write(path: Path, data: bytes) -> None:
+    with staged_file(path) as staged:
+        staged.write_bytes(data)

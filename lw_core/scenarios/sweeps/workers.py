@@ -1,0 +1,84 @@
+"""Where a sweep's work runs: in processes on this machine, or on a Ray cluster."""
+
+import multiprocessing
+import os
+import signal
+import socket
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from lw_core.errors import LatentWorldError, extra
+
+MAX_WORKERS = 256
+
+
+@dataclass(frozen=True)
+class Workers:
+    count: int
+    submit: Callable[..., Future[Any]]
+    crashes: tuple[type[BaseException], ...]
+    """What a future raises when its process has died."""
+
+
+@contextmanager
+def local(count: int | None) -> Iterator[Workers]:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    size, context = min(count or cores, MAX_WORKERS), multiprocessing.get_context("spawn")
+    pools = [ProcessPoolExecutor(size, context, _follow_parent)]
+
+    def submit(work: Callable[..., Any], *arguments: object) -> Future[Any]:
+        try:
+            return pools[0].submit(work, *arguments)
+        except BrokenProcessPool:
+            pools[0] = ProcessPoolExecutor(size, context, _follow_parent)
+            return pools[0].submit(work, *arguments)
+
+    try:
+        yield Workers(size, submit, (BrokenProcessPool,))
+    finally:
+        pools[0].shutdown(cancel_futures=True)
+
+
+@contextmanager
+def cluster(address: str) -> Iterator[Workers]:
+    """Joins a cluster that is running. It never starts one."""
+    with extra("cluster"):
+        import ray
+    host, _, port = address.removeprefix("ray://").rpartition(":")
+    try:
+        # Ray itself tries a dead address again for minutes.
+        socket.create_connection((host, int(port)), timeout=5).close()
+    except (ValueError, OverflowError) as error:
+        raise LatentWorldError(f"a Ray address is HOST:PORT, not {address!r}") from error
+    except OSError as error:
+        raise LatentWorldError(f"no Ray cluster answers at {address}: {error.strerror or error}") from error
+    try:
+        ray.init(address, log_to_driver=False, logging_level="error")
+    except (ConnectionError, RuntimeError, ValueError) as error:
+        raise LatentWorldError(f"cannot join the Ray cluster at {address}: {error}") from error
+    remote = ray.remote(num_cpus=1, max_retries=0)(_call)
+    try:
+        count = min(max(int(ray.cluster_resources().get("CPU", 1)), 1), MAX_WORKERS)
+        yield Workers(count, lambda *call: remote.remote(*call).future(), (ray.exceptions.WorkerCrashedError,))
+    finally:
+        ray.shutdown()
+
+
+def _call(work: Callable[..., Any], *arguments: object) -> Any:
+    return work(*arguments)
+
+
+def _follow_parent() -> None:
+    """A worker leaves Ctrl+C to the sweep, and ends when the sweep is killed."""
+
+    def end_with(parent: Any) -> None:
+        parent.join()
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=end_with, args=[multiprocessing.parent_process()], daemon=True).start()
