@@ -23,11 +23,12 @@ from lw_core.scene.palette import CALM
 from lw_core.voxels.frames import frame
 from lw_editor.dialogs.export import ExportDialog
 from lw_editor.files import EXAMPLE
-from lw_editor.hand import Hand, run_events, wait_until
+from lw_editor.hand import Hand, run_events
 from lw_editor.window import Window
 
-VIEWPORT = QSize(1280, 720)
-SECONDS = 3.0
+SIZE = QSize(1280, 720)
+"""Frame rates are measured with the viewport at this size, and with the whole window at it."""
+SECONDS = 2.0
 STARTS = 3
 _START = """
 import os, time
@@ -58,16 +59,20 @@ def start_up(folder: Path) -> tuple[float, float]:
 
 def frame_rate(widget: QOpenGLWidget, advance: Callable[[int], None]) -> float:
     """Frames a second that reach the screen, with `advance` called before each."""
-    loop, frames = QEventLoop(), -2
-    widget.frameSwapped.connect(loop.quit)
-    began = time.perf_counter()
-    while frames < 5 or time.perf_counter() - began < SECONDS:
-        began = time.perf_counter() if frames == 0 else began
-        advance(frames)
-        loop.exec()
-        frames += 1
-    widget.frameSwapped.disconnect(loop.quit)
-    return frames / (time.perf_counter() - began)
+    loop, times = QEventLoop(), list[float]()
+
+    def swapped() -> None:
+        times.append(time.perf_counter())
+        loop.quit()
+
+    widget.frameSwapped.connect(swapped)
+    while len(times) < 8 or times[-1] - times[2] < SECONDS:
+        before = len(times)
+        advance(before)
+        if len(times) == before:
+            loop.exec()
+    widget.frameSwapped.disconnect(swapped)
+    return (len(times) - 3) / (times[-1] - times[2])
 
 
 def playing(hand: Hand) -> float:
@@ -104,7 +109,7 @@ def cube_glyphs(hand: Hand) -> float:
     plotter.add_mesh(cubes, scalars="colour", rgb=True).user_matrix = seen.to_world
     plotter.camera_position = np.array([camera.eye, camera.target, (0, 0, 1)])
     plotter.camera.view_angle = camera.view_degrees
-    plotter.resize(VIEWPORT)
+    plotter.resize(hand.window.view.size())
     plotter.setVisible(True)
     rate = frame_rate(plotter, lambda _: plotter.update())
     plotter.close()
@@ -130,11 +135,18 @@ def measure(hand: Hand, source: Path, folder: Path) -> None:
     def hold(name: str, job: Callable[[], object]) -> None:
         print("{:<44} GUI thread held {:4.0f} ms at most, in {:.2f} s".format(name, *longest_hold(hand, job)))
 
-    def rates(name: str) -> None:
-        hand.settle()
-        play, drag, cubes = playing(hand), dragging(hand), cube_glyphs(hand)
-        print(f"{name:<44} play {play:.1f}, drag {drag:.1f}, cube glyphs {cubes:.1f} frames/s", end="")
-        print(f" ({min(play, drag) / cubes:.1f} times)")
+    def rates(name: str, step: int) -> None:
+        for widget in (window.view, window):
+            window.resize(window.size() + SIZE - widget.size())
+            run_events(300)
+            found = []
+            for rate in (playing, dragging, cube_glyphs):
+                window.playback.go_to(step)
+                hand.settle()
+                found.append(rate(hand))
+            where = f"{name}, viewport {window.view.width()}×{window.view.height()}"
+            print("{:<44} play {:.1f}, drag {:.1f}, cube glyphs {:.1f} frames/s".format(where, *found), end="")
+            print(f" ({min(found[:2]) / found[2]:.1f} times)")
 
     def export() -> None:
         hand.keys("Ctrl+E")
@@ -153,12 +165,11 @@ def measure(hand: Hand, source: Path, folder: Path) -> None:
     hold(f"Open {source.name}", partial(reopen, source))
     hold("Regenerate 8 s", window.generator.regenerate)
     export()
-    rates(f"{window.document.scene.name}, 8 s")
+    rates(window.document.scene.name, 0)
     reopen(EXAMPLE)
     hand.settle()
     hold("Drive on to 60 s", partial(window.generator.drive_on, 60 - window.document.scene.seconds))
-    window.playback.go_to(300)
-    rates("A 60 s drive, from 30 s")
+    rates("A 60 s drive", 300)
     window.document.mark_saved(window.document.scene, folder / "drive.lws")
     hold("Save the drive", window.files.save)
     hold("Open the drive", partial(reopen, folder / "drive.lws"))
@@ -176,9 +187,9 @@ def main() -> None:
         hand = Hand(Window(QSettings(str(folder / "settings.ini"), QSettings.Format.IniFormat), folder / "recovery"))
         hand.window.commands["review"].setChecked(False)
         hand.show()
-        hand.window.resize(hand.window.size() + VIEWPORT - hand.window.view.size())
-        wait_until(lambda: hand.window.view.width() >= VIEWPORT.width() - 40)
-        print(f"{'Viewport':<44} {hand.window.view.width()}×{hand.window.view.height()}, {hand.window.view.gl_name}")
+        hand.window.resize(SIZE)
+        hand.settle()
+        print(f"{'Renderer':<44} {hand.window.view.gl_name}")
         measure(hand, source, folder)
         hand.window.close_unasked()
         application.quit()

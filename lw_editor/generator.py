@@ -3,7 +3,6 @@
 `lw_core.generation` loads torch, which takes seconds, so it is imported only inside work that runs on the worker.
 """
 
-import gc
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -18,7 +17,7 @@ from lw_core.scene.lattice import RATE
 from lw_core.scene.scene import MAX_SECONDS, Conditions, Scene
 from lw_editor.document import Document, Offer
 from lw_editor.wording import actor_name
-from lw_editor.worker import Job, Worker
+from lw_editor.worker import Job, Worker, loading_for_good
 
 Result = TypeVar("Result")
 ALTERNATIVES = 4
@@ -57,6 +56,7 @@ class Generator(QObject):
     recipe_changed = Signal()
     animated = Signal(int)
     """Motion that the user asked for has arrived, from this step on."""
+    futures_offered = Signal()
     dropped = Signal(str)
 
     def __init__(self, document: Document, worker: Worker, parent: QObject | None = None) -> None:
@@ -85,11 +85,10 @@ class Generator(QObject):
 
     def warm_up(self) -> None:
         def work() -> None:
-            from lw_core.generation import load_models
+            with loading_for_good():
+                from lw_core.generation import load_models
 
-            load_models()
-            # Otherwise every full collection walks torch's objects, and holds up the window while it does.
-            gc.freeze()
+                load_models()
 
         self._worker.prepare(work)
 
@@ -131,14 +130,14 @@ class Generator(QObject):
             self._edit("Regenerate the region", work)
 
     def offer_geometries(self) -> None:
-        """Of the selected actors; or else of what awaits geometry; or else of everything."""
+        """Of a layout and whatever else awaits geometry; or else of the selected actors; or else of everything."""
         scene, chosen, seed = self._document.scene, self._document.selection.actors, self._next_seed(ALTERNATIVES)
 
         def work(progress: Progress) -> Offer:
             from lw_core.generation import regenerate
 
-            everything = not chosen and not pending_latents(scene)
-            actors = list(scene.actors) if everything else sorted(chosen) or None
+            pending = pending_latents(scene)
+            everything, actors = not chosen and not pending, None if pending else sorted(chosen or scene.actors)
             parts = [within(progress, i / ALTERNATIVES, (i + 1) / ALTERNATIVES) for i in range(ALTERNATIVES)]
             scenes = (
                 regenerate(scene, actors=actors, background=everything, seed=seed + i, progress=part)
@@ -167,7 +166,11 @@ class Generator(QObject):
             scenes = (outdated(base.with_actors(replace(own, track=track, intent=pinned)), start) for track in tracks)
             return Offer("future", tuple(scenes), actor.id)
 
-        self._start(f"Imagine futures for {actor_name(actor)}", work, self._document.show_offer)
+        def done(offer: Offer) -> None:
+            self._document.show_offer(offer)
+            self.futures_offered.emit()
+
+        self._start(f"Imagine futures for {actor_name(actor)}", work, done)
 
     def _stale_step(self, otherwise: int) -> int:
         scene = self._document.scene

@@ -105,6 +105,9 @@ class Hand:
 
     def keys(self, *sequences: str) -> None:
         for sequence in sequences:
+            # Without a window manager, nothing hands the focus back when a dialog closes.
+            if QApplication.activeWindow() is None:
+                self.activate(self.window)
             QTest.keySequence(QApplication.focusWidget() or self.window, QKeySequence(sequence))
 
     def _mouse(self, action: QTest.MouseAction, button: Button, modifier: Modifier, pixel: ArrayLike) -> None:

@@ -22,7 +22,7 @@ AUTOSAVE_MS = 5000
 
 class Recovery(QObject):
     declined = Signal()
-    """The work that was offered was not taken, or could not be read."""
+    """The work that was offered was not taken."""
 
     def __init__(self, document: Document, disk: Worker, folder: Path, window: QWidget) -> None:
         super().__init__(window)

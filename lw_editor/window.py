@@ -28,7 +28,7 @@ from lw_editor.editing import Editing
 from lw_editor.files import EXAMPLE, Files
 from lw_editor.generator import Generator
 from lw_editor.panels.actors import ActorList
-from lw_editor.panels.fields import label, scrolled
+from lw_editor.panels.fields import Number, label, scrolled
 from lw_editor.panels.generation import GenerationPanel
 from lw_editor.panels.insert import InsertPanel
 from lw_editor.panels.inspector import Inspector
@@ -164,9 +164,9 @@ class Window(QMainWindow):
         self.statusBar().showMessage(message, MESSAGE_MS)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        """Enter in a field hands the keys back to the viewport, so that R regenerates instead of being typed."""
+        """Enter takes what is on offer. In a field it hands the keys back to the viewport, so that R is not typed."""
         if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
-            if self.view.hasFocus():
+            if not isinstance(self.focusWidget(), Number):
                 self.document.take_offer()
             self.view.setFocus()
 
@@ -265,6 +265,7 @@ class Window(QMainWindow):
         self.document.edited.connect(self.playback.pause)
         self.playback.toggled.connect(self._paint_play)
         self.generator.animated.connect(self._review)
+        self.generator.futures_offered.connect(self.view.focus)
         self.generator.dropped.connect(self.tell)
         self.files.told.connect(self.tell)
         self.view.pointed.connect(self._position.setText)

@@ -1,11 +1,13 @@
 """Jobs that run off the GUI thread, one at a time, with progress and cancel."""
 
+import gc
 import logging
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -18,6 +20,17 @@ Result = TypeVar("Result")
 REPORT_SECONDS = 0.1
 SWITCH_SECONDS = 0.0005
 """How long a worker may keep the interpreter from the GUI thread, which asks for it many times in a frame."""
+
+
+@contextmanager
+def loading_for_good() -> Iterator[None]:
+    """Keep a library's many objects from the garbage collector, which stops every thread while it walks them."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @dataclass(eq=False)

@@ -13,14 +13,14 @@ import numpy as np
 from lw_core.errors import LatentWorldError
 from lw_core.scene.background import Background, Block
 from lw_core.scene.classes import BACKGROUND, FREE, GROUND, Label
-from lw_core.scene.edits import MAX_COORDINATE, outdated
+from lw_core.scene.edits import MAX_COORDINATE, outdated, standing_height
 from lw_core.scene.latents import Latents, Origin
 from lw_core.scene.lattice import CELL, VOXEL, cell_index, voxel_centre, voxel_index
 from lw_core.scene.scene import Scene
 from lw_core.scene.track import turned, wrap
 
 _NO_VOXELS = np.empty((0, 4), np.int64)
-_NEW_SHAPE = {Label.MANMADE: (0.5, 2.4), Label.VEGETATION: (0.6, 3.0)}
+_NEW_SHAPE = {Label.MANMADE: (0.5, 2.4), Label.VEGETATION: (0.5, 0.8)}
 """The cover of an inserted latent, and its height above the ground, where a small prop's would not do."""
 
 
@@ -66,7 +66,7 @@ def insert_latent(scene: Scene, label: Label, x: float, y: float, step: int = 0)
         raise LatentWorldError(f"'{label.text}' is not a background class")
     _check(x, y)
     cover, height = (1.0, -VOXEL / 2) if label in GROUND else _NEW_SHAPE.get(label, (0.06, 0.5))
-    position = np.array([[x, y, (scene.background.ground_height(x, y) or 0.0) + height]])
+    position = np.array([[x, y, standing_height(scene, x, y, 0.0) + height]])
     new = Latents.at(np.array([label]), position, np.array([cover]), Origin.PENDING)
     return outdated(replace(scene, background=_with_pending(scene.background, new)), step), frozenset(keys_of(new))
 

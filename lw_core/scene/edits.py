@@ -37,7 +37,7 @@ def place(scene: Scene, actor_id: int, x: float, y: float, yaw: float, step: int
     tail[:, :2] = turned(tail[:, :2] - (old.x, old.y), yaw - old.yaw) + np.array([x, y])
     tail[:, 3] = wrap(tail[:, 3] - old.yaw + yaw)
     if (x, y) != (old.x, old.y):
-        tail[:, 2] += _standing_height(scene, x, y, actor.size[2]) - old.z
+        tail[:, 2] += standing_height(scene, x, y, actor.size[2]) - old.z
     placed = replace(actor, track=Track(poses, actor.track.start), stale=True)
     return outdated(scene.with_actors(placed), actor.track.start + row)
 
@@ -57,7 +57,7 @@ def insert(
     box = _checked_size(size or TYPICAL_SIZE[label])
     if not 0 <= step < scene.steps:
         raise LatentWorldError(f"the scene has no step {step}")
-    pose = Pose(x, y, _standing_height(scene, x, y, box[2]), float(wrap(yaw)))
+    pose = Pose(x, y, standing_height(scene, x, y, box[2]), float(wrap(yaw)))
     track = Track.standing(pose, scene.steps - step, step)
     actor = Actor(scene.next_id, label, box, track, size_pinned=size is not None, stale=True)
     return outdated(scene.with_actors(actor), step)
@@ -107,7 +107,7 @@ def _pose(actor: Actor, step: int | None) -> Pose:
     return pose
 
 
-def _standing_height(scene: Scene, x: float, y: float, height: float) -> float:
+def standing_height(scene: Scene, x: float, y: float, height: float) -> float:
     ground = scene.background.ground_height(x, y)
     return (scene.ego.first_pose.z - scene.ego.size[2] / 2 if ground is None else ground) + height / 2
 

@@ -7,7 +7,8 @@ import numpy as np
 from lw_core.scene.background import Background
 from lw_core.scene.boxes import plan_boxes, separation
 from lw_core.scene.classes import GROUND, ROAD, VEHICLES, Label
-from lw_core.scene.lattice import ORIGIN, VOXEL, voxel_centre, voxel_index
+from lw_core.scene.latents import Origin
+from lw_core.scene.lattice import CELL, ORIGIN, VOXEL, voxel_centre, voxel_index
 from lw_core.scene.scene import Scene
 from lw_core.scene.track import Pose, turned
 
@@ -46,6 +47,9 @@ def _ground_fault(background: Background, label: Label, size: tuple[float, float
     under = (np.abs(turned(centres - pose[:2], -pose.yaw)) <= np.maximum(size[:2], 2 * VOXEL) / 2).all(-1)
     if not block.known[under].any():
         return "beyond the scene"
+    near = background.latents_in((i - CELL, j - CELL), (2 * (reach + CELL), 2 * (reach + CELL)))
+    if (near.origin[np.isin(near.label, GROUND)] == Origin.PENDING).any():
+        return None  # a layout has no ground to judge by
     columns = block.labels[under]
     heights = ORIGIN[2] + (block.corner[2] + np.arange(columns.shape[1]) + 0.5) * VOXEL
     body = np.abs(heights - pose.z - VOXEL / 2) < (size[2] - VOXEL) / 2

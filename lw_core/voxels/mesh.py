@@ -27,7 +27,12 @@ class Quads:
     @property
     def triangles(self) -> np.ndarray:
         """(2Q, 3) indices into `corners.reshape(-1, 3)`."""
-        return (4 * np.arange(len(self))[:, None] + np.array([0, 1, 2, 0, 2, 3])).reshape(-1, 3)
+        return quad_triangles(len(self))
+
+
+def quad_triangles(count: int) -> np.ndarray:
+    """Two triangles for each run of four points."""
+    return (4 * np.arange(count)[:, None] + np.array([0, 1, 2, 0, 2, 3])).reshape(-1, 3)
 
 
 def exposed_quads(labels: np.ndarray) -> Quads:

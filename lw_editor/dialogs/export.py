@@ -69,6 +69,7 @@ class ExportDialog(QDialog):
         self.go.clicked.connect(self._confirm)
         self.cancel.clicked.connect(self.reject)
         self.worker.changed.connect(self._follow)
+        self.finished.connect(self.worker.close)
         self.worker.failed.connect(self._failed)
         self._suggest_path()
 

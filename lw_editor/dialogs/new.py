@@ -20,6 +20,7 @@ from lw_core.scene.scene import ROAD_KINDS, Conditions, Scene, Side
 from lw_editor.dialogs.thumbnails import thumbnail
 from lw_editor.generator import MAX_SEED
 from lw_editor.panels.fields import DENSITIES, Number, choice, label
+from lw_editor.viewport.meshes import warm_up
 from lw_editor.worker import Job, Worker
 
 COLUMNS, ROWS = 4, 2
@@ -30,6 +31,7 @@ def _sample(seed: int, conditions: Conditions, side: Side, geometry: bool, progr
     from lw_core.generation import generate
 
     scene = generate(seed, conditions, side=side, geometry=geometry, progress=progress)
+    warm_up()
     return scene, thumbnail(scene)
 
 

@@ -23,13 +23,13 @@ ICONS = {
     Label.CONSTRUCTION_VEHICLE: "excavator",
     Label.TRAFFIC_CONE: "traffic-cone",
     Label.BARRIER: "boom-gate",
-    Label.MANMADE: "office-building",
-    Label.VEGETATION: "tree",
+    Label.MANMADE: "wall",
+    Label.VEGETATION: "leaf",
     Label.DRIVEABLE_SURFACE: "road",
     Label.SIDEWALK: "view-grid",
     Label.TERRAIN: "grass",
 }
-_CAPTIONS = {Label.PEDESTRIAN: "Person", Label.MOTORCYCLE: "Moto", Label.VEGETATION: "Tree", Label.MANMADE: "Building"}
+_CAPTIONS = {Label.PEDESTRIAN: "Person", Label.MOTORCYCLE: "Moto", Label.VEGETATION: "Bush", Label.MANMADE: "Wall"}
 
 
 class _Source(QToolButton):
@@ -85,5 +85,5 @@ class InsertPanel(QWidget):
         for place, source in enumerate(self.sources.values()):
             source.picked.connect(self.picked)
             grid.addWidget(source, *divmod(place, COLUMNS))
-        grid.setRowStretch(grid.rowCount(), 1)
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
         self.setMinimumWidth(COLUMNS * (self.fontMetrics().horizontalAdvance("Sidewalk") + 7) + 8)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtWidgets import QFormLayout, QToolButton, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QFormLayout, QSizePolicy, QToolButton, QVBoxLayout, QWidget
 
 from lw_core.scene import edits
 from lw_core.scene.actor import Actor
@@ -26,7 +26,7 @@ REFRESH_MS = 200
 """While a drag or playback runs, the fields follow this often and leave the time to the viewport."""
 AUTOMATIC = -1.0
 _SHAPES = {
-    "edited": "Edited since its shape was made",
+    "edited": "Shape out of date",
     "box": "No shape yet",
     "recorded": "Recorded shape",
     "generated": "Generated shape",
@@ -38,6 +38,7 @@ class Inspector(QWidget):
         super().__init__()
         self._document, self._editing = document, editing
         self.title, self.detail, self.warning = label(style="title"), label("", "muted", wrap=True), label("", "fault")
+        self.title.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.place = [Number("m", -edits.MAX_COORDINATE, edits.MAX_COORDINATE, 2, 0.1) for _ in "xy"]
         self.heading = Number("°", -360, 360, 1, 5)
         self.box = [Number("", *edits.SIZE_RANGE, 2, 0.1) for _ in "lwh"]
@@ -116,7 +117,7 @@ class Inspector(QWidget):
             )
         else:
             latents_count = len(scene.actors) + sum(len(tile.latents) for tile in scene.background.tiles.values())
-            self.title.setText(scene.name[:32])
+            self.title.setText(scene.name)
             facts = f"{counted(len(scene.actors), 'actor')}, {counted(latents_count, 'latent')}, {scene.seconds:g} s"
             facts += f"\nTraffic keeps {scene.side}"
             self.detail.setText("\n\n".join([facts, *map(sentence, scene.source.notes)]))

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QHBoxLayout, QLabel, QProgressBar, QPushButton, QSizePolicy, QWidget
 
@@ -86,8 +87,12 @@ class Notice(QWidget):
         elif offer := document.offer:
             for index, each in enumerate(self.alternatives):
                 each.setChecked(index == offer.index)
-            of = "" if offer.actor is None else f" of {actor_name(scene.actors[offer.actor])}"
-            text = f"{offer.noun.capitalize()} {offer.index + 1}{of}. Compare them, then take one."
+            of = ""
+            if offer.actor is not None:
+                actor = document.shown.actors[offer.actor]
+                metres = np.nansum(np.linalg.norm(np.diff(actor.track.poses[:, :2], axis=0), axis=1))
+                of = f" of {actor_name(actor)} covers {metres:.0f} m"
+            text = f"{offer.noun.capitalize()} {offer.index + 1}{of}. Compare, then take one."
             self._say("source-branch", ACCENT, text, *self.alternatives[: len(offer.scenes)], self.take, self.dismiss)
         elif document.region:
             self._say("selection-drag", ACCENT, "Only the marked region will change.", self.inpaint)

@@ -41,6 +41,7 @@ class Lanes(QAbstractScrollArea):
         self.verticalScrollBar().valueChanged.connect(self._redraw)
         self._document.shown_changed.connect(self._follow)
         self._document.time_changed.connect(self._move_head)
+        self._document.opened.connect(self._scroll_home)
         view.look_changed.connect(self._redraw)
 
     def x_of(self, step: float) -> float:
@@ -95,6 +96,9 @@ class Lanes(QAbstractScrollArea):
             bar, row = self.verticalScrollBar(), self._actors.index(chosen)
             bar.setValue(min(max(bar.value(), row - bar.pageStep() + 1), row))
 
+    def _scroll_home(self) -> None:
+        self.verticalScrollBar().setValue(0)
+
     def _redraw(self) -> None:
         rows = max(self.viewport().height() // self.row_height - 1, 1)
         self.verticalScrollBar().setPageStep(rows)
@@ -135,7 +139,8 @@ class Lanes(QAbstractScrollArea):
         if actor.id in self._selection.actors:
             painter.fillRect(lane, QColor(47, 125, 225, 60))
         painter.setPen(QColor(look.theme.text))
-        painter.drawText(lane.adjusted(8, 0, 0, 0), Align.AlignVCenter, actor_name(actor))
+        name = self.fontMetrics().elidedText(actor_name(actor), Qt.TextElideMode.ElideMiddle, self.names_width - 28)
+        painter.drawText(lane.adjusted(8, 0, 0, 0), Align.AlignVCenter, name)
         if actor.intent.pinned or actor.intent.parked:
             sign = icon("pin" if actor.intent.pinned else "parking", look.theme.muted)
             sign.paint(painter, QRect(self.names_width - 22, round(lane.center().y()) - 7, 14, 14))

@@ -14,7 +14,7 @@ from lw_core.scene.latents import Origin
 from lw_core.scene.lattice import TILE, voxel_index
 from lw_core.scene.shapes import Gaussians
 from lw_editor.viewport.frame import Frame
-from lw_editor.viewport.meshes import Mesh, ellipsoids
+from lw_editor.viewport.meshes import COARSE_BALL, FINE_BALL, Mesh, ellipsoids
 from lw_editor.worker import Worker
 
 NEAREST_TILES = 20
@@ -71,10 +71,10 @@ def _decode(frame: Frame, progress: Progress) -> Cloud:
         own = (labels == actor.label) & (np.abs(found.centre @ to_box[:3, :3].T + to_box[:3, 3]) < 0.6).all(1)
         # The decoder leaves the ego out, as every frame does.
         shape = actor.shape.transformed(box) if i == EGO and isinstance(actor.shape, Gaussians) else part(own)
-        body = ellipsoids(shape, np.tile(frame.look.actor_colour(actor), (len(shape.weight), 1)))
+        body = ellipsoids(shape, np.tile(frame.look.actor_colour(actor), (len(shape.weight), 1)), FINE_BALL)
         actors[i] = replace(body, points=body.points @ to_box[:3, :3].T + to_box[:3, 3])
         free &= ~own
     free &= np.isin(labels, BACKGROUND)
     tile = voxel_index(found.centre[:, :2]) // TILE
     rows = {key: free & (tile == key).all(1) for key in frame.tiles}
-    return Cloud({key: ellipsoids(part(own), colours[own]) for key, own in rows.items()}, actors)
+    return Cloud({key: ellipsoids(part(own), colours[own], COARSE_BALL) for key, own in rows.items()}, actors)

@@ -12,7 +12,6 @@ from lw_core.scene import edits
 from lw_core.scene.background_edits import insert_latent
 from lw_core.scene.classes import ACTORS, VEHICLES, Label
 from lw_core.scene.track import wrap
-from lw_core.voxels.lanes import lane_direction
 from lw_editor.document import Change, Selection
 from lw_editor.editing import selection_name, shifted
 from lw_editor.viewport.handles import SIDES, Handle
@@ -122,6 +121,8 @@ def _drag(view: Viewport, press: Pointer, verb: str, edit: Edit) -> Generator[No
 
 
 def _lane(view: Viewport, pointer: Pointer, x: float, y: float) -> float | None:
+    from lw_core.voxels.lanes import lane_direction  # loads scipy, which start-up does not wait for
+
     return lane_direction(view.document.scene, x, y) if view.snap and not pointer.shift else None
 
 

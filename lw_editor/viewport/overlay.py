@@ -56,12 +56,14 @@ class _Sketch:
     def __init__(self, painter: QPainter, view: Viewport) -> None:
         self.painter, self.view, self.frame, self.document = painter, view, view.frame, view.document
         self.project = self.frame.camera.project
+        self.tags: list[QRectF] = []
         self.layers, self.handles = self.frame.look.layers, view.handles
 
     def paint(self) -> None:
         warnings = warnings_shown(self.view)
         self.region()
         self.paths()
+        self.route()
         self.boxes(warnings)
         self.latents()
         self.names(warnings)
@@ -83,9 +85,17 @@ class _Sketch:
                     self.path(scene.actors[i], scene.steps)
             elif chosen or "paths" in self.layers:
                 old = frame.scene.stale_from is not None and not actor.intent.pinned
-                colour = _faded(SELECTED if chosen else self.colour(actor), 255 if chosen else 190)
+                colour = SELECTED if chosen else self.colour(actor).lighter(130)
                 self.pen(colour, 2 if chosen or actor.intent.pinned else 1, dashed=old)
                 self.path(actor, PATH_STEPS * (4 if chosen else 1))
+
+    def route(self) -> None:
+        """A line from the selected actor through what is asked of it."""
+        actor = self.document.actor
+        kinds = ("ring", "waypoint", "goal") if actor and actor.intent.goal else ("ring", "waypoint")
+        if points := [handle.point for handle in self.handles if handle.kind in kinds]:
+            self.pen("white", dashed=True)
+            self.line(self.project(np.array(points)))
 
     def path(self, actor: Actor, steps: int) -> None:
         row = int(self.frame.time) - actor.track.start
@@ -162,6 +172,7 @@ class _Sketch:
 
     def names(self, warnings: dict[int, str]) -> None:
         frame, hovered, only = self.frame, self.view.hovered[1].actors, self.document.actor
+        only = None if self.document.offer else only
         for i, pixels in zip(frame.poses, frame.box_pixels(BOX_CORNERS), strict=True):
             actor, told = frame.scene.actors[i], i in hovered or (only is not None and only.id == i)
             if (told or i in warnings or "labels" in self.layers) and self.on_screen(pixels):
@@ -169,7 +180,8 @@ class _Sketch:
                 foot = np.array([pixels[:, 0].mean(), pixels[:, 1].min() - 4])
                 if only is not None and only.id == i:
                     foot[1] = self.clear_of_handles(pixels)
-                self.tag(foot, actor_name(actor) + (f" · {note}" if note else ""), FAULT if i in warnings else None)
+                text = actor_name(actor) + (f" · {note}" if note else "")
+                self.tag(foot, text, FAULT if i in warnings else None, may_yield=not note)
 
     def clear_of_handles(self, box: np.ndarray) -> float:
         """The row for the foot of the selected actor's name: outside its ring, on the side away from the knob."""
@@ -247,11 +259,15 @@ class _Sketch:
             self.pen(rim, 1.4, fill=QColor(fill) if fill else None)
             (self.painter.drawRect if square else self.painter.drawEllipse)(_around(pixel, radius))
 
-    def tag(self, foot: np.ndarray, text: str, colour: QColor | str | None = None) -> None:
+    def tag(self, foot: np.ndarray, text: str, colour: QColor | str | None = None, *, may_yield: bool = False) -> None:
+        """One that may yield is left out where it would cover an earlier one."""
         if np.isfinite(foot[0]):
             metrics = self.painter.fontMetrics()
             width, height = metrics.horizontalAdvance(text) + 12, metrics.height() + 4
             box = QRectF(foot[0] - width / 2, foot[1] - height, width, height)
+            if may_yield and any(box.intersects(other) for other in self.tags):
+                return
+            self.tags.append(box)
             self.pen(Qt.GlobalColor.transparent, fill=_faded(colour or INK, 215))
             self.painter.drawRoundedRect(box, 4, 4)
             self.pen("white")

@@ -21,7 +21,7 @@ from lw_editor.viewport.cloud import Cloud
 from lw_editor.viewport.frame import Frame
 from lw_editor.viewport.meshes import Mesh
 
-BUILD_SECONDS = 0.006
+BUILD_SECONDS = 0.008
 DOT_PIXELS = 7
 
 _HAZE = """//VTK::PositionVC::Impl
@@ -55,13 +55,13 @@ class Stage:
     def show(self, frame: Frame, cloud: Cloud | None, pixel_ratio: float) -> bool:
         """Bring the props up to date as far as time allows. True when nothing is left to do."""
         self._aim(frame.camera, frame.look.theme.sky)
-        deadline, complete, used = time.perf_counter() + BUILD_SECONDS, True, set()
+        deadline, complete, used = time.thread_time() + BUILD_SECONDS, True, set()
         built = False
         for wanted in _wanted(frame, cloud):
             used.add(wanted.slot)
             version, prop = self._props.get(wanted.slot, (None, None))
             if prop is None or version != wanted.version:
-                if not built or time.perf_counter() < deadline:
+                if not built or time.thread_time() < deadline:
                     prop, built = self._build(wanted, pixel_ratio), True
                 else:
                     complete = False
@@ -129,19 +129,27 @@ def _shader(vertex: str) -> vtkShaderProperty:
 def _wanted(frame: Frame, cloud: Cloud | None) -> Iterator[_Wanted]:
     look, layers = frame.look, frame.look.layers
     style = look.palette, look.hidden
+    if not frame.scene.background.tiles:
+        # Drawing a speck of sky into the empty window compiles the shader, which the first scene would wait for.
+        points = frame.camera.target + np.eye(3) / 1000
+        sky = np.tile(list(bytes.fromhex(look.theme.sky[1:])), (3, 1))
+        yield _Wanted("speck", look.theme, partial(Mesh, points, sky, np.array([[0, 1, 2]])))
+        return
+    from lw_editor.viewport.voxel_meshes import body_grid, body_mesh, lane_arrows, tile_mesh
+
     for i, box in zip(frame.poses, frame.boxes, strict=True):
         actor = frame.scene.actors[i]
         if "occupancy" in layers:
-            version = actor.shape, actor.label, meshes.body_grid(actor), look.palette
-            yield _Wanted(("body", i), version, partial(meshes.body_mesh, actor, look), box)
+            version = actor.shape, actor.label, body_grid(actor), look.palette
+            yield _Wanted(("body", i), version, partial(body_mesh, actor, look), box)
         if cloud and i in cloud.actors:
             yield _Wanted(("cloud", i), cloud, partial(cloud.actors.__getitem__, i), box)
     for key, tile in frame.tiles.items():
         if "occupancy" in layers:
-            yield _Wanted(("tile", key), (tile, style, look.cut), partial(meshes.tile_mesh, tile, look))
-        few = "latents" not in layers
-        yield _Wanted(("dots", key), (tile, style, few), partial(meshes.latent_dots, tile, look, pending_only=few))
+            yield _Wanted(("tile", key), (tile, style, look.cut), partial(tile_mesh, tile, look))
+        if "latents" in layers:
+            yield _Wanted(("dots", key), (tile, style), partial(meshes.latent_dots, tile, look))
         if "lanes" in layers:
-            yield _Wanted(("lanes", key), tile, partial(meshes.lane_arrows, tile))
+            yield _Wanted(("lanes", key), tile, partial(lane_arrows, tile))
         if cloud and key in cloud.tiles:
             yield _Wanted(("cloud", key), cloud, partial(cloud.tiles.__getitem__, key))

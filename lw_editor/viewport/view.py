@@ -125,14 +125,17 @@ class Viewport(QVTKRenderWindowInteractor):
         self.refresh()
 
     def focus(self) -> None:
-        """Frame the selection, or with none go back to the ego."""
+        """Frame the selection and its futures on offer, or with none go back to the ego."""
         document, camera = self.document, self.frame.camera
         actors = [document.shown.actors[i] for i in document.selection.actors]
         points = [(actor.track.at(document.time) or actor.first_pose)[:3] for actor in actors]
         points += find_latents(document.shown.background, document.selection.latents).position.tolist()
+        if (offer := document.offer) and offer.actor is not None:
+            points += [scene.actors[offer.actor].track.poses[-1, :3].tolist() for scene in offer.scenes]
         if points:
-            distance = min(32 + 1.6 * float(np.ptp(points, axis=0).max()), DISTANCES[1])
-            self.rig.aim(replace(camera, target=np.mean(points, 0), distance=distance))
+            low, high = np.min(points, 0), np.max(points, 0)
+            distance = min(32 + 1.3 * float((high - low).max()), DISTANCES[1])
+            self.rig.aim(replace(camera, target=(low + high) / 2, distance=distance))
         else:
             self.rig.go_home(self.rig.mode)
         self.refresh()

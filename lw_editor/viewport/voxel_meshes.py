@@ -1,0 +1,100 @@
+"""Tiles, lanes and actors as meshes. This loads numba and scipy, so it is first imported by `meshes.warm_up`."""
+
+import numpy as np
+
+from lw_core.scene.actor import Actor
+from lw_core.scene.background import Tile
+from lw_core.scene.classes import FREE, GROUND, ROAD
+from lw_core.scene.latents import Origin
+from lw_core.scene.lattice import CELL, ORIGIN, TILE, VOXEL, voxel_centre, voxel_index
+from lw_core.scene.shapes import RecordedShape
+from lw_core.scene.track import Pose, turned
+from lw_core.voxels.bodies import actor_voxels, box_to_world
+from lw_core.voxels.ground import relief
+from lw_core.voxels.mesh import UNDERSIDE, Quads, exposed_quads, quad_triangles
+from lw_editor.viewport.look import Look
+from lw_editor.viewport.meshes import Mesh
+
+_FACE_LIGHT = np.array([0.8, 0.62, 0.68, 0.74, 0.5, 1.0])
+_CHEVRON = np.array([[0.7, 0], [-0.5, 0.55], [-0.05, 0], [-0.5, -0.55]])
+_ORIGIN_STRIDE = 32
+"""A voxel's value is its label plus this times its origin, so that the mesher keeps origins apart."""
+
+
+def tile_mesh(tile: Tile, look: Look) -> Mesh:
+    floor = relief(tile) if np.isfinite(tile.ground).any() else np.full((TILE, TILE), voxel_centre(tile.corner)[2])
+    shown = np.arange(256, dtype=np.uint8)
+    shown[list(look.hidden)] = FREE
+    values = shown[tile.labels]
+    if look.cut is not None:
+        heights = ORIGIN[2] + (tile.corner[2] + np.arange(values.shape[2]) + 0.5) * VOXEL
+        values[(heights > floor[..., None] + look.cut) & ~np.isin(values, GROUND)] = FREE
+    if look.palette == "origin":
+        origins = np.zeros((TILE // CELL, TILE // CELL, FREE + 1), np.uint8)
+        origins[*(tile.latents.cell % (TILE // CELL)).T, tile.latents.label] = tile.latents.origin
+        values += _ORIGIN_STRIDE * np.take_along_axis(origins.repeat(CELL, 0).repeat(CELL, 1), values, 2)
+    quads = _from_above(exposed_quads(values))
+    origin, label = np.divmod(quads.label, _ORIGIN_STRIDE)
+    # Merged faces meet in T-junctions, where the sky would show through single pixels unless they overlap a little.
+    overlap = np.sign(quads.corners - quads.corners.mean(1, keepdims=True)) * 0.01
+    points = voxel_centre(quads.corners + overlap + tile.corner)
+    column = np.clip(quads.corners[..., :2], 0, TILE - 1).astype(int)
+    # Things darken towards their feet, which sets them on the ground and makes height readable from above.
+    lift = np.interp(points[..., 2] - floor[column[..., 0], column[..., 1]], (0, 5), (0.74, 1.06))
+    face = _FACE_LIGHT[quads.face, None]
+    light = np.where(np.isin(label, GROUND)[:, None], (1 + face) / 2, face * lift)
+    colours = look.colours(label, origin)[:, None] * light[..., None]
+    stand_ins, tints = _pending_blocks(tile, look)
+    points, colours = np.concatenate([points, stand_ins]), np.concatenate([colours, tints])
+    return Mesh(points.reshape(-1, 3), colours.reshape(-1, 3), quad_triangles(len(points)))
+
+
+def _pending_blocks(tile: Tile, look: Look) -> tuple[np.ndarray, np.ndarray]:
+    """Corners and colours (Q, 4, 3) of a block for each latent that has no voxels yet, as large as its cover."""
+    latents = tile.latents[(tile.latents.origin == Origin.PENDING) & ~np.isin(tile.latents.label, list(look.hidden))]
+    if not len(latents):
+        return np.empty((0, 4, 3)), np.empty((0, 4, 3))
+    cube = _from_above(exposed_quads(np.zeros((1, 1, 1), np.uint8)))
+    side = np.sqrt(latents.cover) * (CELL - 0.5) * VOXEL
+    # Of two blocks of ground that overlap, the smaller stands out.
+    height = np.where(np.isin(latents.label, GROUND), VOXEL - side / 20, np.clip(side, 1.0, 2.0))
+    corners = latents.position[:, None, None] + cube.corners * np.column_stack([side, side, height])[:, None, None]
+    colours = look.colours(latents.label, latents.origin)[:, None] * _FACE_LIGHT[cube.face, None]
+    return corners.reshape(-1, 4, 3), colours.reshape(-1, 1, 3).repeat(4, 1)
+
+
+def body_grid(actor: Actor) -> tuple[int, ...]:
+    """How many voxels of about the usual size fill an actor's box."""
+    return tuple(max(2, round(side / VOXEL)) for side in actor.size)
+
+
+def body_mesh(actor: Actor, look: Look) -> Mesh:
+    """In the actor's unit box."""
+    if isinstance(actor.shape, RecordedShape):
+        occupied, to_box = actor.shape.occupied, actor.shape.to_box
+    else:
+        counts, rest = np.array(body_grid(actor)), Pose(0, 0, 0, 0)
+        to_box = np.diag([*1 / counts, 1.0])
+        to_box[:3, 3] = (1 / counts - 1) / 2
+        occupied = np.zeros(counts, bool)
+        index = actor_voxels(actor, rest, np.linalg.inv(box_to_world(actor, rest) @ to_box))
+        occupied[tuple(np.clip(index, 0, counts - 1).T)] = True
+    quads = _from_above(exposed_quads(np.where(occupied, 0, FREE)))
+    points = quads.corners.reshape(-1, 3) @ to_box[:3, :3].T + to_box[:3, 3]
+    light = _FACE_LIGHT[quads.face].repeat(4) * (0.93 + 0.3 * points[:, 2])
+    return Mesh(points, look.actor_colour(actor) * light[:, None], quads.triangles)
+
+
+def lane_arrows(tile: Tile) -> Mesh:
+    roads = tile.latents[(tile.latents.label == ROAD) & (tile.latents.cover > 0.4) & np.isfinite(tile.latents.yaw)]
+    centres, yaws = roads.position, roads.yaw
+    ground = tile.ground[tuple((voxel_index(centres[:, :2]) % TILE).T)]
+    points = np.empty((len(yaws), 4, 3))
+    points[..., :2] = centres[:, None, :2] + turned(_CHEVRON, yaws[:, None])
+    points[..., 2] = np.fmax(ground, centres[:, 2] + VOXEL / 2)[:, None] + 0.06
+    return Mesh(points.reshape(-1, 3), np.full((4 * len(yaws), 3), 205), quad_triangles(len(yaws)))
+
+
+def _from_above(quads: Quads) -> Quads:
+    """No camera goes under the ground."""
+    return quads[quads.face != UNDERSIDE]
