@@ -20,7 +20,7 @@ from pyvistaqt import QtInteractor
 from lw_core.scene.classes import FREE, VEHICLES
 from lw_core.scene.lattice import VOXEL, voxel_centre
 from lw_core.scene.palette import CALM
-from lw_core.voxels.frames import frame
+from lw_core.voxels.bodies import actor_voxels
 from lw_editor.dialogs.export import ExportDialog
 from lw_editor.files import EXAMPLE
 from lw_editor.hand import Hand, run_events
@@ -57,32 +57,33 @@ def start_up(folder: Path) -> tuple[float, float]:
     return float(frames[0]) - launched, float(frames[-1]) - launched
 
 
-def frame_rate(widget: QOpenGLWidget, advance: Callable[[int], None]) -> float:
-    """Frames a second that reach the screen, with `advance` called before each."""
-    loop, times = QEventLoop(), list[float]()
+def frame_rate(widget: QOpenGLWidget, advance: Callable[[int], None]) -> np.ndarray:
+    """Frames a second that reach the screen, and CPU ms a frame on all threads. `advance` is called before each."""
+    loop, times = QEventLoop(), list[tuple[float, float]]()
 
     def swapped() -> None:
-        times.append(time.perf_counter())
+        times.append((time.perf_counter(), time.process_time()))
         loop.quit()
 
     widget.frameSwapped.connect(swapped)
-    while len(times) < 8 or times[-1] - times[2] < SECONDS:
+    while len(times) < 6 or times[-1][0] - times[2][0] < SECONDS:
         before = len(times)
         advance(before)
         if len(times) == before:
             loop.exec()
     widget.frameSwapped.disconnect(swapped)
-    return (len(times) - 3) / (times[-1] - times[2])
+    wall, cpu = np.subtract(times[-1], times[2]) / (len(times) - 3)
+    return np.array([1 / wall, cpu * 1000])
 
 
-def playing(hand: Hand) -> float:
+def playing(hand: Hand) -> np.ndarray:
     hand.window.playback.toggle()
     rate = frame_rate(hand.window.view, lambda _: None)
     hand.window.playback.pause()
     return rate
 
 
-def dragging(hand: Hand) -> float:
+def dragging(hand: Hand) -> np.ndarray:
     """The vehicle nearest to the middle of the view, round and round."""
     view = hand.window.view
     vehicles = [hand.actor(i) for i in view.frame.poses if view.frame.scene.actors[i].label in VEHICLES]
@@ -98,15 +99,19 @@ def dragging(hand: Hand) -> float:
     return rate
 
 
-def cube_glyphs(hand: Hand) -> float:
-    """The usual PyVista way, from the same camera and without multisampling. It has only the ego's 80 m to draw."""
-    seen, camera = frame(hand.window.document.scene, hand.window.document.step), hand.window.view.frame.camera
-    index = np.argwhere(seen.semantics != FREE)
+def cube_glyphs(hand: Hand) -> np.ndarray:
+    """The voxels that the viewport has in reach, drawn the usual PyVista way, without multisampling."""
+    seen, camera = hand.window.view.frame, hand.window.view.frame.camera
+    parts = [(np.argwhere(t.labels != FREE) + t.corner, t.labels[t.labels != FREE]) for t in seen.tiles.values()]
+    for i, pose in seen.poses.items():
+        index = actor_voxels(seen.scene.actors[i], pose)
+        parts.append((index, np.full(len(index), seen.scene.actors[i].label)))
+    index, labels = (np.concatenate(column) for column in zip(*parts, strict=True))
     points = pyvista.PolyData(voxel_centre(index))
-    points["colour"] = CALM[seen.semantics[tuple(index.T)]]
+    points["colour"] = CALM[labels]
     cubes = points.glyph(geom=pyvista.Cube().scale(VOXEL), scale=False, orient=False)
     plotter = QtInteractor(multi_samples=0, auto_update=False)
-    plotter.add_mesh(cubes, scalars="colour", rgb=True).user_matrix = seen.to_world
+    plotter.add_mesh(cubes, scalars="colour", rgb=True)
     plotter.camera_position = np.array([camera.eye, camera.target, (0, 0, 1)])
     plotter.camera.view_angle = camera.view_degrees
     plotter.resize(hand.window.view.size())
@@ -117,23 +122,27 @@ def cube_glyphs(hand: Hand) -> float:
     return rate
 
 
-def longest_hold(hand: Hand, job: Callable[[], object]) -> tuple[float, float]:
-    """The GUI thread's longest time without an event, in ms, until a job's result is drawn; and the job's seconds."""
-    ticks, timer = [time.perf_counter()], QTimer(interval=2)
-    timer.timeout.connect(lambda: ticks.append(time.perf_counter()))
+def longest_hold(hand: Hand, job: Callable[[], object]) -> tuple[float, ...]:
+    """The GUI thread's longest ms between events, by the clock and by its own CPU time; and the job's seconds."""
+    ticks, timer = [(time.perf_counter(), time.thread_time())], QTimer(interval=2)
+    timer.timeout.connect(lambda: ticks.append((time.perf_counter(), time.thread_time())))
     timer.start()
     job()
     hand.settle()
-    seconds = time.perf_counter() - ticks[0]
+    seconds = time.perf_counter() - ticks[0][0]
     run_events(50)
-    return float(np.diff(ticks).max() * 1000), seconds
+    return *np.diff(ticks, axis=0).max(0) * 1000, seconds
 
 
 def measure(hand: Hand, source: Path, folder: Path) -> None:
     window = hand.window
 
     def hold(name: str, job: Callable[[], object]) -> None:
-        print("{:<44} GUI thread held {:4.0f} ms at most, in {:.2f} s".format(name, *longest_hold(hand, job)))
+        print(
+            "{:<44} longest hold {:.0f} ms (its own CPU {:.0f} ms), done in {:.2f} s".format(
+                name, *longest_hold(hand, job)
+            )
+        )
 
     def rates(name: str, step: int) -> None:
         for widget in (window.view, window):
@@ -145,8 +154,9 @@ def measure(hand: Hand, source: Path, folder: Path) -> None:
                 hand.settle()
                 found.append(rate(hand))
             where = f"{name}, viewport {window.view.width()}×{window.view.height()}"
-            print("{:<44} play {:.1f}, drag {:.1f}, cube glyphs {:.1f} frames/s".format(where, *found), end="")
-            print(f" ({min(found[:2]) / found[2]:.1f} times)")
+            fps, cpu = np.transpose(found)
+            print("{:<44} play {:.1f}, drag {:.1f}, cube glyphs {:.1f} frames/s".format(where, *fps), end="")
+            print(" ({:.1f} times); CPU {:.0f}, {:.0f}, {:.0f} ms a frame".format(fps[:2].min() / fps[2], *cpu))
 
     def export() -> None:
         hand.keys("Ctrl+E")
@@ -163,9 +173,13 @@ def measure(hand: Hand, source: Path, folder: Path) -> None:
     window.generator.warm_up()
     hold("Load torch and the models, and regenerate", window.generator.regenerate)
     hold(f"Open {source.name}", partial(reopen, source))
-    hold("Regenerate 8 s", window.generator.regenerate)
+    # Without new ground, and with the camera fixed, the frame is all that is drawn and it stays in view.
+    window.generation.outpaint.click()
+    window.commands["follow"].trigger()
+    hold("Regenerate 8 s, without new ground", window.generator.regenerate)
     export()
     rates(window.document.scene.name, 0)
+    window.commands["follow"].trigger()
     reopen(EXAMPLE)
     hand.settle()
     hold("Drive on to 60 s", partial(window.generator.drive_on, 60 - window.document.scene.seconds))

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 import threading
@@ -11,6 +12,7 @@ from PySide6.QtWidgets import QApplication, QMessageBox
 from lw_core import formats
 from lw_core.scene.track import Track
 from lw_editor.dialogs.export import ExportDialog
+from lw_editor.files import EXAMPLE
 from lw_editor.hand import wait_until
 from lw_editor.theme import LIGHT
 from tests.editor.dialogs import answer, choose_file, click, shown, type_into
@@ -156,6 +158,33 @@ def test_closing_during_a_job_stops_it_and_drops_its_result(window):
     assert started.wait(60)
     assert window.close()
     assert not results and not window.models.jobs
+
+
+QUIT_DURING_A_DRIVE = """
+import sys
+from lw_editor import main, window
+
+def start(self, path, start=window.Window.start):
+    def quit_once_busy():
+        if any(job.share > 0 for job in self.models.jobs):
+            print(self.document.scene.name, self.welcome.isVisible())
+            self.commands["quit"].trigger()
+
+    start(self, path)
+    self.document.opened.connect(lambda: self.generator.drive_on(600))
+    self.models.changed.connect(quit_once_busy)
+
+window.Window.start = start
+sys.exit(main.main())
+"""
+
+
+def test_the_program_opens_the_example_and_exits_cleanly_during_a_job(qapp):
+    environment = {**os.environ, "OMP_NUM_THREADS": "1"}
+    command = [sys.executable, "-c", QUIT_DURING_A_DRIVE]
+    run = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=600)
+    assert run.returncode == 0 and "Traceback" not in run.stderr, run.stderr
+    assert run.stdout.split() == [formats.load(EXAMPLE).name, "True"]
 
 
 EDIT_THEN_WAIT = """

@@ -1,0 +1,94 @@
+"""Follows the guide in a real window, and writes its pictures to docs/images.
+
+xvfb-run -a -s "-screen 0 2880x1800x24" python docs/screenshots.py
+"""
+
+import os
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageQt
+from PySide6.QtCore import QSettings
+from PySide6.QtWidgets import QApplication, QWidget
+
+from lw_core.scene.classes import Label
+from lw_editor.dialogs.export import ExportDialog
+from lw_editor.dialogs.new import NewDialog
+from lw_editor.editing import speed_at
+from lw_editor.hand import Hand, run_events
+from lw_editor.window import Window
+
+IMAGES = Path(__file__).parent / "images"
+
+
+def picture(hand: Hand, widget: QWidget) -> Image.Image:
+    hand.settle()
+    run_events(300)
+    return ImageQt.fromqpixmap(widget.grab()).convert("RGB").resize(widget.size().toTuple(), Image.Resampling.BOX)
+
+
+def save(image: Image.Image, name: str) -> None:
+    small = image.quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=3, dither=Image.Dither.NONE)
+    small.save(IMAGES / f"{name}.png", optimize=True)
+
+
+def follow_the_guide(hand: Hand) -> None:
+    window, view = hand.window, hand.window.view
+    window.start(None)
+    save(picture(hand, window), "guide-start")
+    window.welcome.dismiss.click()
+
+    scene, middle = window.document.scene, np.array(view.frame.camera.size) / 2
+    cars = [i for i in view.frame.poses if i and scene.actors[i].label == Label.CAR]
+    car = min(cars, key=lambda i: np.hypot(*(hand.actor(i) - middle)) + 200 * (speed_at(scene.actors[i], 0) < 2))
+    hand.drag(
+        hand.middle(window.insert.sources[Label.PEDESTRIAN]),
+        hand.pixel(*scene.ego.first_pose.matrix()[:2] @ (14, -2, 0, 1)),
+    )
+    pose = scene.actors[car].first_pose
+    hand.drag(hand.actor(car), view.frame.camera.project(pose.matrix()[:3] @ (2, 0, 0, 1)))
+    hand.move(hand.middle(window.notice))
+    save(picture(hand, window), "guide-edit")
+
+    hand.keys("R")
+    save(picture(hand, window), "editor")
+    hand.keys("7", "A")
+    save(picture(hand, window.centralWidget()), "guide-futures")
+    hand.keys("Esc", "Esc", "F", "8", "Ctrl+E")
+    export = window.findChild(ExportDialog)
+    assert export
+    export.path.setText("~/scenes/example-occ3d")
+    save(picture(hand, export), "guide-export")
+    export.reject()
+    hand.activate(window)
+
+    layers = Image.new("RGB", (2 * view.width(), 2 * view.height()))
+    for place, keys in enumerate([("O", "T"), ("O", "U"), ("N", "I"), ()]):
+        hand.keys(*(keys or ["9"]))
+        layers.paste(picture(hand, view), (place % 2 * view.width(), place // 2 * view.height()))
+        hand.keys(*(keys or ["8"]))
+    save(layers.resize((1200, 1200 * layers.height // layers.width), Image.Resampling.BOX), "layers")
+
+    hand.keys("Ctrl+N")
+    new = window.findChild(NewDialog)
+    assert new
+    save(picture(hand, new), "guide-new")
+    new.reject()
+
+
+def main() -> None:
+    # Drawn at twice the size and then halved, because software GL has no multisampling to smooth the edges.
+    os.environ["QT_SCALE_FACTOR"] = "2"
+    application = QApplication([])
+    with tempfile.TemporaryDirectory() as folder:
+        hand = Hand(Window(QSettings(f"{folder}/settings.ini", QSettings.Format.IniFormat), Path(folder)))
+        hand.window.commands["review"].setChecked(False)
+        hand.show()
+        follow_the_guide(hand)
+        hand.window.close_unasked()
+    application.quit()
+
+
+if __name__ == "__main__":
+    main()
