@@ -108,7 +108,7 @@ def _matrices(path: Path, prefix: str) -> np.ndarray:
 
 def _box(row: list[Any]) -> Box:
     *pose, length, width, height = map(float, row[2:])
-    sized = all(0 < side <= 2 * SIZE_RANGE[1] for side in (length, width, height))
+    sized = all(SIZE_RANGE[0] <= side <= 2 * SIZE_RANGE[1] for side in (length, width, height))
     if not (sized and 0 <= int(row[0]) < 2**30 and np.abs(pose).max() < 1e8):
         raise ValueError(f"the box of actor {row[0]} is impossible")
     return Box(actor_class(row[1]), Pose(*pose), (length, width, height))

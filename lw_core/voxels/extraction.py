@@ -83,6 +83,8 @@ def extract(grid: Grid) -> tuple[list[Sighting], Block]:
     sightings = []
     for piece in pieces:
         box = grid.boxes.get(piece.id) if piece.id else None
+        if box and np.linalg.norm(voxel_centre(piece.voxels.mean(0)) - box.pose[:3]) > max(box.size) + 3.0:
+            raise ValueError(f"the box of actor {piece.id} is far from its voxels")
         sightings.append(
             Sighting(piece, box.pose, box.size, True) if box else _boxed(piece, _bearing(piece, plain), ground)
         )

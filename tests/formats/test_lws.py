@@ -13,6 +13,7 @@ from lw_core.formats import lws
 from lw_core.scene.actor import Footprint, Intent, Waypoint
 from lw_core.scene.background import Background
 from lw_core.scene.lattice import FEATURES, GRID
+from lw_core.scene.scenario import Scenario, Script, Trigger
 from lw_core.scene.scene import Conditions, Masks, Source
 from lw_core.scene.shapes import Gaussians, RecordedShape
 from lw_core.scene.track import Pose
@@ -42,6 +43,17 @@ def full_scene():
         conditions=Conditions("curve", 0.5, 0.25),
         masks=Masks(np.ones(GRID, np.uint8), np.zeros(GRID, np.uint8), 99),
         name="Straße 1",
+        scenario=Scenario(
+            "cut-in",
+            {"gap": 8.0},
+            {"gap": 8.0, "from": "left"},
+            (1,),
+            "careful",
+            {1: Script(generated.track, 12, Trigger("ttc", 2.0, 3))},
+            scene.ego.first_pose,
+            (replace(recorded, id=3),),
+            ("a note",),
+        ),
         source=Source("test", Pose(1e5 / 3, 2.0, 3.0, 0.1), "town.xodr", ("a note",)),
     )
 
@@ -55,6 +67,9 @@ def assert_same(a, b):
         assert list(a) == list(b)
         for key in a:
             assert_same(a[key], b[key])
+    elif isinstance(a, tuple):
+        for own, other in zip(a, b, strict=True):
+            assert_same(own, other)
     elif isinstance(a, np.ndarray):
         np.testing.assert_array_equal(a, b, strict=True)
     else:
@@ -70,7 +85,7 @@ def test_every_field_comes_back_exactly(scene, tmp_path):
 
 def test_the_full_scene_exercises_every_field():
     scene = full_scene()
-    for values in ([scene], [scene.source], list(scene.actors.values()), [scene.actors[1].intent]):
+    for values in ([scene], [scene.source], [scene.scenario], list(scene.actors.values()), [scene.actors[1].intent]):
         for field in dataclasses.fields(values[0]):
             assert any(getattr(value, field.name) is not field.default for value in values), field.name
 
