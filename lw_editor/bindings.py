@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PySide6.QtWidgets import QMessageBox
 
+from lw_core.scene.actor import EGO
 from lw_core.scene.classes import MOVERS
 from lw_core.scene.scene import MAX_SECONDS
 from lw_editor import commands
@@ -72,6 +73,14 @@ def handlers(window: Window) -> dict[str, Callable[[], object]]:
         "inpaint": generator.inpaint,
         "traffic": generator.add_traffic,
         "drive": lambda: generator.drive_on(window.generation.further.value()),
+        "scenario": window.show_scenario,
+        "template": window.scenario.apply,
+        "untemplate": window.scenarios.remove,
+        "closed_loop": window.scenarios.drive,
+        "critical": lambda: window.scenarios.make_critical(window.scenario.ttc.value()),
+        "compare": window.scenarios.compare,
+        "sweep": partial(window.scenarios.browse_sweep, run=True),
+        "open_sweep": partial(window.scenarios.browse_sweep, run=False),
         "play": playback.toggle,
         "back": partial(playback.step_by, -1),
         "forward": partial(playback.step_by, 1),
@@ -109,6 +118,9 @@ def update_states(window: Window) -> None:
         "unpin_all": any(actor.intent.pinned for actor in scene.actors.values()),
         "clear_route": any(actor.intent.goal or actor.intent.waypoints for actor in movers),
         "futures": len(selection.actors) == len(movers) == 1,
+        "template closed_loop": scene.background.tiles,
+        "untemplate": scene.scenario and scene.scenario.template,
+        "critical": len(selection.actors) == len(movers) == 1 and EGO not in selection.actors,
         "inpaint": document.region,
         "other_side": window.files.imported,
     }

@@ -127,6 +127,20 @@ MENUS = (
         ),
     ),
     Submenu(
+        "&Scenario",
+        (
+            C("scenario", "Choose a &Template", "Ctrl+K", "car-brake-alert", "Show the Scenario panel"),
+            C("template", "&Apply the Template", tip="Stage it on the ego's road, and move the traffic around it"),
+            C("untemplate", "&Remove the Template", tip="Bring back those who were set aside for it"),
+            C("closed_loop", "&Drive in Closed Loop", tip="Let the chosen driver take the ego along its plan"),
+            C("critical", "&Make It Critical", "M", tip="Find near misses between the selected actor and the ego"),
+            None,
+            C("compare", "&Compare Drivers", tip="Score the drivers over a suite of generated scenarios"),
+            C("sweep", "Run a &Sweep…", tip="Run a template over the ranges in a TOML file"),
+            C("open_sweep", "&Open a Sweep…", tip="List a sweep's cases, and open any of them"),
+        ),
+    ),
+    Submenu(
         "&Play",
         (
             C("play", "&Play or Pause", "Space", "play"),

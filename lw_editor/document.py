@@ -61,6 +61,8 @@ class Offer:
     actor: int | None = None
     """The actor whose futures these are."""
     index: int = 0
+    notes: tuple[str, ...] = ()
+    """What to say of each of an actor's futures."""
 
 
 class Document(QObject):

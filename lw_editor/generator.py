@@ -145,7 +145,7 @@ class Generator(QObject):
             )
             return Offer("geometry", tuple(scenes))
 
-        self._start("Sample geometries", work, self._document.show_offer)
+        self.start("Sample geometries", work, self._document.show_offer)
 
     def offer_futures(self) -> None:
         if (actor := self._document.actor) is None:
@@ -170,7 +170,7 @@ class Generator(QObject):
             self._document.show_offer(offer)
             self.futures_offered.emit()
 
-        self._start(f"Imagine futures for {actor_name(actor)}", work, done)
+        self.start(f"Imagine futures for {actor_name(actor)}", work, done)
 
     def _stale_step(self, otherwise: int) -> int:
         scene = self._document.scene
@@ -190,12 +190,12 @@ class Generator(QObject):
             if not quiet:
                 self.animated.emit(keep)
 
-        self._start(title, lambda progress: brought_up_to_date(scene, recipe, keep, progress), done)
+        self.start(title, lambda progress: brought_up_to_date(scene, recipe, keep, progress), done)
 
     def _edit(self, title: str, work: Callable[[Progress], Scene]) -> None:
-        self._start(title, work, lambda result: self._document.edit(title, lambda _: result))
+        self.start(title, work, lambda result: self._document.edit(title, lambda _: result))
 
-    def _start(self, title: str, work: Callable[[Progress], Result], done: Callable[[Result], None]) -> None:
+    def start(self, title: str, work: Callable[[Progress], Result], done: Callable[[Result], None]) -> None:
         def arrive(result: Result) -> None:
             self._held = lambda: done(result)
             self._release()

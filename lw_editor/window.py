@@ -26,18 +26,22 @@ from lw_editor.dialogs.new import NewDialog
 from lw_editor.document import Document, Selection
 from lw_editor.editing import Editing
 from lw_editor.files import EXAMPLE, Files
+from lw_editor.gauge import Gauge
 from lw_editor.generator import Generator
 from lw_editor.panels.actors import ActorList
+from lw_editor.panels.criticality import CriticalityStrip
 from lw_editor.panels.fields import Number, label, scrolled
 from lw_editor.panels.generation import GenerationPanel
 from lw_editor.panels.insert import InsertPanel
 from lw_editor.panels.inspector import Inspector
 from lw_editor.panels.layers import LayersPanel
 from lw_editor.panels.notice import Notice
+from lw_editor.panels.scenario import ScenarioPanel
 from lw_editor.panels.timeline import Timeline
 from lw_editor.panels.welcome import Welcome
 from lw_editor.playback import Playback
 from lw_editor.recovery import Recovery
+from lw_editor.scenarios import Scenarios
 from lw_editor.theme import DARK, LIGHT, apply_theme, icon
 from lw_editor.viewport.view import Viewport
 from lw_editor.wording import sentence
@@ -51,7 +55,7 @@ TOOLBAR = (
     (*(command.name for command in commands.TOOLS), "snap"),
     (*(command.name for command in commands.CAMERAS), "follow", "focus"),
 )
-ACTOR_MENU = ("park", "pin", "clear_route", "futures", "geometries", "duplicate", "copy", "delete", "focus")
+ACTOR_MENU = ("park", "pin", "clear_route", "futures", "critical", "geometries", "duplicate", "copy", "delete", "focus")
 
 
 class Window(QMainWindow):
@@ -66,12 +70,14 @@ class Window(QMainWindow):
         self.generator = Generator(self.document, self.models, self)
         self.files = Files(self.document, self.disk, settings, self)
         self.recovery = Recovery(self.document, self.disk, recovery_folder, self)
+        self.scenarios = Scenarios(self.document, self.generator, self.files, self)
+        self.gauge = Gauge(self.document, self)
         self.view = Viewport(self.document, self.editing, self.playback, self.models)
         self.commands = commands.Actions(self, self.view)
         for name in bindings.SWITCHES:
             self.commands[name].setChecked(bool(settings.value(f"on/{name}", self.commands[name].isChecked(), bool)))
         self.commands.fill(self.menuBar())
-        self.notice = Notice(self.document, [self.disk, self.models], self.commands)
+        self.notice = Notice(self.document, [self.disk, self.models, self.scenarios.worker], self.commands)
         self.welcome = Welcome(self.view)
         self.insert = InsertPanel(self.view)
         self.actors = ActorList(self.view)
@@ -80,6 +86,9 @@ class Window(QMainWindow):
         self.inspector = Inspector(self.document, self.editing, self.commands)
         self.generation = GenerationPanel(self.generator, self.commands)
         self.timeline = Timeline(self.view, self.commands)
+        self.scenario = ScenarioPanel(self.document, self.scenarios, self.gauge, self.commands)
+        self.criticality = CriticalityStrip(self.view, self.timeline.lanes, self.gauge)
+        self.timeline.add_below(self.criticality)
         self._hint, self._position = label(style="muted"), label(style="muted")
         self._add_toolbar()
         self._add_panels()
@@ -121,6 +130,10 @@ class Window(QMainWindow):
         dialog.exported.connect(self.files.wrote)
         dialog.open()
 
+    def show_scenario(self) -> None:
+        self.docks["Scenario"].show()
+        self.docks["Scenario"].raise_()
+
     def back_out(self) -> None:
         """Esc undoes the most recent kind of commitment: a drag, a job, an offer, a region, the selection."""
         self.view.setFocus()
@@ -146,7 +159,7 @@ class Window(QMainWindow):
 
     def reset_layout(self) -> None:
         areas = dict.fromkeys(("Insert", "Actors", "View", "History"), Area.LeftDockWidgetArea)
-        areas |= dict.fromkeys(("Inspector", "Generate"), Area.RightDockWidgetArea)
+        areas |= dict.fromkeys(("Inspector", "Generate", "Scenario"), Area.RightDockWidgetArea)
         docks = self.docks
         for name, dock in docks.items():
             self.removeDockWidget(dock)
@@ -155,9 +168,11 @@ class Window(QMainWindow):
             dock.show()
         self.tabifyDockWidget(docks["Actors"], docks["View"])
         self.tabifyDockWidget(docks["View"], docks["History"])
+        self.tabifyDockWidget(docks["Inspector"], docks["Scenario"])
         docks["Actors"].raise_()
+        docks["Inspector"].raise_()
         self.resizeDocks([docks["Insert"], docks["Inspector"]], [250, 276], Qt.Orientation.Horizontal)
-        heights = {"Insert": 100, "Actors": 1000, "Inspector": 400, "Generate": 280, "Timeline": 150}
+        heights = {"Insert": 100, "Actors": 1000, "Inspector": 440, "Generate": 240, "Timeline": 200}
         self.resizeDocks([docks[name] for name in heights], list(heights.values()), Qt.Orientation.Vertical)
 
     def tell(self, message: str) -> None:
@@ -190,6 +205,7 @@ class Window(QMainWindow):
         self.playback.pause()
         self.view.cancel_gesture()
         self.recovery.close()
+        self.gauge.close()
         for worker in self.findChildren(Worker):
             worker.close()
         self.view.close()
@@ -236,6 +252,7 @@ class Window(QMainWindow):
             "History": self.history,
             "Inspector": scrolled(self.inspector),
             "Generate": scrolled(self.generation),
+            "Scenario": scrolled(self.scenario),
             "Timeline": self.timeline,
         }
         self.docks = {name: QDockWidget(name, self) for name in panels}
@@ -245,7 +262,7 @@ class Window(QMainWindow):
             dock.setFeatures(
                 QDockWidget.DockWidgetFeature.DockWidgetMovable | QDockWidget.DockWidgetFeature.DockWidgetClosable
             )
-            if name in ("Actors", "View", "History", "Timeline"):
+            if name in ("Actors", "View", "History", "Inspector", "Scenario", "Timeline"):
                 dock.setTitleBarWidget(QWidget())
             self.commands.menus["Panels"].addAction(dock.toggleViewAction())
         self.statusBar().addWidget(self._hint, 1)
@@ -273,6 +290,8 @@ class Window(QMainWindow):
         self.insert.picked.connect(self._choose_tool_for)
         self.models.failed.connect(self._fail)
         self.disk.failed.connect(self._fail)
+        self.scenarios.worker.failed.connect(self._fail)
+        self.gauge.worker.failed.connect(lambda _, cause: self._refuse(cause))
         self.recovery.worker.failed.connect(self._autosave_failed)
 
     def _run(self, name: str, *_: bool) -> None:

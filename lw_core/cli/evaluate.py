@@ -14,7 +14,7 @@ from lw_core.scene.scene import ROAD_KINDS, Conditions, Scene
 if TYPE_CHECKING:
     from lw_core.models.weights import Models
 
-TABLES = {"reconstruction": 100, "driving": 100, "streets": 200, "kinds": 204, "drives": 10}
+TABLES = {"reconstruction": 100, "driving": 100, "streets": 200, "kinds": 204, "drives": 10, "scenarios": 10}
 """Each table, and how many scenes it takes by default."""
 
 
@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from lw_core.evaluation import driving, long_drives, reconstruction, streets
+    from lw_core.evaluation import driving, long_drives, reconstruction, scenarios, streets
 
     models, count = lw_core.load_models(args.weights), args.count or TABLES[args.table]
     result: object
@@ -46,6 +46,8 @@ def run(args: argparse.Namespace) -> None:
         elif args.table == "driving":
             starts = zip(seeds(), _sources(args, count), strict=True)
             result = driving.driving(_rolled_out(scene, seed, args.raw, models) for seed, scene in starts)
+        elif args.table == "scenarios":
+            result = scenarios.scenarios(range(args.seed, args.seed + count), models, progress)
         elif args.table == "drives":
             result = [long_drives.long_drive(seed, args.kilometres, models)[1] for seed in seeds()]
         else:

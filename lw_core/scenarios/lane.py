@@ -71,7 +71,7 @@ class Lane:
     def follow(self, station: float, travel: np.ndarray, offset: ArrayLike = 0.0, anchor: float = 0.0) -> np.ndarray:
         """Poses (T, 6), on level ground at height 0, of an actor that is at `station` at the step `anchor`.
 
-        `travel` (T,) is how far it has gone along its own line, which on a bend is not the lane's. It may run backwards.
+        `travel` (T,) is how far it has gone along its own line, which on a bend is not the lane's. It may fall.
         """
         offsets, steps = np.broadcast_to(np.asarray(offset, float), travel.shape), np.arange(len(travel))
         bends = np.zeros(len(travel))

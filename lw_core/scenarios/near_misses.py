@@ -17,7 +17,7 @@ from lw_core.generation.loading import load_models, random, tensor
 from lw_core.generation.rollout import REPLAN
 from lw_core.models import flow, motion, outlook
 from lw_core.models.layers import mixed_precision
-from lw_core.models.outlook import LATER_X, SPEED, YAW
+from lw_core.models.outlook import LATER_X, LATER_Y, SPEED, YAW
 from lw_core.models.weights import Models
 from lw_core.progress import Progress, silent
 from lw_core.scenarios.contact import TTC, encounter, first_overlaps
@@ -32,7 +32,7 @@ from lw_core.scene.track import Track, turned, wrap
 
 TOLERANCE = 0.3
 LONGEST_TTC = 5.0
-CANDIDATES, ROUNDS, PARENTS = 96, 7, 16
+CANDIDATES, ROUNDS, PARENTS = 96, 11, 16
 LEAD_IN, SPAN = 6 * RATE, 12 * RATE
 """The new motion begins this many steps before the actor is nearest to the ego, and lasts at most this many."""
 DIFFERENT = 1.0
@@ -129,7 +129,7 @@ def make_critical(
         aims, noise, poses, least, feasible, cost = pool = [part[pool[-1].argsort(kind="stable")] for part in pool]
         hits = feasible & (np.abs(least - ttc) <= TOLERANCE)
         chosen = _different(poses, np.flatnonzero(hits), count)
-        if len(chosen) == count and cost[chosen].max() < TOLERANCE / 2:
+        if len(chosen) == count and (cost[chosen].max() < TOLERANCE / 2 or done >= ROUNDS // 2):
             break
         parents = rng.choice(_different(poses, np.arange(len(poses)), PARENTS), CANDIDATES)
         change = rng.standard_normal((CANDIDATES, 4)) * _MUTATION * rng.choice([0.1, 0.3, 1.0], (CANDIDATES, 1))
@@ -182,7 +182,7 @@ def _driven(trial: Trial, aims: np.ndarray, noise: np.ndarray, models: Models) -
     classes = np.array([actor.label for actor in trial.others])
     others = outlook.actor_states(trial.poses.swapaxes(0, 1)[..., [0, 1, 3]] * sign, trial.other_sizes, classes)
     others[:-1, :, SPEED] = np.linalg.norm(np.diff(others[..., :2], axis=0), axis=-1) * RATE
-    others[: -outlook.LATER, :, LATER_X:] = others[outlook.LATER :, :, :2]
+    others[: -outlook.LATER, :, [LATER_X, LATER_Y]] = others[outlook.LATER :, :, :2]
     first = outlook.actor_states(own[:1, [0, 1, 3]] * sign, trial.sizes[1:], np.array([trial.actor.label]))
     states, moves = np.repeat(first.astype(float), len(aims), 0), []
     states[:, :3], states[:, SPEED] = own[0, [0, 1, 3]] * sign, pace[0]
@@ -210,7 +210,7 @@ def _guided(
     """One plan (K, PLAN) for each candidate, which sees the others but not its fellows."""
     everyone, local = np.vstack([states, others]).astype(np.float32), targets - (*trial.roads.corner, 0)
     everyone[:, :2] -= trial.roads.corner
-    everyone[:, LATER_X:] -= trial.roads.corner
+    everyone[:, [LATER_X, LATER_Y]] -= trial.roads.corner
     views, seen = outlook.blank(len(states)), everyone[len(states) - 1 :].copy()
     for row, target in enumerate(local):
         seen[0] = everyone[row]

@@ -123,7 +123,7 @@ def hard_brake(site: Site, given: Values) -> Iterator[Layout]:
 def stopped_car(site: Site, given: Values) -> Iterator[Layout]:
     ego = given["ego_speed"] / KMH
     gap = given.get("gap", ego * APPROACH)
-    time = _times(given, gap / ego, 0.0)
+    time = _times(given, gap / ego, gap / ego)
     for shift in SHIFTS:
         place = _before(site, shift + gap, site.bumpers(CAR[0]), site.across(given["impact"], site.kerb), time)
         yield Layout(site.lane.follow(shift, ego * time), [Part(Label.CAR, CAR, place)], gap / ego, {"gap": gap})

@@ -91,7 +91,7 @@ class Notice(QWidget):
             if offer.actor is not None:
                 actor = document.shown.actors[offer.actor]
                 metres = np.nansum(np.linalg.norm(np.diff(actor.track.poses[:, :2], axis=0), axis=1))
-                of = f" of {actor_name(actor)} covers {metres:.0f} m"
+                of = f" of {actor_name(actor)} {offer.notes[offer.index] if offer.notes else f'covers {metres:.0f} m'}"
             text = f"{offer.noun.capitalize()} {offer.index + 1}{of}. Compare, then take one."
             self._say("source-branch", ACCENT, text, *self.alternatives[: len(offer.scenes)], self.take, self.dismiss)
         elif document.region:

@@ -195,12 +195,15 @@ class Timeline(QWidget):
         transport.addSpacing(10)
         transport.addWidget(self.clock)
         transport.addStretch()
-        layout = QVBoxLayout(self)
+        layout = self._column = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(2)
         layout.addLayout(transport)
         layout.addWidget(self.lanes)
         self._document.time_changed.connect(self._show_time)
+
+    def add_below(self, widget: QWidget) -> None:
+        self._column.addWidget(widget)
 
     def _set_speed(self) -> None:
         self._playback.speed = self.speed.currentData()

@@ -96,7 +96,7 @@ def _open_journal(out: Path, fingerprint: str, stack: ExitStack) -> tuple[Binary
 def _finished(
     plan: Plan, out: Path, done: dict[int, int], pool: places.Workers, weights: Path | None, progress: Progress
 ) -> Iterator[tuple[Row, bytes | None]]:
-    """The missing cases as they finish. Few batches are under way at once, so memory does not grow with their number."""
+    """The missing cases as they finish. Few batches are under way at once, which keeps memory flat."""
 
     def completed(futures: Any, step: str) -> set[Future[Any]]:
         while True:

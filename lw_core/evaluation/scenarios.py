@@ -1,0 +1,185 @@
+"""How well templates fit and keep their parameters, how often Make it critical succeeds, and how long things take."""
+
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from lw_core.errors import LatentWorldError
+from lw_core.generation import animate, generate
+from lw_core.models.weights import Models
+from lw_core.progress import Progress, within
+from lw_core.scenarios.achieved import outcomes
+from lw_core.scenarios.closed_loop import careful_avoids
+from lw_core.scenarios.criticality import criticality
+from lw_core.scenarios.lane import Lane
+from lw_core.scenarios.near_misses import TOLERANCE, Trial, make_critical
+from lw_core.scenarios.staging import apply_template
+from lw_core.scenarios.survey import compare_drivers, standard_suite
+from lw_core.scene.actor import EGO
+from lw_core.scene.classes import MOVERS, Label
+from lw_core.scene.lattice import RATE
+from lw_core.scene.scene import Conditions, Scene
+from lw_core.scene.track import Track
+
+_STRAIGHT_ON = ("stopped-car", "hard-brake", "crossing-pedestrian", "occluded-child")
+SUITABLE = {"street": _STRAIGHT_ON, "curve": _STRAIGHT_ON, "motorway": ("cut-in",), "crossroads": ("turn-across-path",)}
+PRESETS = {"avoidable": {"gap": 30, "lateral_speed": 2}, "unavoidable": {"gap": 10, "lateral_speed": 3}}
+TARGETS = (0.0, 0.5, 1.0, 1.5, 2.0)
+ACTORS = 3
+"""Of each scene, drawn from those that come within NEAR metres of the ego."""
+NEAR = 15.0
+RANDOM_PATHS = 1500
+
+
+def scenarios(seeds: range, models: Models, progress: Progress) -> dict[str, Any]:
+    fits: dict[str, list[bool]] = defaultdict(list)
+    errors: dict[str, list[float]] = defaultdict(list)
+    causes, presets, searches = Counter[str](), Counter[str](), []
+    for done, seed in enumerate(seeds):
+        rng = np.random.default_rng(seed)
+        for road, templates in SUITABLE.items():
+            progress(0.9 * done / len(seeds), f"{road} {seed}")
+            scene = generate(seed, Conditions(road), models=models)
+            if road in ("street", "crossroads"):
+                searches += _searches(animate(scene, 8, seed=seed, outpaint=False, models=models), rng, models)
+            for template in templates:
+                try:
+                    scene = apply_template(scene, template, _drawn(template, rng), seed=seed, models=models)
+                except LatentWorldError as error:
+                    fits[f"{template} on {road}"].append(False)
+                    causes[str(error).split(" at ")[0].split(" (")[0]] += 1
+                    continue
+                fits[f"{template} on {road}"].append(True)
+                for name, value in _errors(scene).items():
+                    errors[name].append(value)
+            for name, settings in PRESETS.items() if road == "motorway" else ():
+                try:
+                    scene = apply_template(scene, "cut-in", settings, ego="careful", seed=seed, models=models)
+                except LatentWorldError:
+                    continue
+                presets[f"{name}, {'collides' if criticality(scene).collision else 'avoids it'}"] += 1
+    suite = standard_suite(seeds[0], models)
+    drivers = compare_drivers(suite, seed=seeds[0], models=models, progress=within(progress, 0.9, 1))
+    exists, hit, several, seconds = np.array(searches).reshape(-1, 4).T
+    return {
+        "fits": {name: f"{sum(fitted)} of {len(fitted)}" for name, fitted in fits.items()},
+        "misfits": dict(causes),
+        "largest_errors": {name: max(values) for name, values in errors.items()},
+        "r157_presets": dict(presets),
+        "make_critical": {
+            "cases": len(searches),
+            "a_path_exists": int(exists.sum()),
+            "on_target": int(hit.sum()),
+            "with_several_results": int(several.sum()),
+            "median_cpu_s": float(np.median(seconds)),
+            "longest_cpu_s": float(seconds.max(initial=0)),
+        },
+        "64_actors_20_s_cpu_ms": _crowd_times(suite[0]),
+        "drivers": drivers["drivers"],
+        "driver_scenarios": drivers["scenarios"],
+    }
+
+
+def _drawn(template: str, rng: np.random.Generator) -> dict[str, Any]:
+    """Settings from anywhere in the range of the test protocol that the template is modelled on."""
+    ego = rng.uniform(20, 60)
+    walk = {"ego_speed": rng.uniform(10, 60), "impact": rng.choice([25, 50, 75])}
+    families: dict[str, dict[str, Any]] = {
+        "stopped-car": {"ego_speed": rng.uniform(10, 80), "impact": rng.uniform(0, 100)},
+        "hard-brake": {"gap": rng.choice([12, 40]), "deceleration": rng.choice([2, 6])}
+        if rng.random() < 0.5
+        else {"ego_speed": (speed := rng.uniform(30, 80)), "gap": speed / 3.6, "deceleration": 4},
+        "crossing-pedestrian": {**walk, "side": str(rng.choice(["near", "far"]))},
+        "occluded-child": walk,
+        "turn-across-path": {"ego_speed": rng.choice([10, 15, 20]), "target_speed": rng.choice([30, 45, 60])},
+        "cut-in": {
+            "ego_speed": ego,
+            "target_speed": rng.uniform(10, ego - 10),
+            "gap": rng.uniform(0, 60),
+            "lateral_speed": rng.uniform(0.5, 3),
+            "side": str(rng.choice(["left", "right"])),
+        },
+    }
+    return families[template]
+
+
+def _errors(scene: Scene) -> dict[str, float]:
+    scales = {"ego_speed": 1, "target_speed": 1, "gap": 1, "lateral_speed": 1, "impact": scene.ego.size[1] / 100}
+    found = {}
+    for each in outcomes(scene):
+        if each.name in (*scales, "deceleration") and each.requested is not None:
+            error = np.inf if each.achieved is None else abs(float(each.achieved) - float(each.requested))
+            unit = {"impact": "m", "deceleration": "%"}.get(each.name, each.unit)
+            found[f"{each.name} ({unit})"] = error * (scales.get(each.name) or 100 / float(each.requested))
+    return found
+
+
+def _searches(scene: Scene, rng: np.random.Generator, models: Models) -> list[tuple[bool, bool, bool, float]]:
+    """Whether a feasible path exists, whether one and several were found, and the CPU time that took."""
+    ego, rows = scene.ego.track.during(0, scene.steps)[:, :2], []
+    near = [
+        actor.id
+        for actor in scene.actors.values()
+        if actor.id != EGO
+        and actor.label in MOVERS
+        and (np.linalg.norm(actor.track.during(0, scene.steps)[:, :2] - ego, axis=1) < NEAR).any()
+    ]
+    for actor in rng.permutation(near)[:ACTORS].tolist():
+        target, began = float(rng.choice(TARGETS)), time.process_time()
+        try:
+            hits = sum(miss.on_target for miss in make_critical(scene, actor, target, models=models))
+        except LatentWorldError:
+            hits = 0
+        spent = time.process_time() - began
+        rows.append((hits > 0 or _path_exists(Trial(scene, actor), target, rng), hits > 0, hits > 1, spent))
+    return rows
+
+
+def _path_exists(trial: Trial, target: float, rng: np.random.Generator) -> bool:
+    """With no network: whether any of many random changes of pace and swerves passes the same checks."""
+    lane, seconds = Lane.of_track(trial.own), np.arange(len(trial.own)) / RATE
+    pace = np.nan_to_num(np.linalg.norm(np.gradient(trial.own[:, :2], axis=0), axis=1)) * RATE
+    fastest, paths = 3.0 if trial.actor.label == Label.PEDESTRIAN else np.inf, []
+
+    def ramp(start: float, length: float) -> np.ndarray:
+        return (1 - np.cos(np.pi * np.clip((seconds - start) / length, 0, 1))) / 2
+
+    for _ in range(RANDOM_PATHS):
+        starts, lengths = np.sort(rng.uniform(0, seconds[-1], (2, 2))), rng.uniform(1, 4, (2, 2))
+        changes = (rng.uniform(-5, 2.2) * lengths[0, n] * ramp(starts[0, n], lengths[0, n]) for n in (0, 1))
+        travel = np.r_[0, np.clip(pace + sum(changes), 0, fastest)[1:].cumsum()] / RATE
+        aside = rng.uniform(-6, 6) * (ramp(starts[1, 0], lengths[1, 0]) - ramp(starts[1, 1], lengths[1, 1]))
+        # Nobody moves sideways faster than forwards.
+        aside = np.r_[0, np.clip(np.diff(aside), -np.diff(travel), np.diff(travel)).cumsum()]
+        paths.append(lane.follow(0.0, travel, aside) + np.array([0, 0, trial.own[0, 2], 0, 0, 0]))
+    ttc, feasible, _ = trial.judged(np.array(paths), target)
+    return bool((feasible & (np.abs(ttc - target) <= TOLERANCE)).any())
+
+
+def _crowd_times(scene: Scene) -> dict[str, float]:
+    """A scenario slowed to 20 s, with its traffic repeated at other times until there are 64 actors."""
+    steps, others = 20 * RATE + 1, [actor for actor in scene.actors.values() if actor.id != EGO]
+    actors = {}
+    for number, actor in enumerate([scene.ego, *(others * 63)[:63]]):
+        begin = 0.4 * (max(number - 1, 0) // len(others)) / (63 // len(others) + 1) * steps
+        track = Track.through(np.linspace(-begin, steps - 1, len(actor.track.poses)), actor.track.poses)
+        actors[number] = replace(actor, id=number, track=Track(track.during(0, steps)))
+    crowd = replace(scene, actors=actors, steps=steps, scenario=None)
+    found = criticality(crowd)
+    return {
+        "metrics": _median_ms(lambda: criticality(crowd)),
+        "careful_driver": _median_ms(lambda: careful_avoids(crowd, found)),
+    }
+
+
+def _median_ms(work: Callable[[], object]) -> float:
+    times = []
+    for _ in range(9):
+        began = time.process_time()
+        work()
+        times.append(1000 * (time.process_time() - began))
+    return float(np.median(times))

@@ -1,0 +1,112 @@
+"""Tables of results: drivers compared, and a sweep's cases, any of which opens in the window."""
+
+import csv
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import (
+    QAbstractTableModel,
+    QModelIndex,
+    QPersistentModelIndex,
+    QSortFilterProxyModel,
+    Qt,
+    QUrl,
+    Signal,
+)
+from PySide6.QtGui import QDesktopServices
+from PySide6.QtWidgets import QDialog, QDialogButtonBox, QTableView, QVBoxLayout, QWidget
+
+from lw_core.errors import LatentWorldError
+from lw_core.formats.files import read_limited, reading
+from lw_editor.panels.fields import label
+
+Index = QModelIndex | QPersistentModelIndex
+Role = Qt.ItemDataRole
+_TOP = QModelIndex()
+
+
+class Rows(QAbstractTableModel):
+    """Text whose first row is the header. Cells that are numbers sort as numbers."""
+
+    def __init__(self, rows: list[list[str]], parent: QWidget) -> None:
+        super().__init__(parent)
+        self._header, *self._rows = rows
+
+    def rowCount(self, parent: Index = _TOP) -> int:
+        return len(self._rows)
+
+    def columnCount(self, parent: Index = _TOP) -> int:
+        return len(self._header)
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole) -> str | None:
+        return self._header[section] if role == Role.DisplayRole and orientation == Qt.Orientation.Horizontal else None
+
+    def data(self, index: Index, role: int = Role.DisplayRole) -> str | float | None:
+        text = self._rows[index.row()][index.column()]
+        if role == Role.UserRole:
+            return float(text) if text.lstrip("-").replace(".", "", 1).isdecimal() else text or float("inf")
+        return text if role == Role.DisplayRole else None
+
+
+class _TableDialog(QDialog):
+    def __init__(self, title: str, rows: list[list[str]], note: str, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.setWindowTitle(title)
+        self.rows = QSortFilterProxyModel(self, sortRole=Role.UserRole)
+        self.rows.setSourceModel(Rows(rows, self))
+        self.table = QTableView()
+        self.table.setModel(self.rows)
+        self.table.verticalHeader().hide()
+        self.table.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
+        self.table.horizontalHeader().setResizeContentsPrecision(50)
+        self.table.resizeColumnsToContents()
+        self.buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Close)
+        self.buttons.rejected.connect(self.reject)
+        layout = QVBoxLayout(self)
+        layout.addWidget(self.table, 1)
+        layout.addWidget(label(note, "muted", wrap=True))
+        layout.addWidget(self.buttons)
+        self.resize(900, 680)
+
+
+class ScoresDialog(_TableDialog):
+    def __init__(self, scores: dict[str, Any], parent: QWidget) -> None:
+        drivers = scores["drivers"]
+        rows = [
+            [name, *("undefined" if row[name] is None else f"{row[name]:.3f}" for row in drivers.values())]
+            for name in drivers["careful"]
+        ]
+        note = "\n".join(f"{name}: {text}" for name, text in scores["definitions"].items())
+        super().__init__(f"Drivers over {scores['scenarios']} scenarios", [["", *drivers], *rows], note, parent)
+
+
+class SweepDialog(_TableDialog):
+    chosen = Signal(Path)
+
+    def __init__(self, path: Path, rows: list[list[str]], parent: QWidget) -> None:
+        results = [row[rows[0].index("result")] for row in rows[1:]]
+        counts = f"{results.count('pass')} passed, {results.count('fail')} failed, {results.count('error')} not run"
+        super().__init__(path.parent.name, rows, f"{counts}. Double-click a case to open it.", parent)
+        self._folder = path.parent
+        self.table.sortByColumn(0, Qt.SortOrder.AscendingOrder)
+        self.table.setSortingEnabled(True)
+        self.table.activated.connect(self._open)
+        report = self.buttons.addButton("Heat Maps", QDialogButtonBox.ButtonRole.ActionRole)
+        report.setAutoDefault(False)
+        report.clicked.connect(lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(self._folder / "report.html")))
+
+    def _open(self, index: QModelIndex) -> None:
+        if name := index.siblingAtColumn(self.rows.columnCount() - 1).data():
+            self.chosen.emit(self._folder / name)
+
+
+def read_results(path: Path) -> list[list[str]]:
+    with reading(path):
+        try:
+            rows = list(csv.reader(read_limited(path).decode("utf-8-sig").splitlines(keepends=True)))
+        except csv.Error as error:
+            raise ValueError(error) from error
+    if not rows or rows[0][-1:] != ["file"] or "result" not in rows[0] or len({len(row) for row in rows}) > 1:
+        raise LatentWorldError(f"{path} is not the results.csv that a sweep wrote")
+    return rows

@@ -1,0 +1,129 @@
+"""The window's scenario work: templates, drivers, triggers, near misses, comparisons and sweeps.
+
+What needs torch is reached through `lw_core`'s lazy names, inside work that runs on a worker.
+"""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from PySide6.QtCore import QObject, Qt
+from PySide6.QtWidgets import QFileDialog, QWidget
+
+import lw_core
+from lw_core.progress import Progress, within
+from lw_core.scene.scenario import Setting
+from lw_core.scene.scene import Scene
+from lw_editor.dialogs.scores import ScoresDialog, SweepDialog, read_results
+from lw_editor.document import Document, Offer
+from lw_editor.files import Files
+from lw_editor.generator import ALTERNATIVES, Generator, Recipe, brought_up_to_date
+from lw_editor.wording import actor_name
+from lw_editor.worker import Worker
+
+
+def with_motion(scene: Scene, recipe: Recipe, progress: Progress) -> Scene:
+    if scene.steps > 1 and scene.stale_from is None:
+        return scene
+    return brought_up_to_date(scene, recipe, min(scene.stale_from or 0, scene.steps - 1), progress)
+
+
+class Scenarios(QObject):
+    def __init__(self, document: Document, generator: Generator, files: Files, window: QWidget) -> None:
+        super().__init__(window)
+        self.driver = "replay"
+        """Only the user sets this, because a name of the form MODULE:NAME runs code."""
+        self.worker = Worker(window)
+        """For long jobs that do not change the scene, so that editing goes on beside them."""
+        self._document, self._generator, self._files, self._window = document, generator, files, window
+
+    def apply(self, template: str, settings: Mapping[str, Setting]) -> None:
+        scene, recipe, driver = self._document.scene, self._generator.recipe, self.driver
+
+        def work(progress: Progress) -> Scene:
+            return lw_core.apply_template(
+                scene, template, settings, ego=driver, seed=recipe.seed, outpaint=recipe.outpaint, progress=progress
+            )
+
+        self._generator.start(f"Stage {template}", work, lambda result: self._take(f"Stage {template}", result))
+
+    def remove(self) -> None:
+        def work(_: Progress) -> Scene:
+            from lw_core.scenarios.staging import cleared
+
+            return cleared(scene)
+
+        scene, title = self._document.scene, "Remove the template"
+        self._generator.start(title, work, lambda result: self._document.edit(title, lambda _: result))
+
+    def drive(self) -> None:
+        scene, recipe, driver = self._document.scene, self._generator.recipe, self.driver
+
+        def work(progress: Progress) -> Scene:
+            moving = with_motion(scene, recipe, within(progress, 0, 0.4))
+            return lw_core.drive(moving, driver, seed=recipe.seed, progress=within(progress, 0.4, 1))
+
+        self._generator.start(f"Drive with {driver}", work, lambda result: self._take(f"Drive with {driver}", result))
+
+    def set_trigger(self, kind: str | None, value: float) -> None:
+        if actor := self._document.actor:
+            title = f"Set the trigger of {actor_name(actor)}"
+            self._document.edit(title, lambda scene: lw_core.set_trigger(scene, actor.id, kind, value), title)
+
+    def make_critical(self, ttc: float) -> None:
+        if (actor := self._document.actor) is None:
+            return
+        scene, recipe = self._document.scene, self._generator.recipe
+
+        def work(progress: Progress) -> Offer:
+            moving, rest = with_motion(scene, recipe, within(progress, 0, 0.2)), within(progress, 0.2, 1)
+            found = lw_core.make_critical(moving, actor.id, ttc, ALTERNATIVES, seed=recipe.seed, progress=rest)
+            notes = (
+                (f"has a least TTC of {miss.ttc:.2f} s" if miss.ttc else "is a collision")
+                + ("" if miss.on_target else f", the nearest to {ttc:g} s that was found")
+                for miss in found
+            )
+            return Offer("future", tuple(miss.scene for miss in found), actor.id, notes=tuple(notes))
+
+        def done(offer: Offer) -> None:
+            self._document.show_offer(offer)
+            self._generator.futures_offered.emit()
+
+        self._generator.start(f"Make {actor_name(actor)} critical", work, done)
+
+    def compare(self) -> None:
+        seed, driver = self._generator.recipe.seed, self.driver
+
+        def work(progress: Progress) -> dict:
+            from lw_core.scenarios.drivers import BUILT_IN
+            from lw_core.scenarios.survey import standard_suite
+
+            suite = standard_suite(seed, progress=within(progress, 0, 0.4))
+            return lw_core.compare_drivers(suite, (*BUILT_IN, driver), seed=seed, progress=within(progress, 0.4, 1))
+
+        self.worker.submit("Compare drivers", work, lambda scores: ScoresDialog(scores, self._window).show())
+
+    def browse_sweep(self, *, run: bool) -> None:
+        dialog = QFileDialog(self._window, "Run a Sweep" if run else "Open a Sweep", str(self._files.folder))
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
+        dialog.setNameFilter("Sweep files (*.toml)" if run else "A sweep's results (*.csv)")
+        dialog.fileSelected.connect(lambda name: self._sweep(Path(name)) if run else self._show_sweep(Path(name)))
+        dialog.open()
+
+    def _sweep(self, path: Path) -> None:
+        own = self.driver if ":" in self.driver else None
+        self.worker.submit(
+            f"Sweep {path.name}", lambda progress: lw_core.sweep(path, ego=own, progress=progress).csv, self._show_sweep
+        )
+
+    def _show_sweep(self, path: Path) -> None:
+        def show(rows: list[list[str]]) -> None:
+            dialog = SweepDialog(path, rows, self._window)
+            dialog.chosen.connect(self._files.open)
+            dialog.show()
+
+        self.worker.submit(f"Open {path.name}", lambda _: read_results(path), show)
+
+    def _take(self, title: str, scene: Scene) -> None:
+        self._document.commit(title, scene)
+        self._generator.animated.emit(0)

@@ -1,0 +1,184 @@
+import csv
+import json
+import os
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import lw_core
+from lw_core import LatentWorldError
+from lw_core.cli.main import main
+from lw_core.scenarios.sweeps.plan import read_plan
+from lw_core.scene.classes import Label
+from tests.samples import moving
+from tests.scenarios.roads import road
+
+NAME = "=1+1 <i> é"
+SWEEP = f"""
+name = "<script>alert(1)</script>"
+template = "stopped-car"
+scenes = ['roads\\{NAME}.lws']
+[parameters]
+ego_speed = {{ from = 20, to = 60, step = 20, unit = "km/h" }}
+gap = ["10 m", 15, 200]
+seconds = 4
+[thresholds]
+min_distance = 0.5
+"""
+LW = [sys.executable, "-c", "import sys; from lw_core.cli.main import main; sys.exit(main())"]
+
+
+def rows(folder):
+    with (folder / "results.csv").open(encoding="utf-8-sig", newline="") as stream:
+        return list(csv.DictReader(stream))
+
+
+@pytest.fixture(scope="module")
+def file(tmp_path_factory):
+    """As Notepad saves it."""
+    folder = tmp_path_factory.mktemp("sweep")
+    lw_core.save(
+        road("street").with_actors(moving(1, Label.CAR, 90, 3.5, np.pi, 0, 1)), folder / "roads" / f"{NAME}.lws"
+    )
+    (folder / "s.toml").write_bytes(SWEEP.replace("\n", "\r\n").encode("utf-8-sig"))
+    return folder / "s.toml"
+
+
+@pytest.fixture(scope="module")
+def results(file):
+    return lw_core.sweep(file, workers=1)
+
+
+def test_a_sweep_judges_each_case_and_goes_on_past_those_that_cannot_run(results):
+    table = rows(results.folder)
+    assert (table[1]["result"], table[1]["reason"], table[1]["impact_speed"]) == ("pass", "", "")
+    assert [row["result"] for row in table][2::3] == ["error"] * 3 and "seconds is 4" in table[2]["reason"]
+    assert (table[6]["result"], table[6]["reason"], table[6]["impact_speed"]) == (
+        "fail",
+        "collision min_distance",
+        "16.667",
+    )
+    assert (results.passed + results.failed, results.errors) == (6, 3)
+
+
+def test_a_row_opens_as_the_scene_that_was_measured(results):
+    row = rows(results.folder)[3]
+    scene = lw_core.load(results.folder / row["file"])
+    assert scene.background.tiles and scene.scenario.settings["ego_speed"] == 40
+    assert lw_core.report(scene)["collision"]["time"] == pytest.approx(float(row["collision_time"]), abs=1e-3)
+
+
+def test_names_stay_text(results):
+    page = results.report.read_text("utf-8")
+    assert rows(results.folder)[0]["scene"] == f"'{NAME}.lws"
+    assert "<script" not in page and "<i>" not in page and "&lt;script&gt;" in page and "é" in page
+    assert 'class="map"' in page and "src=" not in page and "http:" not in page
+
+
+def test_a_killed_sweep_resumes_with_the_same_results(file, results, tmp_path):
+    journal = tmp_path / "journal.jsonl"
+    with subprocess.Popen([*LW, "sweep", file, "-o", tmp_path, "--workers", "1"], stderr=subprocess.DEVNULL) as sweep:
+        while sweep.poll() is None and not (journal.exists() and journal.read_bytes().count(b"\n") > 2):
+            time.sleep(0.01)
+        sweep.kill()
+    first = (tmp_path / "cases" / "case-000000.lws").stat().st_mtime_ns
+    with journal.open("ab") as stream:
+        stream.write(b'{"case": 8, "colli')
+    lw_core.sweep(file, tmp_path, workers=2)
+    assert rows(tmp_path) == rows(results.folder)
+    assert (tmp_path / "cases" / "case-000000.lws").stat().st_mtime_ns == first
+
+
+def test_another_sweeps_folder_and_a_users_folder_are_left_alone(file, results):
+    with pytest.raises(LatentWorldError, match="holds a sweep of other"):
+        lw_core.sweep(file, ego="replay")
+    with pytest.raises(LatentWorldError, match="not a sweep's folder"):
+        lw_core.sweep(file, file.parent)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "named"),
+    [
+        ("template =", "tempalte =", "tempalte"),
+        ("gap =", "gaps =", "gaps"),
+        ('"10 m"', '"10 ft"', "gap is in m"),
+        ('unit = "km/h"', 'unit = "m/s"', "ego_speed is in km/h"),
+        ("to = 60", "to = 600", "ego_speed must be from"),
+        ("to = 60", "to = 10", "ego_speed must go from a lower"),
+        ("step = 20", "step = 0", "ego_speed.step"),
+        ("step = 20", "count = 99999", "limit is 100,000"),
+        ("step = 20", "stride = 20", "ego_speed.stride"),
+        ("seconds = 4", "seconds = []", "seconds is empty"),
+        ("seconds = 4", "seconds = true", "seconds must be a number"),
+        ("min_distance = 0.5", "min_dist = 0.5", "thresholds.min_dist"),
+        ("min_distance = 0.5", 'min_ttc = "1 m"', "min_ttc is in s"),
+        ("[parameters]", "seeds = [-1]\n[parameters]", "seeds"),
+        ("[parameters]", 'ego = "some.module:Driver"\n[parameters]', "--ego"),
+        ("roads\\", "streets\\", "scenes names"),
+        ("[thresholds]", "[thresholds", "not valid TOML"),
+    ],
+)
+def test_a_wrong_file_is_refused_before_any_case_runs(file, tmp_path, capsys, old, new, named):
+    wrong = file.with_name("wrong.toml")
+    wrong.write_text(SWEEP.replace(old, new), "utf-8")
+    assert main(["sweep", str(wrong), "-o", str(tmp_path / "out")]) == 1
+    assert named in capsys.readouterr().err and not (tmp_path / "out").exists()
+
+
+def test_the_example_has_a_thousand_cases():
+    assert len(read_plan(Path(__file__).parents[2] / "examples" / "cut-in.toml")) == 1000
+
+
+@pytest.mark.skipif(not os.environ.get("LW_TEST_RAY"), reason="starts a Ray head, which is slow; set LW_TEST_RAY=1")
+def test_a_ray_cluster_gives_the_same_results(file, results, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    options = f"--port={port} --node-ip-address=127.0.0.1 --num-cpus=2 --object-store-memory=200000000 --block"
+    command = [
+        Path(sys.executable).with_name("ray"),
+        "start",
+        "--head",
+        "--disable-usage-stats",
+        "--include-dashboard=false",
+    ]
+    alone = {
+        **os.environ,
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+        "RAY_USAGE_STATS_ENABLED": "0",
+        "PYTHONUNBUFFERED": "1",
+    }
+    with subprocess.Popen([*command, *options.split()], env=alone, stdout=subprocess.PIPE, text=True) as head:
+        try:
+            assert any("Ray runtime started" in line for line in head.stdout)
+            subprocess.run([*LW, "sweep", file, "-o", tmp_path, "--ray", f"127.0.0.1:{port}"], env=alone, check=True)
+        finally:
+            head.terminate()
+            head.stdout.read()
+    assert rows(tmp_path) == rows(results.folder)
+
+
+def test_the_commands_stage_edit_drive_and_report(tmp_path, capsys, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    lw_core.save(road(), "a.lws")
+    Path("coasting_driver.py").write_text("class Coasts:\n    def step(self, seen):\n        return 0, 0\n")
+
+    def reported(command):
+        assert main(command.split()) == 0
+        capsys.readouterr()
+        assert main(["report", "b.lws", "--json"]) == 0
+        return json.loads(capsys.readouterr().out)
+
+    first = reported("scenario a.lws stopped-car --set ego_speed=36 --no-outpaint -o b.lws")
+    assert first["collision"] == pytest.approx({"time": 5, "actor": 1, "impact_speed": 10})
+    edited = reported("scenario b.lws stopped-car --set gap=40 --no-outpaint --ego coasting_driver.py:Coasts -o b.lws")
+    assert edited["collision"]["time"] == pytest.approx(4)
+    driven = reported("drive b.lws -o b.lws")
+    assert driven["collision"] is None and 0 < driven["min_ttc"] < 4
+    kept = Path("b.lws").read_bytes()
+    assert main("scenario a.lws turn-across-path --no-outpaint -o b.lws".split()) == 1
+    assert "no side road" in capsys.readouterr().err and Path("b.lws").read_bytes() == kept
