@@ -12,7 +12,10 @@ ICON = Path(__file__).with_name("icon.svg")
 def main() -> int:
     parser = argparse.ArgumentParser(prog="lw-editor", description="Open the LatentWorld Editor.")
     parser.add_argument("file", nargs="?", type=Path, help="a scene, frame or log; by default the bundled example")
+    parser.add_argument("--weights", metavar="FOLDER", help="weights to use instead of the bundled ones")
     arguments = parser.parse_args()
+    if arguments.weights:
+        os.environ["LW_WEIGHTS"] = arguments.weights
     if sys.platform == "linux" and not any(os.environ.get(name) for name in ("DISPLAY", "WAYLAND_DISPLAY")):
         sys.exit("lw-editor: there is no display. The lw command works without one.")
 

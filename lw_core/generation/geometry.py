@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import torch
 
-from lw_core.generation import kerbs
+from lw_core.generation import kerbs, walls
 from lw_core.generation.codec import adopted, decode_bodies, decode_cells, with_features
 from lw_core.generation.level import Level, chunks, columns_of
 from lw_core.generation.loading import load_models, random, tensor
@@ -89,7 +89,8 @@ def shaped(
     cover = np.zeros(level.shape)
     floors = latents[np.isin(latents.label, kerbs.FLOORS)]
     np.add.at(cover, level.index(floors), floors.cover)
-    block = level.block(kerbs.repaired(labels, columns_of(cover > 0.6)) if repair else labels, cells)
+    paved = columns_of(cover > 0.6)
+    block = level.block(walls.repaired(kerbs.repaired(labels, paved), paved) if repair else labels, cells)
     if staying[cells].any():
         block = _around_staying(block, level.source, staying, renewed)
     return block, _relabelled(level, block, Latents.join([made, latents[inside & ~pending]]))
@@ -98,7 +99,8 @@ def shaped(
 @torch.inference_mode()
 def _sample_features(level: Level, latents: Latents, rng: np.random.Generator, models: Models) -> np.ndarray:
     network, slot = models.features, tensor(SLOT[latents.label], models)
-    index = (0, *(tensor(axis, models) for axis in level.index(latents)), slot)
+    i, j = (tensor(axis, models) for axis in level.index(latents))
+    index = (0, i, j, slot)
     pending = tensor(latents.origin == Origin.PENDING, models)
     given = torch.zeros(1, *level.shape, SLOTS, FEATURES, device=models.device)
     known, wanted, noise = torch.zeros_like(given[..., 0]), torch.zeros_like(given[..., 0]), torch.zeros_like(given)

@@ -36,7 +36,8 @@ def new_layout(
         latents = layout.to_latents(_as_right_hand(cells, side), level.first)
         graph = RoadGraph.of(latents, level.first, level.shape)
         ego_off = graph.road[middle - 1 : middle + 2, middle].min() < 0.6
-        tried.append((graph.stray().sum() / 3 + graph.gaps() / 4 + 8 * (graph.kind() != road) + 100 * ego_off, latents))
+        faults = graph.stray().sum() / 3 + graph.gaps() / 3 + (road == "motorway") * graph.undivided() / 3
+        tried.append((faults + 8 * (graph.kind() != road) + 100 * ego_off, latents))
         if tried[-1][0] < 1:
             break
     return replace(level, latents=min(tried, key=lambda pair: pair[0])[1])

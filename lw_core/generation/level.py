@@ -47,7 +47,7 @@ class Level:
     @property
     def known(self) -> np.ndarray:
         """The cells that are part of the scene."""
-        return self.source.known.reshape(self.shape[0], CELL, -1, CELL).any((1, 3))
+        return self.source.known.reshape(self.shape[0], CELL, -1, CELL).max((1, 3))
 
     def index(self, latents: Latents) -> tuple[np.ndarray, np.ndarray]:
         """Each latent's cell in this window."""

@@ -1,6 +1,7 @@
 """Loading weights once, and passing arrays to and from the networks."""
 
 import functools
+import os
 from pathlib import Path
 
 import numpy as np
@@ -15,8 +16,8 @@ STAGES = ("layout", "traffic", "geometry", "motion")
 
 
 def load_models(folder: str | Path | None = None) -> Models:
-    """The weights in a folder, by default the shipped ones, on the best device that there is."""
-    return _cached(Path(folder or ASSETS).resolve())
+    """The weights in a folder, by default that of LW_WEIGHTS or else the shipped ones."""
+    return _cached(Path(folder or os.environ.get("LW_WEIGHTS") or ASSETS).resolve())
 
 
 @functools.cache

@@ -1,4 +1,4 @@
-"""Layout diffusion for actors, and the rules that drop those who would stand where they cannot."""
+"""Layout diffusion for actors, and the rules that line vehicles up with their lane and drop those who would stand where they cannot."""
 
 from dataclasses import replace
 from functools import partial
@@ -23,7 +23,9 @@ from lw_core.scene.scene import Scene
 from lw_core.scene.track import Pose, Track, wrap
 from lw_core.voxels.ground import surface
 
-STEPS = 6
+STEPS = 8
+SPREAD = np.r_[np.ones(10), np.full(traffic.CHANNELS - 10, 1.35)]
+"""Of each channel's noise. So few steps favour the commonest class, and louder noise for the classes evens that."""
 CLEARANCE = 0.45
 """Just over a voxel, so that neighbours stay apart in the grid too."""
 
@@ -51,10 +53,14 @@ def new_actors(
         return []
     labels, poses = found.label[rows], found.pose[rows]
     sizes, codes = (part[:, 0] for part in sample_bodies(labels, np.ones((len(rows), 3)), [rng] * len(rows), models))
+    lane = level.latents.lanes(level.first, level.shape)[tuple(axis // CELL for axis in _columns(level, poses[:, :2]))]
+    along = np.abs(wrap(poses[:, 2] - lane)) < np.radians(25)
+    if repair:
+        poses[:, 2] = np.where(along & (labels != Label.PEDESTRIAN), lane, poses[:, 2])
     boxes = np.column_stack([poses, sizes[:, :2]])
     kept = np.arange(len(rows))
     if repair:
-        kept = np.flatnonzero(_well_placed(level, boxes, labels == Label.PEDESTRIAN))
+        kept = np.flatnonzero(_well_placed(level, boxes, labels == Label.PEDESTRIAN, along))
         kept = kept[_apart(boxes[kept], labels[kept] == Label.PEDESTRIAN, standing)]
     shapes = decode_bodies(codes, labels, models)
     actors = []
@@ -89,7 +95,8 @@ def _sample(
     given = {"ground": ground, "present": present, "density": np.array(density)}
     with mixed_precision(models.device):
         denoise = partial(models.traffic, **{name: tensor(array[None], models) for name, array in given.items()})
-        cells = flow.sample(denoise, flow.noise(rng, (1, *present.shape), models.device), STEPS, traffic.SHIFT)
+        noise = flow.noise(rng, (1, *present.shape), models.device) * tensor(SPREAD, models)
+        cells = flow.sample(denoise, noise, STEPS, traffic.SHIFT)
     found = cells[0].cpu().numpy()
     return traffic.to_placements(traffic.mirrored(found) if left else found, level.first)
 
@@ -99,19 +106,17 @@ def _columns(level: Level, xy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return index[..., 0], index[..., 1]
 
 
-def _well_placed(level: Level, boxes: np.ndarray, walks: np.ndarray) -> np.ndarray:
-    """Nobody stands in a wall; a vehicle is on the road, and faces along its lane."""
+def _well_placed(level: Level, boxes: np.ndarray, walks: np.ndarray, along: np.ndarray) -> np.ndarray:
+    """Nobody stands in a wall; a vehicle is on the road, and faces `along` its lane."""
     ground = surface(level.source)
     inner = boxes * [1, 1, 1, 0.9, 0.75]
     points = _columns(level, np.concatenate([corners(inner), boxes[:, None, :2]], 1))
     free = ~ground.blocked[points].any(1) & (ground.label[points] != FREE).all(1)
-    lanes = level.latents.lanes(level.first, level.shape)
-    astray = np.abs(wrap(boxes[:, 2] - lanes[points[0][:, -1] // CELL, points[1][:, -1] // CELL]))
-    return free & (walks | (ground.label[points] == ROAD).all(1) & (astray < np.radians(20)))
+    return free & (walks | (ground.label[points] == ROAD).all(1) & along)
 
 
 def _apart(boxes: np.ndarray, walks: np.ndarray, standing: np.ndarray) -> np.ndarray:
-    kept = (separation(boxes[:, None], standing) > CLEARANCE).all(1)
+    kept = (separation(boxes[:, None], standing) > CLEARANCE).min(1, initial=True)
     close = separation(boxes[:, None], boxes) < CLEARANCE
     for row in np.argsort(walks, kind="stable"):
         if kept[row]:

@@ -70,6 +70,11 @@ class RoadGraph:
         kerb = ndimage.binary_dilation(outline) & ~outline & ~self._rim
         return int((kerb & (ndimage.maximum_filter(self.sidewalk, 3) < 0.3)).sum())
 
+    def undivided(self) -> int:
+        """Rows across the window in which the road has no median."""
+        inner = ndimage.binary_erosion(ndimage.binary_closing(self.cells, np.ones((1, 3))), np.ones((1, 3)))
+        return int((((1 - self.road) * inner).sum(1) < 0.45).sum())
+
     @cached_property
     def _island(self) -> np.ndarray:
         """What the road encloses, if that is round enough to be a roundabout's middle."""

@@ -47,7 +47,8 @@ class Roads:
         if left:
             maps = [layer[:, ::-1] for layer in maps]
             maps[1], start[1] = -maps[1], -start[1] - shape[1] * VOXEL
-        return Roads(outlook.road_map(maps[0], maps[0] == FREE, maps[1]), start, *maps[2:], centre.copy())
+        label, flow, height, blocked, known = maps
+        return Roads(outlook.road_map(label, label == FREE, flow), start, height, blocked, known, centre.copy())
 
     def columns(self, xy: np.ndarray) -> tuple[tuple[np.ndarray, np.ndarray], np.ndarray]:
         """The nearest column to each point, and whether the point is inside the scene."""

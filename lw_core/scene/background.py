@@ -81,7 +81,7 @@ class Background:
         known = np.zeros((shape[0] * CELL, shape[1] * CELL), bool)
         for tile, own, out in self._under((first[0] * CELL, first[1] * CELL), known.shape):
             known[out] = tile.known[own]
-        return known.view(np.uint64).reshape(shape[0], CELL, shape[1]).any(1)
+        return known.view(np.uint64).reshape(shape[0], CELL, shape[1]).max(1) > 0
 
     def latents_in(self, corner: tuple[int, int], shape: tuple[int, int]) -> Latents:
         """The latents that stand in those columns."""
@@ -108,7 +108,7 @@ class Background:
             labels[new, first : first + block.labels.shape[2]] = block.labels[out][block.known[out]]
             used = np.flatnonzero((labels != FREE).any((0, 1))).tolist() or [first]
             kept = self.latents_in(corner, (TILE, TILE))
-            touched = new.reshape(TILE // CELL, CELL, TILE // CELL, CELL).any((1, 3))
+            touched = new.reshape(TILE // CELL, CELL, TILE // CELL, CELL).max((1, 3))
             added = latents[(latent_tile == key).all(1)]
             tiles[key] = Tile(
                 labels[:, :, used[0] : used[-1] + 1].copy(),

@@ -72,6 +72,8 @@ def background_objective(network: LayoutNet, run: Run) -> Objective:
 def traffic_objective(network: TrafficNet, run: Run) -> Objective:
     towns = exemplary_towns(run, 120)
     shape = (TRAFFIC_CELLS, TRAFFIC_CELLS)
+    # The bits of the rarer classes would otherwise hardly count.
+    weight = torch.tensor([1.0] * 10 + [6.0] * (traffic.CHANNELS - 10), device=run.device)
 
     def example(rng: np.random.Generator) -> tuple[np.ndarray, ...]:
         town = towns[rng.integers(len(towns))]
@@ -85,7 +87,7 @@ def traffic_objective(network: TrafficNet, run: Run) -> Objective:
         ground = layout.to_cells(window.latents(), (0, 0), shape)
         there = rng.random(len(walks)) < rng.choice([0.0, rng.uniform(0, 0.6)])
         # SUMO's sidewalks are quiet, so a crowd is the pedestrians of several moments together.
-        moments = [step, *rng.integers(len(town.poses), size=rng.choice([0, rng.integers(14)]))]
+        moments = [step, *rng.integers(len(town.poses), size=int(rng.integers(14) * rng.integers(2)))]
         parts = [window.placements(moment, (walks | drives & (moment == step)) & ~there) for moment in moments]
         cells = traffic.to_cells(traffic.Placements(*map(np.concatenate, zip(*parts, strict=True))), (0, 0), shape)
         present = traffic.to_cells(window.placements(step, there & ~town.scripted), (0, 0), shape)
@@ -96,6 +98,6 @@ def traffic_objective(network: TrafficNet, run: Run) -> Objective:
         ground = ground + torch.randn_like(ground) * 0.1 * (ground != 0)
         with mixed_precision(run.device):
             denoise = partial(network, ground=ground, present=present, density=density)
-            return flow.loss(denoise, cells, torch.ones_like(cells), traffic.SHIFT)
+            return flow.loss(denoise, cells, weight, traffic.SHIFT)
 
     return loss

@@ -48,7 +48,8 @@ def add_to_corpus(data: Path, corpus: Path, progress: Progress = silent) -> list
 def _sources(path: Path) -> Iterator[tuple[Path, str | None] | str]:
     """Each scene's path and name. A folder that is no source itself is searched."""
     try:
-        yield from ((path, name) for name in formats.scene_names(path) or [None])
+        names = formats.scene_names(path)
+        yield from ((path, name) for name in names) if names else [(path, None)]
     except LatentWorldError as error:
         if not path.is_dir():
             yield str(error)

@@ -17,7 +17,8 @@ def splat(gaussians: Gaussians, shape: tuple[int, int, int], groups: int = 1) ->
     """Density (groups, *shape) at the integer points of a grid, from equal runs of Gaussians given in its indices."""
     density = np.zeros((groups, *shape), np.float32)
     arrays = (gaussians.centre, gaussians.whitening, gaussians.weight)
-    _accumulate(*(np.ascontiguousarray(array, np.float32) for array in arrays), density)
+    centre, whitening, weight = (np.ascontiguousarray(array, np.float32) for array in arrays)
+    _accumulate(centre, whitening, weight, density)
     return density
 
 

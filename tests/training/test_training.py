@@ -1,13 +1,20 @@
+import subprocess
+import sys
+
+import numpy as np
 import pytest
 import torch
 
+import lw_core
 from lw_core.assets import ASSETS
 from lw_core.errors import LatentWorldError
 from lw_core.evaluation.held_out import held_out_scenes
 from lw_core.evaluation.reconstruction import reconstruction
 from lw_core.generation import load_models
 from lw_core.models.weights import NETWORKS, load_network, read_models
+from lw_core.scene.classes import ROAD
 from lw_core.training import features, loop
+from lw_core.training.own_data import town_of
 from lw_core.training.stages import train
 
 CPU = torch.device("cpu")
@@ -23,7 +30,7 @@ def test_every_stage_trains_and_the_set_loads(corpus, tmp_path, monkeypatch):
         assert any(not torch.equal(before[key], after[key]) for key in before), name
 
 
-def test_a_stopped_run_resumes_from_its_checkpoint_and_learns(corpus, tmp_path, monkeypatch):
+def test_a_stopped_run_resumes_from_its_checkpoint(corpus, tmp_path, monkeypatch):
     monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
     monkeypatch.setattr(loop, "WARM_UP", 1)
     reports = []
@@ -48,3 +55,40 @@ def test_training_without_a_corpus_says_how_to_make_one(tmp_path):
 
 def test_the_shipped_vae_reconstructs_a_town_that_it_has_not_seen(corpus):
     assert reconstruction(held_out_scenes(corpus, 4), load_models())["miou"] > 90
+
+
+def test_a_left_hand_scene_becomes_a_right_hand_town():
+    scene = lw_core.animate(lw_core.generate(1, lw_core.Conditions("motorway"), side="left"), 1, outpaint=False)
+    town = town_of(scene)
+    x, y, yaw = town.poses[0, 0]
+    assert town.labels[int(x / 0.4), int(y / 0.4), 2] == ROAD and yaw == 0
+    assert town.lanes[np.cos(town.lanes[:, 2]) < -0.9, 1].mean() > y + 2
+
+
+def test_two_processes_fine_tune_on_the_users_files(tmp_path):
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data" / "notes.txt").write_text("no scene")
+    lw_core.save(lw_core.generate(1), tmp_path / "data" / "street.lws")
+    command = ["train", "traffic", "--data", tmp_path / "data", "--fine-tune", "--steps", "2", "--device", "cpu"]
+    launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"]
+    script = tmp_path / "worker.py"
+    script.write_text(
+        "import os, sys\n"
+        "from lw_core.cli.main import main\n"
+        "from lw_core.training import stages\n"
+        "fit = stages.fit\n"
+        "def telling(name, network, *rest):\n"
+        "    fit(name, network, *rest)\n"
+        "    total = sum(float(p.detach().double().sum()) for p in network.parameters())\n"
+        "    open('sum' + os.environ['RANK'], 'w').write(repr(total))\n"
+        "stages.fit = telling\n"
+        "sys.exit(main())\n"
+    )
+    done = subprocess.run([*launch, script, *command, "-o", "out"], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0 and "notes.txt" in done.stderr, done.stderr
+    assert (tmp_path / "sum0").read_text() == (tmp_path / "sum1").read_text()
+    before, after = (
+        load_network(folder, "traffic", CPU).grid.cells_out.weight for folder in (ASSETS, tmp_path / "out")
+    )
+    assert not torch.equal(before, after)
+    read_models(tmp_path / "out", CPU)

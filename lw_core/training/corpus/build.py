@@ -125,12 +125,12 @@ def _shifted(network: Network, by: np.ndarray) -> Network:
     def moved(shape: shapely.Geometry) -> shapely.Geometry:
         return shapely.transform(shape, lambda points: points + by)
 
-    return Network(
-        [replace(lane, points=lane.points + by) for lane in network.lanes],
-        network.onward,
-        [replace(node, outline=moved(node.outline), centre=node.centre + by) for node in network.junctions],
-        [centre + by for centre in network.roundabouts],
-        [moved(outline) for outline in network.buildings],
+    return replace(
+        network,
+        lanes=[replace(lane, points=lane.points + by) for lane in network.lanes],
+        junctions=[replace(node, outline=moved(node.outline), centre=node.centre + by) for node in network.junctions],
+        roundabouts=[centre + by for centre in network.roundabouts],
+        buildings=[moved(outline) for outline in network.buildings],
     )
 
 

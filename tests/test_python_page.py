@@ -1,0 +1,9 @@
+import re
+from pathlib import Path
+
+
+def test_the_python_pages_examples_run(tmp_path, monkeypatch):
+    page = (Path(__file__).parents[1] / "docs" / "python.md").read_text(encoding="utf-8")
+    monkeypatch.chdir(tmp_path)
+    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), {})
+    assert len(list((tmp_path / "street" / "gts").glob("*/*/labels.npz"))) == 11
