@@ -30,13 +30,13 @@ class Roads:
     centre: np.ndarray
 
     @staticmethod
-    def around(scene: Scene, centre: np.ndarray) -> "Roads":
+    def around(scene: Scene, centre: np.ndarray, reach: int = REACH) -> "Roads":
         """The map near `centre`, which is in this frame."""
         left = scene.side == "left"
         middle = cell_index(centre * (1, -1 if left else 1))
         tiles = np.array([*scene.background.tiles, middle // (TILE // CELL)]) * (TILE // CELL)
-        first = np.maximum(middle - REACH, tiles.min(0))
-        cells = np.minimum(middle + REACH, tiles.max(0) + TILE // CELL) - first
+        first = np.maximum(middle - reach, tiles.min(0))
+        cells = np.minimum(middle + reach, tiles.max(0) + TILE // CELL) - first
         corner, shape = (int(first[0]) * CELL, int(first[1]) * CELL), (int(cells[0]) * CELL, int(cells[1]) * CELL)
         block, latents = scene.background.block(corner, shape), scene.background.latents_in(corner, shape)
         ground = surface(block)
