@@ -22,6 +22,8 @@ from lw_core.scene.scene import Side
 STEPS, GROWING_STEPS = 10, 7
 TRIES = 4
 """Layouts sampled for a window at most. The first without a fault is taken, or else the one with the least."""
+GUIDED_SHIFT = 2.2
+"""Where a guide settles the roads, more of the steps go to the details."""
 TEMPERATURE = 0.9
 
 
@@ -101,7 +103,7 @@ def _sample(
 
     with mixed_precision(models.device):
         noise = TEMPERATURE * flow.noise(rng, (1, *given.shape), models.device)
-        return flow.sample(denoise, noise, steps, layout.SHIFT)[0].cpu().numpy()
+        return flow.sample(denoise, noise, steps, GUIDED_SHIFT if guide else layout.SHIFT)[0].cpu().numpy()
 
 
 def _as_right_hand(cells: np.ndarray, side: Side) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Layout diffusion for actors, and the rules that line vehicles up with their lane and drop those who would stand where they cannot."""
+"""Layout diffusion for actors, and the rules that line vehicles up with their lane and drop the misplaced."""
 
 from dataclasses import replace
 from functools import partial

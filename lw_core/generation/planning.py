@@ -73,12 +73,14 @@ def next_moves(
     impatience = np.clip(2 * (own[:, WAITED] - np.where(queues, PATIENCE_IN_A_QUEUE, PATIENCE)), 0, 24)
     blocked = (in_line & (gap < 6 + 3 * own[:, None, SPEED]) & stays).any(1)
     braked = steering.drive(own, base[:, None].repeat(len(BRAKING), 1), BRAKING)
-    swerved = steering.drive(own, _swerved(base, own[:, SPEED], impatience > 0), np.zeros(len(SWERVES)))
+    swerved = steering.drive(own, _swerved(base, own[:, SPEED], impatience > 0, place), np.zeros(len(SWERVES)))
     by_rule = np.concatenate([braked, swerved], 1)
 
     futures = fixed[:, None].repeat(len(_RELUCTANCE), 1)
     futures[rows] = np.concatenate([sampled, by_rule], 1)
-    costs = np.concatenate([costs, ranking.own_costs(by_rule, own, roads)], 1) + _RELUCTANCE
+    costs = np.concatenate([costs, ranking.own_costs(by_rule, own, roads)], 1)
+    # One that has somewhere to go, and is wedged for long, will in the end cross a kerb.
+    costs = costs / (1 + np.isfinite(place[:, :1]) * np.maximum(own[:, None, WAITED] - 10, 0)) + _RELUCTANCE
     costs += impatience[:, None] * np.clip(1 - futures[rows, :, :20, 3].mean(2), 0, 1)
     costs[~blocked & (impatience == 0), -len(SWERVES) :] = np.inf
     table = np.full(futures.shape[:2], np.inf)
@@ -87,12 +89,13 @@ def next_moves(
     return futures[rows, choice], np.where(choice < SAMPLES, choice, best)
 
 
-def _swerved(paths: np.ndarray, speed: np.ndarray, sets_off: np.ndarray) -> np.ndarray:
-    """Each path (N, steps, 2) moved aside by SWERVES. For an actor that `sets_off` it is slow, and straight on."""
+def _swerved(paths: np.ndarray, speed: np.ndarray, sets_off: np.ndarray, place: np.ndarray) -> np.ndarray:
+    """Each path moved aside by SWERVES. An actor that `sets_off` makes slowly for its `place`, if any."""
     seconds = np.arange(paths.shape[1]) / RATE
     onwards = np.outer(np.minimum(speed[sets_off], 1.5), seconds) + 0.8 * seconds**2 / (1 + seconds / 2)
     paths = paths.copy()
-    paths[sets_off] = onwards[..., None] * [1, 0]
+    bearing = np.nan_to_num(np.arctan2(place[sets_off, 1], place[sets_off, 0])).clip(-1, 1)
+    paths[sets_off] = onwards[..., None] * turned([1.0, 0.0], bearing)[:, None]
     share = np.clip(paths[..., 0] / np.maximum(1.8 * speed, 3)[:, None], 0, 1)
     return paths[:, None] + (SWERVES[:, None] * (share**2 * (3 - 2 * share))[:, None])[..., None] * [0, 1]
 

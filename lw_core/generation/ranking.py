@@ -6,7 +6,7 @@ import numpy as np
 from lw_core.generation.roads import Roads
 from lw_core.generation.steering import HORIZON
 from lw_core.models import outlook
-from lw_core.models.outlook import LENGTH, SPEED, WALKS, WIDTH
+from lw_core.models.outlook import LENGTH, SPEED, WALKS, WIDTH, YAW
 from lw_core.scene.boxes import separation
 from lw_core.scene.track import turned
 
@@ -32,7 +32,8 @@ def own_costs(futures: np.ndarray, states: np.ndarray, roads: Roads) -> np.ndarr
         astray = 3 * beyond + 4 * beyond**2 + 8 * (view[..., outlook.EDGE] < 2) + against
         cost += inside * (np.where(walks, 0, np.where(seen, 1, 0.3) * astray) + 6 * roads.blocked[column])
     slowing = np.clip(states[:, None, SPEED] + 0.5 - futures[:, :, 14, 3], 0, 2)
-    return cost @ _URGENCY[1::2] + 0.25 * slowing
+    wandering = walks[..., 0] * np.abs(futures[:, :, 19, 2] - states[:, None, YAW])
+    return cost @ _URGENCY[1::2] + 0.25 * slowing + 0.6 * wandering
 
 
 def choose(futures: np.ndarray, states: np.ndarray, costs: np.ndarray) -> np.ndarray:

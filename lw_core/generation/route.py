@@ -17,7 +17,7 @@ def route(roads: Roads, pose: np.ndarray, bearing: float) -> np.ndarray:
     """Points (N, 2) from near `pose` to the way out that leads most towards `bearing`; none if there is no way out."""
     view, known = roads.road[1::STRIDE, 1::STRIDE], roads.known[1::STRIDE, 1::STRIDE]
     edge = view[..., outlook.EDGE] * outlook.EDGE_STEP
-    usable = known & (edge > 0.9) & (view[..., outlook.KIND] != outlook.UNSEEN) & ~roads.blocked[1::STRIDE, 1::STRIDE]
+    usable = known & (edge > 1.1) & (view[..., outlook.KIND] != outlook.UNSEEN) & ~roads.blocked[1::STRIDE, 1::STRIDE]
     nodes = np.argwhere(usable)
     xy = roads.corner + (nodes * STRIDE + 1.5) * VOXEL
     ahead = np.linalg.norm(xy - pose[:2] - turned([3.0, 0.0], pose[2]), axis=1)
