@@ -94,7 +94,7 @@ class Scenarios(QObject):
         seed, driver = self._generator.recipe.seed, self.driver
 
         def work(progress: Progress) -> dict:
-            from lw_core.scenarios.drivers import BUILT_IN
+            from lw_core.scenarios.parameters import BUILT_IN
             from lw_core.scenarios.survey import standard_suite
 
             suite = standard_suite(seed, progress=within(progress, 0, 0.4))

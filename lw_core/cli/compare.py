@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from lw_core.scenarios.drivers import BUILT_IN
+    from lw_core.scenarios.parameters import BUILT_IN
     from lw_core.scenarios.report import shown
     from lw_core.scenarios.survey import standard_suite
 

@@ -114,7 +114,8 @@ class Run:
         velocities[0] = turned([self._speed, 0.0], poses[0, 3])
         station, offset = self.route.locate(poses[0, :2])
         # The plan's clock waits for an ego that has fallen behind, so that it stops and slows at the right places.
-        self._clock = min(self._clock + 1, np.searchsorted(self._planned_stations, self._gone + self._speed / RATE + 1))
+        reached = int(self._planned_stations.searchsorted(self._gone + self._speed / RATE + 1))
+        self._clock = min(self._clock + 1, reached)
         wanted = float(self._planned_speeds[min(int(self._clock), len(self.plan) - 1)])
         return Observation(
             *((self.start + step) / RATE, self._speed, wanted, self.route, float(station), float(offset)),

@@ -85,4 +85,4 @@ def _off_road(background: Background, points: np.ndarray) -> np.ndarray:
 def _verges(tile: Tile | None) -> np.ndarray:
     if tile is None:
         return np.zeros((TILE, TILE), bool)
-    return np.isin(tile.labels, GROUND).any(2) & ~np.isin(tile.labels, (ROAD, Label.OTHER_FLAT)).any(2)
+    return np.asarray(np.isin(tile.labels, GROUND).any(2) & ~np.isin(tile.labels, (ROAD, Label.OTHER_FLAT)).any(2))

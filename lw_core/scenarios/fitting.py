@@ -35,10 +35,8 @@ def fitted(scene: Scene, home: Pose, template: str, settings: Mapping[str, Setti
         steps, fault = _holds(scene, layout)
         cause = cause or fault
         if steps > max(held, min(layout.until * RATE + 3, len(layout.ego) - 1)):
-            best, held = (
-                replace(layout, note="; ".join(filter(None, [layout.note, fault and f"it ends early: {fault}"]))),
-                steps,
-            )
+            ending = (f"the scene ends early: {fault}",) if fault else ()
+            best, held = replace(layout, notes=layout.notes + ending), steps
         tries += best is not None
         if not fault or tries > _TRIES:
             break

@@ -1,17 +1,20 @@
 """The road under any points of a scene, read from the maps that G_M drives on."""
 
+from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from lw_core.generation.roads import Roads
+from lw_core.generation.roads import REACH, Roads
 from lw_core.models import outlook
 from lw_core.scene.background import Background
 from lw_core.scene.scene import Scene, Side
 
 PITCH = 51.2
 """Maps are centred on a lattice of this pitch, so that many runs on one road share them."""
+WIDE = 3
+"""Times as far as a rollout's usual map reaches: traffic that waits far down a template's road must see it."""
 
 
 class Ground(NamedTuple):
@@ -34,6 +37,11 @@ def roads_near(scene: Scene, centre: np.ndarray) -> Roads:
     return _roads(scene.background, scene.side, *np.rint(centre / PITCH).astype(int).tolist())
 
 
+def wide_roads(scene: Scene, centre: np.ndarray) -> Roads:
+    roads = _wide_roads(scene.background, scene.side, *np.rint(centre / (2 * WIDE * PITCH)).astype(int).tolist())
+    return replace(roads, centre=centre.copy())
+
+
 def ground_at(scene: Scene, points: np.ndarray) -> Ground:
     """For points (..., 2) in the world."""
     flat = points.reshape(-1, 2) * mirror(scene)
@@ -52,3 +60,8 @@ def ground_at(scene: Scene, points: np.ndarray) -> Ground:
 @lru_cache(maxsize=16)
 def _roads(background: Background, side: Side, i: int, j: int) -> Roads:
     return Roads.around(Scene(background, {}, 0, side=side), PITCH * np.array([i, j]))
+
+
+@lru_cache(maxsize=2)
+def _wide_roads(background: Background, side: Side, i: int, j: int) -> Roads:
+    return Roads.around(Scene(background, {}, 0, side=side), 2 * WIDE * PITCH * np.array([i, j]), WIDE * REACH)

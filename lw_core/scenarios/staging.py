@@ -99,8 +99,8 @@ def staged(
     except LatentWorldError as error:
         raise LatentWorldError(f"{template} does not fit: {error}") from error
     ids = (*ids, *range(scene.next_id, scene.next_id + len(layout.cast)))[: len(layout.cast)]
-    scripts, notes = scene.scenario.scripts if scene.scenario else {}, (layout.note,) if layout.note else ()
-    scenario = Scenario(template, dict(settings), layout.solved, ids, scripts=scripts, home=home, notes=notes)
+    scripts = scene.scenario.scripts if scene.scenario else {}
+    scenario = Scenario(template, dict(settings), layout.solved, ids, scripts=scripts, home=home, notes=layout.notes)
     cast = [
         Actor(number, part.label, part.size, Track(part.poses), size_pinned=True)
         for number, part in zip(ids, layout.cast, strict=True)
@@ -137,7 +137,7 @@ def _meetings(these: list[Actor], poses: np.ndarray, those: list[Actor], others:
         return []
     sizes = (np.array([actor.size for actor in actors]) for actors in (these, those))
     steps = first_overlaps(poses, next(sizes), others, next(sizes), CLEARANCE)
-    return [actor.id for actor, met in zip(those, (steps >= 0).any(0), strict=True) if met]
+    return [those[column].id for column in np.flatnonzero((steps >= 0).any(0))]
 
 
 def _in_the_way(scene: Scene) -> list[int]:

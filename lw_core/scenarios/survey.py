@@ -13,8 +13,9 @@ from lw_core.models.weights import Models
 from lw_core.progress import Progress, silent, within
 from lw_core.scenarios.closed_loop import Run, driven, moved
 from lw_core.scenarios.criticality import criticality
-from lw_core.scenarios.drivers import BUILT_IN, Ego, name_of, new_driver
+from lw_core.scenarios.drivers import Ego, name_of, new_driver
 from lw_core.scenarios.drivers.careful import BRAKING
+from lw_core.scenarios.parameters import BUILT_IN
 from lw_core.scenarios.staging import apply_template
 from lw_core.scene.actor import EGO
 from lw_core.scene.lattice import RATE
@@ -118,7 +119,7 @@ def _scores(suite: Sequence[Scene], ego: Ego, seed: int, models: Models, progres
         tracks.append(run.poses[0])
         decisions += [(1000 * d.seconds, d.branches, WATTS * d.cpu_seconds) for d in run.decisions]
     collisions, success, completion, complexity, error = np.mean(rows, 0).tolist()
-    latency, branches, energy = np.array(decisions or [(0.0, 0.0, 0.0)]).T
+    latency, branches, energy = np.array(decisions or [(0.0, 0, 0.0)]).T
     open_loop, closed_loop = 1 / (1 + error), 1 - collisions / complexity
     return {
         "success_rate": success,

@@ -1,5 +1,6 @@
 """The templates. Each solves backwards from its conflict, and offers the places where it might go, best first."""
 
+import contextlib
 import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -11,11 +12,12 @@ from lw_core.errors import LatentWorldError
 from lw_core.scenarios.ground import ground_at
 from lw_core.scenarios.lane import Lane
 from lw_core.scenarios.parameters import KMH
+from lw_core.scenarios.tracing import road_from
 from lw_core.scene.classes import Label
 from lw_core.scene.lattice import RATE
 from lw_core.scene.scenario import Setting
 from lw_core.scene.scene import Scene
-from lw_core.scene.track import turned, wrap
+from lw_core.scene.track import Pose, turned, wrap
 
 CAR, ADULT, CHILD = (4.023, 1.712, 1.427), (0.6, 0.5, 1.8), (0.711, 0.298, 1.154)
 """Euro NCAP's targets."""
@@ -43,7 +45,7 @@ class Layout:
     until: float
     """The seconds that the road must hold. The scene is cut short if it fails later."""
     solved: dict[str, Setting] = field(default_factory=dict)
-    note: str = ""
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,7 +96,8 @@ def cut_in(site: Site, given: Values) -> Iterator[Layout]:
                 [Part(Label.CAR, CAR, poses)],
                 start + changing * width / LANE_WIDTHS[0],
                 {**solved, "side": "left" if sign > 0 else "right"},
-                "the road has no second lane on that side, so the target starts in the oncoming one" * oncoming,
+                ("the road has no second lane on that side, so the target starts in the oncoming one",) * oncoming
+                + ("the scene ends before the ego has caught up",) * bool(meeting > time[-1]),
             )
 
 
@@ -171,27 +174,26 @@ def turn_across_path(site: Site, given: Values) -> Iterator[Layout]:
     ego, target, far = given["ego_speed"] / KMH, given["target_speed"] / KMH, -site.kerb
     time, found = _times(given, APPROACH, APPROACH), False
     usual = float(np.interp(given["ego_speed"], (10, 15, 20), (9.0, 11.75, 14.75)))
+    spot = site.bumpers(0.0), site.across(given["impact"], site.kerb)
     for radius in [given["radius"]] if "radius" in given else [usual, 0.8 * usual, 0.62 * usual]:
-        for station, angle in _turns(site, radius):
-            found, oncoming = True, _oncoming_offset(site, station)
-            lead_in = site.lane.place(station - np.arange(120.0, 0.0, -1.0))
-            turn = _turn(np.arange(0.0, 300.0), radius, angle, far)
-            path = Lane.through(
-                np.r_[lead_in, site.lane.place(station) + turned(turn, site.lane.heading(station))], 120
-            )
-            # The oncoming car's nearest corner meets the ego's front at the impact point.
-            along = np.arange(0, radius * angle + 15, 0.05)
-            spot = (site.bumpers(0.0), site.across(given["impact"], site.kerb))
-            stations, offsets = site.lane.locate(path.place(along) + turned(spot, path.heading(along)))
-            reached = np.maximum.accumulate(far * offsets), abs(oncoming) - CAR[1] / 2
-            own, met = (float(np.interp(reached[1], reached[0], values)) for values in (along, stations))
-            centre = site.lane.follow(met, np.array([0, CAR[0] / 2]), oncoming)[1, :2]
-            poses = site.lane.follow(float(site.lane.locate(centre)[0]), -target * time, oncoming, APPROACH * RATE)
-            driven = path.follow(own, ego * time, 0.0, APPROACH * RATE)
-            yield Layout(driven, [Part(Label.CAR, CAR, poses)], APPROACH, {"radius": radius})
+        turns = _turns(site, radius)
+        for oncoming in _oncoming_lanes(site, turns[0][0] + radius) if turns else ():
+            for station, angle in turns:
+                found, lead_in = True, site.lane.place(station - np.arange(120.0, 0.0, -1.0))
+                turn = turned(_turn(np.arange(0.0, 300.0), radius, angle, far), site.lane.heading(station))
+                path = Lane.through(np.r_[lead_in, site.lane.place(station) + turn], len(lead_in))
+                # The oncoming car's nearest corner meets the ego's front at the impact point.
+                along = np.arange(0, radius * angle + 15, 0.05)
+                stations, offsets = oncoming.locate(path.place(along) + turned(spot, path.heading(along)))
+                reached = np.maximum.accumulate(-far * offsets)
+                own, met = (float(np.interp(-CAR[1] / 2, reached, values)) for values in (along, stations))
+                poses = oncoming.follow(met - CAR[0] / 2, target * time, 0.0, APPROACH * RATE)
+                driven = path.follow(own, ego * time, 0.0, APPROACH * RATE)
+                if own > 0:
+                    yield Layout(driven, [Part(Label.CAR, CAR, poses)], APPROACH, {"radius": radius})
     if not found:
-        turn = f"a turn of radius {given['radius']:g} m" if "radius" in given else "a turn"
-        raise LatentWorldError(f"the ego's lane has no side road on the {'left' if far > 0 else 'right'} for {turn}")
+        wanted = f"a turn of radius {given['radius']:g} m" if "radius" in given else "a turn"
+        raise LatentWorldError(f"the ego's lane has no side road on the {'left' if far > 0 else 'right'} for {wanted}")
 
 
 def _turn(along: np.ndarray, radius: float, angle: np.ndarray | float, sign: int) -> np.ndarray:
@@ -216,15 +218,19 @@ def _turns(site: Site, radius: float) -> list[tuple[float, float]]:
     return [(float(stations[i]), float(angles[j, 0])) for i, j in best if np.isfinite(score[i, j])]
 
 
-def _oncoming_offset(site: Site, station: float) -> float:
-    """The middle of the nearest lane that runs the other way, on both sides of a junction."""
-    stations, offsets = station + np.arange(-30.0, 60.0, 3.0)[:, None], -site.kerb * np.arange(1.0, 18.0, 0.25)
+def _oncoming_lanes(site: Site, station: float) -> Iterator[Lane]:
+    """The nearest lane that runs the other way through a junction: parallel to the ego's, and then traced by itself."""
+    stations, offsets = station + np.arange(-39.0, 50.0, 3.0)[:, None], -site.kerb * np.arange(1.0, 18.0, 0.25)
     ground = ground_at(site.scene, site.lane.place(stations, offsets))
     against = ((turned(ground.flow, -site.lane.heading(stations))[..., 0] < -0.7) & ground.known).mean(0)
     if against.max() < 0.25:
         raise LatentWorldError("the ego's road has no oncoming lane")
     lane = np.abs(offsets[against >= 0.6 * against.max()])
-    return -site.kerb * max(min(lane[0] + LANE_WIDTHS[0] / 2, (lane[0] + lane[-1]) / 2), 2.8)
+    offset = -site.kerb * max(min(lane[0] + LANE_WIDTHS[0] / 2, (lane[0] + lane[-1]) / 2), 2.8)
+    yield Lane.through(site.lane.place(station + np.arange(150.0, -151.0, -3.0), offset))
+    x, y = site.lane.place(station, offset).tolist()
+    with contextlib.suppress(LatentWorldError):
+        yield road_from(site.scene, Pose(x, y, 0.0, float(site.lane.heading(station)) + math.pi)).lane
 
 
 def _before(site: Site, station: float, ahead: float, aside: np.ndarray | float, time: np.ndarray) -> np.ndarray:

@@ -63,7 +63,7 @@ def seen_from(scene: Scene, pose: np.ndarray, seed: int, models: Models) -> Scen
     return scene
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=8)
 def _road(background: Background, side: Side, x: float, y: float, yaw: float) -> Road:
     scene, start = Scene(background, {}, 0, side=side), np.array([x, y])
     under = ground_at(scene, start)

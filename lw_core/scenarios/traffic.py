@@ -8,7 +8,7 @@ from lw_core.generation.codec import adopted
 from lw_core.generation.loading import load_models
 from lw_core.generation.rollout import REPLAN, Rollout
 from lw_core.models.weights import Models
-from lw_core.scenarios.ground import roads_near
+from lw_core.scenarios.ground import wide_roads
 from lw_core.scene.lattice import RATE
 from lw_core.scene.scene import Scene
 from lw_core.scene.track import Track
@@ -17,7 +17,7 @@ from lw_core.scene.track import Track
 class Traffic:
     def __init__(self, scene: Scene, seed: int, models: Models | None) -> None:
         models = models or load_models()
-        self._rollout = Rollout(adopted(scene, models), 0, seed, models, roads_near=roads_near)
+        self._rollout = Rollout(adopted(scene, models), 0, seed, models, roads_near=wide_roads)
 
     @property
     def step(self) -> int:

@@ -55,7 +55,9 @@ def set_trigger(
     step = step if action is None else round(action * RATE)
     if not script.plan.start <= step < script.plan.stop:
         raise LatentWorldError(f"actor {actor_id} is not in the scene at {step / RATE:g} s")
-    return with_script(scene, actor_id, script.plan, Trigger(kind, value, step) if kind else None, track)
+    if kind is None:
+        return with_script(scene, actor_id, script.plan, None)
+    return with_script(scene, actor_id, script.plan, Trigger(kind, value, step), track)
 
 
 def reading(kind: str, route: Lane, poses: np.ndarray, sizes: np.ndarray, step: int) -> float:

@@ -3,7 +3,7 @@
 from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QComboBox, QLabel, QWidget
 
-from lw_core.scenarios.parameters import TEMPLATES, Parameter
+from lw_core.scenarios.parameters import BUILT_IN, TEMPLATES, Parameter
 from lw_core.scene.scenario import TRIGGERS, Scenario, Setting
 from lw_editor.commands import Actions
 from lw_editor.document import Document
@@ -12,7 +12,6 @@ from lw_editor.panels.fields import Number, button, choice, form, label, row
 from lw_editor.scenarios import Scenarios
 from lw_editor.wording import sentence
 
-DRIVERS = ("replay", "careful", "planner")
 AUTO = "auto"
 
 
@@ -24,7 +23,7 @@ class ScenarioPanel(QWidget):
         self.fields: dict[str, Number | QComboBox] = {}
         self.achieved: dict[str, QLabel] = {}
         self.template = choice({name: name for name in TEMPLATES})
-        self.driver = choice({name: name for name in DRIVERS})
+        self.driver = choice({name: name for name in BUILT_IN})
         self.driver.setEditable(True)
         self.driver.setToolTip("Who drives the ego. For a class of your own, type MODULE:NAME or FILE.py:NAME")
         self.note = label(style="muted", wrap=True)
@@ -95,7 +94,9 @@ class ScenarioPanel(QWidget):
         else:
             step = 0.1 if each.high <= 10 else 1.0
             # One step below its range, a field that may be left open reads "auto".
-            field = Number(each.unit, each.low - step * (each.default is None), each.high, 1, step)
+            field = Number(
+                each.unit, each.low - step * (each.default is None), each.high, 1 + (each.unit in ("m", "m/s")), step
+            )
             field.setSpecialValueText(AUTO if each.default is None else "")
             field.valueChanged.connect(self._edited)
         field.setToolTip(each.meaning)
@@ -126,8 +127,12 @@ class ScenarioPanel(QWidget):
             notes += [f"{len(scenario.set_aside)} set aside"] if scenario and scenario.set_aside else []
             self.note.setText(" ".join(map(sentence, notes)))
         self.note.setVisible(bool(scenario))
-        script = scenario.scripts.get(actor.id) if scenario and actor else None
-        trigger = script.trigger if script else None
+        trigger = None
+        if scenario and actor:
+            # Imported on need, to keep scipy's splines out of the window's start.
+            from lw_core.scenarios.triggers import script_of
+
+            trigger = script_of(self._document.scene, actor.id).trigger
         self.trigger.setCurrentIndex(self.trigger.findData(trigger.kind) if trigger else 0)
         self.trigger_value.setEnabled(trigger is not None)
         with QSignalBlocker(self.trigger_value):

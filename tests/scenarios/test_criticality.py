@@ -93,6 +93,6 @@ def test_each_kind_of_infeasible_motion_is_flagged_and_ordinary_motion_is_not():
 
 def test_a_car_on_a_bridge_and_an_absent_one_hit_nobody():
     above, absent = moving(1, CAR, 10, 0, 0, 0, 31), moving(2, CAR, 10, 0, 0, 0, 31)
-    above = replace(above, track=Track(above.track.poses + (0, 0, 6, 0, 0, 0)))
+    above = replace(above, track=Track(above.track.poses + np.array([0, 0, 6, 0, 0, 0])))
     absent.track.poses[2:-1] = np.nan
     assert criticality(played(road(), moving(0, CAR, 0, 0, 0, 10, 31), above, absent)).collision is None

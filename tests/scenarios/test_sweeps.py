@@ -1,6 +1,7 @@
 import csv
 import json
 import os
+import secrets
 import socket
 import subprocess
 import sys
@@ -31,6 +32,7 @@ seconds = 4
 min_distance = 0.5
 """
 LW = [sys.executable, "-c", "import sys; from lw_core.cli.main import main; sys.exit(main())"]
+slow = pytest.mark.skipif(not os.environ.get("LW_SLOW_TESTS"), reason="starts many processes; set LW_SLOW_TESTS=1")
 
 
 def rows(folder):
@@ -134,32 +136,49 @@ def test_the_example_has_a_thousand_cases():
     assert len(read_plan(Path(__file__).parents[2] / "examples" / "cut-in.toml")) == 1000
 
 
-@pytest.mark.skipif(not os.environ.get("LW_TEST_RAY"), reason="starts a Ray head, which is slow; set LW_TEST_RAY=1")
+@slow
+def test_a_case_that_kills_its_process_is_recorded(file, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    source = (
+        "import os\nclass Dies:\n    def step(self, seen):\n        return os._exit(1) if seen.speed > 10 else (0, 0)"
+    )
+    Path("dying_driver.py").write_text(source)
+    two = file.with_name("two.toml")
+    two.write_text(SWEEP.replace("to = 60", "to = 40").replace('["10 m", 15, 200]', "10"), "utf-8")
+    table = rows(lw_core.sweep(two, "out", ego="dying_driver:Dies", workers=1).folder)
+    assert [row["result"] for row in table] == ["fail", "error"] and "died" in table[1]["reason"]
+
+
+@slow
 def test_a_ray_cluster_gives_the_same_results(file, results, tmp_path):
+    pytest.importorskip("ray")
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    options = f"--port={port} --node-ip-address=127.0.0.1 --num-cpus=2 --object-store-memory=200000000 --block"
-    command = [
-        Path(sys.executable).with_name("ray"),
-        "start",
-        "--head",
-        "--disable-usage-stats",
-        "--include-dashboard=false",
-    ]
-    alone = {
-        **os.environ,
-        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+    # Even with statistics off, a head asks the clouds' metadata services who hosts it unless it finds this file,
+    # and tells a server that they are off. That server is a socket of ours here.
+    (tmp_path / "ray_bootstrap_config.yaml").write_text("provider: {type: local}")
+    sink = socket.create_server(("127.0.0.1", 0))
+    alone = os.environ | {
+        "HOME": str(tmp_path),
+        "RAY_AUTH_MODE": "token",
+        "RAY_AUTH_TOKEN": secrets.token_hex(32),
         "RAY_USAGE_STATS_ENABLED": "0",
+        "RAY_USAGE_STATS_REPORT_URL": f"http://127.0.0.1:{sink.getsockname()[1]}",
+        "no_proxy": "127.0.0.1",
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
         "PYTHONUNBUFFERED": "1",
     }
-    with subprocess.Popen([*command, *options.split()], env=alone, stdout=subprocess.PIPE, text=True) as head:
+    start = "start --head --block --disable-usage-stats --include-dashboard=false --node-ip-address=127.0.0.1"
+    command = [Path(sys.executable).with_name("ray"), *start.split(), f"--port={port}", "--num-cpus=2"]
+    with sink, subprocess.Popen(command, env=alone, stdout=subprocess.PIPE, text=True) as head:
         try:
             assert any("Ray runtime started" in line for line in head.stdout)
-            subprocess.run([*LW, "sweep", file, "-o", tmp_path, "--ray", f"127.0.0.1:{port}"], env=alone, check=True)
+            sweep = ["sweep", file, "-o", tmp_path / "out", "--ray", f"127.0.0.1:{port}"]
+            subprocess.run([*LW, *sweep], env=alone, check=True, timeout=300)
         finally:
             head.terminate()
             head.stdout.read()
-    assert rows(tmp_path) == rows(results.folder)
+    assert rows(tmp_path / "out") == rows(results.folder)
 
 
 def test_the_commands_stage_edit_drive_and_report(tmp_path, capsys, monkeypatch):

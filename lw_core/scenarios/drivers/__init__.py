@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING
 from lw_core.errors import LatentWorldError
 from lw_core.scenarios.drivers.careful import Careful
 from lw_core.scenarios.drivers.observation import Driver
+from lw_core.scenarios.parameters import BUILT_IN
 
 if TYPE_CHECKING:
     from lw_core.models.weights import Models
 
-BUILT_IN = ("replay", "careful", "planner")
 Ego = str | Callable[[], Driver]
 """A built-in driver's name, MODULE:NAME, or a driver's class."""
 

@@ -29,7 +29,7 @@ class Careful:
     def step(self, seen: Observation) -> Controls:
         hazards, gaps, speeds = self._assess(seen)
         ids = seen.ids.tolist()
-        for row in np.flatnonzero(hazards):
+        for row in np.flatnonzero(hazards).tolist():
             if ids[row] not in self._noticed and seen.sees(row):
                 self._noticed[ids[row]] = seen.time
         # The share of this step that comes after the driver has reacted to each actor.
@@ -56,11 +56,11 @@ class Careful:
         long, wide = (length[0] + length * cos + width * sin) / 2, (width[0] + length * sin + width * cos) / 2 + MARGIN
         ahead = stations - stations[0]
 
-        ids = seen.ids.tolist()
+        ids: list[int] = seen.ids.tolist()
         now = dict(zip(ids, zip(offsets.tolist(), along.tolist(), strict=True), strict=True))
         self._past.append(now)
         lag = min(len(self._past) - 1, 2)
-        drifted = np.abs(offsets - [self._past[0].get(i, now[i])[0] for i in ids])
+        drifted = np.abs(offsets - np.array([self._past[0].get(i, now[i])[0] for i in ids]))
         slowing = np.maximum([self._past[-1 - lag].get(i, now[i])[1] for i in ids] - along, 0) * RATE / max(lag, 1)
 
         in_line = (seen.labels != Label.PEDESTRIAN) & (cos > 0.9)

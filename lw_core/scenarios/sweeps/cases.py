@@ -80,7 +80,7 @@ def _measured(scene: Scene) -> Row:
     return {
         "collision": hit is not None,
         "collision_time": hit and hit.time,
-        "collision_with": hit and ("target" if hit.actor in cast else "traffic"),
+        "critical_actor": found.critical and ("target" if found.critical.actor in cast else "traffic"),
         "impact_speed": hit and hit.impact_speed,
         **{name: (extreme := getattr(found, name)) and extreme.value for name in METRICS},
         "flags": " ".join(sorted({flag.kind for flag in found.flags if flag.actor in (EGO, *cast)})),

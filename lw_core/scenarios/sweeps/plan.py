@@ -12,8 +12,7 @@ import numpy as np
 
 from lw_core.errors import LatentWorldError
 from lw_core.formats.files import read_limited, reading
-from lw_core.scenarios.drivers import BUILT_IN
-from lw_core.scenarios.parameters import Parameter, parameter, parameters
+from lw_core.scenarios.parameters import BUILT_IN, Parameter, parameter, parameters
 from lw_core.scenarios.report import METRICS
 from lw_core.scene.scenario import Setting
 from lw_core.scene.scene import ROAD_KINDS, Conditions
@@ -70,15 +69,12 @@ class Plan:
         scene = self.scenes[index]
         return scene.name if isinstance(scene, Path) else f"{scene.conditions.road or 'scene'}-{scene.seed}"
 
-    def fingerprint(self, weights: str) -> str:
-        """Of all that decides a case's result. The name and the thresholds may change without a new run."""
-        scenes = [
-            hashlib.sha256(s.read_bytes()).hexdigest() if isinstance(s, Path) and s.is_file() else s
-            for s in self.scenes
-        ]
-        return hashlib.sha256(
-            repr((self.template, self.ego, scenes, self.seeds, self.ranges, weights)).encode()
-        ).hexdigest()
+    def fingerprint(self, sources: list[Path]) -> str:
+        """Of all that decides a case's result, with those files. The name and the thresholds are no part of it."""
+        digest = hashlib.sha256(repr((self.template, self.ego, self.seeds, self.ranges)).encode())
+        for part in (*self.scenes, *sources):
+            digest.update(part.read_bytes() if isinstance(part, Path) and part.is_file() else repr(part).encode())
+        return digest.hexdigest()
 
 
 def read_plan(path: Path, ego: str | None = None) -> Plan:

@@ -18,7 +18,7 @@ from lw_core.scenarios.sweeps.cases import Row, case_name
 from lw_core.scenarios.sweeps.plan import THRESHOLDS, Plan
 
 CSV, REPORT = "results.csv", "report.html"
-MEASURES = ("collision", "collision_with", "collision_time", "impact_speed", *METRICS, "flags", "notes")
+MEASURES = ("collision", "critical_actor", "collision_time", "impact_speed", *METRICS, "flags", "notes")
 SAFE_TTC = 3.0
 """A heat map's colour fades out at this TTC."""
 

@@ -1,6 +1,6 @@
 """Running a sweep into a folder. Each finished case is a line in a journal there, so a killed sweep resumes."""
 
-import hashlib
+import inspect
 import itertools
 import json
 import os
@@ -17,7 +17,8 @@ from lw_core.assets import ASSETS
 from lw_core.errors import LatentWorldError
 from lw_core.formats.files import reading, staged_file
 from lw_core.progress import Progress, silent
-from lw_core.scenarios.drivers import BUILT_IN, new_driver
+from lw_core.scenarios.drivers import new_driver
+from lw_core.scenarios.parameters import BUILT_IN
 from lw_core.scenarios.sweeps import workers as places
 from lw_core.scenarios.sweeps.cases import Batch, Row, case_name, make_road, road_name, run_batch
 from lw_core.scenarios.sweeps.plan import Plan, read_plan
@@ -43,14 +44,17 @@ def sweep(
     """
     path = Path(path)
     plan, out = read_plan(path, ego), Path(out) if out else path.with_name(f"{path.stem}-results")
+    sources = [(weights or ASSETS) / "motion.safetensors"]
     if plan.ego not in BUILT_IN:
-        new_driver(plan.ego)
-    with reading(weights or ASSETS):
-        motion = hashlib.sha256(((weights or ASSETS) / "motion.safetensors").read_bytes()).hexdigest()
+        # A driver that has been edited since must not resume from its old results.
+        source = getattr(inspect.getmodule(type(new_driver(plan.ego))), "__file__", None)
+        sources += [Path(source)] if source else []
+    with reading(path):
+        fingerprint = plan.fingerprint(sources)
     try:
         with ExitStack() as stack:
             pool = stack.enter_context(places.cluster(ray) if ray else places.local(workers))
-            journal, lines = _open_journal(out, plan.fingerprint(motion), stack)
+            journal, lines = _open_journal(out, fingerprint, stack)
             for row, scene in _finished(plan, out, lines, pool, weights and weights.resolve(), progress):
                 if scene:
                     _write(out / "cases" / case_name(row["case"]), scene)
@@ -113,13 +117,14 @@ def _finished(
             scene = making.pop(future)
             try:
                 _write(roads[scene], future.result())
-            except pool.crashes as error:
-                raise LatentWorldError(f"a worker died while it made the road of {plan.scene_name(scene)}") from error
             except LatentWorldError as error:
                 # Ray wraps the error, and adds a traceback to its text.
                 yield from (
                     ({"case": n, "error": str(getattr(error, "cause", error))}, None) for n in missing.pop(scene)
                 )
+            except pool.crashes as error:
+                cause = str(error).strip().splitlines()[-1]
+                raise LatentWorldError(f"a worker failed on the road of {plan.scene_name(scene)}: {cause}") from error
 
     def batches() -> Iterator[Batch]:
         for scene, numbers in missing.items():

@@ -1,5 +1,6 @@
 """Where a sweep's work runs: in processes on this machine, or on a Ray cluster."""
 
+import logging
 import multiprocessing
 import os
 import signal
@@ -22,7 +23,7 @@ class Workers:
     count: int
     submit: Callable[..., Future[Any]]
     crashes: tuple[type[BaseException], ...]
-    """What a future raises when its process has died."""
+    """What a future raises when its process has died, or could not start the work."""
 
 
 @contextmanager
@@ -58,13 +59,13 @@ def cluster(address: str) -> Iterator[Workers]:
     except OSError as error:
         raise LatentWorldError(f"no Ray cluster answers at {address}: {error.strerror or error}") from error
     try:
-        ray.init(address, log_to_driver=False, logging_level="error")
-    except (ConnectionError, RuntimeError, ValueError) as error:
+        ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
+    except (ConnectionError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
         raise LatentWorldError(f"cannot join the Ray cluster at {address}: {error}") from error
     remote = ray.remote(num_cpus=1, max_retries=0)(_call)
     try:
         count = min(max(int(ray.cluster_resources().get("CPU", 1)), 1), MAX_WORKERS)
-        yield Workers(count, lambda *call: remote.remote(*call).future(), (ray.exceptions.WorkerCrashedError,))
+        yield Workers(count, lambda *call: remote.remote(*call).future(), (ray.exceptions.RayError,))
     finally:
         ray.shutdown()
 
