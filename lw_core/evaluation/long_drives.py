@@ -15,13 +15,13 @@ from lw_core.scene.scene import Scene
 LEG = 30.0
 """Seconds generated at a time."""
 STUCK = 20.0
-"""A leg of fewer metres ends the drive."""
+"""A drive has failed if the ego covers fewer metres in a minute."""
 
 
 def long_drive(seed: int, kilometres: float, models: Models) -> tuple[Scene, dict[str, object]]:
     scene = generate(seed, models=models)
     clock, odometer = [0.0], [0.0]
-    while odometer[-1] < 1000 * kilometres and (len(odometer) < 2 or odometer[-1] - odometer[-2] > STUCK):
+    while odometer[-1] < 1000 * kilometres and (len(odometer) < 3 or odometer[-1] - odometer[-3] > STUCK):
         start = time.perf_counter()
         scene = animate(scene, LEG, seed=seed, keep=scene.steps - 1, models=models)
         clock.append(clock[-1] + time.perf_counter() - start)

@@ -47,7 +47,8 @@ def new_actors(
         return []
     found = _sample(level, standing, density, scene.side == "left", rng, models)
     cell = voxel_index(found.pose[:, :2]) // CELL - level.first
-    asked = np.where(found.label == Label.PEDESTRIAN, density[1], density[0]) > 0
+    walkable = (level.latents.label == Label.SIDEWALK).any()
+    asked = np.where(found.label == Label.PEDESTRIAN, density[1] * walkable, density[0]) > 0
     rows = rng.permutation(np.flatnonzero(asked & cells[tuple(np.minimum(cell, np.array(cells.shape) - 1).T)]))
     if not len(rows):
         return []

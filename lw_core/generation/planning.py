@@ -67,7 +67,7 @@ def next_moves(
     costs += np.where(np.isnan(targets[:, 2:]), np.nan_to_num(0.2 * (shortfall - shortfall.min(1, keepdims=True))), 0)
     best = (costs + _RELUCTANCE[:SAMPLES]).argmin(1)
     base = paths[np.arange(len(rows)), best]
-    gap, in_line = ahead_of(states, rows, 0.6)
+    gap, in_line = ahead_of(states, rows, 1.0)
     stays = (states[:, FIXED] > 0) | (states[:, WAITED] > PATIENCE_IN_A_QUEUE + 4)
     queues = (in_line & (gap < 8) & ~stays).any(1)
     impatience = np.clip(2 * (own[:, WAITED] - np.where(queues, PATIENCE_IN_A_QUEUE, PATIENCE)), 0, 24)

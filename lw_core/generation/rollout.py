@@ -270,7 +270,7 @@ class Rollout:
         state[TURN_RATE] = wrap(move[-1, YAW] - back[YAW]) * RATE / min(steps, 3)
         # Someone who keeps an appointment has a reason to wait.
         idle = move[-1, SPEED] < 0.6 and not any(point.step > self.step for point in actor.intent.waypoints)
-        state[WAITED] = max(min(state[WAITED], 30) + (1 if idle else -2 * move[-1, SPEED]) * steps / RATE, 0)
+        state[WAITED] = max(min(state[WAITED], 30) + (1 if idle else -move[-1, SPEED]) * steps / RATE, 0)
         state[:4] = move[-1]
         if leaves and actor.id != EGO:
             self._done.append(self.movers.pop(actor.id))
