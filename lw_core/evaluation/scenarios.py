@@ -64,7 +64,7 @@ def scenarios(seeds: range, models: Models, progress: Progress) -> dict[str, Any
                 presets[f"{name}, {'collides' if criticality(scene).collision else 'avoids it'}"] += 1
     suite = standard_suite(seeds[0], models)
     drivers = compare_drivers(suite, seed=seeds[0], models=models, progress=within(progress, 0.9, 1))
-    exists, hit, several, seconds = np.array(searches).reshape(-1, 4).T
+    by_chance, hit, several, seconds = np.array(searches).reshape(-1, 4).T
     return {
         "fits": {name: f"{sum(fitted)} of {len(fitted)}" for name, fitted in fits.items()},
         "misfits": dict(causes),
@@ -72,7 +72,8 @@ def scenarios(seeds: range, models: Models, progress: Progress) -> dict[str, Any
         "r157_presets": dict(presets),
         "make_critical": {
             "cases": len(searches),
-            "a_path_exists": int(exists.sum()),
+            "random_search_finds_a_path": int(by_chance.sum()),
+            "a_path_exists": int(np.maximum(by_chance, hit).sum()),
             "on_target": int(hit.sum()),
             "with_several_results": int(several.sum()),
             "median_cpu_s": float(np.median(seconds)),
@@ -119,7 +120,7 @@ def _errors(scene: Scene) -> dict[str, float]:
 
 
 def _searches(scene: Scene, rng: np.random.Generator, models: Models) -> list[tuple[bool, bool, bool, float]]:
-    """Whether a feasible path exists, whether one and several were found, and the CPU time that took."""
+    """Whether a random search finds a path, whether guidance finds one and several, and the latter's CPU time."""
     ego, rows = scene.ego.track.during(0, scene.steps)[:, :2], []
     near = [
         actor.id
@@ -135,7 +136,7 @@ def _searches(scene: Scene, rng: np.random.Generator, models: Models) -> list[tu
         except LatentWorldError:
             hits = 0
         spent = time.process_time() - began
-        rows.append((hits > 0 or _path_exists(Trial(scene, actor), target, rng), hits > 0, hits > 1, spent))
+        rows.append((_path_exists(Trial(scene, actor), target, rng), hits > 0, hits > 1, spent))
     return rows
 
 

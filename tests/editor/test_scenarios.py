@@ -7,7 +7,7 @@ from PySide6.QtTest import QTest
 import lw_core
 from lw_core.scene.classes import Label
 from lw_core.scene.scenario import Scenario
-from lw_editor.dialogs.scores import SweepDialog
+from lw_editor.dialogs.scores import ScoresDialog, SweepDialog
 from lw_editor.document import Selection
 from lw_editor.hand import wait_until
 from tests.editor.dialogs import answer, choose_file, click, shown, type_into
@@ -100,6 +100,14 @@ def test_a_scene_never_chooses_the_driver(open_window):
     window = open_window(replace(road(), scenario=Scenario(driver="<b>some.module:Driver"))).window
     assert window.scenarios.driver == window.scenario.driver.currentText() == "replay"
     assert "<b>some.module:Driver" in window.scenario.note.text()
+
+
+def test_drivers_are_compared_in_a_table(designer, monkeypatch):
+    suite = [lw_core.apply_template(road(), "stopped-car", {"gap": 50, "seconds": 5}, outpaint=False)]
+    monkeypatch.setattr("lw_core.scenarios.survey.standard_suite", lambda *_, **__: suite)
+    designer.window.commands["compare"].trigger()
+    rows = shown(designer, ScoresDialog).rows
+    assert [rows.index(0, column).data() for column in range(3)] == ["success_rate", "0.000", "1.000"]
 
 
 def test_a_sweep_runs_and_a_row_opens(designer, tmp_path):
