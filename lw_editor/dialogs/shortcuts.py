@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QDialog, QDialogButtonBox, QGridLayout, QHBoxLayou
 from lw_editor.commands import MENUS, MOUSE, commands_in, key_names, plain
 from lw_editor.panels.fields import label, scrolled
 
-COLUMNS = (("Mouse", "File", "Play"), ("Edit", "Actor"), ("Generate", "View", "Help"))
+COLUMNS = (("Mouse", "File", "Play"), ("Edit", "Actor", "Scenario"), ("Generate", "View", "Help"))
 
 
 def sections() -> dict[str, Iterable[tuple[str, str]]]:
