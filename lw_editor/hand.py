@@ -34,10 +34,11 @@ def wait_until(condition: Callable[[], object]) -> None:
 
 
 class Hand:
-    """Pixels are the viewport's. Events go to the top-level window, so Qt routes them as it does a user's."""
+    """Pixels are the viewport's. Events go to the system's windows, so Qt routes them as it does a user's."""
 
     def __init__(self, window: Window) -> None:
         self.window = window
+        self._holding: QWidget | None = None
 
     def show(self) -> None:
         self.window.show()
@@ -111,5 +112,8 @@ class Hand:
             QTest.keySequence(QApplication.focusWidget() or self.window, QKeySequence(sequence))
 
     def _mouse(self, action: QTest.MouseAction, button: Button, modifier: Modifier, pixel: ArrayLike) -> None:
-        point = self.window.view.mapTo(self.window, QPoint(*np.rint(pixel).astype(int).tolist()))
-        QTest.mouseEvent(action, self.window.windowHandle(), button, modifier, point)
+        view, point = self.window.view, QPoint(*np.rint(pixel).astype(int).tolist())
+        target = self._holding or (view if view.windowHandle() and view.rect().contains(point) else self.window)
+        if action != QTest.MouseAction.MouseMove:
+            self._holding = target if action == QTest.MouseAction.MousePress else None
+        QTest.mouseEvent(action, target.windowHandle(), button, modifier, view.mapTo(target, point))

@@ -43,6 +43,7 @@ from lw_editor.playback import Playback
 from lw_editor.recovery import Recovery
 from lw_editor.scenarios import Scenarios
 from lw_editor.theme import DARK, LIGHT, apply_theme, icon
+from lw_editor.viewport.own_window import OwnWindow
 from lw_editor.viewport.view import Viewport
 from lw_editor.wording import sentence
 from lw_editor.worker import Worker
@@ -242,6 +243,7 @@ class Window(QMainWindow):
         column.addWidget(self.notice)
         column.addWidget(self.view, 1)
         self.setCentralWidget(centre)
+        OwnWindow(self.view)
         self.setCorner(Qt.Corner.BottomLeftCorner, Area.LeftDockWidgetArea)
         self.setCorner(Qt.Corner.BottomRightCorner, Area.RightDockWidgetArea)
         self.setTabPosition(Area.AllDockWidgetAreas, QTabWidget.TabPosition.North)
