@@ -1,5 +1,6 @@
 """A corpus from the user's own frames, drives and logs, so that they train through the same code as SUMO's towns."""
 
+import contextlib
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from lw_core import formats
 from lw_core.errors import LatentWorldError
+from lw_core.formats.recognition import recognise
 from lw_core.generation.level import Level, columns_of
 from lw_core.models.patches import actor_patch
 from lw_core.progress import Progress, silent
@@ -15,6 +17,7 @@ from lw_core.scene.lattice import CELL, VOXEL, voxel_centre
 from lw_core.scene.scene import Scene
 from lw_core.training.corpus.town import NO_FLOW, OWN, Town
 
+FRAME_STRIDE, MOST_FRAMES = 2, 20
 LONGEST_SIDE = 640
 """In cells: 2 km."""
 
@@ -31,12 +34,15 @@ def add_to_corpus(data: Path, corpus: Path, progress: Progress = silent) -> list
     made = 0
     for done, (path, name) in enumerate(sources):
         progress(done / len(sources), "importing")
-        target = folder / ("-".join(["own", data.resolve().name, *path.relative_to(data).parts, name or ""]) + ".npz")
+        stem = "-".join(["own", data.resolve().name, *path.relative_to(data).parts, name or ""])
         try:
-            if not target.exists():
-                town = town_of(formats.load(path, scene=name))
+            if not (folder / f"{stem}.npz").exists():
+                scene = formats.load(path, scene=name)
+                town = town_of(scene)
                 folder.mkdir(parents=True, exist_ok=True)
-                town.save(target)
+                for number, frame in enumerate(_frames(scene, path, name)):
+                    town_of(frame).save(folder / f"{stem}-frame{number}.npz")
+                town.save(folder / f"{stem}.npz")
             made += 1
         except LatentWorldError as error:
             refusals.append(str(error))
@@ -55,6 +61,14 @@ def _sources(path: Path) -> Iterator[tuple[Path, str | None] | str]:
             yield str(error)
         for child in sorted(path.glob("[!.]*")):
             yield from _sources(child)
+
+
+def _frames(scene: Scene, path: Path, name: str | None) -> Iterator[Scene]:
+    """Single frames of an occupancy sequence. Its fused world is far cleaner than a frame that users will open."""
+    if scene.steps > 1 and recognise(path)[0] == "occupancy":
+        with contextlib.suppress(LatentWorldError):  # The sequence has ended.
+            for number in range(0, FRAME_STRIDE * MOST_FRAMES, FRAME_STRIDE):
+                yield formats.load(path, scene=name, frame=number)
 
 
 def town_of(scene: Scene) -> Town:

@@ -65,13 +65,13 @@ def _bank(run: Run) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         run.progress(done / min(len(files), _TOWNS), "vae: cutting patches")
         town = Town.load(files[index])
         # Recorded data brings its own damage, and there is little of it, so it is cut at several offsets.
-        cuts, damaged = (12, 0.0) if town.source == OWN else (1, DAMAGED)
+        cuts, damaged = (4, 0.0) if town.source == OWN else (1, DAMAGED)
         for label, patch in itertools.chain(*(_background(town, rng) for _ in range(cuts))):
             patch = specimens.tilted(patch, label, rng) if rng.random() < 0.4 else patch
             packed = np.packbits(specimens.damaged(patch, label, rng) if rng.random() < damaged else patch)
             rows.append((packed, packed, label))
         rows += [(body, body, town.classes[row]) for body, row in zip(town.bodies, town.body_rows, strict=True)] * cuts
-        for choice in rng.integers(len(ACTORS) + 2, size=_ACTORS_A_TOWN * min(cuts, 4)):
+        for choice in rng.integers(len(ACTORS) + 2, size=_ACTORS_A_TOWN):
             kind = (*ACTORS, Label.CAR, Label.CAR)[choice]
             if kind not in BACKGROUND:
                 pair = specimens.actor_pair(kind, np.array(random_size(kind, rng)), rng.random() < DAMAGED, rng)
