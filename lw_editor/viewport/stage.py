@@ -21,7 +21,7 @@ from lw_editor.viewport.cloud import Cloud
 from lw_editor.viewport.frame import Frame
 from lw_editor.viewport.meshes import Mesh
 
-BUILD_SECONDS = 0.008
+BUILD_SECONDS = 0.004
 DOT_PIXELS = 7
 
 _HAZE = """//VTK::PositionVC::Impl
