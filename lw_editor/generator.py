@@ -3,9 +3,13 @@
 `lw_core.generation` loads torch, which takes seconds, so it is imported only inside work that runs on the worker.
 """
 
+import ctypes
 import os
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from importlib.util import find_spec
+from pathlib import Path
 from typing import TypeVar
 
 from PySide6.QtCore import QObject, Signal
@@ -52,6 +56,14 @@ def brought_up_to_date(scene: Scene, recipe: Recipe, keep: int, progress: Progre
     return animate(scene, seconds, seed=recipe.seed, keep=keep, outpaint=recipe.outpaint, progress=rest)
 
 
+def _link_torch() -> None:
+    """Python holds the GIL while it links a library, which for torch's stops the window. A foreign call does not."""
+    if sys.platform == "linux" and (package := find_spec("torch")) and package.origin:
+        for name, scope in (("global_deps", os.RTLD_GLOBAL), ("cpu", os.RTLD_LOCAL), ("python", os.RTLD_LOCAL)):
+            path = Path(package.origin).with_name("lib") / f"libtorch_{name}.so"
+            ctypes.CDLL(None).dlopen(os.fsencode(path), os.RTLD_NOW | scope)
+
+
 class Generator(QObject):
     recipe_changed = Signal()
     animated = Signal(int)
@@ -86,6 +98,7 @@ class Generator(QObject):
     def warm_up(self) -> None:
         def work() -> None:
             with loading_for_good():
+                _link_torch()
                 from lw_core.generation import load_models
 
                 load_models()

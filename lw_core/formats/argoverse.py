@@ -1,10 +1,12 @@
 """Argoverse 2: motion forecasting scenarios and sensor logs."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pyarrow
+import shapely
 from pyarrow import feather, parquet
 from scipy.spatial.transform import Rotation
 
@@ -16,7 +18,7 @@ from lw_core.formats.request import Request
 from lw_core.scene.classes import TYPICAL_SIZE, Label
 from lw_core.scene.lattice import RATE
 from lw_core.scene.scene import Scene
-from lw_core.voxels.roadbed import RoadMap
+from lw_core.voxels.roadbed import HALF_LANE_M, RoadMap
 
 MAX_ROWS = 1_000_000
 EGO_SIZE = (4.877, 2.0, 1.473)
@@ -65,7 +67,7 @@ def _forecasting(path: Path) -> Log:
         records.append(Record(name, label, size, table["timestep"][rows], states[rows]))
     ego, name = next((record for record in records if record.name == "AV"), None), path.stem.removeprefix("scenario_")
     notes = ["The source has no box sizes, so each actor has its class's typical size.", _NOTE]
-    return Log("Argoverse 2 forecasting", name, records, _road_map(path.parent, name), ego, notes=notes)
+    return _paved(Log("Argoverse 2 forecasting", name, records, _road_map(path.parent, name), ego, notes=notes))
 
 
 def _sensor(folder: Path) -> Log:
@@ -90,7 +92,7 @@ def _sensor(folder: Path) -> Log:
             length, width, height = (float(np.median(boxes[side][rows])) for side in _SIDES)
             records.append(Record(name, _label(category), (length, width, height), steps[sweep[rows]], states[rows]))
     name = folder.resolve().name
-    return Log("Argoverse 2 sensor", name, records, _road_map(folder / "map", name), ego, notes=[_NOTE])
+    return _paved(Log("Argoverse 2 sensor", name, records, _road_map(folder / "map", name), ego, notes=[_NOTE]))
 
 
 def _feather(path: Path, names: tuple[str, ...]) -> Columns:
@@ -129,6 +131,21 @@ def _label(category: str) -> Label:
         return Label.PEDESTRIAN
     matches = (label for label, words in _WORDS.items() if any(word in category.lower() for word in words))
     return next(matches, Label.BARRIER)
+
+
+def _paved(log: Log) -> Log:
+    """Argoverse's maps end nearer than its tracks do, so a lane is laid by rule under vehicles that drive beyond."""
+    mapped = [shapely.Polygon(area[:, :2]) for area in log.road_map.areas if len(area) > 2]
+    lanes = []
+    for record in log.records:
+        path = record.states[:, :2]
+        if record.label in (Label.CAR, Label.TRUCK, Label.BUS) and len(path) > 1 and np.isfinite(path).all():
+            beyond = path[~shapely.contains_xy(np.array(mapped, object)[:, None], *path.T).any(0)]
+            if len(beyond) and 1 < np.linalg.norm(np.ptp(beyond, axis=0)) < 2000:
+                strip = shapely.get_coordinates(shapely.LineString(path).buffer(HALF_LANE_M).simplify(0.1).exterior)
+                lanes.append(np.column_stack([strip, np.full(len(strip), np.nan)]))
+    notes = [f"{len(lanes)} vehicles drive beyond the map; their paths were paved by rule."] * bool(lanes)
+    return replace(log, road_map=replace(log.road_map, areas=log.road_map.areas + lanes), notes=log.notes + notes)
 
 
 def _road_map(folder: Path, name: str) -> RoadMap:

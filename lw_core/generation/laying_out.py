@@ -20,11 +20,11 @@ from lw_core.scene.lattice import cell_index
 from lw_core.scene.scene import Side
 
 STEPS, GROWING_STEPS = 10, 7
-TRIES = 4
+TRIES, GROWING_TRIES = 5, 3
 """Layouts sampled for a window at most. The first without a fault is taken, or else the one with the least."""
 GUIDED_SHIFT = 2.2
 """Where a guide settles the roads, more of the steps go to the details."""
-TEMPERATURE = 0.9
+TEMPERATURE = 0.85
 
 
 def new_layout(
@@ -63,7 +63,7 @@ def grown_layout(
     home, flip = cell_index([0.0, 0.0]) - level.first, np.s_[:, :: -1 if side == "left" else 1]
     if side == "left":
         home[1] = level.shape[1] - 1 - home[1]
-    for _ in range(TRIES):
+    for _ in range(GROWING_TRIES):
         guide = road_guide(_as_right_hand(given, side), known[flip], home, rng) if standing is None else None
         style = layout.style(guide.kind if guide else None, centred=False)
         sampled = _sample(

@@ -134,7 +134,7 @@ def densities(conditions: Conditions, seed: int) -> tuple[float, float]:
         raise LatentWorldError(f"'{conditions.road}' is not a road kind; choose from {', '.join(ROAD_KINDS)}")
     asked, drawn = (
         (conditions.traffic, conditions.pedestrians),
-        random(seed, "traffic", 1).uniform([0.25, 0.02], [0.6, 0.2]),
+        random(seed, "traffic", 1).uniform([0.35, 0.04], [0.6, 0.2]),
     )
     if not all(value is None or 0 <= value <= 1 for value in asked):
         raise LatentWorldError("a density must be between 0 and 1")

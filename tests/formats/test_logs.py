@@ -129,8 +129,7 @@ def test_a_real_log_returns_every_state(path, tmp_path):
     expected, scene = recorded_states(path), formats.load(path)
     if len(expected):
         assert_replayed(scene, expected, tmp_path)
-    # Argoverse's maps end nearer than its tracks do.
-    assert share_on_road(scene) >= (0.75 if "argoverse" in path.parent.name else 0.97)
+    assert share_on_road(scene) >= 0.97
 
 
 def test_a_real_waymo_record_has_its_vehicles_on_the_ground():
