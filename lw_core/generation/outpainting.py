@@ -49,10 +49,12 @@ def outpainted(
 ) -> tuple[Scene, list[Actor]]:
     """The scene with a window's missing cells filled, and the actors that enter on them at `step`."""
     cells = ~scene.background.known_cells(first, (WINDOW, WINDOW))
-    scene = painted(scene, first, cells, random(seed, "layout", *first), models, None)
+    # Two scenes that are animated with one seed should not come to the same bend.
+    key = (*first, scene.seeds.get("layout", 0))
+    scene = painted(scene, first, cells, random(seed, "layout", *key), models, None)
     level = Level.of(scene.background, first, (WINDOW, WINDOW))
     density = densities(scene.conditions, scene.seeds.get("layout", seed))
-    return scene, new_actors(scene, level, cells, standing, density, random(seed, "traffic", *first), models, step)
+    return scene, new_actors(scene, level, cells, standing, density, random(seed, "traffic", *key), models, step)
 
 
 def surround(scene: Scene, *, seed: int = 0, models: Models | None = None, progress: Progress = silent) -> Scene:

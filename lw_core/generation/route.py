@@ -21,7 +21,7 @@ def route(roads: Roads, pose: np.ndarray, bearing: float) -> np.ndarray:
     nodes = np.argwhere(usable)
     xy = roads.corner + (nodes * STRIDE + 1.5) * VOXEL
     ahead = np.linalg.norm(xy - pose[:2] - turned([3.0, 0.0], pose[2]), axis=1)
-    if not len(nodes) or ahead.min() > 4:
+    if not len(nodes) or ahead.min() > 30:
         return np.empty((0, 2))
     number = np.full(np.array(usable.shape) + 2, -1)
     number[1:-1, 1:-1][usable] = np.arange(len(nodes))
