@@ -12,6 +12,7 @@ from lw_core.scene.scene import Scene
 from lw_core.scene.track import Pose, Track, turned, wrap
 
 MAX_COORDINATE = 1e6
+LEAVES_ITS_BAY = 3.0
 SIZE_RANGE = (0.1, 30.0)
 
 
@@ -38,7 +39,10 @@ def place(scene: Scene, actor_id: int, x: float, y: float, yaw: float, step: int
     tail[:, 3] = wrap(tail[:, 3] - old.yaw + yaw)
     if (x, y) != (old.x, old.y):
         tail[:, 2] += standing_height(scene, x, y, actor.size[2]) - old.z
-    placed = replace(actor, track=Track(poses, actor.track.start), stale=True)
+    # Import's guess that a vehicle is parked holds only for the place where it was found.
+    freed = actor.recorded and math.hypot(x - old.x, y - old.y) > LEAVES_ITS_BAY
+    intent = replace(actor.intent, parked=False) if freed else actor.intent
+    placed = replace(actor, track=Track(poses, actor.track.start), stale=True, intent=intent)
     return outdated(scene.with_actors(placed), actor.track.start + row)
 
 

@@ -10,6 +10,7 @@ from lw_core.generation import steering
 from lw_core.models import outlook
 from lw_core.models.motion import KNOTS
 from lw_core.scene.classes import ROAD, Label
+from lw_core.scene.shapes import RecordedShape
 from lw_core.scene.track import wrap
 
 
@@ -109,3 +110,10 @@ def test_a_job_stops_when_its_progress_cancels_it(street):
 def test_impossible_durations_are_refused(lane, options):
     with pytest.raises(lw_core.LatentWorldError):
         lw_core.animate(lane, **options)
+
+
+def test_a_recorded_car_that_is_dragged_from_its_bay_into_a_lane_drives(lane):
+    scene = going(lw_core.insert(lane, "car", 0, -12), 1, parked=True)
+    scene = scene.with_actors(replace(scene.actors[1], shape=RecordedShape(np.ones((1, 1, 1), bool), np.eye(4))))
+    assert lw_core.move(scene, 1, 1, -12).actors[1].intent.parked
+    assert speeds(run(lw_core.move(scene, 1, -10, 0)).actors[1]).mean() > 3
