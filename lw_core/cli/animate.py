@@ -1,12 +1,12 @@
 """`lw animate`"""
 
 import argparse
-from dataclasses import replace
 
 import lw_core
 from lw_core import formats
 from lw_core.cli import options
 from lw_core.errors import LatentWorldError
+from lw_core.scene.edits import unpinned
 from lw_core.scene.lattice import RATE
 from lw_core.scene.scene import MAX_SECONDS
 
@@ -34,8 +34,7 @@ def run(args: argparse.Namespace) -> None:
         raise LatentWorldError(f"--seconds must be above 0, and a scene lasts at most {MAX_SECONDS} s")
     if args.history is not None:
         # A forecast must not know what the log did next.
-        actors = (replace(actor, intent=replace(actor.intent, pinned=False)) for actor in scene.actors.values())
-        scene = scene.with_actors(*actors)
+        scene = unpinned(scene)
     with options.progress_bar() as progress:
         scene = lw_core.animate(
             scene,

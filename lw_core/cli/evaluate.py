@@ -3,18 +3,27 @@
 import argparse
 import json
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import lw_core
 from lw_core.cli import options
+from lw_core.errors import LatentWorldError
+from lw_core.scene.edits import unpinned
 from lw_core.scene.scene import ROAD_KINDS, Conditions, Scene
 
 if TYPE_CHECKING:
     from lw_core.models.weights import Models
 
-TABLES = {"reconstruction": 100, "driving": 100, "streets": 200, "kinds": 204, "drives": 10, "scenarios": 10}
+TABLES = {
+    "reconstruction": 100,
+    "driving": 100,
+    "forecasts": 0,
+    "streets": 200,
+    "kinds": 204,
+    "drives": 10,
+    "scenarios": 10,
+}
 """Each table, and how many scenes it takes by default."""
 
 
@@ -30,7 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from lw_core.evaluation import driving, long_drives, reconstruction, scenarios, streets
+    from lw_core.evaluation import driving, forecasts, long_drives, reconstruction, scenarios, streets
 
     models, count = lw_core.load_models(args.weights), args.count or TABLES[args.table]
     result: object
@@ -46,6 +55,10 @@ def run(args: argparse.Namespace) -> None:
         elif args.table == "driving":
             starts = zip(seeds(), _sources(args, count), strict=True)
             result = driving.driving(_rolled_out(scene, seed, args.raw, models) for seed, scene in starts)
+        elif args.table == "forecasts":
+            if not args.scenes:
+                raise LatentWorldError("name the recorded scenes to forecast")
+            result = forecasts.forecasts(map(lw_core.load, args.scenes), args.seed, not args.raw, models)
         elif args.table == "scenarios":
             result = scenarios.scenarios(range(args.seed, args.seed + count), models, progress)
         elif args.table == "drives":
@@ -67,8 +80,7 @@ def _sources(args: argparse.Namespace, count: int) -> Iterator[Scene]:
 
 
 def _rolled_out(scene: Scene, seed: int, raw: bool, models: "Models") -> Scene:
-    free = (replace(actor, intent=replace(actor.intent, pinned=False)) for actor in scene.actors.values())
-    return lw_core.animate(scene.with_actors(*free), 8, seed=seed, outpaint=False, repair=not raw, models=models)
+    return lw_core.animate(unpinned(scene), 8, seed=seed, outpaint=False, repair=not raw, models=models)
 
 
 def _rounded(value: object) -> object:

@@ -92,6 +92,11 @@ def set_intent(scene: Scene, actor_id: int, intent: Intent, step: int = 0) -> Sc
     return outdated(scene.with_actors(replace(scene.actor(actor_id), intent=intent)), step)
 
 
+def unpinned(scene: Scene) -> Scene:
+    """With every replayed actor handed to the motion model."""
+    return scene.with_actors(*(replace(a, intent=replace(a.intent, pinned=False)) for a in scene.actors.values()))
+
+
 def with_size(actor: Actor, size: tuple[float, float, float]) -> Actor:
     """The actor in another box with the same underside."""
     poses = actor.track.poses.copy()

@@ -6,12 +6,13 @@ import pytest
 import lw_core
 from lw_core import Intent, Waypoint
 from lw_core.evaluation.driving import driving, ground_under, tally
+from lw_core.evaluation.forecasts import forecasts
 from lw_core.generation import steering
 from lw_core.models import outlook
 from lw_core.models.motion import KNOTS
 from lw_core.scene.classes import ROAD, Label
 from lw_core.scene.shapes import RecordedShape
-from lw_core.scene.track import wrap
+from lw_core.scene.track import Track, wrap
 
 
 def going(scene, number=0, **intent):
@@ -117,3 +118,11 @@ def test_a_recorded_car_that_is_dragged_from_its_bay_into_a_lane_drives(lane):
     scene = scene.with_actors(replace(scene.actors[1], shape=RecordedShape(np.ones((1, 1, 1), bool), np.eye(4))))
     assert lw_core.move(scene, 1, 1, -12).actors[1].intent.parked
     assert speeds(run(lw_core.move(scene, 1, -10, 0)).actors[1]).mean() > 3
+
+
+def test_constant_velocity_forecasts_a_steady_car_exactly_and_the_model_nearly(lane):
+    poses = np.tile(lane.ego.track.poses, (61, 1))
+    poses[:, 0] += np.arange(61)
+    recorded = replace(lane.with_actors(replace(lane.ego, track=Track(poses))), steps=61)
+    figures = forecasts([recorded], 0, True, lw_core.load_models())
+    assert figures["constant_velocity"]["fde_5s"] == pytest.approx(0) and 0 < figures["forecast"]["ade_2s"] < 1
