@@ -1,6 +1,6 @@
 """How good generated streets are, measured on their voxels."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from scipy import ndimage
@@ -94,9 +94,12 @@ def _along(road: np.ndarray, boxes: np.ndarray) -> np.ndarray:
     return (np.abs(doubled) < 0.8 * strength) | (np.abs(wrap(2 * boxes[:, 2] - np.angle(-doubled))) < 2 * ALONG)
 
 
-def view_quality(scene: Scene, steps: Iterable[int]) -> dict[str, float]:
-    """`ground_quality` of the ego's frames at those steps, and the percentage of them that is beyond the scene."""
-    frames = [frame(scene, step) for step in steps]
-    rows = [ground_tally(view.semantics) for view in frames]
-    unknown = 100 * float(np.mean([1 - view.inside.any(2).mean() for view in frames]))
+def view_quality(scene: Scene, steps: Sequence[int]) -> dict[str, float]:
+    """`ground_quality` within 24 m of the ego at those steps, and the percentage of its frames beyond the scene.
+
+    The ground is read on the world's own lattice, since a turned frame adds steps to every kerb.
+    """
+    columns = voxel_index(scene.ego.track.poses[list(steps), :2]) - 60
+    rows = [ground_tally(scene.background.block((i, j), (120, 120)).labels) for i, j in columns.tolist()]
+    unknown = 100 * float(np.mean([1 - frame(scene, step).inside.any(2).mean() for step in steps]))
     return ground_quality({key: sum(row[key] for row in rows) for key in rows[0]}) | {"beyond_scene": unknown}

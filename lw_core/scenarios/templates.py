@@ -128,7 +128,10 @@ def stopped_car(site: Site, given: Values) -> Iterator[Layout]:
     gap = given.get("gap", ego * APPROACH)
     time = _times(given, gap / ego, gap / ego)
     for shift in SHIFTS:
-        place = _before(site, shift + gap, site.bumpers(CAR[0]), site.across(given["impact"], site.kerb), time)
+        station, ahead, aside = shift + gap, site.bumpers(CAR[0]), site.across(given["impact"], site.kerb)
+        # On a bend, a car that stands off the lane's middle is nearer or further along it than `ahead`.
+        station -= float(site.lane.locate(_before(site, station, ahead, aside, time)[0, :2])[0]) - station - ahead
+        place = _before(site, station, ahead, aside, time)
         yield Layout(site.lane.follow(shift, ego * time), [Part(Label.CAR, CAR, place)], gap / ego, {"gap": gap})
 
 
