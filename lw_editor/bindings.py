@@ -71,6 +71,7 @@ def handlers(window: Window) -> dict[str, Callable[[], object]]:
         "live": lambda: generator.set_live(on("live")),
         "geometries": generator.offer_geometries,
         "inpaint": generator.inpaint,
+        "surround": generator.surround,
         "traffic": generator.add_traffic,
         "drive": lambda: generator.drive_on(window.generation.further.value()),
         "scenario": window.show_scenario,

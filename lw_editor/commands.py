@@ -122,6 +122,13 @@ MENUS = (
             None,
             C("geometries", "Other &Geometries", "G", "shape-outline", "Sample shapes for the selection or the scene"),
             C("inpaint", "Regenerate R&egion", "Ctrl+G", tip="Replace what is in the marked region"),
+            C(
+                "surround",
+                "Fill the S&urroundings",
+                "",
+                "home-city",
+                "Make ground wherever the ego sees past the scene",
+            ),
             C("traffic", "Add &Traffic", "Ctrl+T", "car-multiple", "Place new actors around those that are there"),
             C("drive", "&Drive On", "Ctrl+Shift+D", "road-variant", "Continue the drive over new ground"),
         ),

@@ -131,6 +131,16 @@ class Generator(QObject):
 
         self._edit("Add traffic", work)
 
+    def surround(self) -> None:
+        scene, seed = self._document.scene, self._next_seed()
+
+        def work(progress: Progress) -> Scene:
+            from lw_core.generation import surround
+
+            return surround(scene, seed=seed, progress=progress)
+
+        self._edit("Fill the surroundings", work)
+
     def inpaint(self) -> None:
         if region := self._document.region:
             scene, seed = self._document.scene, self._next_seed()

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from PySide6.QtCore import Qt
 
+import lw_core
 from lw_core.scene.classes import VEHICLES, Label
 from lw_core.scene.latents import Origin
 from lw_editor.dialogs.export import ExportDialog
@@ -203,6 +204,14 @@ def test_inpainting_adding_traffic_and_driving_on(hand, window, document):
     hand.settle()
     assert document.scene.seconds == window.generation.seconds.value() == 8
     assert len(document.scene.background.tiles) > len(street().background.tiles)
+
+
+def test_filling_the_surroundings_gives_the_ego_ground_wherever_it_looks(hand, window, document):
+    document.edit("Move", lambda scene: lw_core.move(scene, 0, 30.0, 0.0))
+    assert lw_core.frame(document.scene, 0).inside.mean() < 0.8
+    window.commands["surround"].trigger()
+    hand.settle()
+    assert lw_core.frame(document.scene, 0).inside.mean() > 0.95
 
 
 def test_the_gaussians_layer_draws_the_scene_without_its_voxels(hand, window):
