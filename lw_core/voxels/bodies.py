@@ -7,7 +7,7 @@ from lw_core.scene.actor import Actor
 from lw_core.scene.lattice import ORIGIN, VOXEL
 from lw_core.scene.shapes import Gaussians, RecordedShape
 from lw_core.scene.track import Pose
-from lw_core.voxels.splat import splat
+from lw_core.voxels.splat import density_at
 
 LEAST_SIDE = 0.6
 """A generated body is drawn at least this long, wide and tall, so that it always covers a voxel's centre."""
@@ -19,8 +19,8 @@ _WHOLE_BOX = np.ones((1, 1, 1), bool)
 
 def box_to_world(actor: Actor, pose: Pose) -> np.ndarray:
     """(4, 4), from the unit box that an actor's shape lives in."""
-    size = actor.size if actor.recorded else np.maximum(actor.size, LEAST_SIDE)
-    return pose.matrix() @ np.diag([*size, 1.0])
+    least = 0.0 if actor.recorded else LEAST_SIDE
+    return pose.matrix() * np.array([*(max(side, least) for side in actor.size), 1.0])
 
 
 def actor_voxels(actor: Actor, pose: Pose, world_to_grid: np.ndarray = WORLD_TO_LATTICE) -> np.ndarray:
@@ -30,18 +30,15 @@ def actor_voxels(actor: Actor, pose: Pose, world_to_grid: np.ndarray = WORLD_TO_
         occupied, to_grid = shape.occupied, to_grid @ shape.to_box
     else:
         occupied = _WHOLE_BOX
-    voxels = _sampled(np.ascontiguousarray(occupied), to_grid, np.linalg.inv(to_grid))
-    if isinstance(shape, Gaussians) and len(voxels):
-        low, shifted = voxels.min(0), to_grid.copy()
-        shifted[:3, 3] -= low
-        local = (voxels - low).T
-        voxels = voxels[splat(shape.transformed(shifted), tuple(local.max(1) + 1))[0][tuple(local)] > 1]
+    voxels, places = _sampled(np.ascontiguousarray(occupied), to_grid, np.linalg.inv(to_grid))
+    if isinstance(shape, Gaussians):
+        voxels = voxels.compress(density_at(shape, places) > 1, 0)
     return voxels if len(voxels) else np.rint(to_grid[:3] @ (*np.argwhere(occupied).mean(0), 1)).astype(int)[None]
 
 
 @numba.njit(cache=True, nogil=True)
-def _sampled(occupied: np.ndarray, to_grid: np.ndarray, m: np.ndarray) -> np.ndarray:
-    """The grid's voxels whose centres `m`, the inverse of `to_grid`, maps into an occupied voxel of the source."""
+def _sampled(occupied: np.ndarray, to_grid: np.ndarray, m: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The grid's voxels whose centres `m`, the inverse of `to_grid`, maps into an occupied voxel, and where to."""
     nx, ny, nz = occupied.shape
     low, high = np.empty(3, np.int64), np.empty(3, np.int64)
     for axis in range(3):
@@ -50,6 +47,7 @@ def _sampled(occupied: np.ndarray, to_grid: np.ndarray, m: np.ndarray) -> np.nda
         half = (abs(row[0]) * nx + abs(row[1]) * ny + abs(row[2]) * nz) / 2
         low[axis], high[axis] = np.floor(middle - half), np.ceil(middle + half) + 1
     found, count = np.empty(((high[0] - low[0]) * (high[1] - low[1]) * (high[2] - low[2]), 3), np.int64), 0
+    places = np.empty(found.shape, np.float32)
     for i in range(low[0], high[0]):
         for j in range(low[1], high[1]):
             for k in range(low[2], high[2]):
@@ -58,5 +56,6 @@ def _sampled(occupied: np.ndarray, to_grid: np.ndarray, m: np.ndarray) -> np.nda
                 c = m[2, 0] * i + m[2, 1] * j + m[2, 2] * k + m[2, 3] + 0.5
                 if 0 <= a < nx and 0 <= b < ny and 0 <= c < nz and occupied[int(a), int(b), int(c)]:
                     found[count, 0], found[count, 1], found[count, 2] = i, j, k
+                    places[count, 0], places[count, 1], places[count, 2] = a - 0.5, b - 0.5, c - 0.5
                     count += 1
-    return found[:count].copy()
+    return found[:count].copy(), places[:count]

@@ -1,8 +1,10 @@
 import numpy as np
+import pytest
 
+from lw_core.scene.classes import FREE
 from lw_core.scene.shapes import Gaussians
 from lw_core.scene.track import Pose
-from lw_core.voxels.splat import FAINT, splat
+from lw_core.voxels.splat import FAINT, density_at, splat_cells
 
 
 def gaussians(count=12):
@@ -16,11 +18,36 @@ def densities(gaussians, points):
     return gaussians.weight * np.exp(-0.5 * (whitened**2).sum(-1))
 
 
-def test_the_splat_matches_the_formula_in_each_group():
-    each = densities(gaussians(), np.moveaxis(np.indices((9, 8, 7)), 0, -1))
-    expected = np.moveaxis((each * (each > FAINT)).reshape(9, 8, 7, 3, 4).sum(-1), -1, 0)
-    assert expected.max() > 1
-    assert np.allclose(splat(gaussians(), (9, 8, 7), groups=3), expected, atol=1e-4)
+def summed(gaussians, points):
+    each = densities(gaussians, points)
+    return (each * (each > FAINT)).sum(-1)
+
+
+def test_the_density_matches_the_formula():
+    points = np.random.default_rng(2).uniform(-3, 12, (3000, 3))
+    expected = summed(gaussians(), points)
+    assert expected.max() > 1 and expected.min() == 0
+    assert np.allclose(density_at(gaussians(), points), expected, atol=1e-3)
+    assert density_at(gaussians(), np.empty((0, 3))).shape == (0,)
+
+
+def test_each_voxel_goes_to_the_densest_patch_over_it():
+    everything, labels = gaussians(60), np.array([11, 13, 15, 16, 14])
+    corners = np.array([[8, 0, 0], [0, 16, 0], [8, 0, 3], [0, 16, -2], [8, 0, 0]])
+    patch, stack = np.moveaxis(np.indices((8, 8, 16)), 0, -1), np.zeros((FREE + 1, 16, 24, 16))
+    stack[FREE] = 1
+    for run, label, (i, j, k) in zip(np.arange(60).reshape(5, -1), labels, corners, strict=True):
+        own = Gaussians(everything.centre[run], everything.whitening[run], everything.weight[run])
+        stack[label, i : i + 8, j : j + 8] = np.roll(summed(own, patch), k, 2)
+    found, clear = splat_cells(everything, labels, corners, (16, 24)), np.diff(np.sort(stack, 0)[-2:], axis=0)[0] > 1e-3
+    assert set(np.unique(found)) == {*labels, FREE} and clear.mean() > 0.999
+    assert np.array_equal(found[clear], stack.argmax(0)[clear])
+
+
+def test_no_patches_leave_the_grid_free_and_one_outside_it_is_refused():
+    assert (splat_cells(gaussians(0), np.empty(0), np.empty((0, 3), int), (8, 8)) == FREE).all()
+    with pytest.raises(ValueError, match="outside"):
+        splat_cells(gaussians(), np.array([11]), np.array([[8, 0, 0]]), (8, 8))
 
 
 def test_transformed_gaussians_keep_their_densities():
