@@ -85,7 +85,9 @@ def shaped(
     renewed[(*level.index(made), made.label)] = True
     staying = np.zeros_like(renewed)
     staying[(*level.index(latents[~pending]), latents.label[~pending])] = True
-    labels = _merged(level.labels, decode_cells(made, level.corner, level.lift.shape, models), staying, cells)
+    with mixed_precision(models.device):
+        decoded = decode_cells(made, level.corner, level.lift.shape, models)
+    labels = _merged(level.labels, decoded, staying, cells)
     cover = np.zeros(level.shape)
     floors = latents[np.isin(latents.label, kerbs.FLOORS)]
     np.add.at(cover, level.index(floors), floors.cover)

@@ -4,6 +4,7 @@ import numpy as np
 from scipy import ndimage
 
 from lw_core.models.patches import GROUND_LAYER
+from lw_core.scene.background import is_ground
 from lw_core.scene.classes import FREE, GROUND, ROAD, Label
 
 FLOORS = np.array([*GROUND, Label.MANMADE], np.uint8)
@@ -24,7 +25,7 @@ def repaired(labels: np.ndarray, paved: np.ndarray) -> np.ndarray:
         nearest = ndimage.distance_transform_edt(floor == FREE, return_distances=False, return_indices=True)
         floor = np.where(paved, floor[tuple(nearest)], floor)
     floor = _without_specks(_without_specks(floor, floor != ROAD), floor == ROAD)
-    labels = np.where((labels >= min(GROUND)) & (labels <= max(GROUND)), np.uint8(FREE), labels)
+    labels = np.where(is_ground(labels), np.uint8(FREE), labels)
     labels[:, :, :GROUND_LAYER] = FREE
     labels[:, :, GROUND_LAYER] = floor
     labels[floor == ROAD, GROUND_LAYER + 1 : GROUND_LAYER + 10] = FREE

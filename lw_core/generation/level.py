@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+import numba
 import numpy as np
 from scipy import ndimage
 
 from lw_core.models.patches import GROUND_LAYER
-from lw_core.scene.background import Background, Block
+from lw_core.scene.background import Background, Block, any_in_cell
 from lw_core.scene.classes import FREE, GROUND, Label
 from lw_core.scene.latents import Latents, Origin
 from lw_core.scene.lattice import CELL, GRID, ORIGIN, TILE, VOXEL, voxel_index
@@ -47,7 +48,7 @@ class Level:
     @property
     def known(self) -> np.ndarray:
         """The cells that are part of the scene."""
-        return self.source.known.reshape(self.shape[0], CELL, -1, CELL).max((1, 3))
+        return any_in_cell(self.source.known)
 
     def index(self, latents: Latents) -> tuple[np.ndarray, np.ndarray]:
         """Each latent's cell in this window."""
@@ -86,7 +87,8 @@ class Level:
     def block(self, labels: np.ndarray, cells: np.ndarray) -> Block:
         """Level `labels` put back on the slopes, to paste over `cells`."""
         low, high = int(self.lift.min()), int(self.lift.max())
-        return Block(_sheared(labels, low - self.lift, GRID[2] + high - low), (*self.corner, low), columns_of(cells))
+        sloping = _sheared(np.ascontiguousarray(labels), low - self.lift, GRID[2] + high - low)
+        return Block(sloping, (*self.corner, low), columns_of(cells))
 
 
 def columns_of(cells: np.ndarray) -> np.ndarray:
@@ -104,13 +106,13 @@ def chunks(cells: np.ndarray, margin: int = 0) -> Iterator[tuple[Cell, Cell, np.
         yield (int(first[0]), int(first[1])), (len(chosen), chosen.shape[1]), chosen
 
 
+@numba.njit(cache=True, nogil=True)
 def _sheared(labels: np.ndarray, start: np.ndarray, layers: int) -> np.ndarray:
     """`layers` of each column, from its own `start` layer on."""
-    out = np.full((*start.shape, layers), FREE, np.uint8)
-    values = range(int(start.min()), int(start.max()) + 1)
-    for value in values:
-        where = (start == value) if len(values) > 1 else ...
-        low, high = max(value, 0), min(value + layers, labels.shape[2])
-        if low < high:
-            out[where, low - value : high - value] = labels[where, low:high]
+    out = np.full((start.shape[0], start.shape[1], layers), FREE, np.uint8)
+    for i in range(start.shape[0]):
+        for j in range(start.shape[1]):
+            first = start[i, j]
+            for k in range(max(-first, 0), min(layers, labels.shape[2] - first)):
+                out[i, j, k] = labels[i, j, first + k]
     return out

@@ -1,7 +1,7 @@
 """Outpainting: new ground and traffic wherever the ego is about to see, with all that exists frozen."""
 
 import numpy as np
-from scipy import signal
+from numpy.lib.stride_tricks import sliding_window_view
 
 from lw_core.generation.codec import adopted
 from lw_core.generation.level import Level
@@ -37,11 +37,15 @@ def next_window(scene: Scene, ego: np.ndarray, ahead: float) -> tuple[int, int] 
     soon = ~known & (x > 0) & (x < _HALF + ahead + 50) & (np.abs(y) < _HALF + 6)
     # The road ahead of the ego must be in the window, and well inside it, before anything beside it.
     urgency = missing * (1 + 8 * np.exp(-((y / 16) ** 2)) * (x > 0)) + 0.15 * soon
-    gain, context = (signal.fftconvolve(m, np.ones((WINDOW, WINDOW)), "valid") for m in (urgency, known.astype(float)))
-    covers = signal.fftconvolve(missing.astype(float), np.ones((WINDOW, WINDOW)), "valid") > 0.5
+    gain, context, covers = _in_windows(urgency), _in_windows(known), _in_windows(missing) > 0
     score = np.round(gain * np.minimum(context / WINDOW**2 / LEAST_CONTEXT + 1e-3, 1) ** 6, 6) + 1e-3
     corner = first + np.unravel_index((score * covers).argmax(), score.shape)
     return int(corner[0]), int(corner[1])
+
+
+def _in_windows(cells: np.ndarray) -> np.ndarray:
+    """The sum over the window from each cell on."""
+    return sliding_window_view(sliding_window_view(cells, WINDOW, 0).sum(2), WINDOW, 1).sum(2)
 
 
 def outpainted(

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import numba
 import numpy as np
 from scipy import ndimage
 
@@ -45,16 +46,16 @@ class Roads:
         maps = [label, columns_of(lanes), ground.height, ground.blocked, block.known]
         start = voxel_centre(np.array(corner) - 0.5)
         if left:
-            maps = [layer[:, ::-1] for layer in maps]
+            maps = [layer[:, ::-1].copy() for layer in maps]
             maps[1], start[1] = -maps[1], -start[1] - shape[1] * VOXEL
         label, flow, height, blocked, known = maps
         return Roads(outlook.road_map(label, label == FREE, flow), start, height, blocked, known, centre.copy())
 
     def columns(self, xy: np.ndarray) -> tuple[tuple[np.ndarray, np.ndarray], np.ndarray]:
         """The nearest column to each point, and whether the point is inside the scene."""
-        index = np.floor((xy - self.corner) / VOXEL).astype(int)
-        i, j = index[..., 0].clip(0, len(self.known) - 1), index[..., 1].clip(0, self.known.shape[1] - 1)
-        return (i, j), self.known[i, j] & (i == index[..., 0]) & (j == index[..., 1])
+        points = np.ascontiguousarray(xy, float).reshape(-1, 2)
+        i, j, inside = (part.reshape(xy.shape[:-1]) for part in _nearest(points, self.corner, self.known))
+        return (i, j), inside
 
     def drivable(self, pose: np.ndarray) -> bool:
         """Whether a vehicle at x, y and yaw stands on road, and has some ahead of it. Beyond the scene it does."""
@@ -77,3 +78,15 @@ class Roads:
         steps = np.linspace(-30, 30, 13)
         heights = self.heights(xy[..., None, None, :] + np.eye(2)[:, None] * steps[:, None])
         return heights @ steps / (steps @ steps)
+
+
+@numba.njit(cache=True, nogil=True)
+def _nearest(points: np.ndarray, corner: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    i, j, inside = np.zeros(len(points), np.intp), np.zeros(len(points), np.intp), np.zeros(len(points), np.bool_)
+    for n in range(len(points)):
+        x, y = np.floor((points[n, 0] - corner[0]) / VOXEL), np.floor((points[n, 1] - corner[1]) / VOXEL)
+        # Written so that NaN comes to column 0.
+        i[n] = int(min(x, known.shape[0] - 1)) if x > 0 else 0
+        j[n] = int(min(y, known.shape[1] - 1)) if y > 0 else 0
+        inside[n] = known[i[n], j[n]] and i[n] == x and j[n] == y
+    return i, j, inside

@@ -4,6 +4,7 @@ import numpy as np
 from scipy import ndimage
 
 from lw_core.models.patches import GROUND_LAYER
+from lw_core.scene.background import top_layer
 from lw_core.scene.classes import FREE, Label
 
 LOWEST_WALL, HIGHEST_FENCE = 7, 5
@@ -17,8 +18,8 @@ def repaired(labels: np.ndarray, paved: np.ndarray) -> np.ndarray:
     """Level `labels` (X, Y, 16), changed in the `paved` columns alone. Elsewhere a wall may lack a slab by right."""
     labels = labels.copy()
     floor, above = labels[:, :, GROUND_LAYER], labels[:, :, GROUND_LAYER + 1 :]
-    built = above == Label.MANMADE
-    height = np.where(built.any(2), built.shape[2] - built[:, :, ::-1].argmax(2), 0)
+    built = above == np.uint8(Label.MANMADE)
+    height = top_layer(built)
     # Ground that is still to come may carry a building on, so it gets no wall.
     open_ended = (floor == Label.MANMADE) | (floor == FREE)
     slab = (floor == Label.MANMADE) & (ndimage.gaussian_filter(open_ended.astype(np.float32), 2.5) > 0.42)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -28,9 +29,10 @@ class Block:
     @cached_property
     def ground(self) -> np.ndarray:
         """(X, Y) float32: the height in metres of the top of each column's highest ground voxel, NaN if it has none."""
-        is_ground = (self.labels >= min(GROUND)) & (self.labels <= max(GROUND))
-        top = self.corner[2] + is_ground.shape[2] - is_ground[:, :, ::-1].argmax(2)
-        return np.where(is_ground.any(2), ORIGIN[2] + top * VOXEL, np.nan).astype(np.float32)
+        top = top_layer(is_ground(self.labels))
+        heights = (ORIGIN[2] + (self.corner[2] + np.arange(self.labels.shape[2] + 1)) * VOXEL).astype(np.float32)
+        heights[0] = np.nan
+        return heights.take(top)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,18 +41,45 @@ class Tile(Block):
 
     latents: Latents
 
+    @cached_property
+    def known_cells(self) -> np.ndarray:
+        return any_in_cell(self.known)
 
-def _overlaps(corner: tuple[int, ...], shape: tuple[int, ...]) -> Iterator[tuple[TileKey, Columns, Columns]]:
-    """Each tile under a rectangle of columns, with their common part as the tile and as the rectangle index it."""
+
+def is_ground(labels: np.ndarray) -> np.ndarray:
+    """The ground's classes are a run, and below its first the subtraction wraps around."""
+    return labels - np.uint8(min(GROUND)) <= np.uint8(max(GROUND) - min(GROUND))
+
+
+def top_layer(mask: np.ndarray) -> np.ndarray:
+    """(X, Y): one more than the highest layer that is set in each column of `mask` (X, Y, Z), and 0 for none."""
+    # numpy reduces a short last axis slowly, and few voxels are set.
+    column, layer = np.divmod(np.flatnonzero(mask), mask.shape[2])
+    top = np.zeros(mask.shape[:2], np.intp)
+    np.maximum.at(top.ravel(), column, layer + 1)
+    return top
+
+
+def any_in_cell(columns: np.ndarray) -> np.ndarray:
+    """Which cells have a column that is set."""
+    return columns.reshape(-1, CELL, columns.shape[1]).max(1).reshape(len(columns) // CELL, -1, CELL).max(2)
+
+
+def _overlaps(
+    corner: tuple[int, ...], shape: tuple[int, ...], side: int = TILE
+) -> Iterator[tuple[TileKey, Columns, Columns]]:
+    """Each tile under a rectangle, with their common part as the tile and as the rectangle index it.
+
+    The rectangle is in columns, or in whatever a tile has `side` of.
+    """
 
     def along(start: int, count: int) -> Iterator[tuple[int, slice, slice]]:
-        for key in range(start // TILE, (start + count - 1) // TILE + 1):
-            low, high = max(start, key * TILE), min(start + count, (key + 1) * TILE)
-            yield key, slice(low - key * TILE, high - key * TILE), slice(low - start, high - start)
+        for key in range(start // side, (start + count - 1) // side + 1):
+            low, high = max(start, key * side), min(start + count, (key + 1) * side)
+            yield key, slice(low - key * side, high - key * side), slice(low - start, high - start)
 
-    for x in along(corner[0], shape[0]):
-        for y in along(corner[1], shape[1]):
-            yield (x[0], y[0]), (x[1], y[1]), (x[2], y[2])
+    for x, y in itertools.product(along(corner[0], shape[0]), along(corner[1], shape[1])):
+        yield (x[0], y[0]), (x[1], y[1]), (x[2], y[2])
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,10 +107,11 @@ class Background:
 
     def known_cells(self, first: tuple[int, int], shape: tuple[int, int]) -> np.ndarray:
         """Which of `shape` cells from cell `first` on are part of the scene."""
-        known = np.zeros((shape[0] * CELL, shape[1] * CELL), bool)
-        for tile, own, out in self._under((first[0] * CELL, first[1] * CELL), known.shape):
-            known[out] = tile.known[own]
-        return known.view(np.uint64).reshape(shape[0], CELL, shape[1]).max(1) > 0
+        known = np.zeros(shape, bool)
+        for key, own, out in _overlaps(first, shape, TILE // CELL):
+            if key in self.tiles:
+                known[out] = self.tiles[key].known_cells[own]
+        return known
 
     def latents_in(self, corner: tuple[int, int], shape: tuple[int, int]) -> Latents:
         """The latents that stand in those columns."""
@@ -103,12 +133,13 @@ class Background:
             low = min(old.corner[2], block.corner[2])
             high = max(old.corner[2] + old.labels.shape[2], block.corner[2] + block.labels.shape[2])
             labels = np.full((TILE, TILE, high - low), FREE, np.uint8)
-            labels[~new, old.corner[2] - low : old.corner[2] - low + old.labels.shape[2]] = old.labels[~new]
+            labels[:, :, old.corner[2] - low : old.corner[2] - low + old.labels.shape[2]] = old.labels
+            labels[new] = FREE
             first = block.corner[2] - low
-            labels[new, first : first + block.labels.shape[2]] = block.labels[out][block.known[out]]
-            used = np.flatnonzero((labels != FREE).any((0, 1))).tolist() or [first]
-            kept = self.latents_in(corner, (TILE, TILE))
-            touched = new.reshape(TILE // CELL, CELL, TILE // CELL, CELL).max((1, 3))
+            part = labels[own][:, :, first : first + block.labels.shape[2]]
+            np.copyto(part, block.labels[out], where=block.known[out][..., None])
+            used = np.flatnonzero((labels != FREE).any(0).any(0)).tolist() or [first]
+            kept, touched = self.latents_in(corner, (TILE, TILE)), any_in_cell(new)
             added = latents[(latent_tile == key).all(1)]
             tiles[key] = Tile(
                 labels[:, :, used[0] : used[-1] + 1].copy(),

@@ -8,8 +8,10 @@ from enum import IntEnum
 
 import numpy as np
 
-from lw_core.scene.classes import BACKGROUND, ROAD
+from lw_core.scene.classes import BACKGROUND, FREE, ROAD
 from lw_core.scene.lattice import CELL, FEATURES, cell_index, voxel_centre
+
+_IS_BACKGROUND = np.isin(np.arange(256), BACKGROUND)
 
 
 class Origin(IntEnum):
@@ -74,13 +76,16 @@ class Latents:
 
         Specks of an actor's class that are no actor get no latent.
         """
-        local = np.argwhere(np.isin(np.arange(256), BACKGROUND)[labels])
-        label = labels[tuple(local.T)]
-        index = local + corner
-        cell = index[:, :2] // CELL - np.array(corner[:2]) // CELL
-        key = (cell[:, 0] * (labels.shape[1] // CELL + 2) + cell[:, 1]) * 256 + label
-        keys, owner, count = np.unique(key, return_inverse=True, return_counts=True)
-        mean = np.stack([np.bincount(owner, axis) for axis in index.T], 1) / count[:, None]
-        touched = np.zeros((len(keys), CELL, CELL), bool)
-        touched[owner, index[:, 0] % CELL, index[:, 1] % CELL] = True
-        return Latents.at(keys % 256, voxel_centre(mean), touched.mean((1, 2)), origin)
+        voxels = np.flatnonzero(labels != FREE)
+        label = labels.take(voxels)
+        kept = _IS_BACKGROUND.take(label)
+        voxels, label = voxels[kept], label[kept]
+        index = [axis + start for axis, start in zip(np.unravel_index(voxels, labels.shape), corner, strict=True)]
+        i, j = (axis // CELL - start // CELL for axis, start in zip(index[:2], corner, strict=False))
+        key = (i * (labels.shape[1] // CELL + 2) + j) * FREE + label
+        count = np.bincount(key)
+        keys, owner = np.flatnonzero(count), (np.cumsum(count > 0) - 1).take(key)
+        mean = np.stack([np.bincount(owner, axis) for axis in index], 1) / count[keys, None]
+        touched = np.zeros((len(keys), CELL * CELL), bool)
+        touched[owner, index[0] % CELL * CELL + index[1] % CELL] = True
+        return Latents.at(keys % FREE, voxel_centre(mean), np.count_nonzero(touched, 1) / CELL**2, origin)

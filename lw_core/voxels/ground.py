@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import numba
 import numpy as np
 from scipy import ndimage
 
@@ -12,6 +13,8 @@ from lw_core.scene.lattice import ORIGIN, VOXEL
 GAP_COLUMNS = 3.0
 """The spread of the vote that closes a gap."""
 LEAST_SUPPORT = 0.1
+_REACH = round(4 * GAP_COLUMNS)
+_GROUND, _FLOOR = np.array(GROUND, np.uint8), float(ORIGIN[2])
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,19 +26,38 @@ class Surface:
 
 def surface(block: Block) -> Surface:
     """What each column of a block offers to drive or walk on."""
-    seen = np.isfinite(block.ground)
     height = relief(block)
-    top = np.rint((np.where(seen, block.ground, height) - ORIGIN[2]) / VOXEL).astype(int) - 1 - block.corner[2]
-    padded = np.pad(block.labels, ((0, 0), (0, 0), (1, 1)), constant_values=FREE)
-    layers = np.take_along_axis(padded, np.clip(top[..., None] + np.arange(1, 6), 0, padded.shape[2] - 1), 2)
-    blocked = (layers[..., 1:] != FREE).any(2)
-    label = np.where(seen, layers[..., 0], FREE).astype(np.uint8)
-    gaps = ~seen & block.known & ~blocked & (layers[..., 0] == FREE)
+    label, blocked, gaps = _columns(np.ascontiguousarray(block.labels), block.corner[2], block.ground, height)
+    gaps &= block.known
     if gaps.any():
-        votes = np.stack([ndimage.gaussian_filter((label == c).astype(np.float32), GAP_COLUMNS) for c in GROUND])
-        gaps &= votes.sum(0) > LEAST_SUPPORT
-        label[gaps] = np.array(GROUND)[votes[:, gaps].argmax(0)]
+        spans = np.flatnonzero(gaps.any(1)), np.flatnonzero(gaps.any(0))
+        near = tuple(slice(max(span[0] - _REACH, 0), span[-1] + 1 + _REACH) for span in spans)
+        own, open_ = label[near], gaps[near]
+        masks = (own == _GROUND[:, None, None]).astype(np.float32)
+        votes = ndimage.gaussian_filter(masks, GAP_COLUMNS, radius=_REACH, axes=(1, 2))[:, open_]
+        own[open_] = np.where(votes.sum(0) > LEAST_SUPPORT, _GROUND[votes.argmax(0)], FREE)
     return Surface(label, height, blocked)
+
+
+@numba.njit(cache=True, nogil=True)
+def _columns(
+    labels: np.ndarray, lowest: int, ground: np.ndarray, height: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each column's ground class, whether anything is within 1.6 m above it, and whether it is empty up to there."""
+    label = np.full(ground.shape, FREE, np.uint8)
+    blocked, empty = np.zeros(ground.shape, np.bool_), np.zeros(ground.shape, np.bool_)
+    for i in range(labels.shape[0]):
+        for j in range(labels.shape[1]):
+            seen = np.isfinite(ground[i, j])
+            top = int(np.rint(((ground[i, j] if seen else height[i, j]) - _FLOOR) / VOXEL)) - 1 - lowest
+            for k in range(max(top + 1, 0), min(top + 5, labels.shape[2])):
+                blocked[i, j] |= labels[i, j, k] != FREE
+            own = labels[i, j, top] if 0 <= top < labels.shape[2] else FREE
+            if seen:
+                label[i, j] = own
+            else:
+                empty[i, j] = own == FREE and not blocked[i, j]
+    return label, blocked, empty
 
 
 def relief(block: Block) -> np.ndarray:
