@@ -1,12 +1,18 @@
-"""OpenSCENARIO XML: every actor follows its track, in the source's coordinates."""
+"""OpenSCENARIO XML: every actor follows its track, in the source's coordinates.
+
+The library builds the scenario around empty polylines. Their vertices, nearly all of a file, are streamed into those.
+"""
 
 import json
 import math
 import os
 from pathlib import Path
+from typing import NamedTuple
+from xml.etree import ElementTree
 
 import numpy as np
 from scenariogeneration import xosc
+from scipy.spatial.transform import Rotation
 
 from lw_core.formats.clip import SOURCE_FRAME, Clip
 from lw_core.formats.files import staged_file
@@ -14,7 +20,6 @@ from lw_core.formats.route_road import write_route_road
 from lw_core.scene.actor import EGO, Actor
 from lw_core.scene.classes import VEHICLES, Label
 from lw_core.scene.lattice import RATE
-from lw_core.scene.track import Pose
 
 AXLE_TO_CENTRE = 0.32
 """The share of a vehicle's length by which its box's centre is ahead of its rear axle, which is its position."""
@@ -27,16 +32,31 @@ _CATEGORY = {
     Label.MOTORCYCLE: "motorbike",
     Label.BICYCLE: "bicycle",
 }
+_VERTEX = '<Vertex time="{}"><Position><WorldPosition x="{}" y="{}" z="{}" h="{}" p="{}" r="{}"/></Position></Vertex>\n'
+
+
+class _Stay(NamedTuple):
+    """An actor is present from frame `first` up to `stop`."""
+
+    actor: Actor
+    first: int
+    stop: int
+
+
+class _EmptyPolyline(xosc.Polyline):
+    def __init__(self) -> None:
+        self.time, self.positions = list[float](), list[xosc.WorldPosition]()
 
 
 def write(clip: Clip, out: Path, version: str, ego: str) -> None:
     scene, times = clip.scene, np.round((clip.steps - clip.steps[0]) / RATE, 6)
     entities, init = xosc.Entities(), xosc.Init()
-    act = xosc.Act("replay", _at(0.0, "begin"))
+    act, paths = xosc.Act("replay", _at(0.0, "begin")), list[_Stay]()
     for number, actor in enumerate(sorted(scene.actors.values(), key=lambda actor: actor.id)):
-        clip.progress(0.5 * number / len(scene.actors), "writing tracks")
-        motion = clip.motion(actor)
-        spans = np.flatnonzero(np.diff(np.isfinite(motion[:, 0]), prepend=False, append=False)).reshape(-1, 2)
+        clip.progress(0.2 * number / len(scene.actors), "the scenario")
+        low, high = clip.steps.searchsorted([actor.track.start, actor.track.stop])
+        motion = clip.motion(actor, clip.steps[low:high])
+        spans = low + np.flatnonzero(np.diff(np.isfinite(motion[:, 0]), prepend=False, append=False)).reshape(-1, 2)
         if not len(spans):
             continue
         name = "Ego" if actor.id == EGO else f"{actor.label.text}_{actor.id}"
@@ -50,7 +70,10 @@ def write(clip: Clip, out: Path, version: str, ego: str) -> None:
             continue
         maneuver = xosc.Maneuver(f"{name}_track")
         for part, (first, stop) in enumerate(spans.tolist()):
-            for event in _events(f"{name}_{part}", name, actor, motion, times, first, stop):
+            stay, own = _Stay(actor, first, stop), motion[first - low : stop - low]
+            moves = np.ptp(own[:, :6], axis=0).max() > 1e-5
+            paths += [stay] * int(moves)
+            for event in _events(f"{name}_{part}", name, stay, own[0], times, moves):
                 maneuver.add_event(event)
         if maneuver.events:
             group = xosc.ManeuverGroup(f"{name}_group")
@@ -62,7 +85,6 @@ def write(clip: Clip, out: Path, version: str, ego: str) -> None:
         story = xosc.Story("scene", xosc.ParameterDeclarations())
         story.add_act(act)
         storyboard.add_story(story)
-    clip.progress(0.5, "writing the scenario")
     with staged_file(out) as staged:
         if scene.source.road_map:
             road = _relative(Path(scene.source.road_map), out.resolve().parent)
@@ -71,20 +93,28 @@ def write(clip: Clip, out: Path, version: str, ego: str) -> None:
             write_route_road(clip, staged.parent / road)
         description = json.dumps(clip.description(SOURCE_FRAME))
         parts = xosc.ParameterDeclarations(), entities, storyboard, xosc.RoadNetwork(road), xosc.Catalog()
-        xosc.Scenario(description, "LatentWorld Editor", *parts, int(version[-1])).write_xml(str(staged))
+        root = xosc.Scenario(description, "LatentWorld Editor", *parts, int(version[-1])).get_element()
+        ElementTree.indent(root)
+        *pieces, last = ElementTree.tostring(root, "unicode").split("<Polyline />")
+        with staged.open("w", encoding="utf-8", newline="") as stream:
+            stream.write('<?xml version="1.0" encoding="utf-8"?>\n')
+            for number, (piece, (actor, first, stop)) in enumerate(zip(pieces, paths, strict=True)):
+                clip.progress(0.2 + 0.8 * number / len(paths), "tracks")
+                rows = np.column_stack([times[first:stop], _places(actor, clip.motion(actor, clip.steps[first:stop]))])
+                stream.writelines(
+                    [piece, "<Polyline>\n", *(_VERTEX.format(*row) for row in rows.tolist()), "</Polyline>"]
+                )
+            stream.write(f"{last}\n")
 
 
-def _events(
-    title: str, name: str, actor: Actor, motion: np.ndarray, times: np.ndarray, first: int, stop: int
-) -> list[xosc.Event]:
-    """What happens to an actor while it is present, from frame `first` up to `stop`: it enters, moves and leaves."""
-    actions = []
+def _events(title: str, name: str, stay: _Stay, entry: np.ndarray, times: np.ndarray, moves: bool) -> list[xosc.Event]:
+    """What happens to an actor in one stay: it enters with the motion `entry`, moves and leaves."""
+    (actor, first, stop), actions = stay, []
     if first:
-        actions.append(("enters", first, xosc.AddEntityAction(name, _position(actor, motion[first]))))
-    if np.ptp(motion[first:stop, :6], axis=0).max() > 1e-5:
+        actions.append(("enters", first, xosc.AddEntityAction(name, _position(actor, entry))))
+    if moves:
         trajectory = xosc.Trajectory(f"{title}_path", closed=False)
-        positions = [_position(actor, row) for row in motion[first:stop]]
-        trajectory.add_shape(xosc.Polyline(times[first:stop].tolist(), positions))
+        trajectory.add_shape(_EmptyPolyline())
         timing = xosc.ReferenceContext.absolute, 1.0, 0.0
         actions.append(("moves", first, xosc.FollowTrajectoryAction(trajectory, xosc.FollowingMode.position, *timing)))
     if stop < len(times):
@@ -107,11 +137,16 @@ def _centre(actor: Actor) -> tuple[float, float, float]:
     return AXLE_TO_CENTRE * actor.size[0] * (actor.label in VEHICLES), 0.0, actor.size[2] / 2
 
 
-def _position(actor: Actor, row: np.ndarray) -> xosc.WorldPosition:
-    matrix = Pose(*row[:6]).matrix()
-    return xosc.WorldPosition(
-        *(matrix[:3, 3] - matrix[:3, :3] @ _centre(actor)).round(4).tolist(), *row[3:6].round(6).tolist()
+def _places(actor: Actor, motion: np.ndarray) -> np.ndarray:
+    """(T, 6): the actor's position, heading, pitch and roll, from rows of `Clip.motion`."""
+    angles = motion[:, 3:6]
+    return np.hstack(
+        [(motion[:, :3] - Rotation.from_euler("ZYX", angles).apply(_centre(actor))).round(4), angles.round(6)]
     )
+
+
+def _position(actor: Actor, row: np.ndarray) -> xosc.WorldPosition:
+    return xosc.WorldPosition(*_places(actor, row[None])[0].tolist())
 
 
 def _entity(name: str, actor: Actor) -> xosc.Vehicle | xosc.Pedestrian | xosc.MiscObject:
