@@ -1,23 +1,23 @@
 """Files in and out: a module for each format, behind one table. A module is imported only when it is used."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from importlib import import_module
-from os import PathLike
 from pathlib import Path
 from types import ModuleType
 
 from lw_core.errors import LatentWorldError, extra
 from lw_core.formats import lws
 from lw_core.formats.clip import Clip, Decoder, check_rate
-from lw_core.formats.files import reading
-from lw_core.formats.recognition import recognise
+from lw_core.formats.reading import reading
+from lw_core.formats.recognition import is_scene_file, recognise
 from lw_core.formats.request import Request
 from lw_core.progress import Progress, silent
 from lw_core.scene.scene import Scene, Side
 
-__all__ = ["EXPORTS", "OPEN_PATTERNS", "Export", "export", "load", "save", "scene_names"]
-AnyPath = str | PathLike[str]
+__all__ = ["EXPORTS", "OPEN_PATTERNS", "Export", "export", "is_scene_file", "load", "save", "scene_names"]
+AnyPath = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
@@ -104,7 +104,10 @@ def scene_names(path: AnyPath) -> list[str]:
 
 def save(scene: Scene, path: AnyPath) -> None:
     """Write a .lws file. An earlier file there is replaced only once the new one is whole."""
-    lws.save(scene, Path(path))
+    path = Path(path)
+    if path.suffix.lower() != ".lws" and os.path.isfile(path) and path.stat().st_size and not is_scene_file(path):
+        raise LatentWorldError(f"{path} is not a scene file, and is not replaced by one; choose a name ending in .lws")
+    lws.save(scene, path)
 
 
 def export(

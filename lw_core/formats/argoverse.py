@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 import pyarrow
 import shapely
-from pyarrow import feather, parquet
+from pyarrow import dataset, feather, parquet
 from scipy.spatial.transform import Rotation
 
 from lw_core.errors import LatentWorldError
-from lw_core.formats.files import read_json, read_limited, reading
 from lw_core.formats.logs import Log, Record, centre_line, log_scene, polyline
+from lw_core.formats.reading import read_json, read_limited, reading
 from lw_core.formats.recognition import frame_files
 from lw_core.formats.request import Request
 from lw_core.scene.classes import TYPICAL_SIZE, Label
@@ -47,15 +47,14 @@ def read(path: Path, request: Request) -> Scene:
         forecasting = stream.read(4) == b"PAR1"
     try:
         log = _forecasting(path) if forecasting else _sensor(path.parent)
-    except pyarrow.ArrowException as error:
+    except (pyarrow.ArrowException, shapely.GEOSException) as error:
         raise LatentWorldError(f"{path} is cut off or damaged ({error})") from error
     return log_scene(log, path, request)
 
 
 def _forecasting(path: Path) -> Log:
     file = parquet.ParquetFile(pyarrow.BufferReader(read_limited(path)))
-    if file.metadata.num_rows > MAX_ROWS:
-        raise LatentWorldError(f"{path} has more than the limit of {MAX_ROWS} rows")
+    _check_rows(file.metadata.num_rows, path)
     names = ("track_id", "object_type", "timestep", "position_x", "position_y", "heading")
     table = _columns(file.read(use_threads=False), names, path)
     heights = np.full(len(table["heading"]), np.nan)
@@ -97,15 +96,21 @@ def _sensor(folder: Path) -> Log:
 
 def _feather(path: Path, names: tuple[str, ...]) -> Columns:
     with reading(path):
-        return _columns(feather.read_table(pyarrow.BufferReader(read_limited(path)), use_threads=False), names, path)
+        data = pyarrow.py_buffer(read_limited(path))
+        _check_rows(dataset.IpcFileFormat().make_fragment(data).count_rows(use_threads=False), path)
+        return _columns(feather.read_table(pyarrow.BufferReader(data), use_threads=False), names, path)
+
+
+def _check_rows(count: int, path: Path) -> None:
+    """Before the table is unpacked."""
+    if not 0 < count <= MAX_ROWS:
+        raise LatentWorldError(f"{path} has {count} rows; a log has from 1 to the limit of {MAX_ROWS}")
 
 
 def _columns(table: pyarrow.Table, names: tuple[str, ...], path: Path) -> Columns:
     table.validate(full=True)  # Arrow trusts a file's offsets unless it is asked to check them
     if missing := [name for name in names if name not in table.column_names]:
         raise LatentWorldError(f"{path} is not an Argoverse 2 table: it has no column '{missing[0]}'")
-    if not 0 < table.num_rows <= MAX_ROWS:
-        raise LatentWorldError(f"{path} has {table.num_rows} rows; a log has from 1 to {MAX_ROWS}")
     return {name: np.array(table[name].to_pylist()) for name in names}
 
 

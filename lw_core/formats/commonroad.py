@@ -5,8 +5,8 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from lw_core.formats.files import read_xml
 from lw_core.formats.logs import Log, Record, centre_line, log_scene
+from lw_core.formats.reading import read_xml
 from lw_core.formats.request import Request
 from lw_core.scene.actor import Intent
 from lw_core.scene.classes import TYPICAL_SIZE, Label, vehicle_class

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from lw_core.errors import LatentWorldError
-from lw_core.formats.files import read_json
 from lw_core.formats.logs import Log, Record, log_scene, polyline
-from lw_core.formats.request import Request
+from lw_core.formats.reading import read_json
+from lw_core.formats.request import Request, check_tracks
 from lw_core.scene.classes import TYPICAL_SIZE, Label, vehicle_class
 from lw_core.scene.scene import Scene
 from lw_core.voxels.roadbed import RoadMap
@@ -21,6 +21,7 @@ def read(path: Path, request: Request) -> Scene:
     content = read_json(path)
     if not {"objects", "roads"} <= content.keys():
         raise LatentWorldError(f"{path} is JSON, but neither Occ3D's annotations nor a GPUDrive scene")
+    check_tracks([len(entry["position"]) for entry in content["objects"]], path)
     current = "metadata" in content
     records = [_record(entry, number, degrees=not current) for number, entry in enumerate(content["objects"], 1)]
 

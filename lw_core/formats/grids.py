@@ -8,7 +8,7 @@ import numpy as np
 from scipy import ndimage
 
 from lw_core.errors import LatentWorldError
-from lw_core.formats.files import read_arrays, reading
+from lw_core.formats.reading import read_arrays, reading
 from lw_core.formats.recognition import CARLA_SHAPE, KITTI_SHAPE
 from lw_core.scene.background import Block
 from lw_core.scene.classes import FREE, MOVERS, ROAD, Label, vehicle_class
@@ -118,6 +118,8 @@ def _kitti(path: Path) -> SourceFrame:
 
 
 def _converted(labels: np.ndarray, classes: Classes, path: Path) -> np.ndarray:
+    if labels.dtype == bool:
+        raise LatentWorldError(f"{path} says only which voxels are occupied; each needs its class number")
     table = np.full(1024, 255, np.uint8)
     for ours, theirs in classes.items():
         table[list(theirs)] = ours

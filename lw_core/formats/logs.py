@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from lw_core.errors import LatentWorldError
-from lw_core.formats.request import Request, check_tracks
+from lw_core.formats.request import MAX_OFFSET_M, Request, check_tracks
 from lw_core.scene.actor import EGO, Actor, Intent
 from lw_core.scene.classes import TYPICAL_SIZE, VEHICLES, Label
 from lw_core.scene.edits import SIZE_RANGE
@@ -76,6 +76,8 @@ def log_scene(log: Log, path: Path, request: Request, reach_m: float = 150.0) ->
     known = log.road_map.height_points
     floor = z - ego.size[2] / 2 if np.isfinite(z) else float(Relief(known)(np.array([x, y]))) if len(known) else 0.0
     origin = Pose(x, y, floor - FLOOR, yaw)
+    if not np.abs(origin).max() < MAX_OFFSET_M:
+        raise LatentWorldError(f"{path} has coordinates beyond the limit of {MAX_OFFSET_M / 1000:.0f} km")
     road_map = log.road_map.transformed(np.linalg.inv(origin.matrix()))
     ego, *others = (_relative(record, origin) for record in (ego, *others))
     relief = _relief(road_map, ego, others, path)

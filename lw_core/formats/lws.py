@@ -1,4 +1,8 @@
-"""Our own scene file: an .npz archive with a JSON header. Arrays of one kind are joined, for speed."""
+"""Our own scene file: an .npz archive with a JSON header. Arrays of one kind are joined, for speed.
+
+A reader ignores keys that it does not know, so a key may be added if its absence has a meaning. Any other change needs
+a new `VERSION`, with a sample in the tests.
+"""
 
 import json
 import math
@@ -10,22 +14,25 @@ from typing import Any
 import numpy as np
 
 from lw_core.errors import LatentWorldError
-from lw_core.formats.files import MAX_UNPACKED, read_arrays, staged_file, write_arrays
+from lw_core.formats.files import staged_file, write_arrays
+from lw_core.formats.reading import MAX_TEXT, MAX_UNPACKED, read_arrays, reading
 from lw_core.formats.request import MAX_ACTORS, Request
 from lw_core.scene.actor import EGO, Actor, Footprint, Intent, Waypoint
 from lw_core.scene.background import Background, Tile
-from lw_core.scene.classes import FREE, actor_class
-from lw_core.scene.edits import MAX_COORDINATE, SIZE_RANGE
-from lw_core.scene.latents import Latents
-from lw_core.scene.lattice import FEATURES, GRID, RATE, TILE
+from lw_core.scene.classes import BACKGROUND, FREE, actor_class
+from lw_core.scene.edits import MAX_COORDINATE, SIZE_RANGE, check_intent
+from lw_core.scene.latents import Latents, Origin
+from lw_core.scene.lattice import CELL, FEATURES, GRID, RATE, TILE
 from lw_core.scene.scenario import TRIGGERS, Scenario, Script, Trigger
-from lw_core.scene.scene import MAX_SECONDS, Conditions, Masks, Scene, Source
+from lw_core.scene.scene import MAX_SECONDS, ROAD_KINDS, Conditions, Masks, Scene, Source
 from lw_core.scene.shapes import Gaussians, RecordedShape, Shape
 from lw_core.scene.track import Pose, Track
 
 VERSION = 1
 HEADER = "latentworld_scene"
 _POOLS = ("uint8", "bool", "int32", "int64", "float16", "float32", "float64")
+_MAX_STEPS = MAX_SECONDS * RATE + 1
+_FAR = 10 * MAX_COORDINATE
 Entry = dict[str, Any]
 
 
@@ -46,15 +53,20 @@ class _Writer:
 
 
 class _Reader:
-    def __init__(self, pools: dict[str, np.ndarray]) -> None:
-        self._pools = pools
+    def __init__(self, path: Path) -> None:
+        self._pools = read_arrays(path, _POOLS)
+        self._left = sum(pool.size for pool in self._pools.values())
 
-    def __call__(self, reference: list[Any], *expected: int | None, finite: bool = False) -> np.ndarray:
-        """The array, which must have the expected shape; None stands for any length."""
-        kind, start, shape = reference
-        array = self._pools[kind][start : start + math.prod(shape)].reshape(shape)
+    def __call__(self, reference: list[Any], kind: type, *expected: int | None, within: float = 0.0) -> np.ndarray:
+        """The array, which must have the expected shape (None is any length), and no number beyond `within`."""
+        pool, start, shape = reference
         _require(all(want in (None, got) for want, got in zip(expected, shape, strict=True)), "an array's shape")
-        _require(not finite or bool(np.isfinite(array).all()), "a shape's numbers")
+        # Arrays that overlapped could make a small file stand for an endless scene.
+        self._left -= math.prod(shape)
+        _require(min(start, self._left, *shape) >= 0, "an array's place")
+        array = self._pools[pool][start : start + math.prod(shape)].reshape(shape)
+        array = array.astype(kind, casting="same_kind", copy=False)
+        _require(not within or (np.abs(array) <= within).all(), "an array's numbers")
         return array
 
 
@@ -82,23 +94,23 @@ def save(scene: Scene, path: Path, ground: str | None = None) -> None:
     }
     text = json.dumps(header, default=lambda number: number.tolist()).encode()
     arrays = {HEADER: np.frombuffer(text, np.uint8), **{kind: np.concatenate(put.pools[kind]) for kind in put.pools}}
-    if sum(array.nbytes + 128 for array in arrays.values()) > MAX_UNPACKED:
+    if len(text) + 128 > MAX_TEXT or sum(array.nbytes + 128 for array in arrays.values()) > MAX_UNPACKED:
         raise LatentWorldError(f"the scene is larger than a scene file's limit of {MAX_UNPACKED >> 20} MB")
     with staged_file(path) as staged:
         write_arrays(staged, arrays)
 
 
 def read(path: Path, request: Request) -> Scene:
-    arrays = read_arrays(path, (HEADER, *_POOLS))
-    header, get = json.loads(arrays[HEADER].tobytes()), _Reader(arrays)
-    if header["version"] > VERSION:
-        raise LatentWorldError(f"{path} has format version {header['version']}; update LatentWorld to open it")
+    header = _header(path)
     steps, masks, source = int(header["steps"]), header["masks"], header["source"]
-    _require(1 <= steps <= MAX_SECONDS * RATE + 1, f"its duration (at most {MAX_SECONDS} s)")
+    _require(1 <= steps <= _MAX_STEPS, f"its duration (at most {MAX_SECONDS} s)")
     _require(len(header["actors"]) <= MAX_ACTORS, f"its number of actors (at most {MAX_ACTORS})")
     _require(header["side"] in ("left", "right"), "the side of the road")
+    get = _Reader(path)
     actors = {actor.id: actor for actor in (_actor(entry, get) for entry in header["actors"])}
-    _require(EGO in actors and min(actors) >= 0 and max(actors) < header["next_id"] < 2**31, "the actors' ids")
+    scenario = _scenario(header["scenario"], get) if header.get("scenario") else None
+    ids = [*actors, *(actor.id for actor in scenario.set_aside)] if scenario else [*actors]
+    _require(EGO in actors and min(ids) >= 0 and max(ids) < int(header["next_id"]) < 2**31, "the actors' ids")
     return Scene(
         _shared_ground(path, header["ground"]) if header.get("ground") else _background(header, get),
         actors,
@@ -106,22 +118,37 @@ def read(path: Path, request: Request) -> Scene:
         steps,
         request.side or header["side"],
         _triple(header["mount"], -100.0, 100.0),
-        None if header["stale_from"] is None else int(header["stale_from"]),
-        {str(stage): int(seed) for stage, seed in header["seeds"].items()},
-        str(header["weights"]),
-        Conditions(**header["conditions"]),
-        masks and Masks(get(masks[0], *GRID), get(masks[1], *GRID), masks[2]),
-        str(header["name"]),
-        Source(str(source["format"]), _pose(source["origin"]), str(source["road_map"]), tuple(source["notes"])),
-        _scenario(header["scenario"], get) if header.get("scenario") else None,
+        None if header["stale_from"] is None else _step(header["stale_from"]),
+        {_text(stage): abs(int(seed)) for stage, seed in header["seeds"].items()},
+        _text(header["weights"]),
+        _conditions(header["conditions"]),
+        Masks(get(masks[0], np.uint8, *GRID), get(masks[1], np.uint8, *GRID), int(masks[2])) if masks else None,
+        _text(header["name"]),
+        Source(
+            _text(source["format"]), _pose(source["origin"]), _text(source["road_map"]), (*map(_text, source["notes"]),)
+        ),
+        scenario,
     )
 
 
+def _header(path: Path) -> Entry:
+    header = json.loads(read_arrays(path, [HEADER], MAX_TEXT)[HEADER].tobytes())
+    if header["version"] > VERSION:
+        raise LatentWorldError(f"{path} has format version {header['version']}; update LatentWorld to open it")
+    return header
+
+
 def _shared_ground(path: Path, name: str) -> Background:
-    if not path.with_name(name).is_file():
+    if not (ground := path.with_name(name)).is_file():
         raise LatentWorldError(f"{path} is a sweep's case, and needs {name} in the same folder")
-    arrays = read_arrays(path.with_name(name), (HEADER, *_POOLS))
-    return _background(json.loads(arrays[HEADER].tobytes()), _Reader(arrays))
+    with reading(ground):
+        return _background(_header(ground), _Reader(ground))
+
+
+def _conditions(entry: Entry) -> Conditions:
+    densities = [None if entry[name] is None else float(entry[name]) for name in ("traffic", "pedestrians")]
+    _require(entry["road"] in (None, *ROAD_KINDS) and all(0 <= (d or 0) <= 1 for d in densities), "its conditions")
+    return Conditions(entry["road"], *densities)
 
 
 def _scenario_entry(scenario: Scenario, put: _Writer) -> Entry:
@@ -144,25 +171,24 @@ def _scenario_entry(scenario: Scenario, put: _Writer) -> Entry:
 def _scenario(entry: Entry, get: _Reader) -> Scenario:
     scripts = {}
     for actor, poses, start, checksum, trigger in entry["scripts"]:
-        plan = Track(get(poses, None, 6, finite=True), int(start))
-        cue = trigger and Trigger(trigger["kind"], float(trigger["value"]), int(trigger["step"]))
-        _require(len(plan.poses) and plan.start >= 0, "a script")
+        plan = _track(poses, start, get)
+        cue = trigger and Trigger(trigger["kind"], _number(trigger["value"]), int(trigger["step"]))
         _require(not cue or (cue.kind in TRIGGERS and plan.start <= cue.step < plan.stop), "a trigger")
         scripts[int(actor)] = Script(plan, int(checksum), cue or None)
     settings, solved = (
-        {name: value if isinstance(value, str) else float(value) for name, value in entry[key].items()}
+        {name: _text(value) if isinstance(value, str) else _number(value) for name, value in entry[key].items()}
         for key in ("settings", "solved")
     )
     return Scenario(
-        str(entry["template"]),
+        _text(entry["template"]),
         settings,
         solved,
         tuple(map(int, entry["cast"])),
-        str(entry["driver"]),
+        _text(entry["driver"]),
         scripts,
         _pose(entry["home"]) if entry["home"] else None,
         tuple(_actor(actor, get) for actor in entry["set_aside"]),
-        tuple(map(str, entry["notes"])),
+        tuple(map(_text, entry["notes"])),
     )
 
 
@@ -179,60 +205,101 @@ def _actor_entry(actor: Actor, put: _Writer) -> Entry:
         "stale": actor.stale,
         "intent": asdict(actor.intent),
         "footprint": actor.footprint and [actor.footprint.pose, put(actor.footprint.voxels)],
+        "bay": actor.bay,
     }
 
 
 def _actor(entry: Entry, get: _Reader) -> Actor:
-    poses, intent, footprint = get(entry["poses"], None, 6), entry["intent"], entry["footprint"]
-    present = (np.abs(poses) <= 10 * MAX_COORDINATE).all(1)
-    _require(present[0] and present[-1] and np.isnan(poses[~present, 0]).all() and entry["start"] >= 0, "a track")
-    waypoints = tuple(Waypoint(**point) for point in intent["waypoints"])
+    feature, footprint = entry["feature"], entry["footprint"]
     return Actor(
         int(entry["id"]),
         actor_class(entry["class"]),
         _triple(entry["size"], 1e-3, 2 * SIZE_RANGE[1]),
-        Track(poses, int(entry["start"])),
-        entry["shape"] and _shape(entry["shape"], get),
-        entry["feature"] and get(entry["feature"], FEATURES),
+        _track(entry["poses"], entry["start"], get),
+        _shape(entry["shape"], get) if entry["shape"] else None,
+        get(feature, np.float32, FEATURES, within=_FAR) if feature and feature[2] == [FEATURES] else None,
         bool(entry["size_pinned"]),
         bool(entry["stale"]),
-        Intent(**{**intent, "goal": intent["goal"] and tuple(intent["goal"]), "waypoints": waypoints}),
-        footprint and Footprint(_pose(footprint[0]), get(footprint[1], None, 3)),
+        _intent(entry["intent"]),
+        Footprint(_pose(footprint[0]), get(footprint[1], np.int32, None, 3, within=_FAR)) if footprint else None,
+        _point(entry.get("bay")),
     )
+
+
+def _track(reference: list[Any], start: int, get: _Reader) -> Track:
+    poses = get(reference, np.float64, None, 6)
+    present = (np.abs(poses) <= _FAR).all(1)
+    _require(present[0] and present[-1] and np.isnan(poses[~present, 0]).all(), "a track")
+    return Track(poses, _step(start))
+
+
+def _intent(entry: Entry) -> Intent:
+    waypoints = tuple(Waypoint(int(each["step"]), float(each["x"]), float(each["y"])) for each in entry["waypoints"])
+    speed = None if entry["speed"] is None else float(entry["speed"])
+    intent = Intent(speed, bool(entry["parked"]), bool(entry["pinned"]), _point(entry["goal"]), waypoints)
+    check_intent(intent)
+    return intent
 
 
 def _shape(entry: Entry, get: _Reader) -> Shape:
     if "occupied" in entry:
-        shape = RecordedShape(get(entry["occupied"], None, None, None), get(entry["to_box"], 4, 4, finite=True))
-        reach = np.abs(shape.to_box[:3]) @ (*shape.occupied.shape, 1)
+        shape = RecordedShape(get(entry["occupied"], np.bool, None, None, None), get(entry["to_box"], np.float64, 4, 4))
+        reach = np.abs(shape.to_box) @ (*shape.occupied.shape, 1)
         _require(shape.occupied.any() and reach.max() < 100 and np.linalg.det(shape.to_box) != 0, "a recorded shape")
         return shape
-    weight = get(entry["weight"], None, finite=True)
-    centre, whitening = (
-        get(entry[name], len(weight), *[3] * n, finite=True) for name, n in (("centre", 1), ("whitening", 2))
-    )
-    return Gaussians(centre, whitening, weight)
+    weight = get(entry["weight"], np.float32, None, within=float(np.finfo(np.float32).max))
+    centre = get(entry["centre"], np.float32, len(weight), 3, within=_FAR)
+    return Gaussians(centre, get(entry["whitening"], np.float32, len(weight), 3, 3, within=_FAR), weight)
 
 
 def _background(header: Entry, get: _Reader) -> Background:
-    count = sum(entry[3] for entry in header["tiles"])
-    widths = {"position": (3,), "feature": (FEATURES,)}
-    columns = [get(header["latents"][field.name], count, *widths.get(field.name, ())) for field in fields(Latents)]
+    latents = _latents(header["latents"], sum(entry[3] for entry in header["tiles"]), get)
     tiles, first = {}, 0
     for corner, labels, known, count in header["tiles"]:
         x, y, z = map(int, corner)
-        latents = Latents(*(column[first : first + count] for column in columns))
-        tile = Tile(get(labels, TILE, TILE, None), (x, y, z), get(known, TILE, TILE), latents)
-        _require(x % TILE == 0 and y % TILE == 0 and abs(z) < 25_000, "a tile's place")
-        _require(tile.labels.dtype == np.uint8 and tile.labels.max() <= FREE and tile.known.dtype == bool, "a tile")
+        own, first = latents[np.arange(first, first + count)], first + count
+        tile = Tile(get(labels, np.uint8, TILE, TILE, None), (x, y, z), get(known, np.bool, TILE, TILE), own)
+        _require(x % TILE == 0 and y % TILE == 0 and max(abs(x), abs(y)) < _FAR and abs(z) < 25_000, "a tile's place")
+        _require(tile.labels.max() <= FREE and (own.cell * CELL // TILE == (x // TILE, y // TILE)).all(), "a tile")
         tiles[x // TILE, y // TILE] = tile
-        first += count
     return Background(tiles)
 
 
+def _latents(entry: Entry, count: int, get: _Reader) -> Latents:
+    label, origin = (get(entry[name], np.uint8, count) for name in ("label", "origin"))
+    position, yaw = get(entry["position"], np.float64, count, 3, within=_FAR), get(entry["yaw"], np.float32, count)
+    feature = get(entry["feature"], np.float16, count, None)
+    if feature.shape[1] != FEATURES:
+        # They are another network's, and are encoded again from the shapes on need.
+        feature = np.full((count, FEATURES), np.nan, np.float16)
+    _require(np.isin(label, BACKGROUND).all() and (origin <= max(Origin)).all() and not np.isinf(yaw).any(), "a latent")
+    return Latents(label, position, yaw, get(entry["cover"], np.float32, count, within=_FAR), origin, feature)
+
+
+def _text(value: object) -> str:
+    """JSON can hold half a character, which no terminal or export could write."""
+    return str(value).encode(errors="replace").decode()
+
+
+def _number(value: float) -> float:
+    _require(abs(value) < 1e9, "a number")
+    return float(value)
+
+
+def _step(value: int) -> int:
+    _require(0 <= value <= _MAX_STEPS, "a time")
+    return int(value)
+
+
+def _point(numbers: list[float] | None) -> tuple[float, float] | None:
+    if numbers is None:
+        return None
+    x, y = map(_number, numbers)
+    return x, y
+
+
 def _pose(numbers: list[float]) -> Pose:
-    _require(all(map(math.isfinite, numbers)), "a pose")
-    return Pose(*numbers)
+    return Pose(*map(_number, numbers))
 
 
 def _triple(numbers: list[float], low: float, high: float) -> tuple[float, float, float]:

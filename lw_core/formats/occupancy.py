@@ -8,10 +8,10 @@ import numpy as np
 
 from lw_core.errors import LatentWorldError
 from lw_core.formats import sequences
-from lw_core.formats.files import read_json
 from lw_core.formats.grids import SourceFrame, read_frame
+from lw_core.formats.reading import read_json
 from lw_core.formats.recognition import ANNOTATIONS, frame_files, is_archive, is_json
-from lw_core.formats.request import Request, check_tracks
+from lw_core.formats.request import MAX_OFFSET_M, Request, check_tracks
 from lw_core.formats.sequences import Entry, Listing
 from lw_core.progress import Progress, within
 from lw_core.scene.classes import FREE
@@ -79,7 +79,7 @@ def _listing(path: Path, request: Request) -> Listing:
 
 def _check_path(path: Path, times: np.ndarray, poses: np.ndarray) -> None:
     rigid = np.abs(poses[:, :3, :3] @ poses[:, :3, :3].transpose(0, 2, 1) - np.eye(3)).max() < 1e-2
-    if not (rigid and np.abs(poses).max() < 1e8 and poses[:, 2, 2].min() > 0.7):
+    if not (rigid and np.abs(poses).max() < MAX_OFFSET_M and poses[:, 2, 2].min() > 0.7):
         raise LatentWorldError(f"{path} has an ego pose that is not a finite, upright, rigid transform")
     if times[-1] > MAX_SECONDS:
         raise LatentWorldError(f"{path} lasts {times[-1]:g} s, beyond the limit of {MAX_SECONDS} s")

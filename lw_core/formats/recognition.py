@@ -2,11 +2,12 @@
 
 import math
 import re
+import zipfile
 from pathlib import Path
 
 from lw_core.errors import LatentWorldError
-from lw_core.formats.files import array_names
 from lw_core.formats.lws import HEADER
+from lw_core.formats.reading import array_names, reading
 
 ANNOTATIONS = "annotations.json"
 CARLA_SHAPE = (128, 128, 8)
@@ -55,6 +56,11 @@ def recognise(path: Path) -> tuple[str, Path]:
             f"{path} is cut off or is no voxel grid: {size} bytes fit neither CarlaSC nor SemanticKITTI"
         )
     raise LatentWorldError(f"{path} is not {_KNOWN}")
+
+
+def is_scene_file(path: Path) -> bool:
+    with reading(path):
+        return zipfile.is_zipfile(path) and HEADER in array_names(path)
 
 
 def is_archive(path: Path) -> bool:

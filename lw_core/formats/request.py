@@ -12,6 +12,8 @@ from lw_core.scene.scene import Side
 MAX_ACTORS = 20_000
 MAX_POSES = 10_000_000
 """Steps in all of an import's tracks together."""
+MAX_OFFSET_M = 1e8
+"""From the origin of a source's own coordinates."""
 T = TypeVar("T")
 
 

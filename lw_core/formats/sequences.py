@@ -10,12 +10,12 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from lw_core.errors import LatentWorldError
-from lw_core.formats.files import read_arrays, read_json, read_limited, reading
 from lw_core.formats.grids import CARLA_TO_GRID, KITTI_TO_GRID
+from lw_core.formats.reading import read_arrays, read_json, read_limited, reading
 from lw_core.formats.recognition import CARLA_SHAPE, frame_files
 from lw_core.formats.request import Request
 from lw_core.scene.classes import actor_class
-from lw_core.scene.edits import SIZE_RANGE
+from lw_core.scene.edits import MAX_COORDINATE, SIZE_RANGE
 from lw_core.scene.scene import Side
 from lw_core.scene.track import Pose
 from lw_core.voxels.extraction import Box
@@ -55,7 +55,7 @@ def annotated(path: Path, request: Request) -> Listing:
         pose[:3, :3] = Rotation.from_quat(np.roll(np.array(info["ego_pose"]["rotation"], float), -1)).as_matrix()
         pose[:3, 3] = info["ego_pose"]["translation"]
         time = (int(info["timestamp"]) - int(infos[0]["timestamp"])) / 1e6
-        boxes = {int(row[0]): _box(row) for row in info.get("boxes", ())} if "latentworld" in annotations else {}
+        boxes = {int(row[0]): _box(row, pose) for row in info.get("boxes", ())} if "latentworld" in annotations else {}
         entries.append(Entry(path.parent / relative, time, pose, boxes))
     side = annotations.get("latentworld", {}).get("side")
     return Listing(name, entries, notes, side if side in ("left", "right") else None)
@@ -106,9 +106,10 @@ def _matrices(path: Path, prefix: str) -> np.ndarray:
         return np.array([[*row, 0, 0, 0, 1] for row in rows], float).reshape(len(rows), 4, 4)
 
 
-def _box(row: list[Any]) -> Box:
+def _box(row: list[Any], ego: np.ndarray) -> Box:
     *pose, length, width, height = map(float, row[2:])
     sized = all(SIZE_RANGE[0] <= side <= 2 * SIZE_RANGE[1] for side in (length, width, height))
-    if not (sized and 0 <= int(row[0]) < 2**30 and np.abs(pose).max() < 1e8):
+    near = np.abs(np.array(pose) - (*ego[:3, 3], 0, 0, 0)).max() <= 3 * MAX_COORDINATE
+    if not (sized and near and 0 <= int(row[0]) < 2**30):
         raise ValueError(f"the box of actor {row[0]} is impossible")
     return Box(actor_class(row[1]), Pose(*pose), (length, width, height))

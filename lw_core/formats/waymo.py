@@ -9,9 +9,9 @@ import numpy as np
 from google.protobuf import descriptor_pb2, descriptor_pool, message, message_factory
 
 from lw_core.errors import LatentWorldError
-from lw_core.formats.files import MAX_TEXT
 from lw_core.formats.logs import Log, Record, log_scene
-from lw_core.formats.request import Request
+from lw_core.formats.reading import MAX_TEXT
+from lw_core.formats.request import Request, check_tracks
 from lw_core.scene.classes import Label, vehicle_class
 from lw_core.scene.scene import Scene
 from lw_core.voxels.roadbed import RoadMap
@@ -46,6 +46,7 @@ def read(path: Path, request: Request) -> Scene:
     scenario = _parsed("Scenario", record, path)
     if not name or not scenario.tracks:
         raise LatentWorldError(f"{path} holds records, but no Scenario; tf.Example and perception files cannot be read")
+    check_tracks([len(track.states) for track in scenario.tracks], path)
     records = [_record(track) for track in scenario.tracks]
 
     def lines(*kinds: str) -> list[np.ndarray]:
@@ -63,7 +64,9 @@ def _records(path: Path) -> Iterator[bytes]:
     with path.open("rb") as stream:
         while header := stream.read(12):
             length = int.from_bytes(header[:8], "little")
-            data = stream.read(min(length, MAX_TEXT) + 4)
+            if length > MAX_TEXT:
+                raise LatentWorldError(f"{path} is damaged, or has a record beyond the limit of {MAX_TEXT >> 20} MB")
+            data = stream.read(length + 4)
             if len(data) != length + 4:
                 raise EOFError("a record is shorter than its header says")
             yield data[:-4]

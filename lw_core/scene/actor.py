@@ -55,6 +55,8 @@ class Actor:
     """Edited since its geometry was made."""
     intent: Intent = Intent()
     footprint: Footprint | None = None
+    bay: tuple[float, float] | None = None
+    """Where import found it and guessed that it is parked. None once the user has set its intent."""
 
     @property
     def recorded(self) -> bool:

@@ -22,5 +22,5 @@ def paste_actors(scene: Scene, actors: Iterable[Actor], shift: tuple[float, floa
         scene = edits.insert(scene, actor.label, pose.x + shift[0], pose.y + shift[1], pose.yaw, actor.size, step)
         intent = Intent(speed=actor.intent.speed, parked=actor.intent.parked)
         shaped = replace(scene.actors[new_id], shape=actor.shape, stale=actor.shape is None, intent=intent)
-        scene = scene.with_actors(shaped)
+        scene = scene.with_actors(replace(shaped, bay=actor.bay and shaped.first_pose[:2]))
     return scene

@@ -1,6 +1,7 @@
 """Edits of actors. Each is a function from a scene to a scene; poses are absolute, in the world frame."""
 
 import math
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -39,10 +40,9 @@ def place(scene: Scene, actor_id: int, x: float, y: float, yaw: float, step: int
     tail[:, 3] = wrap(tail[:, 3] - old.yaw + yaw)
     if (x, y) != (old.x, old.y):
         tail[:, 2] += standing_height(scene, x, y, actor.size[2]) - old.z
-    # Import's guess that a vehicle is parked holds only for the place where it was found.
-    freed = actor.recorded and math.hypot(x - old.x, y - old.y) > LEAVES_ITS_BAY
-    intent = replace(actor.intent, parked=False) if freed else actor.intent
-    placed = replace(actor, track=Track(poses, actor.track.start), stale=True, intent=intent)
+    placed = replace(actor, track=Track(poses, actor.track.start), stale=True)
+    if actor.bay and math.dist(actor.bay, (x, y)) > LEAVES_ITS_BAY:
+        placed = replace(placed, intent=replace(actor.intent, parked=False), bay=None)
     return outdated(scene.with_actors(placed), actor.track.start + row)
 
 
@@ -85,16 +85,23 @@ def resize(scene: Scene, actor_id: int, size: tuple[float, float, float]) -> Sce
 
 def set_intent(scene: Scene, actor_id: int, intent: Intent, step: int = 0) -> Scene:
     """Say how an actor should move when motion is next generated from `step` on."""
+    check_intent(intent)
+    return outdated(scene.with_actors(replace(scene.actor(actor_id), intent=intent, bay=None)), step)
+
+
+def check_intent(intent: Intent) -> None:
     if intent.speed is not None and not 0 <= intent.speed <= 70:
         raise LatentWorldError("a start speed must be between 0 and 252 km/h")
     for x, y in [(point.x, point.y) for point in intent.waypoints] + ([intent.goal] if intent.goal else []):
         _check_pose(x, y, 0.0)
-    return outdated(scene.with_actors(replace(scene.actor(actor_id), intent=intent)), step)
+    if not all(0 <= point.step < 2**31 for point in intent.waypoints):
+        raise LatentWorldError("a waypoint's step cannot be negative, or beyond two billion")
 
 
-def unpinned(scene: Scene) -> Scene:
-    """With every replayed actor handed to the motion model."""
-    return scene.with_actors(*(replace(a, intent=replace(a.intent, pinned=False)) for a in scene.actors.values()))
+def unpinned(scene: Scene, but: Collection[int] = ()) -> Scene:
+    """With replayed actors handed to the motion model."""
+    freed = (actor for actor in scene.actors.values() if actor.id not in but)
+    return scene.with_actors(*(replace(actor, intent=replace(actor.intent, pinned=False)) for actor in freed))
 
 
 def with_size(actor: Actor, size: tuple[float, float, float]) -> Actor:

@@ -89,6 +89,10 @@ class Scene:
     def seconds(self) -> float:
         return (self.steps - 1) / RATE
 
+    @property
+    def latent_count(self) -> int:
+        return len(self.actors) + sum(len(tile.latents) for tile in self.background.tiles.values())
+
     def actor(self, actor_id: int) -> Actor:
         if actor_id not in self.actors:
             raise LatentWorldError(f"the scene has no actor {actor_id}")

@@ -16,7 +16,7 @@ from lw_core.voxels.extraction import Box, Grid, Sighting, extract, fill_ground
 from lw_core.voxels.following import Follower, Trail
 from lw_core.voxels.fusion import Fusion
 from lw_core.voxels.lanes import guess_side, lane_direction, with_lanes_from_shape
-from lw_core.voxels.still import ego_box, faces_backwards, is_parked, mount_of
+from lw_core.voxels.still import ego_box, faces_backwards, mount_of, with_parking
 
 NEW_VIEW_M = 3.0
 """How far the ego must go before another frame adds to the background."""
@@ -58,8 +58,7 @@ def drive_scene(times: np.ndarray, poses: np.ndarray, grids: Iterable[Grid], sid
             standing.append(actor)
         scene = scene.with_actors(actor)
     for actor in standing:
-        parked = is_parked(scene, actor)
-        scene = scene.with_actors(replace(_staying(scene, actor), intent=replace(REPLAY, parked=parked)))
+        scene = scene.with_actors(with_parking(scene, replace(_staying(scene, actor), intent=REPLAY)))
     return scene
 
 

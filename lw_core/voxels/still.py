@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from lw_core.scene.actor import EGO, Actor, Intent
+from lw_core.scene.actor import EGO, Actor
 from lw_core.scene.background import Background
 from lw_core.scene.classes import TYPICAL_SIZE, VEHICLES, Label
 from lw_core.scene.latents import Latents, Origin
@@ -32,7 +32,7 @@ def still_scene(grid: Grid, side: Side | None = None) -> Scene:
     ids = numbered([sighting.piece.id for sighting in sightings], max(actors))
     for actor_id, sighting, footprint in zip(ids, sightings, footprints, strict=True):
         actor = with_traffic(scene, sighting).actor(actor_id, footprint)
-        actors[actor_id] = replace(actor, intent=Intent(parked=is_parked(scene, actor)))
+        actors[actor_id] = with_parking(scene, actor)
     return scene.with_actors(*(actors[actor_id] for actor_id in sorted(actors)))
 
 
@@ -63,7 +63,14 @@ def faces_backwards(scene: Scene, pose: Pose) -> bool:
     return math.cos(pose.yaw - lane) < 0
 
 
-def is_parked(scene: Scene, actor: Actor) -> bool:
+def with_parking(scene: Scene, actor: Actor) -> Actor:
+    """The actor, marked as parked where it stands if it seems to be."""
+    if not _is_parked(scene, actor):
+        return actor
+    return replace(actor, intent=replace(actor.intent, parked=True), bay=actor.first_pose[:2])
+
+
+def _is_parked(scene: Scene, actor: Actor) -> bool:
     """Whether a vehicle stands off the road, or in a bay, which has no road beyond one of the vehicle's ends."""
     pose, reach = actor.first_pose, actor.size[0] / 2 + 5.0
     ends = turned([[reach, 0.0], [-reach, 0.0]], pose.yaw) + pose[:2]

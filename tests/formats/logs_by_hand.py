@@ -142,9 +142,11 @@ def north_road(folder, rule="RHT"):
 
 def osm_street(folder):
     pytest.importorskip("sumo")
-    nodes = "".join(f'<node id="{n}" lat="48.1{n % 2}0" lon="11.50{n}"/>' for n in (1, 2, 3))
-    way = '<way id="9"><nd ref="1"/><nd ref="3"/><tag k="highway" v="secondary"/><tag k="lanes" v="2"/></way>'
-    (folder / "a.osm").write_text(f'<osm version="0.6">{nodes}{way}</osm>')
+    nodes = "".join(f'<node id="{n}" lat="48.110" lon="11.50{n}"/>' for n in (1, 2, 3))
+    nodes += '<node id="4" lat="48.111" lon="11.502"/>'
+    tags = '<tag k="highway" v="secondary"/><tag k="lanes" v="2"/>'
+    ways = "".join(f'<way id="1{n}"><nd ref="2"/><nd ref="{n}"/>{tags}</way>' for n in (1, 3, 4))
+    (folder / "a.osm").write_text(f'<osm version="0.6">{nodes}{ways}</osm>')
     return folder / "a.osm"
 
 

@@ -1,79 +1,22 @@
 import dataclasses
 import json
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+import lw_core
 from lw_core import formats
 from lw_core.errors import LatentWorldError
 from lw_core.formats import lws
-from lw_core.scene.actor import Footprint, Intent, Waypoint
 from lw_core.scene.background import Background
-from lw_core.scene.lattice import FEATURES, GRID
-from lw_core.scene.scenario import Scenario, Script, Trigger
-from lw_core.scene.scene import Conditions, Masks, Source
-from lw_core.scene.shapes import Gaussians, RecordedShape
-from lw_core.scene.track import Pose
+from lw_core.scene.lattice import FEATURES
+from lw_core.scene.scenario import Trigger
+from tests.formats.full_scene import assert_same, full_scene
 from tests.samples import street
 
-
-def full_scene():
-    """No field is left at its default."""
-    scene, ramp = street(), np.arange(36, dtype=np.float32)
-    generated = replace(
-        scene.actors[1],
-        shape=Gaussians(ramp[:12].reshape(4, 3) / 40, ramp.reshape(4, 3, 3), ramp[:4]),
-        feature=ramp[:FEATURES],
-        size_pinned=True,
-        stale=True,
-        intent=Intent(3.5, True, True, (1.0, 2.0), (Waypoint(4, 5.0, 6.0),)),
-    )
-    recorded = replace(
-        scene.actors[2],
-        shape=RecordedShape(ramp.reshape(3, 3, 4) % 2 > 0, np.diag([0.1, 0.2, 0.3, 1.0])),
-        footprint=Footprint(scene.actors[2].first_pose, np.array([[60, 100, 2]], np.int32)),
-    )
-    return replace(
-        scene.with_actors(generated, recorded),
-        side="left",
-        stale_from=3,
-        conditions=Conditions("curve", 0.5, 0.25),
-        masks=Masks(np.ones(GRID, np.uint8), np.zeros(GRID, np.uint8), 99),
-        name="Straße 1",
-        scenario=Scenario(
-            "cut-in",
-            {"gap": 8.0},
-            {"gap": 8.0, "from": "left"},
-            (1,),
-            "careful",
-            {1: Script(generated.track, 12, Trigger("ttc", 2.0, 3))},
-            scene.ego.first_pose,
-            (replace(recorded, id=3),),
-            ("a note",),
-        ),
-        source=Source("test", Pose(1e5 / 3, 2.0, 3.0, 0.1), "town.xodr", ("a note",)),
-    )
-
-
-def assert_same(a, b):
-    assert type(a) is type(b)
-    if dataclasses.is_dataclass(a):
-        for field in dataclasses.fields(a):
-            assert_same(getattr(a, field.name), getattr(b, field.name))
-    elif isinstance(a, Mapping):
-        assert list(a) == list(b)
-        for key in a:
-            assert_same(a[key], b[key])
-    elif isinstance(a, tuple):
-        for own, other in zip(a, b, strict=True):
-            assert_same(own, other)
-    elif isinstance(a, np.ndarray):
-        np.testing.assert_array_equal(a, b, strict=True)
-    else:
-        assert a == b
+VERSION_1 = Path(__file__).with_name("version-1.lws")
 
 
 @pytest.mark.parametrize("scene", [full_scene(), replace(street(1), background=Background())], ids=["full", "empty"])
@@ -90,11 +33,50 @@ def test_the_full_scene_exercises_every_field():
             assert any(getattr(value, field.name) is not field.default for value in values), field.name
 
 
+def header_and_arrays(path):
+    arrays = dict(np.load(path))
+    return json.loads(arrays.pop(lws.HEADER).tobytes()), arrays
+
+
+def write(path, header, arrays):
+    with path.open("wb") as stream:
+        np.savez(stream, **{lws.HEADER: np.frombuffer(json.dumps(header).encode(), np.uint8)}, **arrays)
+    return path
+
+
 def test_a_version_1_file_still_opens():
-    scene = formats.load(Path(__file__).with_name("version-1.lws"))
+    scene = formats.load(VERSION_1)
     assert (scene.name, scene.steps, scene.weights, sorted(scene.actors)) == ("Straße 1", 11, "abc123", [0, 1, 2, 5, 7])
     assert scene.actors[1].shape.weight.tolist() == [0, 1, 2, 3] and scene.actors[2].shape.occupied.sum() == 18
     assert scene.ego.track.at(10).x == pytest.approx(5) and len(scene.background.tiles) == 16
+    assert scene.scenario.scripts[1].trigger == Trigger("ttc", 2.0, 3) and scene.actors[2].bay == (-15, 0)
+
+
+def test_what_is_written_today_is_version_1(tmp_path):
+    """Some keys are the names of fields, so renaming a field would change the format unnoticed."""
+    formats.save(formats.load(VERSION_1), tmp_path / "a.lws")
+    (header, arrays), (old_header, old_arrays) = map(header_and_arrays, (tmp_path / "a.lws", VERSION_1))
+    assert header == old_header
+    assert_same(arrays, old_arrays)
+
+
+def test_a_file_looks_the_same_under_other_weights():
+    scene = formats.load(VERSION_1)
+    encoded = lw_core.encode(scene)
+    assert encoded.weights != scene.weights and np.isfinite(encoded.background.latents.feature).all()
+    assert not np.array_equal(encoded.actors[1].feature, scene.actors[1].feature)
+    for step in (0, 10):
+        assert_same(lw_core.frame(encoded, step).semantics, lw_core.frame(scene, step).semantics)
+
+
+def test_features_of_another_length_are_dropped_and_unknown_keys_ignored(tmp_path):
+    header, arrays = header_and_arrays(VERSION_1)
+    header["latents"]["feature"][2][1] = header["actors"][1]["feature"][2][0] = FEATURES // 2
+    for entry in (header, header["conditions"], header["actors"][1], header["actors"][1]["intent"]):
+        entry["added_later"] = 1
+    scene = formats.load(write(tmp_path / "a.lws", header, arrays))
+    assert scene.actors[1].feature is None and scene.background.latents.feature.shape[1] == FEATURES
+    assert_same(lw_core.frame(scene, 0).semantics, lw_core.frame(formats.load(VERSION_1), 0).semantics)
 
 
 @pytest.mark.parametrize(
@@ -108,9 +90,6 @@ def test_a_version_1_file_still_opens():
     ],
 )
 def test_a_wrong_header_is_refused(change, cause, tmp_path):
-    formats.save(street(), tmp_path / "a.lws")
-    arrays = dict(np.load(tmp_path / "a.lws"))
-    arrays[lws.HEADER] = np.frombuffer(json.dumps(json.loads(arrays[lws.HEADER].tobytes()) | change).encode(), np.uint8)
-    np.savez(tmp_path / "b.npz", **arrays)
+    header, arrays = header_and_arrays(VERSION_1)
     with pytest.raises(LatentWorldError, match=cause):
-        formats.load(tmp_path / "b.npz")
+        formats.load(write(tmp_path / "a.lws", header | change, arrays))

@@ -214,6 +214,7 @@ def test_semantickitti_poses_are_brought_from_the_camera_to_the_lidar(tmp_path):
         (lambda path: np.savez(path, semantics=np.array([Trap()])), "pickle"),
         (lambda path: write_frame(path, with_car()[:100]), r"shape \(100, 200, 16\)"),
         (lambda path: write_frame(path, with_car() + 1), "class number 18"),
+        (lambda path: write_frame(path, with_car() != FREE), "only which voxels are occupied"),
         (lambda path: write_frame(path, np.full(GRID, np.nan)), "whole numbers"),
         (lambda path: np.savez_compressed(path, semantics=np.zeros(70 << 20, np.uint8)), "limit of 64 MB"),
     ],
@@ -235,3 +236,13 @@ def test_a_sequence_says_what_it_lacks_and_stays_in_its_folder(tmp_path):
     (tmp_path / "annotations.json").write_text((tmp_path / "annotations.json").read_text().replace('"gts', '"../gts'))
     with pytest.raises(LatentWorldError, match="outside its own folder"):
         formats.load(tmp_path)
+
+
+def test_a_guess_of_parked_ends_with_the_bay_and_the_users_word_does_not(tmp_path):
+    labels = street_labels()
+    draw_box(labels, Label.CAR, 15, -12)
+    formats.save(formats.load(write_frame(tmp_path / "a.npz", labels)), tmp_path / "a.lws")
+    scene = formats.load(tmp_path / "a.lws")
+    nudged = edits.move(scene, 1, 17, -12)
+    assert nudged.actors[1].intent.parked and not edits.move(nudged, 1, 19, -12).actors[1].intent.parked
+    assert edits.move(edits.set_intent(scene, 1, scene.actors[1].intent), 1, 15, 0).actors[1].intent.parked

@@ -9,10 +9,10 @@ import numpy as np
 import shapely
 
 from lw_core.errors import LatentWorldError
-from lw_core.formats.files import read_xml
 from lw_core.formats.logs import Log, Record, log_scene
 from lw_core.formats.maps.network import Network, from_map
 from lw_core.formats.maps.paving import pave, stations
+from lw_core.formats.reading import read_xml
 from lw_core.formats.request import Request
 from lw_core.scene.actor import Intent
 from lw_core.scene.classes import TYPICAL_SIZE, Label
@@ -23,6 +23,7 @@ from lw_core.voxels.roadbed import RoadMap
 KEPT_M = 400.0
 """How far from the ego the map's roads are kept."""
 MAX_ROAD_KM = 2000
+MAX_LANES = 100
 MAX_SNAP_M = 100.0
 RUN_UP_M = 25.0
 _KEEPING_LEFT = (
@@ -42,6 +43,9 @@ def read(path: Path, request: Request) -> Scene:
     opendrive = root.tag.endswith("OpenDRIVE")
     if not sum(abs(float(part.get("length", 0))) for part in root.iterfind(".//{*}geometry")) <= MAX_ROAD_KM * 1000:
         raise LatentWorldError(f"{path} has more than the limit of {MAX_ROAD_KM} km of road; cut out a part of it")
+    counts = (tag.get("v", "") for tag in root.iterfind("way/tag") if tag.get("k", "").startswith("lanes"))
+    if any(count.strip().isdecimal() and int(count) > MAX_LANES for count in counts):
+        raise LatentWorldError(f"{path} has a road with more than the limit of {MAX_LANES} lanes")
     side = request.side or (_stated_side(root) if opendrive else _local_side(root))
     request.progress(0.0, "reading the map")
     network = _network(root, opendrive, side, path)

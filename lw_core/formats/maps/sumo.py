@@ -3,13 +3,16 @@
 import importlib
 import os
 import subprocess
+import sys
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 from xml.etree import ElementTree
 
 from lw_core.errors import LatentWorldError, extra
 
 MAX_RUN_S = 1800
+MAX_MEMORY = 3 << 30
 
 
 def run(program: str, folder: Path, *arguments: object) -> None:
@@ -18,15 +21,28 @@ def run(program: str, folder: Path, *arguments: object) -> None:
         home = Path(importlib.import_module("sumo").SUMO_HOME)
     command = [str(home / "bin" / program), "--xml-validation", "never", "--no-warnings", *map(str, arguments)]
     environment = {**os.environ, "SUMO_HOME": str(home), "PROJ_DATA": str(home / "data" / "proj")}
-    try:
-        done = subprocess.run(
-            command, cwd=folder, env=environment, capture_output=True, text=True, errors="replace", timeout=MAX_RUN_S
-        )
-    except subprocess.TimeoutExpired as error:
-        raise LatentWorldError(f"{program} did not finish within {MAX_RUN_S // 60} minutes") from error
-    if done.returncode:
-        cause = next((line for line in done.stderr.splitlines() if line.startswith("Error")), "it crashed")
+    streams: dict[str, Any] = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "errors": "replace"}
+    with subprocess.Popen(command, cwd=folder, env=environment, **streams) as process:
+        try:
+            _cap_memory(process.pid)
+            said = process.communicate(timeout=MAX_RUN_S)[1]
+        except subprocess.TimeoutExpired as error:
+            raise LatentWorldError(f"{program} did not finish within {MAX_RUN_S // 60} minutes") from error
+        finally:
+            process.kill()
+    if process.returncode:
+        cause = next((line for line in said.splitlines() if line.startswith("Error")), "it crashed")
         raise LatentWorldError(f"{program} failed: {cause}")
+
+
+def _cap_memory(pid: int) -> None:
+    """One wrong number in a map can make SUMO take all that there is."""
+    if sys.platform == "linux":
+        import resource
+
+        own = resource.getrlimit(resource.RLIMIT_AS)[0]
+        if own == resource.RLIM_INFINITY or own > MAX_MEMORY:
+            resource.prlimit(pid, resource.RLIMIT_AS, (MAX_MEMORY, MAX_MEMORY))
 
 
 def element(tag: str, *children: ElementTree.Element, **attributes: object) -> ElementTree.Element:

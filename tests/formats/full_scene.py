@@ -1,0 +1,72 @@
+"""A scene with everything that a file can hold, and the check that two scenes are the same."""
+
+import dataclasses
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from lw_core.scene.actor import Footprint, Intent, Waypoint
+from lw_core.scene.lattice import FEATURES, GRID
+from lw_core.scene.scenario import Scenario, Script, Trigger
+from lw_core.scene.scene import Conditions, Masks, Source
+from lw_core.scene.shapes import Gaussians, RecordedShape
+from lw_core.scene.track import Pose
+from tests.samples import street
+
+
+def full_scene():
+    """No field is left at its default."""
+    scene, ramp = street(), np.arange(36, dtype=np.float32)
+    generated = replace(
+        scene.actors[1],
+        shape=Gaussians(ramp[:12].reshape(4, 3) / 40, ramp.reshape(4, 3, 3), ramp[:4]),
+        feature=ramp[:FEATURES],
+        size_pinned=True,
+        stale=True,
+        intent=Intent(3.5, True, True, (1.0, 2.0), (Waypoint(4, 5.0, 6.0),)),
+    )
+    recorded = replace(
+        scene.actors[2],
+        shape=RecordedShape(ramp.reshape(3, 3, 4) % 2 > 0, np.diag([0.1, 0.2, 0.3, 1.0])),
+        footprint=Footprint(scene.actors[2].first_pose, np.array([[60, 100, 2]], np.int32)),
+        bay=(-15.0, 0.0),
+    )
+    return replace(
+        scene.with_actors(generated, recorded),
+        side="left",
+        stale_from=3,
+        conditions=Conditions("curve", 0.5, 0.25),
+        masks=Masks(np.ones(GRID, np.uint8), np.zeros(GRID, np.uint8), 99),
+        name="Straße 1",
+        scenario=Scenario(
+            "cut-in",
+            {"gap": 8.0},
+            {"gap": 8.0, "from": "left"},
+            (1,),
+            "careful",
+            {1: Script(generated.track, 12, Trigger("ttc", 2.0, 3))},
+            scene.ego.first_pose,
+            (replace(recorded, id=3),),
+            ("a note",),
+        ),
+        source=Source("test", Pose(1e5 / 3, 2.0, 3.0, 0.1), "town.xodr", ("a note",)),
+    )
+
+
+def assert_same(a, b):
+    assert type(a) is type(b)
+    if dataclasses.is_dataclass(a):
+        for field in dataclasses.fields(a):
+            assert_same(getattr(a, field.name), getattr(b, field.name))
+    elif isinstance(a, Mapping):
+        assert list(a) == list(b)
+        for key in a:
+            assert_same(a[key], b[key])
+    elif isinstance(a, tuple):
+        for own, other in zip(a, b, strict=True):
+            assert_same(own, other)
+    elif isinstance(a, np.ndarray):
+        np.testing.assert_array_equal(a, b, strict=True)
+    else:
+        assert a == b
