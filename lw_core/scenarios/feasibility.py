@@ -1,10 +1,10 @@
 """Motion that could not happen: off the road, through another actor, or beyond what tyres can do."""
 
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 
+from lw_core.scenarios.caching import weak_cache
 from lw_core.scenarios.contact import first_overlaps
 from lw_core.scene.actor import EGO
 from lw_core.scene.background import Background, Tile
@@ -77,12 +77,11 @@ def _off_road(background: Background, points: np.ndarray) -> np.ndarray:
         return np.zeros(0, bool)
     tiles, columns = np.divmod(voxel_index(points), TILE)
     _, first, owner = np.unique(tiles[:, 0] * 2**32 + tiles[:, 1], return_index=True, return_inverse=True)
-    maps = np.array([_verges(background.tiles.get((i, j))) for i, j in tiles[first].tolist()])
+    under = (background.tiles.get((i, j)) for i, j in tiles[first].tolist())
+    maps = np.array([_verges(tile) if tile else np.zeros((TILE, TILE), bool) for tile in under])
     return maps[owner, columns[:, 0], columns[:, 1]]
 
 
-@lru_cache(maxsize=512)
-def _verges(tile: Tile | None) -> np.ndarray:
-    if tile is None:
-        return np.zeros((TILE, TILE), bool)
+@weak_cache(512)
+def _verges(tile: Tile) -> np.ndarray:
     return np.asarray(np.isin(tile.labels, GROUND).any(2) & ~np.isin(tile.labels, (ROAD, Label.OTHER_FLAT)).any(2))

@@ -1,13 +1,13 @@
 """The road under any points of a scene, read from the maps that G_M drives on."""
 
 from dataclasses import replace
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from lw_core.generation.roads import REACH, Roads
 from lw_core.models import outlook
+from lw_core.scenarios.caching import weak_cache
 from lw_core.scene.background import Background
 from lw_core.scene.scene import Scene, Side
 
@@ -57,11 +57,11 @@ def ground_at(scene: Scene, points: np.ndarray) -> Ground:
     return Ground(found[..., 0], found[..., 1:3], found[..., 3] > 0, found[..., 4] > 0, found[..., 5])
 
 
-@lru_cache(maxsize=16)
+@weak_cache(16)
 def _roads(background: Background, side: Side, i: int, j: int) -> Roads:
     return Roads.around(Scene(background, {}, 0, side=side), PITCH * np.array([i, j]))
 
 
-@lru_cache(maxsize=2)
+@weak_cache(2)
 def _wide_roads(background: Background, side: Side, i: int, j: int) -> Roads:
     return Roads.around(Scene(background, {}, 0, side=side), 2 * WIDE * PITCH * np.array([i, j]), WIDE * REACH)

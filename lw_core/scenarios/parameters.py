@@ -8,6 +8,7 @@ from lw_core.errors import LatentWorldError
 from lw_core.scene.scenario import TRIGGERS, Setting
 
 KMH = 3.6
+"""Kilometres an hour in a metre a second."""
 BUILT_IN = ("replay", "careful", "planner")
 """The ego's drivers."""
 _SPELLINGS = {"m/s2": "m/s²", "m/s^2": "m/s²", "kph": "km/h", "kmh": "km/h"}

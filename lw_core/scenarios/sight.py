@@ -1,9 +1,8 @@
 """What the ego's driver can see: rays from the driver's eyes, stopped by the background's voxels and by boxes."""
 
-from functools import lru_cache
-
 import numpy as np
 
+from lw_core.scenarios.caching import weak_cache
 from lw_core.scene.background import Background, Block
 from lw_core.scene.lattice import TILE, VOXEL, voxel_index
 from lw_core.scene.track import turned
@@ -45,6 +44,6 @@ def _turned(points: np.ndarray, yaw: np.ndarray) -> np.ndarray:
     return np.concatenate([plan, np.broadcast_to(points[..., 2:], (*plan.shape[:-1], 1))], -1)
 
 
-@lru_cache(maxsize=8)
+@weak_cache(8)
 def _surroundings(background: Background, i: int, j: int) -> Block:
     return background.block(((i - _TILES) * TILE, (j - _TILES) * TILE), ((2 * _TILES + 1) * TILE,) * 2)

@@ -1,7 +1,6 @@
 """The ego's lane, traced by rule through the drivable surface, and new ground where it is too short."""
 
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from lw_core.generation.outpainting import next_window, outpainted
 from lw_core.generation.placement import standing_boxes
 from lw_core.models.weights import Models
 from lw_core.progress import Progress
+from lw_core.scenarios.caching import weak_cache
 from lw_core.scenarios.ground import ground_at
 from lw_core.scenarios.lane import Lane
 from lw_core.scene.background import Background
@@ -63,7 +63,7 @@ def seen_from(scene: Scene, pose: np.ndarray, seed: int, models: Models) -> Scen
     return scene
 
 
-@lru_cache(maxsize=8)
+@weak_cache(8)
 def _road(background: Background, side: Side, x: float, y: float, yaw: float) -> Road:
     scene, start = Scene(background, {}, 0, side=side), np.array([x, y])
     under = ground_at(scene, start)

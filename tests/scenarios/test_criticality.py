@@ -1,15 +1,18 @@
+import gc
+import weakref
 from dataclasses import replace
 
 import numpy as np
 import pytest
 import shapely
 
+import lw_core
 from lw_core import criticality, report
 from lw_core.scenarios.contact import DISTANCE, DRAC, THW, TTC, encounter
 from lw_core.scene.boxes import corners, plan_boxes, separation
 from lw_core.scene.classes import Label
 from lw_core.scene.track import Track
-from tests.samples import background_of, moving, street_labels
+from tests.samples import background_of, moving, street, street_labels
 from tests.scenarios.roads import along, played, road
 
 CAR, WALKER = Label.CAR, Label.PEDESTRIAN
@@ -96,3 +99,12 @@ def test_a_car_on_a_bridge_and_an_absent_one_hit_nobody():
     above = replace(above, track=Track(above.track.poses + np.array([0, 0, 6, 0, 0, 0])))
     absent.track.poses[2:-1] = np.nan
     assert criticality(played(road(), moving(0, CAR, 0, 0, 0, 10, 31), above, absent)).collision is None
+
+
+def test_a_scene_that_was_measured_is_not_kept_in_memory():
+    scene = street(31)
+    assert lw_core.report(scene)["min_distance"] > 0
+    tiles = [weakref.ref(tile) for tile in scene.background.tiles.values()]
+    del scene
+    gc.collect()
+    assert not any(tile() for tile in tiles)

@@ -1,5 +1,6 @@
 import csv
 import json
+import multiprocessing
 import os
 import secrets
 import socket
@@ -136,17 +137,39 @@ def test_the_example_has_a_thousand_cases():
     assert len(read_plan(Path(__file__).parents[2] / "examples" / "cut-in.toml")) == 1000
 
 
-@slow
-def test_a_case_that_kills_its_process_is_recorded(file, tmp_path, monkeypatch):
+@pytest.fixture
+def faulty(file, tmp_path, monkeypatch):
+    """Writes a sweep of two cases, and a driver that does something in the faster one."""
+
+    def written(deed, time_limit):
+        step = f"def step(self, seen):\n        return {deed} if seen.speed > 10 else (0, 0)"
+        Path("faulty_driver.py").write_text(f"import os, re, time\nclass Faulty:\n    {step}")
+        two = SWEEP.replace("to = 60", "to = 40").replace('["10 m", 15, 200]', "10")
+        file.with_name("two.toml").write_text(f"time_limit = {time_limit}{two}", "utf-8")
+        return file.with_name("two.toml")
+
     monkeypatch.chdir(tmp_path)
-    source = (
-        "import os\nclass Dies:\n    def step(self, seen):\n        return os._exit(1) if seen.speed > 10 else (0, 0)"
-    )
-    Path("dying_driver.py").write_text(source)
-    two = file.with_name("two.toml")
-    two.write_text(SWEEP.replace("to = 60", "to = 40").replace('["10 m", 15, 200]', "10"), "utf-8")
-    table = rows(lw_core.sweep(two, "out", ego="dying_driver:Dies", workers=1).folder)
-    assert [row["result"] for row in table] == ["fail", "error"] and "died" in table[1]["reason"]
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    yield written
+    sys.modules.pop("faulty_driver", None)
+
+
+@slow
+@pytest.mark.parametrize("deed", ["os._exit(1)", "re.match('(a*)*b', 'a' * 99)"], ids=["dies", "hangs"])
+def test_a_case_that_kills_or_hangs_its_process_is_recorded(faulty, deed):
+    table = rows(lw_core.sweep(faulty(deed, 5), "out", ego="faulty_driver:Faulty", workers=1).folder)
+    assert [row["result"] for row in table] == ["fail", "error"] and "time limit of 5 s" in table[1]["reason"]
+
+
+def test_a_cancelled_sweep_does_not_wait_for_a_driver_that_hangs(faulty):
+    def cancel_once_it_hangs(share, step):
+        if Path("hanging").exists():
+            raise lw_core.Cancelled
+
+    plan = faulty("(os.mkdir('hanging'), time.sleep(60), os.mkdir('woke'))", 120)
+    with pytest.raises(lw_core.Cancelled):
+        lw_core.sweep(plan, "out", ego="faulty_driver:Faulty", workers=1, progress=cancel_once_it_hangs)
+    assert not Path("woke").exists() and not multiprocessing.active_children()
 
 
 @slow

@@ -1,12 +1,14 @@
 """The work that a sweep hands to other processes: making a scene's road once, and running cases on it."""
 
 import contextlib
+import faulthandler
 import itertools
+import os
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import torch
 
@@ -17,11 +19,10 @@ from lw_core.generation import generate, load_models
 from lw_core.scenarios.criticality import criticality
 from lw_core.scenarios.report import METRICS
 from lw_core.scenarios.staging import apply_template, cleared, prepared
+from lw_core.scenarios.sweeps.journal import Row
 from lw_core.scenarios.sweeps.plan import Plan
 from lw_core.scene.actor import EGO
 from lw_core.scene.scene import Scene
-
-Row = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -64,14 +65,26 @@ def run_batch(batch: Batch) -> list[tuple[Row, bytes | None]]:
     for case in map(batch.plan.case, batch.numbers):
         try:
             road, plan, models = _unpacked(batch.road), batch.plan, load_models(batch.weights)
-            scene = apply_template(
-                road, plan.template, case.settings, ego=plan.ego, seed=case.seed, outpaint=False, models=models
-            )
+            with _ending_after(plan.time_limit):
+                scene = apply_template(
+                    road, plan.template, case.settings, ego=plan.ego, seed=case.seed, outpaint=False, models=models
+                )
             results.append(({"case": case.number, **_measured(scene)}, _packed(scene, road_name(case.scene))))
         except Exception as error:
             cause = str(error) if isinstance(error, LatentWorldError) else f"{type(error).__name__}: {error}"
             results.append(({"case": case.number, "error": cause}, None))
     return results
+
+
+@contextlib.contextmanager
+def _ending_after(seconds: float) -> Iterator[None]:
+    """End this process if the block takes longer. Nothing gentler stops a driver that hangs in native code."""
+    with open(os.devnull, "w") as nowhere:
+        faulthandler.dump_traceback_later(seconds, file=nowhere, exit=True)
+        try:
+            yield
+        finally:
+            faulthandler.cancel_dump_traceback_later()
 
 
 def _measured(scene: Scene) -> Row:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from lw_core.errors import LatentWorldError
-from lw_core.formats.files import read_limited, reading
+from lw_core.formats.reading import read_limited, reading
 from lw_core.scenarios.parameters import BUILT_IN, Parameter, parameter, parameters
 from lw_core.scenarios.report import METRICS
 from lw_core.scene.scenario import Setting
@@ -25,6 +25,7 @@ THRESHOLDS = {
     )
     for name, unit in [*((name, unit) for name, (_, unit) in METRICS.items()), ("max_impact_speed", "m/s")]
 }
+_TIME_LIMIT = Parameter("time_limit", "", 120.0, "s", 1, 86_400)
 _DENSITY = {name: Parameter(name, "", None, "parts of 1", 0, 1) for name in ("traffic", "pedestrians")}
 
 
@@ -52,6 +53,8 @@ class Plan:
     ranges: Mapping[str, tuple[Setting, ...]]
     thresholds: Mapping[str, float]
     collisions_pass: bool
+    time_limit: float
+    """Seconds on the clock for one case."""
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -70,7 +73,7 @@ class Plan:
         return scene.name if isinstance(scene, Path) else f"{scene.conditions.road or 'scene'}-{scene.seed}"
 
     def fingerprint(self, sources: list[Path]) -> str:
-        """Of all that decides a case's result, with those files. The name and the thresholds are no part of it."""
+        """Of all that decides a case's result, with those files. The name and the limits are no part of it."""
         digest = hashlib.sha256(repr((self.template, self.ego, self.seeds, self.ranges)).encode())
         for part in (*self.scenes, *sources):
             digest.update(part.read_bytes() if isinstance(part, Path) and part.is_file() else repr(part).encode())
@@ -93,7 +96,7 @@ def read_plan(path: Path, ego: str | None = None) -> Plan:
 
 
 def _plan(table: dict[str, Any], path: Path, ego: str | None) -> Plan:
-    _check_keys(table, "", ("template", "scenes"), ("name", "ego", "seeds", "parameters", "thresholds"))
+    _check_keys(table, "", ("template", "scenes"), ("name", "ego", "seeds", "time_limit", "parameters", "thresholds"))
     template = _of_type(table["template"], str, "template")
     parameters(template)
     if ego is None and table.get("ego", "careful") not in BUILT_IN:
@@ -111,6 +114,7 @@ def _plan(table: dict[str, Any], path: Path, ego: str | None) -> Plan:
         {name: _values(parameter(template, name), entry) for name, entry in ranges.items()},
         {name: float(THRESHOLDS[name].parsed(value)) for name, value in limits.items()},
         collisions_pass,
+        float(_TIME_LIMIT.parsed(table.get("time_limit", _TIME_LIMIT.default))),
     )
     if (count := math.prod(plan.shape)) > MAX_CASES:
         raise LatentWorldError(f"scenes, parameters and seeds make {count:,} cases, and the limit is {MAX_CASES:,}")

@@ -14,7 +14,8 @@ from lw_core.formats.files import staged_file
 from lw_core.scenarios.criticality import TTC_DEFINITION
 from lw_core.scenarios.parameters import parameter
 from lw_core.scenarios.report import METRICS
-from lw_core.scenarios.sweeps.cases import Row, case_name
+from lw_core.scenarios.sweeps.cases import case_name
+from lw_core.scenarios.sweeps.journal import Row
 from lw_core.scenarios.sweeps.plan import THRESHOLDS, Plan
 
 CSV, REPORT = "results.csv", "report.html"

@@ -1,30 +1,26 @@
-"""Running a sweep into a folder. Each finished case is a line in a journal there, so a killed sweep resumes."""
+"""Running a sweep into a folder."""
 
 import inspect
 import itertools
-import json
-import os
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
-from filelock import FileLock, Timeout
-
-from lw_core.assets import ASSETS
+from lw_core.assets import weights_folder
 from lw_core.errors import LatentWorldError
-from lw_core.formats.files import reading, staged_file
+from lw_core.formats.files import staged_file
+from lw_core.formats.reading import reading
 from lw_core.progress import Progress, silent
 from lw_core.scenarios.drivers import new_driver
 from lw_core.scenarios.parameters import BUILT_IN
 from lw_core.scenarios.sweeps import workers as places
-from lw_core.scenarios.sweeps.cases import Batch, Row, case_name, make_road, road_name, run_batch
+from lw_core.scenarios.sweeps.cases import Batch, case_name, make_road, road_name, run_batch
+from lw_core.scenarios.sweeps.journal import Journal, Row, open_journal
 from lw_core.scenarios.sweeps.plan import Plan, read_plan
 from lw_core.scenarios.sweeps.results import Results, write_results
 
-JOURNAL, LOCK = "journal.jsonl", ".lock"
 BATCH = 5
 
 
@@ -44,7 +40,7 @@ def sweep(
     """
     path = Path(path)
     plan, out = read_plan(path, ego), Path(out) if out else path.with_name(f"{path.stem}-results")
-    sources = [(weights or ASSETS) / "motion.safetensors"]
+    sources = sorted(weights_folder(weights).glob("*.safetensors"))
     if plan.ego not in BUILT_IN:
         # A driver that has been edited since must not resume from its old results.
         source = getattr(inspect.getmodule(type(new_driver(plan.ego))), "__file__", None)
@@ -52,53 +48,18 @@ def sweep(
     with reading(path):
         fingerprint = plan.fingerprint(sources)
     try:
-        with ExitStack() as stack:
-            pool = stack.enter_context(places.cluster(ray) if ray else places.local(workers))
-            journal, lines = _open_journal(out, fingerprint, stack)
-            for row, scene in _finished(plan, out, lines, pool, weights and weights.resolve(), progress):
+        with places.cluster(ray) if ray else places.local(workers) as pool, open_journal(out, fingerprint) as journal:
+            for row, scene in _finished(plan, out, journal, pool, weights and weights.resolve(), progress):
                 if scene:
                     _write(out / "cases" / case_name(row["case"]), scene)
-                lines[row["case"]] = journal.seek(0, os.SEEK_END)
-                journal.write(json.dumps(row).encode() + b"\n")
-                journal.flush()
-
-            def rows() -> Iterator[Row]:
-                for number in range(len(plan)):
-                    journal.seek(lines[number])
-                    yield json.loads(journal.readline())
-
-            return write_results(plan, rows, out)
-    except Timeout as error:
-        raise LatentWorldError(f"another sweep is writing to {out}") from error
+                journal.add(row)
+            return write_results(plan, journal.rows, out)
     except OSError as error:
         raise LatentWorldError(f"cannot write {out}: {error.strerror or error}") from error
 
 
-def _open_journal(out: Path, fingerprint: str, stack: ExitStack) -> tuple[BinaryIO, dict[int, int]]:
-    """The journal, and where each finished case's line starts in it."""
-    path, header = out / JOURNAL, json.dumps({"sweep": fingerprint}).encode() + b"\n"
-    if out.exists() and not path.exists() and any(entry.name != LOCK for entry in out.iterdir()):
-        raise LatentWorldError(f"{out} is not empty and is not a sweep's folder; choose a new or empty one")
-    out.mkdir(parents=True, exist_ok=True)
-    stack.enter_context(FileLock(out / LOCK, timeout=0))
-    journal, lines = stack.enter_context(path.open("a+b")), {}
-    journal.seek(0)
-    if not (first := journal.readline()):
-        journal.write(header)
-        journal.flush()
-    elif first != header:
-        raise LatentWorldError(f"{out} holds a sweep of other scenes, ranges, driver or weights; choose another folder")
-    end = len(header)
-    with reading(path):
-        while (line := journal.readline()).endswith(b"\n"):
-            lines[json.loads(line)["case"]], end = end, end + len(line)
-    # A kill can leave half a line.
-    journal.truncate(end)
-    return journal, lines
-
-
 def _finished(
-    plan: Plan, out: Path, done: dict[int, int], pool: places.Workers, weights: Path | None, progress: Progress
+    plan: Plan, out: Path, done: Journal, pool: places.Workers, weights: Path | None, progress: Progress
 ) -> Iterator[tuple[Row, bytes | None]]:
     """The missing cases as they finish. Few batches are under way at once, which keeps memory flat."""
 
@@ -152,7 +113,8 @@ def _finished(
                 yield from future.result()
             except pool.crashes:
                 if alone:
-                    yield {"case": batch.numbers[0], "error": "the process that ran this case died"}, None
+                    cause = f"its process died, or was stopped at the time limit of {plan.time_limit:g} s"
+                    yield {"case": batch.numbers[0], "error": cause}, None
                 else:
                     suspects.extend(Batch(plan, (number,), batch.road, weights) for number in batch.numbers)
 

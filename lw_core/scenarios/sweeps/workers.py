@@ -11,6 +11,8 @@ from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
+from multiprocessing.connection import Connection, wait
 from typing import Any
 
 from lw_core.errors import LatentWorldError, extra
@@ -30,19 +32,25 @@ class Workers:
 def local(count: int | None) -> Iterator[Workers]:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     size, context = min(count or cores, MAX_WORKERS), multiprocessing.get_context("spawn")
-    pools = [ProcessPoolExecutor(size, context, _follow_parent)]
+    lifeline, held = context.Pipe(duplex=False)
+    new_pool = partial(ProcessPoolExecutor, size, context, _follow_sweep, (lifeline,))
+    pools = [new_pool()]
 
     def submit(work: Callable[..., Any], *arguments: object) -> Future[Any]:
         try:
             return pools[0].submit(work, *arguments)
         except BrokenProcessPool:
-            pools[0] = ProcessPoolExecutor(size, context, _follow_parent)
+            pools[0] = new_pool()
             return pools[0].submit(work, *arguments)
 
     try:
         yield Workers(size, submit, (BrokenProcessPool,))
+        pools[0].shutdown()
     finally:
+        # A sweep that is cancelled must not wait for a driver that hangs.
+        held.close()
         pools[0].shutdown(cancel_futures=True)
+        lifeline.close()
 
 
 @contextmanager
@@ -74,12 +82,12 @@ def _call(work: Callable[..., Any], *arguments: object) -> Any:
     return work(*arguments)
 
 
-def _follow_parent() -> None:
-    """A worker leaves Ctrl+C to the sweep, and ends when the sweep is killed."""
+def _follow_sweep(lifeline: Connection) -> None:
+    """A worker leaves Ctrl+C to the sweep, and ends when the sweep closes its end of the line, or is killed."""
 
-    def end_with(parent: Any) -> None:
-        parent.join()
+    def end_with_sweep() -> None:
+        wait([lifeline])
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=end_with, args=[multiprocessing.parent_process()], daemon=True).start()
+    threading.Thread(target=end_with_sweep, daemon=True).start()
