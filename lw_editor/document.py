@@ -20,6 +20,8 @@ from lw_core.scene.track import Pose, Track
 Region = tuple[tuple[float, float], tuple[float, float]]
 """The low and the high corner of a rectangle on the ground."""
 
+UNDO_STEPS = 500
+"""Each holds a whole scene, so without a limit a day's work would fill the memory."""
 _EGO_ALONE = Actor(EGO, Label.CAR, TYPICAL_SIZE[Label.CAR], Track.standing(Pose(0.0, 0.0, 1.0, 0.0)))
 NOTHING = Scene(Background(), {EGO: _EGO_ALONE}, next_id=1, name="No scene")
 """What the document holds until a scene has been opened."""
@@ -80,7 +82,7 @@ class Document(QObject):
         super().__init__(parent)
         self.scene = NOTHING
         self.path: Path | None = None
-        self.history = QUndoStack(self)
+        self.history = QUndoStack(self, undoLimit=UNDO_STEPS)
         self.preview: Change | None = None
         self.offer: Offer | None = None
         self.region: Region | None = None

@@ -86,11 +86,7 @@ class Editing:
         self._each(verb, lambda actor: replace(actor.intent, **wishes))
 
     def unpin_all(self) -> None:
-        def freed(scene: Scene) -> Scene:
-            actors = (replace(actor, intent=replace(actor.intent, pinned=False)) for actor in scene.actors.values())
-            return edits.outdated(scene.with_actors(*actors), self._document.step)
-
-        self._document.edit("Unpin all", freed)
+        self._document.edit("Unpin all", lambda scene: edits.outdated(edits.unpinned(scene), self._document.step))
 
     def add_waypoint(self, x: float, y: float) -> None:
         """Append a waypoint, timed so that the selected actor reaches it at about its present speed."""

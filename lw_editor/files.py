@@ -48,20 +48,20 @@ class Files(QObject):
         """Read a file, and only then ask about unsaved changes, so that a bad file costs nothing."""
         path = path.absolute()
 
-        def work(progress: Progress) -> Scene | list[str]:
+        def work(progress: Progress) -> tuple[Scene, bool] | list[str]:
             if name is None and len(names := formats.scene_names(path)) > 1:
                 return names
             scene = formats.load(path, scene=name, side=side, progress=progress)
             warm_up()
-            return scene
+            return scene, formats.is_scene_file(path)
 
-        def done(found: Scene | list[str]) -> None:
+        def done(found: tuple[Scene, bool] | list[str]) -> None:
             if isinstance(found, list):
                 self._choose_scene(path, found)
                 return
             # Save must never write over an imported source, nor over the example.
-            ours = path.suffix == ".lws"
-            self.adopt(found, path if ours and path != EXAMPLE.absolute() else None, None if ours else (path, name))
+            scene, ours = found
+            self.adopt(scene, path if ours and path != EXAMPLE.absolute() else None, None if ours else (path, name))
             if path != EXAMPLE.absolute():
                 self._remember(path)
 

@@ -56,6 +56,12 @@ def brought_up_to_date(scene: Scene, recipe: Recipe, keep: int, progress: Progre
     return animate(scene, seconds, seed=recipe.seed, keep=keep, outpaint=recipe.outpaint, progress=rest)
 
 
+def with_motion(scene: Scene, recipe: Recipe, progress: Progress) -> Scene:
+    if scene.steps > 1 and scene.stale_from is None:
+        return scene
+    return brought_up_to_date(scene, recipe, min(scene.stale_from or 0, scene.steps - 1), progress)
+
+
 def _link_torch() -> None:
     """Python holds the GIL while it links a library, which for torch's stops the window. A foreign call does not."""
     if sys.platform == "linux" and (package := find_spec("torch")) and package.origin:
@@ -75,6 +81,9 @@ class Generator(QObject):
         super().__init__(parent)
         # By default torch's idle threads spin, and take the cores that the viewport draws with.
         os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+        # oneDNN keeps a kernel of up to a megabyte for each shape that it has seen, and edits bring ever new ones.
+        for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+            os.environ.setdefault(cache, "192")
         self.recipe = Recipe()
         self.live = False
         self._document, self._worker = document, worker
@@ -174,14 +183,12 @@ class Generator(QObject):
         if (actor := self._document.actor) is None:
             return
         scene, recipe, step = self._document.scene, self.recipe, self._document.step
-        keep, seed = self._stale_step(0), self._next_seed()
+        seed = self._next_seed()
 
         def work(progress: Progress) -> Offer:
             from lw_core.generation import futures
 
-            base = scene
-            if scene.steps == 1 or scene.stale_from is not None:
-                base = brought_up_to_date(scene, recipe, keep, within(progress, 0, 0.3))
+            base = with_motion(scene, recipe, within(progress, 0, 0.3))
             own = base.actor(actor.id)
             start = step if own.track.start <= step < base.steps - 1 else own.track.start
             tracks = futures(base, actor.id, ALTERNATIVES, seed=seed, keep=start, progress=within(progress, 0.3, 1))

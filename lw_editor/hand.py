@@ -47,7 +47,8 @@ class Hand:
 
     def activate(self, widget: QWidget) -> None:
         widget.activateWindow()
-        wait_until(widget.isActiveWindow)
+        # A job that ends meanwhile may open a dialog, which keeps the focus.
+        wait_until(lambda: widget.isActiveWindow() or QApplication.activeModalWidget() not in (None, widget))
 
     def settle(self) -> None:
         """Wait until no job runs and the viewport has drawn everything."""

@@ -6,6 +6,8 @@ import signal
 import sys
 from pathlib import Path
 
+from lw_editor.system import start_qt
+
 ICON = Path(__file__).with_name("icon.svg")
 
 
@@ -16,19 +18,16 @@ def main() -> int:
     arguments = parser.parse_args()
     if arguments.weights:
         os.environ["LW_WEIGHTS"] = arguments.weights
-    if sys.platform == "linux" and not any(os.environ.get(name) for name in ("DISPLAY", "WAYLAND_DISPLAY")):
-        sys.exit("lw-editor: there is no display. The lw command works without one.")
+    # Ctrl+C in the terminal ends the editor like a crash would, so unsaved work is offered back.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    application = start_qt()
 
     # Imported late, so that --help and a refusal do not wait for Qt and VTK.
     from PySide6.QtCore import QSettings, QStandardPaths
     from PySide6.QtGui import QIcon
-    from PySide6.QtWidgets import QApplication
 
     from lw_editor.window import Window
 
-    # Ctrl+C in the terminal ends the editor like a crash would, so unsaved work is offered back.
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    application = QApplication(sys.argv[:1])
     application.setOrganizationName("LatentWorld")
     application.setApplicationName("Editor")
     application.setDesktopFileName("latentworld-editor")

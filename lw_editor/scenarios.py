@@ -16,15 +16,9 @@ from lw_core.scene.scene import Scene
 from lw_editor.dialogs.scores import ScoresDialog, SweepDialog, read_results
 from lw_editor.document import Document, Offer
 from lw_editor.files import Files
-from lw_editor.generator import ALTERNATIVES, Generator, Recipe, brought_up_to_date
+from lw_editor.generator import ALTERNATIVES, Generator, with_motion
 from lw_editor.wording import actor_name
 from lw_editor.worker import Worker
-
-
-def with_motion(scene: Scene, recipe: Recipe, progress: Progress) -> Scene:
-    if scene.steps > 1 and scene.stale_from is None:
-        return scene
-    return brought_up_to_date(scene, recipe, min(scene.stale_from or 0, scene.steps - 1), progress)
 
 
 class Scenarios(QObject):

@@ -83,7 +83,7 @@ class Window(QMainWindow):
         self.insert = InsertPanel(self.view)
         self.actors = ActorList(self.view)
         self.layers = LayersPanel(self.view, self.commands)
-        self.history = QUndoView(self.document.history, emptyLabel="As opened")
+        self.history = QUndoView(self.document.history, emptyLabel="Oldest state")
         self.inspector = Inspector(self.document, self.editing, self.commands)
         self.generation = GenerationPanel(self.generator, self.commands)
         self.timeline = Timeline(self.view, self.commands)

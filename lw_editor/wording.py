@@ -6,8 +6,6 @@ from lw_core.scene.actor import EGO, Actor
 from lw_core.scene.classes import Label
 from lw_core.scene.scene import Scene
 
-KMH = 3.6
-"""Kilometres an hour in a metre a second."""
 _SHORT = {
     Label.DRIVEABLE_SURFACE: "Road",
     Label.TRAFFIC_CONE: "Cone",

@@ -2,14 +2,15 @@
 
 cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit 1
 
-WINDOW_PACKAGES=(libgl1 libgl1-mesa-dri libegl1 libdbus-1-3 libfontconfig1 fonts-dejavu-core libxkbcommon-x11-0
-  libxcb-cursor0 libxcb-icccm4 libxcb-image0 libxcb-keysyms1 libxcb-render-util0 libxcb-shape0)
+WINDOW_PACKAGES=($(<lw_editor/system-packages.txt))
 
 install_system_packages() {
   command -v dpkg-query >/dev/null || return 0
-  local missing=() package
+  local missing=() package installed
+  # Newer releases rename some packages, which then provide the old name.
+  installed=$(dpkg-query -W -f '${db:Status-Status} ${Package} ${Provides}\n' | grep '^installed' | tr ', ' '\n')
   for package in "$@"; do
-    dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' || missing+=("$package")
+    grep -qxF "$package" <<<"$installed" || missing+=("$package")
   done
   [ ${#missing[@]} -gt 0 ] || return 0
   local as_root=()

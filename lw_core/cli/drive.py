@@ -6,13 +6,12 @@ import lw_core
 from lw_core import formats
 from lw_core.cli import options
 from lw_core.cli.report import show
-from lw_core.cli.scenario import add_ego, unpinned
 from lw_core.errors import LatentWorldError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_scene(parser)
-    add_ego(parser, "careful")
+    options.add_driving(parser, "careful")
     parser.add_argument(
         "--trigger",
         nargs=3,
@@ -21,15 +20,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar=("ID", "KIND", "VALUE"),
         help="start that actor's action at a time (s), or at a distance (m) or ttc (s) to the ego; repeatable",
     )
-    parser.add_argument("--unpin", action="store_true", help="let pinned actors, such as a log's, react too")
     options.add_seed(parser)
     options.add_weights(parser)
     options.add_output(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    scene = formats.load(args.scene)
-    scene = unpinned(scene) if args.unpin else scene
+    scene = options.scene_to_drive(args)
     for actor, kind, value in args.trigger:
         try:
             scene = lw_core.set_trigger(scene, int(actor), kind, options.number(value))

@@ -25,7 +25,7 @@ def run(args: argparse.Namespace) -> None:
             "name": scene.name,
             "frames": scene.steps,
             "seconds": scene.seconds,
-            "latents": _latents(scene),
+            "latents": scene.latent_count,
             "side": scene.side,
             "seeds": dict(scene.seeds),
             "weights": scene.weights or None,
@@ -46,11 +46,8 @@ def run(args: argparse.Namespace) -> None:
 
 def summary(scene: Scene) -> str:
     frames = "1 frame" if scene.steps == 1 else f"{scene.steps} frames ({scene.seconds:g} s)"
-    return f"{scene.name}: {frames}, {len(scene.actors)} actors, {_latents(scene)} latents, {scene.side}-hand traffic"
-
-
-def _latents(scene: Scene) -> int:
-    return len(scene.actors) + sum(len(tile.latents) for tile in scene.background.tiles.values())
+    counts = f"{len(scene.actors)} actors, {scene.latent_count} latents"
+    return f"{scene.name}: {frames}, {counts}, {scene.side}-hand traffic"
 
 
 def _facts(actor: Actor) -> dict[str, Any]:

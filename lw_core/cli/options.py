@@ -53,6 +53,22 @@ def add_weights(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--weights", type=Path, metavar="FOLDER", help="weights to use instead of the bundled ones")
 
 
+def add_driving(parser: argparse.ArgumentParser, default: str) -> None:
+    parser.add_argument(
+        "--ego", default=default, metavar="DRIVER", help=f"replay, careful, planner or MODULE:NAME ({default})"
+    )
+    parser.add_argument("--unpin", action="store_true", help="let pinned actors, such as a log's, react too")
+
+
+def scene_to_drive(args: argparse.Namespace) -> Any:
+    """`--unpin` frees all but the ego and those who have a script."""
+    from lw_core import EGO, load
+    from lw_core.scene.edits import unpinned
+
+    scene = load(args.scene)
+    return unpinned(scene, (EGO, *(scene.scenario.scripts if scene.scenario else ()))) if args.unpin else scene
+
+
 def protect_source(source: Path, output: Path) -> None:
     if output.resolve() == source.resolve():
         raise LatentWorldError(f"the output would replace its own source, {source}; choose another name")

@@ -7,6 +7,7 @@ from typing import Any
 import lw_core
 from lw_core import formats
 from lw_core.cli import options
+from lw_core.scenarios.parameters import KMH
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,7 +33,7 @@ def show(report: dict[str, Any]) -> None:
         print(*(f"Note: {note}\n" for note in scenario["notes"]), sep="", end="")
         print(f"{'Set aside':22}{', '.join(map(str, scenario['set_aside'])) or 'nobody'}")
     hit = report["collision"]
-    words = hit and f"at {hit['time']:.2f} s with actor {hit['actor']}, at {3.6 * hit['impact_speed']:.1f} km/h"
+    words = hit and f"at {hit['time']:.2f} s with actor {hit['actor']}, at {KMH * hit['impact_speed']:.1f} km/h"
     print(f"{'Collision':22}{words or 'none'}")
     for name, (title, unit) in METRICS.items():
         at = report["moments"].get(name)

@@ -1,7 +1,6 @@
 """`lw scenario`"""
 
 import argparse
-from dataclasses import replace
 
 import lw_core
 from lw_core import formats
@@ -9,8 +8,6 @@ from lw_core.cli import options
 from lw_core.cli.report import show
 from lw_core.errors import LatentWorldError
 from lw_core.scenarios.parameters import TEMPLATES, checked
-from lw_core.scene.actor import EGO
-from lw_core.scene.scene import Scene
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,19 +20,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="NAME=VALUE",
         help="a parameter; repeatable. A scene that has this template already keeps its other settings",
     )
-    add_ego(parser, "replay")
-    parser.add_argument("--unpin", action="store_true", help="let pinned actors, such as a log's, react too")
+    options.add_driving(parser, "replay")
     parser.add_argument("--no-outpaint", action="store_true", help="never extend the road")
     options.add_seed(parser)
     options.add_weights(parser)
     options.add_output(parser)
     parser.formatter_class, parser.epilog = argparse.RawDescriptionHelpFormatter, _parameters()
-
-
-def add_ego(parser: argparse.ArgumentParser, default: str) -> None:
-    parser.add_argument(
-        "--ego", default=default, metavar="DRIVER", help=f"replay, careful, planner or MODULE:NAME ({default})"
-    )
 
 
 def run(args: argparse.Namespace) -> None:
@@ -44,12 +34,12 @@ def run(args: argparse.Namespace) -> None:
             raise LatentWorldError(f"--set takes NAME=VALUE, not '{text}'")
     pairs = (text.partition("=") for text in args.set)
     settings = checked(args.template, {name.strip().replace("-", "_"): value.strip() for name, _, value in pairs})
-    scene = formats.load(args.scene)
+    scene = options.scene_to_drive(args)
     if scene.scenario and scene.scenario.template == args.template:
         settings = {**scene.scenario.settings, **settings}
     with options.progress_bar() as progress:
         scene = lw_core.apply_template(
-            unpinned(scene) if args.unpin else scene,
+            scene,
             args.template,
             settings,
             ego=args.ego,
@@ -60,14 +50,6 @@ def run(args: argparse.Namespace) -> None:
         )
     formats.save(scene, args.output)
     show(lw_core.report(scene))
-
-
-def unpinned(scene: Scene) -> Scene:
-    """But for the ego and those who have a script."""
-    kept = (EGO, *(scene.scenario.scripts if scene.scenario else ()))
-    return scene.with_actors(
-        *(replace(a, intent=replace(a.intent, pinned=False)) for a in scene.actors.values() if a.id not in kept)
-    )
 
 
 def _parameters() -> str:

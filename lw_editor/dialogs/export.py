@@ -1,5 +1,6 @@
 """The Export dialog."""
 
+import os
 from pathlib import Path
 
 from PySide6.QtCore import Signal
@@ -82,7 +83,7 @@ class ExportDialog(QDialog):
             super().reject()
 
     def _target(self) -> Path:
-        return self._folder / Path(self.path.text().strip()).expanduser()
+        return self._folder / os.path.expanduser(self.path.text().strip())
 
     def _suggest_path(self) -> None:
         name = self.format.currentData()
@@ -105,7 +106,7 @@ class ExportDialog(QDialog):
         target = self._target()
         if not self.path.text().strip():
             self.message.setText("Say where to write the export.")
-        elif target.exists():
+        elif os.path.exists(target):
             ask(self, f"{target} already exists.", "Replace it?", {"Replace": self._export, "Cancel": None})
         else:
             self._export()

@@ -17,7 +17,7 @@ from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QTableView, QVBoxLayout, QWidget
 
 from lw_core.errors import LatentWorldError
-from lw_core.formats.files import read_limited, reading
+from lw_core.formats.reading import read_limited, reading
 from lw_editor.panels.fields import label
 
 Index = QModelIndex | QPersistentModelIndex

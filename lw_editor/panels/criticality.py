@@ -8,13 +8,14 @@ from PySide6.QtCore import QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPainterPath, QPaintEvent, QPen
 from PySide6.QtWidgets import QHBoxLayout, QMenu, QSizePolicy, QToolButton, QVBoxLayout, QWidget
 
+from lw_core.scenarios.parameters import KMH
 from lw_core.scene.lattice import RATE
 from lw_editor.document import Selection
 from lw_editor.gauge import Gauge
 from lw_editor.panels.timeline import Lanes
 from lw_editor.theme import ACCENT, FAULT, GOOD, STALE
 from lw_editor.viewport.view import Viewport
-from lw_editor.wording import KMH, actor_name, counted
+from lw_editor.wording import actor_name, counted
 
 METRICS = {
     "min_ttc": ("TTC", "s", "The least time to collision, if both kept their velocity"),

@@ -7,6 +7,7 @@ from functools import partial
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QFormLayout, QSizePolicy, QToolButton, QVBoxLayout, QWidget
 
+from lw_core.scenarios.parameters import KMH
 from lw_core.scene import edits
 from lw_core.scene.actor import Actor
 from lw_core.scene.background_edits import find_latents
@@ -20,7 +21,7 @@ from lw_editor.document import Document
 from lw_editor.editing import Editing, selection_name, speed_at
 from lw_editor.panels.fields import Number, button, form, label, row, tick
 from lw_editor.theme import icon
-from lw_editor.wording import KMH, actor_name, class_name, counted, sentence, shape_state
+from lw_editor.wording import actor_name, class_name, counted, sentence, shape_state
 
 REFRESH_MS = 200
 """While a drag or playback runs, the fields follow this often and leave the time to the viewport."""
@@ -116,10 +117,9 @@ class Inspector(QWidget):
                 ", ".join(sorted(kinds or {class_name(scene.actors[i].label) for i in selection.actors}))
             )
         else:
-            latents_count = len(scene.actors) + sum(len(tile.latents) for tile in scene.background.tiles.values())
             self.title.setText(scene.name)
-            facts = f"{counted(len(scene.actors), 'actor')}, {counted(latents_count, 'latent')}, {scene.seconds:g} s"
-            facts += f"\nTraffic keeps {scene.side}"
+            facts = f"{counted(len(scene.actors), 'actor')}, {counted(scene.latent_count, 'latent')}"
+            facts += f", {scene.seconds:g} s\nTraffic keeps {scene.side}"
             self.detail.setText("\n\n".join([facts, *map(sentence, scene.source.notes)]))
 
     def _show_actor(self, actor: Actor) -> None:

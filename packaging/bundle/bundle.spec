@@ -1,7 +1,7 @@
 # PyInstaller's recipe for the Linux bundle. build.sh runs it.
 from pathlib import Path
 
-from PyInstaller.utils.hooks import collect_submodules
+from PyInstaller.utils.hooks import collect_submodules, copy_metadata
 
 ROOT = Path(SPECPATH).parents[1]
 # Commands, formats and the public API are imported by name, which the analysis cannot follow.
@@ -10,12 +10,18 @@ OWN = [
     for package in ("lw_core", "lw_editor")
     for path in (ROOT / package).rglob("*.py")
 ]
+DATA = [
+    (str(path), str(path.parent.relative_to(ROOT)))
+    for package in ("lw_core", "lw_editor")
+    for path in (ROOT / package).rglob("*.*")
+    if path.suffix in (".html", ".svg", ".txt")
+]
 
 analysis = Analysis(
     [str(Path(SPECPATH, "launch.py"))],
     pathex=[str(ROOT), SPECPATH],
     hiddenimports=[*OWN, "self_check", *collect_submodules("vtkmodules", lambda name: ".vtk" in name or ".util" in name)],
-    datas=[(str(ROOT / "assets"), "lw_core/data"), (str(ROOT / "lw_editor" / "icon.svg"), "lw_editor")],
+    datas=[(str(ROOT / "assets"), "lw_core/data"), *DATA, *copy_metadata("latentworld-editor")],
     excludes=["IPython", "mypy", "pytest", "sumo", "tkinter"],
     # numba keys its cache on a kernel's source file.
     module_collection_mode={"lw_core": "py", "lw_editor": "py", "gsplat": "py"},

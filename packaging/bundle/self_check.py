@@ -1,4 +1,4 @@
-"""Checks an installation through the real window: open, generate, draw, export, exit. It needs a display or Xvfb."""
+"""Checks an installation through the real window: open, generate, draw, export, sweep, exit. It needs a display."""
 
 import sys
 import tempfile
@@ -7,13 +7,15 @@ from pathlib import Path
 import numpy as np
 from PySide6.QtCore import QSettings
 from PySide6.QtGui import QIcon
-from PySide6.QtWidgets import QApplication
 
 import lw_core
 from lw_core.assets import ASSETS
 from lw_editor.hand import Hand
 from lw_editor.main import ICON
+from lw_editor.system import start_qt
 from lw_editor.window import Window
+
+SWEEP = 'template = "stopped-car"\nscenes = [{ road = "motorway", seed = 0 }]'
 
 
 def require(holds: object, step: str) -> None:
@@ -23,7 +25,7 @@ def require(holds: object, step: str) -> None:
 
 
 def main() -> int:
-    application = QApplication(sys.argv[:1])
+    application = start_qt()
     require(not QIcon(str(ICON)).pixmap(32).isNull(), "icon")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -48,6 +50,9 @@ def main() -> int:
             lw_core.export(scene, format, folder / f"{format}{entry.suffix}", stop=0.1)
             require((folder / f"{format}{entry.suffix}").exists(), f"export {format}")
         require(new in lw_core.load(folder / "occ3d").actors, "import")
+        (folder / "sweep.toml").write_text(SWEEP)
+        results = lw_core.sweep(folder / "sweep.toml", workers=1)
+        require(results.passed + results.failed == 1 and results.report.exists(), "sweep")
     application.quit()
     return 0
 

@@ -6,30 +6,20 @@ import numpy as np
 import pytest
 
 import lw_core
-from lw_core.cli.main import main
 from lw_core.scene.actor import Intent
 from lw_core.scene.classes import Label
 from tests.samples import draw_box, street, street_labels, write_frame
 
 
 @pytest.fixture
-def lw(tmp_path, monkeypatch, capsys):
-    """Runs a command in a folder that holds frame.npz and street.lws, and gives its status, output and errors."""
+def lw(lw, tmp_path):
+    """In a folder that holds frame.npz and street.lws."""
     labels = street_labels()
     draw_box(labels, Label.CAR, 15, 0)
     draw_box(labels, Label.TRUCK, -20, 4)
     write_frame(tmp_path / "frame.npz", labels)
     lw_core.save(street(), tmp_path / "street.lws")
-    monkeypatch.chdir(tmp_path)
-
-    def run(line):
-        try:
-            status = main(line.split())
-        except SystemExit as stop:
-            status = stop.code
-        return status, *capsys.readouterr()
-
-    return run
+    return lw
 
 
 @pytest.fixture

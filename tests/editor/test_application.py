@@ -17,6 +17,7 @@ from lw_editor.hand import wait_until
 from lw_editor.theme import LIGHT
 from tests.editor.dialogs import answer, choose_file, click, shown, type_into
 from tests.editor.stage_set import AHEAD, street
+from tests.samples import street_labels, write_frame
 
 
 @pytest.fixture
@@ -48,6 +49,14 @@ def test_save_open_and_recent_files(hand, window, document, tmp_path):
     choose_file(hand, tmp_path / "mine.lws")
     answer(hand, "Discard")
     assert AHEAD not in document.scene.actors and document.history.count() == 0
+
+
+def test_content_and_not_the_name_decides_whether_save_writes_back(hand, window, document, scene_file, tmp_path):
+    frame, scene = write_frame(tmp_path / "frame.lws", street_labels()), scene_file.rename(tmp_path / "SCENE.LWS")
+    for path, written_to in ((frame, None), (scene, scene)):
+        window.files.open(path)
+        hand.settle()
+        assert document.path == written_to
 
 
 def test_a_dropped_file_opens(open_window, scene_file):
