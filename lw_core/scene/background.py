@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from lw_core.scene.classes import FREE, GROUND
-from lw_core.scene.latents import Latents
+from lw_core.scene.latents import Latents, Origin
 from lw_core.scene.lattice import CELL, ORIGIN, TILE, VOXEL, voxel_index
 
 TileKey = tuple[int, int]
@@ -44,6 +44,10 @@ class Tile(Block):
     @cached_property
     def known_cells(self) -> np.ndarray:
         return any_in_cell(self.known)
+
+    @cached_property
+    def pending(self) -> int:
+        return int((self.latents.origin == Origin.PENDING).sum())
 
 
 def is_ground(labels: np.ndarray) -> np.ndarray:
@@ -89,6 +93,11 @@ class Background:
     @cached_property
     def latents(self) -> Latents:
         return Latents.join([tile.latents for tile in self.tiles.values()])
+
+    @cached_property
+    def pending(self) -> int:
+        """How many latents wait for geometry."""
+        return sum(tile.pending for tile in self.tiles.values())
 
     def _under(self, corner: tuple[int, ...], shape: tuple[int, ...]) -> list[tuple[Tile, Columns, Columns]]:
         return [(self.tiles[key], own, out) for key, own, out in _overlaps(corner, shape) if key in self.tiles]
