@@ -1,14 +1,13 @@
 """Loading weights once, and passing arrays to and from the networks."""
 
 import functools
-import os
 from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from lw_core.assets import ASSETS
+from lw_core.assets import weights_folder
 from lw_core.errors import LatentWorldError
 from lw_core.models.weights import Models, best_device, read_models
 
@@ -17,7 +16,7 @@ STAGES = ("layout", "traffic", "geometry", "motion")
 
 def load_models(folder: str | Path | None = None) -> Models:
     """The weights in a folder, by default that of LW_WEIGHTS or else the shipped ones."""
-    return _cached(Path(folder or os.environ.get("LW_WEIGHTS") or ASSETS).resolve())
+    return _cached(weights_folder(folder))
 
 
 @functools.cache
