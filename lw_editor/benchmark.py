@@ -1,35 +1,35 @@
-"""Measures the window: `python -m lw_editor.benchmark [FRAME]`, on a display of at least 1920×1080."""
+"""The window's part of `lw bench`, which runs this module with a request in JSON and reads rows in JSON."""
 
-import argparse
+import json
 import os
-import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-import pyvista
-from PySide6.QtCore import QEventLoop, QSettings, QSize, QTimer
-from PySide6.QtOpenGLWidgets import QOpenGLWidget
-from PySide6.QtWidgets import QApplication
-from pyvistaqt import QtInteractor
+from PySide6.QtCore import QSettings, QSize, QTimer
 
-from lw_core.scene.classes import FREE, VEHICLES
-from lw_core.scene.lattice import VOXEL, voxel_centre
-from lw_core.scene.palette import CALM
-from lw_core.voxels.bodies import actor_voxels
+from lw_core import formats
+from lw_core.benchmarks.inputs import SECONDS, TEMPLATE, describe, nudged, source_name, subject
+from lw_core.benchmarks.rows import Sheet, duration, figure
+from lw_core.benchmarks.runs import Run, launched, timed
+from lw_core.errors import LatentWorldError
 from lw_editor.dialogs.export import ExportDialog
+from lw_editor.dialogs.new import NewDialog
+from lw_editor.document import Selection
 from lw_editor.files import EXAMPLE
+from lw_editor.frame_rates import cube_glyphs, dragging, playing
 from lw_editor.hand import Hand, run_events
+from lw_editor.system import start_qt
 from lw_editor.window import Window
+from lw_editor.worker import Worker
 
 SIZE = QSize(1280, 720)
 """Frame rates are measured with the viewport at this size, and with the whole window at it."""
-SECONDS = 2.0
-STARTS = 3
 _START = """
 import os, time
 from lw_editor import main, window
@@ -47,166 +47,165 @@ main.main()
 """
 
 
-def start_up(folder: Path) -> tuple[float, float]:
-    """Seconds from launching the editor until its window is drawn, and until the example is drawn in it."""
-    environment = {**os.environ, "XDG_CONFIG_HOME": str(folder), "XDG_DATA_HOME": str(folder)}
-    launched = time.time()
-    frames = subprocess.run(
-        [sys.executable, "-c", _START], env=environment, capture_output=True, check=True
-    ).stdout.split()
-    return float(frames[0]) - launched, float(frames[-1]) - launched
+def start_up(sheet: Sheet, folder: Path) -> None:
+    """From launching the editor until its window is drawn, and until the example is drawn in it."""
+    starts = []
+    for _ in range(sheet.fewer(3)):
+        began = time.time()
+        run, output = launched([sys.executable, "-c", _START], folder)
+        starts.append([run._replace(seconds=float(frame) - began) for frame in output.split()])
+    sheet.add("Start, until the window is drawn", "", lambda: [frames[0] for frames in starts])
+    sheet.add("Start, until the example is drawn", "", lambda: [frames[-1] for frames in starts])
 
 
-def frame_rate(widget: QOpenGLWidget, advance: Callable[[int], None]) -> np.ndarray:
-    """Frames a second that reach the screen, and CPU ms a frame on all threads. `advance` is called before each."""
-    loop, times = QEventLoop(), list[tuple[float, float]]()
+class Session:
+    """Times what a user waits for: from a command until its result is on the screen."""
 
-    def swapped() -> None:
-        times.append((time.perf_counter(), time.process_time()))
-        loop.quit()
+    def __init__(self, hand: Hand, sheet: Sheet, folder: Path) -> None:
+        self.hand, self.window, self.sheet, self.folder = hand, hand.window, sheet, folder
+        self._faults: list[str] = []
+        for worker in self.window.findChildren(Worker):
+            worker.failed.disconnect()
+            worker.failed.connect(self._failed)
 
-    widget.frameSwapped.connect(swapped)
-    while len(times) < 6 or times[-1][0] - times[2][0] < SECONDS:
-        before = len(times)
-        advance(before)
-        if len(times) == before:
-            loop.exec()
-    widget.frameSwapped.disconnect(swapped)
-    wall, cpu = np.subtract(times[-1], times[2]) / (len(times) - 3)
-    return np.array([1 / wall, cpu * 1000])
+    def time(self, task: str, command: Callable[[], object], input: str | None = None) -> None:
+        """The row's note is the longest time in which the GUI thread took no event, drawing included."""
+        ticks, timer = list[float](), QTimer(interval=2)
+        timer.timeout.connect(lambda: ticks.append(time.perf_counter()))
 
+        def job() -> None:
+            ticks.append(time.perf_counter())
+            timer.start()
+            command()
+            self.hand.settle()
 
-def playing(hand: Hand) -> np.ndarray:
-    hand.window.playback.toggle()
-    rate = frame_rate(hand.window.view, lambda _: None)
-    hand.window.playback.pause()
-    return rate
+        def measure() -> list[Run]:
+            run = timed(job)
+            run_events(50)
+            if self._faults:
+                raise LatentWorldError(self._faults[0])
+            return [run]
 
+        self._faults.clear()
+        row = self.sheet.add(task, describe(self.window.document.scene) if input is None else input, measure)
+        row.note = row.note or f"held {duration(np.diff(ticks).max())}"
 
-def dragging(hand: Hand) -> np.ndarray:
-    """The vehicle nearest to the middle of the view, round and round."""
-    view = hand.window.view
-    vehicles = [hand.actor(i) for i in view.frame.poses if view.frame.scene.actors[i].label in VEHICLES]
-    start = min(
-        vehicles, key=lambda pixel: np.nan_to_num(np.hypot(*(pixel - np.array(view.frame.camera.size) / 2)), nan=1e9)
-    )
-    hand.press(start)
-    rate = frame_rate(view, lambda n: hand.move(start + 50 * np.array([np.cos(n / 5), np.sin(n / 5)])))
-    if hand.window.document.preview is None:
-        raise RuntimeError("the drag did not take hold")
-    hand.keys("Esc")
-    hand.release(start)
-    return rate
+    def open(self, path: Path) -> None:
+        self.window.document.mark_saved(self.window.document.scene, self.folder / "unused.lws")
+        self.window.files.open(path, next(iter(formats.scene_names(path)), None) if path.suffix != ".lws" else None)
 
+    def show(self, path: Path) -> None:
+        self.open(path)
+        self.hand.settle()
 
-def cube_glyphs(hand: Hand) -> np.ndarray:
-    """The voxels that the viewport has in reach, drawn the usual PyVista way, without multisampling."""
-    seen, camera = hand.window.view.frame, hand.window.view.frame.camera
-    parts = [(np.argwhere(t.labels != FREE) + t.corner, t.labels[t.labels != FREE]) for t in seen.tiles.values()]
-    for i, pose in seen.poses.items():
-        index = actor_voxels(seen.scene.actors[i], pose)
-        parts.append((index, np.full(len(index), seen.scene.actors[i].label)))
-    index, labels = (np.concatenate(column) for column in zip(*parts, strict=True))
-    points = pyvista.PolyData(voxel_centre(index))
-    points["colour"] = CALM[labels]
-    cubes = points.glyph(geom=pyvista.Cube().scale(VOXEL), scale=False, orient=False)
-    plotter = QtInteractor(multi_samples=0, auto_update=False)
-    plotter.add_mesh(cubes, scalars="colour", rgb=True)
-    plotter.camera_position = np.array([camera.eye, camera.target, (0, 0, 1)])
-    plotter.camera.view_angle = camera.view_degrees
-    plotter.resize(hand.window.view.size())
-    plotter.setVisible(True)
-    rate = frame_rate(plotter, lambda _: plotter.update())
-    plotter.close()
-    hand.activate(hand.window)
-    return rate
+    def regenerate(self) -> None:
+        self.window.document.edit("Move", nudged)
+        self.window.generator.regenerate()
 
+    def export(self, format: str, seconds: float) -> None:
+        self.window.export()
+        dialog, entry = self.window.findChildren(ExportDialog)[-1], formats.EXPORTS[format]
+        dialog.worker.failed.connect(self._failed)
+        dialog.format.setCurrentIndex(dialog.format.findData(format))
+        dialog.path.setText(str(self.folder / f"{format}{entry.suffix}"))
+        dialog.stop.setValue(seconds)
+        self.time(f"Export `{format}`", dialog.go.click, f"{seconds:g} s" if entry.moving else "one moment")
+        if self._faults:
+            dialog.close()
+        self.hand.activate(self.window)
 
-def longest_hold(hand: Hand, job: Callable[[], object]) -> tuple[float, ...]:
-    """The GUI thread's longest ms between events, by the clock and by its own CPU time; and the job's seconds."""
-    ticks, timer = [(time.perf_counter(), time.thread_time())], QTimer(interval=2)
-    timer.timeout.connect(lambda: ticks.append((time.perf_counter(), time.thread_time())))
-    timer.start()
-    job()
-    hand.settle()
-    seconds = time.perf_counter() - ticks[0][0]
-    run_events(50)
-    return *np.diff(ticks, axis=0).max(0) * 1000, seconds
-
-
-def measure(hand: Hand, source: Path, folder: Path) -> None:
-    window = hand.window
-
-    def hold(name: str, job: Callable[[], object]) -> None:
-        print(
-            "{:<44} longest hold {:.0f} ms (its own CPU {:.0f} ms), done in {:.2f} s".format(
-                name, *longest_hold(hand, job)
-            )
-        )
-
-    def rates(name: str, step: int) -> None:
+    def frame_rates(self, input: str, step: int) -> None:
+        window, seconds = self.window, 0.3 if self.sheet.quick else 1.5
         for widget in (window.view, window):
             window.resize(window.size() + SIZE - widget.size())
             run_events(300)
-            found = []
-            for rate in (playing, dragging, cube_glyphs):
+            where = f"{input}, at {window.view.width()}×{window.view.height()}"
+            for task, drawing in (("Play", playing), ("Drag", dragging), ("Cube glyphs", cube_glyphs)):
                 window.playback.go_to(step)
-                hand.settle()
-                found.append(rate(hand))
-            where = f"{name}, viewport {window.view.width()}×{window.view.height()}"
-            fps, cpu = np.transpose(found)
-            print("{:<44} play {:.1f}, drag {:.1f}, cube glyphs {:.1f} frames/s".format(where, *fps), end="")
-            print(" ({:.1f} times); CPU {:.0f}, {:.0f}, {:.0f} ms a frame".format(fps[:2].min() / fps[2], *cpu))
+                self.hand.settle()
+                run = drawing(self.hand, seconds)
+                row = self.sheet.add(f"{task}, a frame", where, partial(list, [run]))
+                row.note = f"{figure(1 / run.seconds)} frames/s"
 
-    def export() -> None:
-        hand.keys("Ctrl+E")
-        dialog = window.findChildren(ExportDialog)[-1]
-        dialog.path.setText(str(folder / "occ3d"))
-        hold("Export 8 s as Occ3D", dialog.go.click)
-        hand.activate(window)
+    def _failed(self, title: str, cause: str) -> None:
+        self._faults.append(cause)
 
-    def reopen(path: Path) -> None:
-        window.document.mark_saved(window.document.scene, folder / "unused.lws")
-        window.files.open(path)
 
-    hold("Open the example, as the first file", partial(reopen, EXAMPLE))
-    window.generator.warm_up()
-    hold("Load torch and the models, and regenerate", window.generator.regenerate)
-    hold(f"Open {source.name}", partial(reopen, source))
-    # Without new ground, and with the camera fixed, the frame is all that is drawn and it stays in view.
+def measure(session: Session, scenes: list[Path], sources: list[Path]) -> None:
+    window, (crowd, many, motorway, drive) = session.window, scenes
+    document, generator = window.document, window.generator
+
+    def load_models() -> None:
+        generator.warm_up()
+        generator.regenerate()
+
+    session.time("Open the first file", partial(session.open, EXAMPLE), "the example")
+    session.time("Load torch and the models, and regenerate", load_models, "the example")
+    session.time("New scenes", window.new_scene, "a gallery of 8")
+    window.findChildren(NewDialog)[-1].reject()
+    session.hand.activate(window)
+
+    session.show(crowd)
+    session.time(f"Edit, regenerate and {SECONDS:g} s, making new ground", session.regenerate)
+    session.time("The same, on the ground that this made", session.regenerate)
+    for format in formats.EXPORTS:
+        session.export(format, 1.0)
+    document.select(Selection.of(subject(document.scene)))
+    session.time("Four futures", generator.offer_futures)
+    session.show(crowd)
+    document.mark_region(((-10.0, -10.0), (10.0, 10.0)))
+    session.time("Inpaint", generator.inpaint, "20 m square")
+    session.time("Add traffic", generator.add_traffic)
+    session.time("Four geometries", generator.offer_geometries, "80 m scene")
+
+    session.show(motorway)
+    session.time(f"Stage a {TEMPLATE} and report", partial(window.scenarios.apply, TEMPLATE, {}), "80 m scene")
+    document.select(Selection.of(subject(document.scene)))
+    session.time("Make it critical", partial(window.scenarios.make_critical, 1.0))
+    document.show_offer(None)
+    window.scenarios.driver = "careful"
+    session.time("Drive with `careful`", window.scenarios.drive)
+
+    # Without new ground, and with the camera fixed, one 80 m scene is all that is drawn and it stays in view.
     window.generation.outpaint.click()
     window.commands["follow"].trigger()
-    hold("Regenerate 8 s, without new ground", window.generator.regenerate)
-    export()
-    rates(window.document.scene.name, 0)
+    for path in (many, *sources):
+        name = source_name(path) if path in sources else describe(formats.load(path))
+        session.time("Open", partial(session.open, path), name)
+        session.time(f"Edit, regenerate and {SECONDS:g} s, without new ground", session.regenerate, name)
+    session.show(sources[0] if sources else crowd)
+    session.regenerate()
+    session.hand.settle()
+    session.frame_rates(source_name(sources[0]) if sources else describe(document.scene), 0)
     window.commands["follow"].trigger()
-    reopen(EXAMPLE)
-    hand.settle()
-    hold("Drive on to 60 s", partial(window.generator.drive_on, 60 - window.document.scene.seconds))
-    rates("A 60 s drive", 300)
-    window.document.mark_saved(window.document.scene, folder / "drive.lws")
-    hold("Save the drive", window.files.save)
-    hold("Open the drive", partial(reopen, folder / "drive.lws"))
+
+    session.time("Open", partial(session.open, drive), describe(formats.load(drive)))
+    session.frame_rates(f"a {document.scene.seconds:g} s drive", document.scene.steps // 2)
+    document.mark_saved(document.scene, session.folder / "drive.lws")
+    session.time("Save", window.files.save)
+    session.time("Drive on for 10 s", partial(generator.drive_on, 10.0))
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m lw_editor.benchmark", description=__doc__)
-    parser.add_argument("frame", nargs="?", type=Path, default=EXAMPLE, help="a real frame; by default the example")
-    source = parser.parse_args().frame
+    application = start_qt()
+    if sys.argv[1] == "--check":
+        return
+    request = json.loads(sys.argv[1])
+    sheet = Sheet(request["p"], request["quick"])
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        drawn, filled = np.median([start_up(folder) for _ in range(STARTS)], axis=0)
-        print(f"{'Start':<44} window in {drawn:.2f} s, with the example in {filled:.2f} s")
-        application = QApplication([])
+        os.environ.update(XDG_CONFIG_HOME=name, XDG_DATA_HOME=name)
+        start_up(sheet, folder)
         hand = Hand(Window(QSettings(str(folder / "settings.ini"), QSettings.Format.IniFormat), folder / "recovery"))
         hand.window.commands["review"].setChecked(False)
         hand.show()
         hand.window.resize(SIZE)
         hand.settle()
-        print(f"{'Renderer':<44} {hand.window.view.gl_name}")
-        measure(hand, source, folder)
+        sheet.rows[0].note = f"drawn by {hand.window.view.gl_name}"
+        measure(Session(hand, sheet, folder), *([*map(Path, request[key])] for key in ("scenes", "sources")))
         hand.window.close_unasked()
         application.quit()
+    print(json.dumps([asdict(row) for row in sheet.rows]))
 
 
 if __name__ == "__main__":

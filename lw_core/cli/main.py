@@ -1,6 +1,8 @@
 """The `lw` command. Only the chosen command's module is imported, so that help and small jobs start at once."""
 
 import argparse
+import atexit
+import gc
 import os
 import re
 import sys
@@ -27,6 +29,7 @@ COMMANDS = {
     "corpus": ("corpus", "make towns and traffic to train on"),
     "train": ("train", "train the models"),
     "eval": ("evaluate", "measure the models"),
+    "bench": ("bench", "time every feature"),
 }
 """Each command's module in this package, which has `add_arguments(parser)` and `run(args)`, and its summary."""
 
@@ -42,6 +45,10 @@ class _Parser(argparse.ArgumentParser):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if argv is None:
+        # Walking torch's many objects, again and again as it loads and once more on exit, is a quarter of a short job.
+        gc.set_threshold(10_000)
+        atexit.register(gc.freeze)
     argv = sys.argv[1:] if argv is None else list(argv)
     parser = _Parser(prog="lw", description="Import, edit, animate and export 4D driving scenes.")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)

@@ -1,0 +1,1 @@
+"""`lw bench`: how long every feature takes, beside the yardstick P and the targets."""
