@@ -16,7 +16,6 @@ from PySide6.QtCore import QObject, Signal
 
 from lw_core.progress import Progress, within
 from lw_core.scene.edits import outdated
-from lw_core.scene.latents import Origin
 from lw_core.scene.lattice import RATE
 from lw_core.scene.scene import MAX_SECONDS, Conditions, Scene
 from lw_editor.document import Document, Offer
@@ -39,10 +38,6 @@ class Recipe:
     outpaint: bool = True
     conditions: Conditions = field(default_factory=Conditions)
     """Of added traffic."""
-
-
-def pending_latents(scene: Scene) -> int:
-    return sum(int((tile.latents.origin == Origin.PENDING).sum()) for tile in scene.background.tiles.values())
 
 
 def brought_up_to_date(scene: Scene, recipe: Recipe, keep: int, progress: Progress) -> Scene:
@@ -168,7 +163,7 @@ class Generator(QObject):
         def work(progress: Progress) -> Offer:
             from lw_core.generation import regenerate
 
-            pending = pending_latents(scene)
+            pending = scene.background.pending
             everything, actors = not chosen and not pending, None if pending else sorted(chosen or scene.actors)
             parts = [within(progress, i / ALTERNATIVES, (i + 1) / ALTERNATIVES) for i in range(ALTERNATIVES)]
             scenes = (

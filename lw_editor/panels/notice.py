@@ -10,7 +10,7 @@ from lw_core.scene.lattice import RATE
 from lw_core.scene.scene import Scene
 from lw_editor.commands import Actions
 from lw_editor.document import Document
-from lw_editor.generator import ALTERNATIVES, pending_latents
+from lw_editor.generator import ALTERNATIVES
 from lw_editor.panels.fields import button, label
 from lw_editor.theme import ACCENT, GOOD, STALE, icon
 from lw_editor.wording import actor_name, counted
@@ -19,7 +19,7 @@ from lw_editor.worker import Worker
 
 def out_of_date(scene: Scene) -> str:
     """What Regenerate would bring up to date; empty if nothing."""
-    shapes, latents = sum(actor.stale for actor in scene.actors.values()), pending_latents(scene)
+    shapes, latents = sum(actor.stale for actor in scene.actors.values()), scene.background.pending
     parts = [counted(count, noun) for count, noun in ((shapes, "shape"), (latents, "background latent")) if count]
     if scene.stale_from is not None:
         parts.append(f"motion after {scene.stale_from / RATE:.1f} s" if scene.stale_from else "motion")
@@ -98,7 +98,7 @@ class Notice(QWidget):
             self._say("selection-drag", ACCENT, "Only the marked region will change.", self.inpaint)
         elif not scene.background.tiles:
             self._say("information-outline", ACCENT, "No scene is open. Choose File > New or File > Open.")
-        elif pending_latents(scene) == sum(len(tile.latents) for tile in scene.background.tiles.values()):
+        elif scene.background.pending and scene.background.pending == scene.latent_count - len(scene.actors):
             self._say(
                 "scatter-plot-outline", STALE, "This is a layout. Edit it, then give it geometry.", self.geometries
             )

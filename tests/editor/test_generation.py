@@ -13,7 +13,6 @@ from lw_core.scene.latents import Origin
 from lw_editor.dialogs.export import ExportDialog
 from lw_editor.dialogs.new import NewDialog
 from lw_editor.document import Selection
-from lw_editor.generator import pending_latents
 from lw_editor.hand import wait_until
 from tests.editor.dialogs import click, shown, type_into
 from tests.editor.stage_set import AHEAD, ONCOMING, STEPS, street
@@ -177,14 +176,14 @@ def test_layout_first_then_one_of_several_geometries(hand, window, document):
     hand.activate(window)
     layout = document.scene
     assert (layout.seeds["layout"], layout.conditions.road) == (1, "crossroads")
-    assert pending_latents(layout) == len(layout.background.latents)
+    assert layout.background.pending == len(layout.background.latents)
     click(window.notice.geometries)
     hand.settle()
     scenes = document.offer.scenes
     assert len({scene.background.tiles[1, 1].labels.tobytes() for scene in scenes}) == 4
     click(window.notice.alternatives[3])
     hand.keys("Return")
-    assert document.scene is scenes[3] and not pending_latents(document.scene)
+    assert document.scene is scenes[3] and not document.scene.background.pending
 
 
 def test_inpainting_adding_traffic_and_driving_on(hand, window, document):

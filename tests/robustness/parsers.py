@@ -1,0 +1,177 @@
+"""For each parser, a function that writes a good input, and gives the file to damage and what reads and uses it."""
+
+import json
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+import lw_core
+from lw_core import formats
+from lw_core.formats import lws
+from lw_core.scenarios.parameters import checked
+from lw_core.scenarios.sweeps.journal import JOURNAL, open_journal
+from lw_core.scenarios.sweeps.plan import read_plan
+from lw_core.scene.lattice import GRID
+from lw_editor.dialogs.scores import read_results
+from tests.formats import logs_by_hand
+from tests.formats.full_scene import full_scene
+from tests.samples import draw_box, street, street_labels, write_frame
+
+PLAN = Path(__file__).parents[2] / "examples" / "cut-in.toml"
+ROWS = [{"case": number, "collision": False, "min_ttc": 1.5 + number} for number in range(4)]
+
+
+def use_scene(path):
+    """A scene that is accepted can be drawn, measured, exported, saved and opened again."""
+    scene, out = formats.load(path), Path("..", "out")
+    assert lw_core.frame(scene, 0).semantics.max() <= 17
+    json.dumps(lw_core.report(scene), allow_nan=False)
+    formats.export(scene, "tracks", out / "a.csv", stop=0.0)
+    formats.save(scene, out / "a.lws")
+    try:
+        return formats.load(out / "a.lws")
+    except lw_core.LatentWorldError as error:
+        raise AssertionError("a scene that was saved does not open") from error
+
+
+def opening(victim, source=None):
+    return victim, partial(use_scene, source or victim)
+
+
+def scene_file(folder):
+    def use():
+        scene = use_scene(folder / "a.lws")
+        lw_core.animate(lw_core.regenerate(scene), 0.5, outpaint=False)
+
+    formats.save(full_scene(), folder / "a.lws")
+    return folder / "a.lws", use
+
+
+def shared_ground(folder):
+    lws.save(street(), folder / "road.lws")
+    lws.save(street(), folder / "case.lws", "road.lws")
+    return opening(folder / "road.lws", folder / "case.lws")
+
+
+def with_car():
+    labels = street_labels()
+    draw_box(labels, 4, 15, 0)
+    return labels
+
+
+def occ3d_frame(folder):
+    return opening(write_frame(folder / "a.npz", with_car(), instances=(with_car() == 4).astype(np.uint8)))
+
+
+def openocc_frame(folder):
+    np.savez(folder / "a.npz", semantics=np.where(with_car() == 4, 0, with_car() - 1).astype(np.uint8))
+    return opening(folder / "a.npz")
+
+
+def waymo_frame(folder):
+    labels = np.select([with_car() == 4, with_car() == 17], [1, 23], 13).astype(np.uint8)
+    np.savez(folder / "0_04.npz", voxel_label=labels, origin_voxel_state=np.ones(GRID, np.uint8))
+    return opening(folder / "0_04.npz")
+
+
+def uniocc_frames(folder):
+    for number in range(2):
+        labels = np.where(with_car() == 17, 10, 7).astype(np.uint8)
+        np.savez(folder / f"{number}.npz", ego_to_world_transformation=np.eye(4), occ_label=labels)
+    return opening(folder / "1.npz", folder)
+
+
+def annotations(folder):
+    formats.export(street(2), "occ3d", folder)
+    return opening(folder / "annotations.json")
+
+
+def label_files(name, folder, *, kitti):
+    labels = np.zeros((256, 256, 32), "<u2") if kitti else np.zeros((128, 128, 8), "<u4")
+    labels[:60, 50:70, 0] = 40 if kitti else 7
+    (folder / "voxels").mkdir()
+    for number in range(2):
+        labels.tofile(folder / "voxels" / f"{number:06d}.label")
+    (folder / "poses.txt").write_text("1 0 0 0 0 1 0 0 0 0 1 0\n1 0 0 1 0 1 0 0 0 0 1 0.2\n")
+    (folder / "calib.txt").write_text("Tr: 0 -1 0 0 0 0 -1 0 1 0 0 0\n")
+    return opening(folder / name, folder)
+
+
+def log(write, name, folder):
+    source = write(folder)
+    return opening(folder / name if name else source, source)
+
+
+def export_manifest(folder):
+    def check():
+        # Cancelled at once: whether the folder may be replaced has been decided by then.
+        try:
+            formats.export(scene, "occ3d", folder, progress=cancel)
+        except lw_core.Cancelled:
+            return
+
+    def cancel(share, step):
+        raise lw_core.Cancelled
+
+    formats.export(scene := street(1), "occ3d", folder)
+    return folder / "latentworld.json", check
+
+
+def sweep_plan(folder):
+    def use():
+        plan = read_plan(folder / "a.toml")
+        settings = plan.case(len(plan) - 1).settings
+        assert plan.fingerprint([]) and plan.scene_name(0) and checked(plan.template, settings) == settings
+
+    scenes = '[{ road = "motorway", seed = 0, traffic = 0.5 }, "a.toml"]'
+    lines = [line.partition("#")[0].strip() for line in PLAN.read_text().splitlines()]
+    text = "\n".join(f"scenes = {scenes}" if line.startswith("scenes") else line for line in lines if line)
+    (folder / "a.toml").write_text(text)
+    return folder / "a.toml", use
+
+
+def sweep_journal(folder):
+    def use():
+        with open_journal(folder, "abc") as journal:
+            assert all(row in ROWS for row in journal.rows())
+
+    with open_journal(folder, "abc") as journal:
+        for row in ROWS:
+            journal.add(row)
+    return folder / JOURNAL, use
+
+
+def sweep_results(folder):
+    text = 'case,gap,result,reason,file\n0,3,pass,,cases/case-000000.lws\n1,6.5,error,"a, b",\n'
+    (folder / "results.csv").write_text(text, "utf-8-sig")
+    return folder / "results.csv", partial(read_results, folder / "results.csv")
+
+
+def scenario_parameters(folder):
+    def use():
+        lines = (folder / "settings").read_bytes().decode(errors="surrogateescape").splitlines()
+        settings = checked("cut-in", dict(line.partition("=")[::2] for line in lines))
+        json.dumps(settings, allow_nan=False)
+
+    (folder / "settings").write_text("ego_speed=60 km/h\ngap=30\nlateral_speed=2.5 m/s\nside=left\ntrigger=ttc")
+    return folder / "settings", use
+
+
+_FEW = [openocc_frame, waymo_frame, uniocc_frames, occ3d_frame, shared_ground]
+_MANY = [scene_file, sweep_plan, sweep_journal, sweep_results, scenario_parameters, export_manifest]
+PARSERS = {
+    **{write.__name__: (write, 200) for write in _FEW},
+    **{write.__name__: (write, 800) for write in _MANY},
+    "annotations": (annotations, 300),
+    "carla_labels": (partial(label_files, "voxels/000001.label", kitti=False), 100),
+    "carla_poses": (partial(label_files, "poses.txt", kitti=False), 200),
+    "kitti_labels": (partial(label_files, "voxels/000001.label", kitti=True), 50),
+    "kitti_calibration": (partial(label_files, "calib.txt", kitti=True), 150),
+    **{write.__name__: (partial(log, write, ""), 400) for write in logs_by_hand.WRITERS},
+    "argoverse_map": (partial(log, logs_by_hand.argoverse, "log_map_archive_a.json"), 300),
+    "argoverse_poses": (partial(log, logs_by_hand.argoverse_sensor, "city_SE3_egovehicle.feather"), 200),
+    "opendrive": (partial(log, logs_by_hand.north_road, ""), 250),
+    "openstreetmap": (partial(log, logs_by_hand.osm_street, ""), 250),
+}
+"""With the number of damaged inputs that each gets in the long run: fewer where one takes long."""

@@ -1,0 +1,61 @@
+"""A damaged input gives a usable result or a message: never a traceback, a hang, or a write anywhere else."""
+
+import os
+import signal
+import time
+import traceback
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+
+from lw_core.errors import LatentWorldError
+from tests.disk import contents
+from tests.robustness.damage import damaged
+from tests.robustness.parsers import PARSERS
+
+pytestmark = pytest.mark.skipif(not hasattr(signal, "SIGALRM"), reason="a hang is caught with an alarm signal")
+HANG_SECONDS = 120
+
+
+@contextmanager
+def no_hang():
+    before = signal.signal(signal.SIGALRM, lambda *_: pytest.fail("it hangs"))
+    signal.alarm(HANG_SECONDS)
+    try:
+        yield
+    finally:
+        signal.alarm(0)
+        signal.signal(signal.SIGALRM, before)
+
+
+def test_the_long_run_has_ten_thousand_inputs():
+    assert sum(count for _, count in PARSERS.values()) == 10_000
+
+
+@pytest.mark.parametrize("name", PARSERS)
+def test_a_damaged_input_gives_a_usable_result_or_a_message(name, tmp_path, monkeypatch, long, tell):
+    (write, count), folder = PARSERS[name], tmp_path / "in"
+    folder.mkdir()
+    monkeypatch.chdir(folder)
+    path, use = write(folder)
+    use()
+    good, before = path.read_bytes(), contents(folder)
+    refused, longest, faults = 0, 0.0, {}
+    for number in range(count if long else 2 + count // 100):
+        data = damaged(good, np.random.default_rng([int(os.environ.get("LW_SEED", "0")), number]))
+        path.write_bytes(data)
+        started = time.monotonic()
+        try:
+            with no_hang():
+                use()
+        except LatentWorldError:
+            refused += 1
+        except (Exception, pytest.fail.Exception):
+            (tmp_path / f"fault-{number}").write_bytes(data)
+            faults[f"{tmp_path}/fault-{number}"] = traceback.format_exc(-3)
+        longest = max(longest, time.monotonic() - started)
+    tell(f"{name}: {count} inputs, {refused} refused, {len(faults)} faults, longest {longest:.1f} s")
+    path.write_bytes(good)
+    assert not faults, "\n".join(f"{file}\n{fault}" for file, fault in faults.items())
+    assert contents(folder) == before and {entry.name for entry in tmp_path.iterdir()} <= {"in", "out"}
