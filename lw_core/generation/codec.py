@@ -7,19 +7,18 @@ import torch
 
 from lw_core.generation.level import Level, chunks, columns_of
 from lw_core.generation.loading import load_models, tensor
-from lw_core.models.patches import PATCH, PATCH_TO_BOX, actor_patch, cell_patches, patch_corners
+from lw_core.models.patches import PATCH, PATCH_TO_BOX, actor_patch, cell_patches, hull, patch_corners
 from lw_core.models.vae import GAUSSIANS
 from lw_core.models.weights import Models
 from lw_core.progress import Progress, silent
 from lw_core.scene.actor import EGO
 from lw_core.scene.background import Background
-from lw_core.scene.classes import FREE
 from lw_core.scene.latents import Latents, Origin
-from lw_core.scene.lattice import CELL, FEATURES, VOXEL, voxel_centre
+from lw_core.scene.lattice import FEATURES, VOXEL, voxel_centre
 from lw_core.scene.scene import Scene
 from lw_core.scene.shapes import Gaussians
 from lw_core.voxels.bodies import box_to_world
-from lw_core.voxels.splat import splat
+from lw_core.voxels.splat import splat_cells
 
 
 @torch.inference_mode()
@@ -44,18 +43,8 @@ def decode_bodies(features: np.ndarray, labels: np.ndarray, models: Models) -> l
 
 def decode_cells(latents: Latents, corner: tuple[int, int], columns: tuple[int, int], models: Models) -> np.ndarray:
     """Labels (*columns, 16) from lattice index `corner` on. Each latent is splatted into its own cell, densest wins."""
-    density = splat(decode_patches(latents.feature, latents.label, models), PATCH, len(latents))
-    start = patch_corners(latents)
-    for floor in np.unique(start[:, 2][start[:, 2] != 0]):
-        density[start[:, 2] == floor] = np.roll(density[start[:, 2] == floor], floor, 3)
-    cell = (start[:, :2] - corner) // CELL
-    best = np.ones((columns[0] // CELL, columns[1] // CELL, *PATCH), np.float32)
-    labels = np.full(best.shape, FREE, np.uint8)
-    for label in np.unique(latents.label):
-        own, index = density[latents.label == label], tuple(cell[latents.label == label].T)
-        labels[index] = np.where(own > best[index], label, labels[index])
-        best[index] = np.maximum(best[index], own)
-    return labels.transpose(0, 2, 1, 3, 4).reshape(*columns, PATCH[2])
+    corners = patch_corners(latents) - (*corner, 0)
+    return splat_cells(decode_patches(latents.feature, latents.label, models), latents.label, corners, columns)
 
 
 def with_features(level: Level, models: Models) -> Latents:
@@ -117,7 +106,7 @@ def gaussians(
         if actor.id != EGO and actor.feature is not None and (pose := actor.track.at(step)):
             labels.append(np.array([actor.label], np.uint8))
             body = actor.shape if isinstance(actor.shape, Gaussians) else None
-            body = body or decode_bodies(actor.feature[None], labels[-1], models)[0]
+            body = body or decode_bodies(actor.feature[None], labels[-1], models)[0].transformed(hull(actor))
             parts.append(body.transformed(box_to_world(actor, pose)))
     arrays = (np.concatenate([getattr(part, name) for part in parts]) for name in ("centre", "whitening", "weight"))
     return Gaussians(*(array.astype(np.float32) for array in arrays)), np.concatenate(labels).repeat(GAUSSIANS)

@@ -10,7 +10,7 @@ from lw_core.generation.loading import tensor
 from lw_core.generation.roads import Roads
 from lw_core.models import flow, motion, outlook
 from lw_core.models.layers import mixed_precision
-from lw_core.models.outlook import FIXED, LATER_X, LENGTH, SPEED, WAITED, WIDTH, YAW
+from lw_core.models.outlook import FIXED, LATER_X, LENGTH, RECORDED, SPEED, WAITED, WIDTH, YAW
 from lw_core.models.weights import Models
 from lw_core.scene.lattice import RATE
 from lw_core.scene.track import turned
@@ -21,6 +21,8 @@ SWERVES = np.array([0.0, 1.0, -1.0, 2.6, -2.6])
 """Besides its samples an actor has futures by rule: its best sample braked at BRAKING m/s² or moved SWERVES m aside."""
 _RELUCTANCE = np.r_[0.0, np.full(SAMPLES - 1, 0.15), 2.5, 4.0, 6.0, 1.2 + 0.5 * np.abs(SWERVES)]
 """An actor keeps to the sample that it chose before, and takes a future by rule only when it must."""
+ASTRAY = 3.0
+"""An actor whose every sample costs more than this by itself may be moved aside."""
 PATIENCE, PATIENCE_IN_A_QUEUE = 2.0, 12.0
 """The seconds that an actor stands before standing starts to cost."""
 
@@ -63,6 +65,7 @@ def next_moves(
         paths[n] += (place[n] - paths[n, :, due])[:, None] * np.where(share < 1, share**2, 2 * share - 1)[:, None]
     sampled = steering.drive(own, paths, np.zeros(SAMPLES))
     costs = ranking.own_costs(sampled, own, roads)
+    astray = costs.min(1) > ASTRAY
     shortfall = np.linalg.norm(paths[:, :, -1] - place[:, None], axis=-1)
     costs += np.where(np.isnan(targets[:, 2:]), np.nan_to_num(0.2 * (shortfall - shortfall.min(1, keepdims=True))), 0)
     best = (costs + _RELUCTANCE[:SAMPLES]).argmin(1)
@@ -71,6 +74,7 @@ def next_moves(
     stays = (states[:, FIXED] > 0) | (states[:, WAITED] > PATIENCE_IN_A_QUEUE + 4)
     queues = (in_line & (gap < 8) & ~stays).any(1)
     impatience = np.clip(2 * (own[:, WAITED] - np.where(queues, PATIENCE_IN_A_QUEUE, PATIENCE)), 0, 24)
+    impatience *= 1 - own[:, RECORDED]
     blocked = (in_line & (gap < 6 + 3 * own[:, None, SPEED]) & stays).any(1)
     braked = steering.drive(own, base[:, None].repeat(len(BRAKING), 1), BRAKING)
     swerved = steering.drive(own, _swerved(base, own[:, SPEED], impatience > 0, place), np.zeros(len(SWERVES)))
@@ -82,7 +86,7 @@ def next_moves(
     # One that has somewhere to go, and is wedged for long, will in the end cross a kerb.
     costs = costs / (1 + np.isfinite(place[:, :1]) * np.maximum(own[:, None, WAITED] - 10, 0)) + _RELUCTANCE
     costs += impatience[:, None] * np.clip(1 - futures[rows, :, :20, 3].mean(2), 0, 1)
-    costs[~blocked & (impatience == 0), -len(SWERVES) :] = np.inf
+    costs[~blocked & ~astray & (impatience == 0), -len(SWERVES) :] = np.inf
     table = np.full(futures.shape[:2], np.inf)
     table[:, 0], table[rows] = 0, costs
     choice = ranking.choose(futures, states, table)[rows]

@@ -6,7 +6,7 @@ import numpy as np
 from lw_core.generation.roads import Roads
 from lw_core.generation.steering import HORIZON
 from lw_core.models import outlook
-from lw_core.models.outlook import LENGTH, SPEED, WALKS, WIDTH, YAW
+from lw_core.models.outlook import LENGTH, RECORDED, SPEED, WALKS, WIDTH, YAW
 from lw_core.scene.boxes import separation
 from lw_core.scene.track import turned
 
@@ -14,6 +14,8 @@ CHECKS = np.array([1, 4, 7, 10, 14, 18, 23, HORIZON - 1])
 """The steps at which futures are compared."""
 _URGENCY = np.exp(-np.arange(HORIZON) / 14)
 _COLLISION = 150.0
+_WIDEST_GAP = 0.6
+"""The most room, in metres, that anyone wants around them."""
 
 
 def own_costs(futures: np.ndarray, states: np.ndarray, roads: Roads) -> np.ndarray:
@@ -29,9 +31,9 @@ def own_costs(futures: np.ndarray, states: np.ndarray, roads: Roads) -> np.ndarr
         seen = view[..., outlook.KIND] != outlook.UNSEEN
         beyond = np.clip(0.8 * half[..., 1] - view[..., outlook.EDGE] * outlook.EDGE_STEP, 0, 3)
         against = (view[..., outlook.FLOW_X :] * heading).sum(-1) < -60
-        astray = 3 * beyond + 4 * beyond**2 + 8 * (view[..., outlook.EDGE] < 2) + against
+        astray = 3 * beyond + 4 * beyond**2 + 8 * (view[..., outlook.EDGE] < 2) + 4 * against
         cost += inside * (np.where(walks, 0, np.where(seen, 1, 0.3) * astray) + 6 * roads.blocked[column])
-    slowing = np.clip(states[:, None, SPEED] + 0.5 - futures[:, :, 14, 3], 0, 2)
+    slowing = np.clip(states[:, None, SPEED] + 0.5 - futures[:, :, 14, 3], 0, 2) * (1 - states[:, None, RECORDED])
     wandering = walks[..., 0] * np.abs(futures[:, :, 19, 2] - states[:, None, YAW])
     return cost @ _URGENCY[1::2] + 0.25 * slowing + 0.6 * wandering
 
@@ -40,14 +42,16 @@ def choose(futures: np.ndarray, states: np.ndarray, costs: np.ndarray) -> np.nda
     """Each actor's choice (N,) among futures (N, K, HORIZON, 4). An infinite cost (N, K) rules a future out."""
     extent = np.broadcast_to(states[:, None, None, [LENGTH, WIDTH]], (*futures.shape[:2], len(CHECKS), 2))
     boxes = np.concatenate([futures[:, :, CHECKS, :3], extent], -1).astype(np.float32)
-    a, b, k, m, check = _near(boxes, np.isfinite(costs)).T
+    rows = _near(boxes, np.isfinite(costs))
+    a, b, k, m, check = rows.T
+    gap = separation(boxes[a, k, check], boxes[b, m, check])
+    (a, b, k, m, check), gap = rows[gap < _WIDEST_GAP].T, gap[gap < _WIDEST_GAP]
     walkers = states[a, WALKS] + states[b, WALKS]
     speed = np.maximum(futures[a, k, CHECKS[check], 3], futures[b, m, CHECKS[check], 3])
-    wanted = np.where(walkers == 2, 0.3, np.minimum(0.4 + 0.03 * speed, 0.6))
+    wanted = np.where(walkers == 2, 0.3, np.minimum(0.4 + 0.03 * speed, _WIDEST_GAP))
     # Those who are already close may stay so; they may not come closer.
     now = np.column_stack([states[:, :3], states[:, [LENGTH, WIDTH]]])
     wanted = np.minimum(wanted, separation(now[a], now[b]) - 0.02)
-    gap = separation(boxes[a, k, check], boxes[b, m, check])
     harm = (np.clip(wanted - gap, 0, 1) * 0.1 + (gap < np.minimum(wanted, 0.08))) * _URGENCY[CHECKS[check]] * _COLLISION
     pairs, pair = np.unique(np.column_stack([a, b])[harm > 0] @ [len(costs), 1], return_inverse=True)
     tables = np.zeros((len(pairs), costs.shape[1], costs.shape[1]))
@@ -62,8 +66,14 @@ def _near(boxes: np.ndarray, allowed: np.ndarray) -> np.ndarray:
     reach = np.where(allowed[..., None, None], boxes[..., :2], boxes[:, :1, :, :2])
     half = boxes[:, :1, :1, 3] / 2 + 1.5
     low, high = reach.min(1) - half, reach.max(1) + half
-    meet = ((low[:, None] < high) & (high[:, None] > low)).all(3) & np.tri(len(boxes), k=-1, dtype=bool)[..., None]
-    candidates = np.argwhere(meet)
+    first, last = low.min(1), high.max(1)
+    ever = np.tri(len(boxes), k=-1, dtype=bool)
+    for axis in range(2):
+        ever &= (first[:, None, axis] < last[:, axis]) & (last[:, None, axis] > first[:, axis])
+    a, b = np.nonzero(ever)
+    meet = (low[a] < high[b]) & (high[a] > low[b])
+    pair, check = np.nonzero(meet[..., 0] & meet[..., 1])
+    candidates = np.column_stack([a[pair], b[pair], check])
     options = allowed.sum(1)
     rows = np.empty((options[candidates[:, 0]] @ options[candidates[:, 1]], 5), np.int64)
     return rows[: _list_near(boxes, np.cos(boxes[..., 2]), np.sin(boxes[..., 2]), allowed, candidates, rows)]
@@ -80,12 +90,13 @@ def _list_near(
         for k in range(allowed.shape[1]):
             for m in range(allowed.shape[1] if allowed[a, k] else 0):
                 dx, dy = boxes[b, m, c, 0] - boxes[a, k, c, 0], boxes[b, m, c, 1] - boxes[a, k, c, 1]
-                aside = abs(cos[a, k, c] * dy - sin[a, k, c] * dx)
-                swept = boxes[b, m, c, 3] * abs(cos[a, k, c] * sin[b, m, c] - sin[a, k, c] * cos[b, m, c])
+                along, aside = cos[a, k, c] * dx + sin[a, k, c] * dy, cos[a, k, c] * dy - sin[a, k, c] * dx
+                across = abs(cos[a, k, c] * sin[b, m, c] - sin[a, k, c] * cos[b, m, c])
                 if (
                     allowed[b, m]
                     and dx * dx + dy * dy < (lengths / 2 + 1.5) ** 2
-                    and aside < (widths + swept) / 2 + 0.6
+                    and abs(aside) < (widths + boxes[b, m, c, 3] * across) / 2 + _WIDEST_GAP
+                    and abs(along) < (lengths + boxes[b, m, c, 4] * across) / 2 + _WIDEST_GAP
                 ):
                     rows[found, 0], rows[found, 1], rows[found, 2], rows[found, 3], rows[found, 4] = a, b, k, m, c
                     found += 1

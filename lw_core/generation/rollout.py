@@ -1,31 +1,42 @@
 """A scene's actors moving together, replanned twice a second."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from lw_core.errors import LatentWorldError
 from lw_core.generation import planning
+from lw_core.generation.history import STANDING, kinematics
 from lw_core.generation.loading import random
-from lw_core.generation.roads import Roads
+from lw_core.generation.roads import REACH, Roads
 from lw_core.generation.route import goal_on, route
 from lw_core.generation.steering import HORIZON
 from lw_core.models import motion, outlook
-from lw_core.models.outlook import ACCELERATION, FIXED, LATER_X, SPEED, TURN_RATE, WAITED, YAW
+from lw_core.models.outlook import ACCELERATION, FIXED, LATER_X, RECORDED, SPEED, TURN_RATE, WAITED, YAW
 from lw_core.models.weights import Models
 from lw_core.scene.actor import EGO, Actor, Intent
 from lw_core.scene.boxes import separation
 from lw_core.scene.classes import PROPS, Label
-from lw_core.scene.lattice import RATE
+from lw_core.scene.lattice import CELL, RATE, VOXEL
 from lw_core.scene.scene import Scene
 from lw_core.scene.track import Track, turned, wrap
 
 REPLAN = 5
 TEMPERATURE, MEMORY = 0.8, 0.75
 """The spread of a plan's noise, and how much of the chosen noise an actor carries into its next plan."""
+AS_RECORDED = 8 * RATE
+"""For this many steps an actor goes on in a recording's manner. After that it stops for no light that nobody sees."""
 GOAL_REACHED = 4.0
+SLACK = 30.0
+"""How many metres the ego goes before the map is made again around it."""
+OPENING, FURTHEST = 12 * RATE, 4 * REACH
+"""For a scene's first steps the map reaches its own far actors too, up to this many cells from the ego."""
 IN_SIGHT = 46.0
 """Nobody is retired within this many metres ahead of, behind or beside the ego."""
+LEFT_BEHIND = 250.0
+"""Metres from the ego at which a long drive's parked vehicles end. New ground is always nearer than that."""
 
 
 @dataclass(eq=False)
@@ -42,9 +53,15 @@ class Mover:
     clearance: float = np.nan
     """The height of the box's centre above the ground."""
     noise: np.ndarray = field(default_factory=lambda: np.zeros(motion.PLAN))
+    stood: bool = False
+    """It was recorded at a standstill, so it is either parked or waiting."""
 
     def scripted(self, step: int) -> bool:
         return self.actor.intent.pinned and step + 1 < self.actor.track.stop
+
+    def standing_until(self, stop: int) -> np.ndarray:
+        poses = np.concatenate(self.poses)
+        return np.concatenate([poses, poses[-1:].repeat(stop - self.start - len(poses), 0)])
 
 
 class Rollout:
@@ -57,9 +74,12 @@ class Rollout:
         seed: int,
         models: Models,
         repair: bool = True,
-        roads_near: Callable[[Scene, np.ndarray], Roads] = Roads.around,
+        roads_near: Callable[[Scene, np.ndarray], Roads] | None = None,
     ) -> None:
-        self._roads_near = roads_near
+        if not scene.ego.track.start <= keep < scene.ego.track.stop:
+            raise LatentWorldError(f"the ego is not in the scene at {keep / RATE:g} s, so motion cannot start there")
+        self._slack = SLACK
+        self._roads_near = roads_near or self._roads_under_everyone
         self.scene, self.step, self._first_step = scene, keep, keep
         self._seed, self._models, self._repair = seed, models, repair
         self._sign = np.array([1.0, -1.0, -1.0] if scene.side == "left" else [1.0, 1.0, 1.0])
@@ -67,8 +87,8 @@ class Rollout:
         self.movers: dict[int, Mover] = {}
         self._done: list[Mover] = []
         self._waiting = [actor for actor in scene.actors.values() if actor.track.stop > keep]
-        ego = scene.ego.track.poses[min(max(keep - scene.ego.track.start, 0), len(scene.ego.track.poses) - 1)]
-        self._roads = roads_near(scene, ego[:2] * self._sign[:2])
+        ego = scene.ego.track.poses[keep - scene.ego.track.start]
+        self._roads = self._roads_near(scene, ego[:2] * self._sign[:2])
         self._tilt = self._roads.slope(self._roads.centre) * self._sign[:2] - turned([-ego[4], ego[5]], ego[3])
         self._route: np.ndarray | None = None
         self._admit()
@@ -96,14 +116,18 @@ class Rollout:
 
     def advance(self, steps: int, retire: bool) -> None:
         """Move on by at most REPLAN steps. With `retire`, actors end where they leave the scene."""
-        if np.abs(self.movers[EGO].state[:2] - self._roads.centre).max() > 30:
+        if np.abs(self.movers[EGO].state[:2] - self._roads.centre).max() > self._slack:
             self._roads = self._roads_near(self.scene, self.movers[EGO].state[:2])
             self._route = None
         if retire and self._route is None:
             self._route = route(self._roads, self.movers[EGO].state[:3], self._bearing())
         self._admit()
         steps = min(steps, REPLAN, *(a.track.start - self.step for a in self._waiting if a.track.start > self.step))
-        near = [m for m in self.movers.values() if not m.parked or self._roads.columns(m.state[:2])[1]]
+        if retire:
+            self._leave_behind()
+        everyone = list(self.movers.values())
+        mapped = self._roads.columns(np.array([m.state[:2] for m in everyone]))[1]
+        near = [m for m, on_map in zip(everyone, mapped, strict=True) if on_map or not m.parked or m.actor.id == EGO]
         states, moves = np.array([m.state for m in near]), np.array([self._given(m) for m in near])
         rows = np.flatnonzero([not m.parked and not m.scripted(self.step) for m in near])
         states[:, LATER_X:WAITED] = np.where(
@@ -129,9 +153,7 @@ class Rollout:
         self._admit()
         stop, actors = self.step + 1, dict(self.scene.actors)
         for mover in [*self._done, *self.movers.values()]:
-            poses = np.concatenate(mover.poses)
-            if mover.parked:
-                poses = np.concatenate([poses, poses[-1:].repeat(stop - mover.start - len(poses), 0)])
+            poses = mover.standing_until(stop) if mover.parked else np.concatenate(mover.poses)
             poses = poses[: np.flatnonzero(np.isfinite(poses[:, 0]))[-1] + 1]
             if not (mover.actor.intent.pinned and mover.actor.track.stop >= stop):
                 actors[mover.actor.id] = replace(mover.actor, track=Track(poses, mover.start))
@@ -141,6 +163,25 @@ class Rollout:
                 actors[actor.id] = replace(actor, track=Track(actor.track.poses[:1], max(actor.track.start, stop)))
         seeds = {**self.scene.seeds, "motion": self._seed}
         return replace(self.scene, actors=actors, steps=stop, stale_from=None, seeds=seeds)
+
+    def _leave_behind(self) -> None:
+        """End the parked vehicles that came with new ground, or a drive's size would grow as its length squared."""
+        ego = self.movers[EGO].state[:2]
+        for mover in [m for m in self.movers.values() if m.parked and m.start > 0 and m.actor.label not in PROPS]:
+            if math.dist(mover.state[:2], ego) > LEFT_BEHIND and mover.actor.intent == Intent():
+                mover.poses, mover.parked = [mover.standing_until(self.step + 1)], False
+                self._done.append(self.movers.pop(mover.actor.id))
+
+    def _roads_under_everyone(self, scene: Scene, centre: np.ndarray) -> Roads:
+        places = [mover.state[:2] for mover in self.movers.values() if not mover.parked]
+        poses = (actor.track.at(max(self.step, actor.track.start)) for actor in self._waiting)
+        places += [self._sign[:2] * pose[:2] for pose in poses if pose]
+        far = np.abs(np.reshape(places, (-1, 2)) - centre).max(initial=0) / (CELL * VOXEL)
+        # What is within the usual reach has come by outpainting, or has room to go on.
+        wide = far > 0.75 * REACH and self.step - self._first_step * self._recorded < OPENING
+        reach = min(int(far) + REACH // 2, FURTHEST) if wide else REACH
+        self._slack = SLACK + (reach - REACH) * CELL * VOXEL
+        return Roads.around(scene, centre, reach)
 
     def _admit(self) -> None:
         for actor in [actor for actor in self._waiting if actor.track.start <= self.step]:
@@ -161,28 +202,37 @@ class Rollout:
         if not intent.pinned:
             past[seen[-1] + 1 :] = past[seen[-1]]
         pose = past[seen[-1]]
-        state = outlook.actor_states(pose[None, [0, 1, 3]], np.array([actor.size]), np.array([actor.label]))[0].astype(
-            float
-        )
+        (state,) = outlook.actor_states(np.zeros((1, 3)), np.array([actor.size]), np.array([actor.label])).astype(float)
         state[:3] = pose[[0, 1, 3]] * self._sign
         speeds = np.linalg.norm(np.diff(track.poses[:, :2], axis=0), axis=1) * RATE
         before, after = speeds[: len(past) - 1][-3:], speeds[len(past) - 1 :][:1]
         # An edit at this step leaves a jump behind it, which is no speed.
         jumped = len(before) and len(after) and abs(before[-1] - after[0]) > 1.5 and self.scene.stale_from is not None
-        if len(before) and not jumped:
-            state[SPEED] = before[-1]
+        known = (
+            None
+            if jumped
+            else kinematics(track.poses[: len(past), [0, 1, 3]] * self._sign, actor.label == Label.PEDESTRIAN)
+        )
+        if known:
+            state[[YAW, SPEED, ACCELERATION, TURN_RATE]] = known
+            state[RECORDED] = self._recorded and not actor.stale
         elif intent.speed is not None and len(past) == 1:
             state[SPEED] = intent.speed
         elif len(after) and (jumped or intent.pinned or (self._recorded and speeds.any())):
             state[SPEED] = after[0]
         still = intent.pinned and not speeds.any()
         parked = (intent.parked and not intent.pinned) or actor.label in PROPS or still
-        parked |= len(past) > 10 and actor.id != EGO and not speeds.any() and intent == Intent() and not actor.stale
+        idle = actor.id != EGO and intent == Intent() and not actor.stale
+        parked |= idle and len(past) > 10 and not self._recorded and not speeds.any()
         if parked:
             state[[SPEED, FIXED]] = 0, 1
         rng = random(self._seed, "motion", actor.id)
         mover = Mover(actor, self.step + 1 - len(past), [past], state, rng, intent.goal, parked)
         mover.noise = rng.standard_normal(motion.PLAN)
+        if state[RECORDED] and not parked and max(state[SPEED], _drift(past)) < STANDING:
+            state[[SPEED, ACCELERATION, TURN_RATE]] = 0
+            if idle and actor.label != Label.PEDESTRIAN:
+                mover.stood, state[SPEED] = True, np.nan
         return mover
 
     def _start_moving(self) -> None:
@@ -206,7 +256,8 @@ class Rollout:
             at_kerb = by_kerb and self._roads.passable(mover.state)
             mover.parked = not driven and (at_kerb or not self._roads.drivable(mover.state))
             moving = np.sort(speed[~parked] if (~parked).any() else speed)
-            mover.state[[SPEED, FIXED]] = (0, 1) if mover.parked else (moving[len(moving) * 2 // 3], 0)
+            start = 0 if mover.parked or mover.stood else moving[len(moving) * 2 // 3]
+            mover.state[[SPEED, FIXED]] = start, mover.parked
         if self._repair:
             states = np.array([mover.state for mover in everyone])
             for mover, speed in zip(fresh, planning.safe_speeds(states, rows), strict=True):
@@ -214,14 +265,21 @@ class Rollout:
 
     def _given(self, mover: Mover) -> np.ndarray:
         """(HORIZON, 4): a pinned actor's own track, or else standing still."""
-        moves = np.tile(mover.state[:4], (HORIZON, 1))
+        moves = mover.state[None, :4].repeat(HORIZON, 0)
         if mover.scripted(self.step):
             poses = mover.actor.track.during(self.step + 1, self.step + 1 + HORIZON)[:, [0, 1, 3]] * self._sign
-            for row, pose in enumerate(poses):
-                last = moves[row - 1] if row else mover.state
-                coasting = [*(last[:2] + turned([last[SPEED] / RATE, 0], last[YAW])), last[YAW]]
-                moves[row, :3] = coasting if np.isnan(pose[0]) else pose
-                moves[row, SPEED] = min(np.linalg.norm(moves[row, :2] - last[:2]) * RATE, 70)
+            moves[:, :3] = poses
+            moved = np.diff(poses[:, :2], axis=0, prepend=mover.state[None, :2])
+            moves[:, SPEED] = np.minimum(np.linalg.norm(moved, axis=1) * RATE, 70)
+            # Where the track has no pose, the actor coasts.
+            for first, stop in np.flatnonzero(np.diff(np.isnan(poses[:, 0]), prepend=0, append=0)).reshape(-1, 2):
+                last = moves[first - 1] if first else mover.state[:4]
+                moves[first:stop] = last
+                moves[first:stop, :2] += np.outer(
+                    np.arange(1, stop - first + 1), turned([last[SPEED] / RATE, 0], last[YAW])
+                )
+                if stop < HORIZON:
+                    moves[stop, SPEED] = min(np.linalg.norm(moves[stop, :2] - moves[stop - 1, :2]) * RATE, 70)
         return moves
 
     def _target(self, mover: Mover) -> list[float]:
@@ -245,6 +303,8 @@ class Rollout:
     def _noise(self, mover: Mover) -> np.ndarray:
         noise = mover.rng.standard_normal((planning.SAMPLES, motion.PLAN))
         noise[0] = MEMORY * mover.noise + np.sqrt(1 - MEMORY**2) * noise[0]
+        if mover.state[RECORDED] and self._seed == 0:
+            noise[0] = 0
         return noise
 
     def _move(self, mover: Mover, move: np.ndarray, ground: np.ndarray, leaves: bool) -> None:
@@ -272,5 +332,12 @@ class Rollout:
         idle = move[-1, SPEED] < 0.6 and not any(point.step > self.step for point in actor.intent.waypoints)
         state[WAITED] = max(min(state[WAITED], 30) + (1 if idle else -move[-1, SPEED]) * steps / RATE, 0)
         state[:4] = move[-1]
+        state[RECORDED] *= self.step + steps < self._first_step + AS_RECORDED
         if leaves and actor.id != EGO:
             self._done.append(self.movers.pop(actor.id))
+
+
+def _drift(past: np.ndarray) -> float:
+    """The mean speed over the last second of poses."""
+    last = past[-1 - RATE :, :2]
+    return float(np.nan_to_num(np.linalg.norm(last[-1] - last[0]))) * RATE / (len(last) - 1)

@@ -20,7 +20,7 @@ SLOT = np.array([BACKGROUND.index(label) if label in BACKGROUND else -1 for labe
 CHANNELS = 4 * SLOTS + 2
 """For each slot an amount, two offsets and a height; then the flow's cosine and sine."""
 STYLES = len(ROAD_KINDS) + 1
-SHIFT = 4.0
+SHIFT = 3.0
 LEAST_COVER = 0.05
 
 _FLAT = len(GROUND)

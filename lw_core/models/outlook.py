@@ -12,13 +12,20 @@ EDGE, KIND, FLOW_X, FLOW_Y = range(4)
 EDGE_STEP = 1 / 16
 """Metres to a unit of EDGE, the distance to the road's edge, which is positive on the road."""
 UNSEEN, PLAIN, WALKWAY = range(3)
+_FARTHEST = 21
+"""Columns from the edge at which EDGE is at its limit."""
+_EDGES = np.rint(
+    np.clip((np.outer(np.sqrt(np.arange(_FARTHEST**2 + 1)), [-1, 1]) + 0.5) * VOXEL / EDGE_STEP, -127, 127)
+).astype(np.int8)
+"""EDGE for each squared distance in columns, off the road and on it."""
 
 # An actor's state is a row of these:
 X, Y, YAW, SPEED, LENGTH, WIDTH, WALKS, CYCLES, FIXED, ACCELERATION, TURN_RATE, LATER_X, LATER_Y, WAITED = range(14)
-STATE = 14
+RECORDED, STATE = 14, 15
 LATER = 20
 """LATER_X and LATER_Y are where a pinned actor will be after this many steps, and WAITED is for how many seconds it
-has hardly moved. Whatever is unknown is NaN."""
+has hardly moved. RECORDED is 1 for one that goes on from a recording: it may obey lights that no voxel shows, and
+its speed wanders as a person's does. Whatever is unknown is NaN."""
 
 _AHEAD = np.array([-9, -5, -2.5, 0, 2, 4, 6, 8, 10, 12, 14.5, 17, 20, 23, 27, 31, 36, 42, 50, 60])
 _ASIDE = np.array([-20, -14, -10, -7.5, -5.5, -4, -2.6, -1.3, 0, 1.3, 2.6, 4, 5.5, 7.5, 10, 14, 20])
@@ -28,22 +35,39 @@ WALKER_SCALE = 0.35
 """A pedestrian looks less far."""
 _CHANNELS = 5
 GROUND = len(POINTS) * _CHANNELS
-OWN = 21
-NEIGHBOURS, OTHER = 10, 20
+OWN = 22
+NEIGHBOURS, OTHER = 10, 21
+OF_HEADINGS = [7, 8, 14, 15, 16]
+"""The numbers about a neighbour that tell which way it faces."""
 
 
 def road_map(label: np.ndarray, unseen: np.ndarray, flow: np.ndarray) -> np.ndarray:
     """From each column's ground class, whether nothing is known of it, and its direction of travel or NaN."""
+    view = np.zeros((*label.shape, 4), np.int8)
     if unseen.any() and not unseen.all():
         # A road does not end where the view of it does.
-        label = label[tuple(ndimage.distance_transform_edt(unseen, return_distances=False, return_indices=True))]
-    road = label == ROAD
-    border = road ^ ndimage.binary_erosion(road, border_value=1)
-    distance = ndimage.distance_transform_edt(~border) if border.any() else np.full(road.shape, 99.0)
-    edge = np.clip((np.where(road, distance, -distance) + 0.5) * VOXEL / EDGE_STEP, -127, 127)
-    kind = np.where(unseen, UNSEEN, np.where(label == Label.SIDEWALK, WALKWAY, PLAIN))
-    towards = [np.nan_to_num(100 * part(flow)) * road for part in (np.cos, np.sin)]
-    return np.rint(np.stack([edge, kind, *towards], -1)).astype(np.int8)
+        i, j = ndimage.distance_transform_edt(unseen, return_distances=False, return_indices=True)
+        label = label.take(i * label.shape[1] + j)
+    road = label == int(ROAD)
+    squared = np.full(road.shape, len(_EDGES) - 1, np.uint16)
+    _squared_distances(np.argwhere(road ^ ndimage.binary_erosion(road, border_value=1)), squared)
+    view[..., EDGE] = _EDGES.take(2 * squared + road)
+    view[..., KIND] = np.int8(PLAIN) + (label == int(Label.SIDEWALK))
+    view[unseen, KIND] = UNSEEN
+    lanes = road & np.isfinite(flow)
+    view[lanes, FLOW_X], view[lanes, FLOW_Y] = (np.rint(100 * part(flow[lanes])) for part in (np.cos, np.sin))
+    return view
+
+
+@numba.njit(cache=True, nogil=True)
+def _squared_distances(points: np.ndarray, out: np.ndarray) -> None:
+    """Lower `out` to each column's squared distance to the nearest of `points`, as far as EDGE can tell it."""
+    for i, j in points:
+        low = max(j - _FARTHEST, 0)
+        for a in range(max(i - _FARTHEST, 0), min(i + _FARTHEST + 1, len(out))):
+            row = out[a, low : j + _FARTHEST + 1]
+            for b in range(len(row)):
+                row[b] = min(row[b], (a - i) ** 2 + (low + b - j) ** 2)
 
 
 def actor_states(poses: np.ndarray, sizes: np.ndarray, classes: np.ndarray) -> np.ndarray:
@@ -51,7 +75,7 @@ def actor_states(poses: np.ndarray, sizes: np.ndarray, classes: np.ndarray) -> n
     states = np.full((*poses.shape[:-1], STATE), np.nan, np.float32)
     states[..., [X, Y, YAW]], states[..., [LENGTH, WIDTH]] = poses, sizes[:, :2]
     states[..., WALKS], states[..., CYCLES] = classes == Label.PEDESTRIAN, classes == Label.BICYCLE
-    states[..., FIXED], states[..., WAITED] = np.isin(classes, PROPS), 0
+    states[..., FIXED], states[..., [WAITED, RECORDED]] = np.isin(classes, PROPS), 0
     return states
 
 
@@ -111,6 +135,7 @@ def _look_at_ground(road: np.ndarray, me: np.ndarray, out: np.ndarray) -> None:
 @numba.njit(cache=True, nogil=True)
 def _look_at_self(me: np.ndarray, target: np.ndarray, out: np.ndarray) -> None:
     out[0], out[1], out[2], out[3] = np.log(me[LENGTH]) - 1.5, me[WIDTH] - 2, 2 * me[WALKS], 2 * me[CYCLES]
+    out[21] = 2 * me[RECORDED]
     if np.isfinite(me[SPEED]):
         out[4], out[5], out[6], out[7] = 1, me[SPEED] / 5 - 1.5, 2 * np.exp(-me[SPEED]), 2 * np.exp(-me[SPEED] / 5)
     if np.isfinite(me[ACCELERATION]):
@@ -153,6 +178,7 @@ def _look_at_others(states: np.ndarray, row: int, out: np.ndarray) -> None:
             closing = speed - it[SPEED] * along
             view[13], view[14], view[15] = it[SPEED] / 8 - 1, closing / 8, it[SPEED] * across / 5
             view[16] = min(max(closing, 0.0) ** 2 / (2 * gap + 1), 9.0) / 3 * (x > 0)
+            view[20] = min(max(it[ACCELERATION], -4), 3) / 1.5 if np.isfinite(it[ACCELERATION]) else 0
         if np.isfinite(it[LATER_X]):
             later_x, later_y = _relative(me, it[LATER_X] - it[X], it[LATER_Y] - it[Y])
             view[17], view[18], view[19] = 1, later_x / 16, np.tanh((y + later_y) / 4) * 2

@@ -6,6 +6,7 @@ from lw_core.scene.actor import Actor
 from lw_core.scene.classes import GROUND
 from lw_core.scene.latents import Latents
 from lw_core.scene.lattice import CELL, GRID, voxel_index
+from lw_core.scene.shapes import RecordedShape
 from lw_core.voxels.bodies import actor_voxels, box_to_world
 
 PATCH = (CELL, CELL, GRID[2])
@@ -34,10 +35,26 @@ def cell_patches(labels: np.ndarray, corner: tuple[int, int], latents: Latents) 
     return patches
 
 
+def hull(actor: Actor) -> np.ndarray:
+    """(4, 4), from the box that an actor is encoded in to its own unit box, which that one holds.
+
+    Recorded voxels can stick out of the actor's box: a car's lowest ones are in the ground's layer.
+    """
+    low, high = np.full(3, -0.5), np.full(3, 0.5)
+    if isinstance(actor.shape, RecordedShape):
+        linear, shift = actor.shape.to_box[:3, :3], actor.shape.to_box[:3, 3]
+        centres, margin = np.argwhere(actor.shape.occupied) @ linear.T + shift, np.linalg.norm(linear, axis=1) / 2
+        low = np.where(centres.min(0) < low, centres.min(0) - margin, low)
+        high = np.where(centres.max(0) > high, centres.max(0) + margin, high)
+    matrix = np.diag([*(high - low), 1.0])
+    matrix[:3, 3] = (low + high) / 2
+    return matrix
+
+
 def actor_patch(actor: Actor) -> np.ndarray:
-    """PATCH bool: the actor's shape in its own box."""
+    """PATCH bool: the actor's shape in its `hull`."""
     pose = actor.first_pose
-    index = actor_voxels(actor, pose, np.linalg.inv(box_to_world(actor, pose) @ PATCH_TO_BOX))
+    index = actor_voxels(actor, pose, np.linalg.inv(box_to_world(actor, pose) @ hull(actor) @ PATCH_TO_BOX))
     patch = np.zeros(PATCH, bool)
     patch[tuple(index[((index >= 0) & (index < PATCH)).all(1)].T)] = True
     return patch

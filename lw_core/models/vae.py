@@ -1,5 +1,6 @@
 """The VAE: a latent's patch of voxels to a feature vector, and that to a few Gaussians in the patch's indices."""
 
+import math
 from typing import Any
 
 import torch
@@ -12,13 +13,13 @@ from lw_core.scene.lattice import FEATURES
 
 GAUSSIANS = 16
 WIDTH = 320
-_VOXELS = PATCH[0] * PATCH[1] * PATCH[2]
 
 
 class Vae(nn.Module):
-    def __init__(self) -> None:
+    def __init__(self, patch: tuple[int, int, int] = PATCH) -> None:
         super().__init__()
-        self.patch_in, self.encoder_class = nn.Linear(_VOXELS, WIDTH), nn.Embedding(FREE, WIDTH)
+        self.patch = patch
+        self.patch_in, self.encoder_class = nn.Linear(math.prod(patch), WIDTH), nn.Embedding(FREE, WIDTH)
         self.encoder, self.feature_out = residuals(2, WIDTH, 448), nn.Linear(WIDTH, 2 * FEATURES)
         self.feature_in, self.decoder_class = nn.Linear(FEATURES, WIDTH), nn.Embedding(FREE, WIDTH)
         self.decoder, self.gaussians_out = residuals(3, WIDTH, 448), nn.Linear(WIDTH, GAUSSIANS * 10)
@@ -42,7 +43,7 @@ class Vae(nn.Module):
         hidden = self.decoder(self.feature_in(feature) + self.decoder_class(label))
         with torch.autocast(feature.device.type, enabled=False):
             raw = self.gaussians_out(normed(hidden.float())).view(-1, GAUSSIANS, 10)
-            half = (raw.new_tensor(PATCH) - 1) / 2
+            half = (raw.new_tensor(self.patch) - 1) / 2
             centre = half + (half + 1.5) * (0.5 * raw[..., :3] + self.anchors).tanh()
             sharpness = (1.6 * raw[..., 3:6].tanh() - 0.2).exp()
             zero = torch.zeros_like(raw[..., 0])
@@ -51,15 +52,15 @@ class Vae(nn.Module):
             return centre, whitening, 3 - 9 * (raw[..., 9] - 1).sigmoid()
 
 
-def log_density(centre: Tensor, whitening: Tensor, log_weight: Tensor) -> Tensor:
+def log_density(centre: Tensor, whitening: Tensor, log_weight: Tensor, patch: tuple[int, ...] = PATCH) -> Tensor:
     """The differentiable splat: log summed density (N, voxels) over the patch.
 
     An exponent is linear in ten monomials of the voxel's position, so all of them are one matrix product.
     """
-    axes = [torch.arange(n, device=centre.device) - (n - 1) / 2 for n in PATCH]
+    axes = [torch.arange(n, device=centre.device) - (n - 1) / 2 for n in patch]
     x, y, z = torch.cartesian_prod(*axes).T
     monomials = torch.stack([x * x, y * y, z * z, 2 * x * y, 2 * x * z, 2 * y * z, x, y, z, torch.ones_like(x)])
-    centre = centre - (centre.new_tensor(PATCH) - 1) / 2
+    centre = centre - (centre.new_tensor(patch) - 1) / 2
     precision = (whitening[..., :, :, None] * whitening[..., :, None, :]).sum(-3)
     pull = (precision * centre[..., None, :]).sum(-1)
     constant = log_weight - 0.5 * (pull * centre).sum(-1)

@@ -84,6 +84,9 @@ def read_models(folder: Path, device: torch.device) -> Models:
         # Cast once here what autocast would cast on every call.
         for part in (networks[name].grid for name in ("features", "layout", "traffic")):
             part.bfloat16()
+        for part in networks["motion"].children():
+            if part is not networks["motion"].plan_out:
+                part.bfloat16()
     identity = vae_identity(folder)
     for name in ON_THE_VAE:
         with safe_open(network_path(folder, name), "pt") as file:

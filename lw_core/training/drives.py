@@ -23,6 +23,7 @@ class Drives:
     road: np.ndarray
     states: np.ndarray  # (T, A, outlook.STATE)
     parked: np.ndarray  # (A,) bool
+    signals: bool
     odds: np.ndarray  # (T * A,) the running sum of each moment's chance of being drawn
 
 
@@ -37,16 +38,22 @@ def drives_of(town: Town) -> Drives:
     states[3:, :, outlook.TURN_RATE] = wrap(town.poses[3:, :, 2] - town.poses[:-3, :, 2]) * RATE / 3
     states[: -outlook.LATER, :, outlook.LATER_X : outlook.WAITED] = town.poses[outlook.LATER :, :, :2]
     states[..., outlook.FIXED] = np.maximum(states[..., outlook.FIXED], town.parked)
-    return Drives(road, states, town.parked, np.cumsum(_odds(town, speed, road)))
+    return Drives(road, states, town.parked, bool(town.signals), np.cumsum(_odds(town, speed, road)))
 
 
 def _odds(town: Town, speed: np.ndarray, road: np.ndarray) -> np.ndarray:
-    """(T, A): waiting and walking are common and easy, so braking, starting and turning are drawn more often."""
+    """(T, A): waiting and walking are common and easy, so braking, starting and turning are drawn more often.
+
+    The odds go mostly by what an actor is doing already. Going by what it does next would teach G_M to overdo that.
+    """
     poses, walks = town.poses, town.classes == Label.PEDESTRIAN
     later = np.roll(speed, -15, 0)
     turn = np.abs(wrap(np.roll(poses[..., 2], -25, 0) - poses[..., 2]))
-    odds = 1 + np.minimum(np.abs(later - speed) / 2, 3) + np.minimum(turn * 3, 2)
-    odds *= np.where(walks, 0.2, np.where(np.maximum(speed, later) < 0.3, np.where(town.parked, 0.04, 0.25), 1))
+    turning, changing = wrap(poses[..., 2] - np.roll(poses[..., 2], 5, 0)), speed - np.roll(speed, 5, 0)
+    odds = 1 + np.minimum(np.abs(changing), 1) + np.minimum(np.abs(turning) * 8, 1.5) + 3 * (later - speed < -4.5)
+    odds *= np.clip(speed / 9, 1, 2)
+    waits = (speed < 0.3) & (town.signals | (later < 0.3))
+    odds *= np.where(walks, 0.2, np.where(waits, np.where(town.parked, 0.05, 0.3), 1))
     column = np.nan_to_num(poses[..., :2] / VOXEL, nan=-1).astype(int)
     inside = ((column >= 0) & (column < road.shape[:2])).all(2)
     edge = road[(*np.moveaxis(column * inside[..., None], 2, 0), outlook.EDGE)]

@@ -24,16 +24,16 @@ LONGEST_SIDE = 640
 
 def add_to_corpus(data: Path, corpus: Path, progress: Progress = silent) -> list[str]:
     """Make a training town of each scene in `data` or below it. Returns a line for each file that was left out."""
-    sources, refusals = [], []
-    for found in _sources(data):
+    scenes, refusals = [], []
+    for found in sources(data):
         if isinstance(found, str):
             refusals.append(found)
         else:
-            sources.append(found)
+            scenes.append(found)
     folder = corpus / "train"
     made = 0
-    for done, (path, name) in enumerate(sources):
-        progress(done / len(sources), "importing")
+    for done, (path, name) in enumerate(scenes):
+        progress(done / len(scenes), "importing")
         stem = "-".join(["own", data.resolve().name, *path.relative_to(data).parts, name or ""])
         try:
             if not (folder / f"{stem}.npz").exists():
@@ -51,7 +51,7 @@ def add_to_corpus(data: Path, corpus: Path, progress: Progress = silent) -> list
     return refusals
 
 
-def _sources(path: Path) -> Iterator[tuple[Path, str | None] | str]:
+def sources(path: Path) -> Iterator[tuple[Path, str | None] | str]:
     """Each scene's path and name. A folder that is no source itself is searched."""
     try:
         names = formats.scene_names(path)
@@ -60,7 +60,7 @@ def _sources(path: Path) -> Iterator[tuple[Path, str | None] | str]:
         if not path.is_dir():
             yield str(error)
         for child in sorted(path.glob("[!.]*")):
-            yield from _sources(child)
+            yield from sources(child)
 
 
 def _frames(scene: Scene, path: Path, name: str | None) -> Iterator[Scene]:
@@ -99,6 +99,7 @@ def town_of(scene: Scene) -> Town:
         np.array([actor.intent.parked for actor in actors]) | ~roams & (scene.seconds >= 5),
         np.zeros(len(actors), bool),
         np.array(OWN),
+        np.array(True),
         np.array([np.packbits(actor_patch(actor)) for actor in recorded], np.uint8).reshape(-1, 128),
         np.flatnonzero([actor.recorded for actor in actors]),
     )

@@ -43,11 +43,14 @@ def voxelised(actor: Actor) -> Actor:
 def actor_pair(label: Label, size: np.ndarray, damage: bool, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """What the encoder sees of an actor at a random pose on the lattice, and what the decoder should give."""
     floor = ORIGIN[2] + (rng.uniform(0, VOXEL) if rng.random() < 0.3 else 0.0)
+    if damage:
+        # Every voxel that a LiDAR point falls in is filled, so a recorded body is larger than the true one.
+        size = size + rng.uniform(0, [0.5, 0.6, 0.9])
     actor = figure_actor(0, label, size, rng.uniform(-np.pi, np.pi, 3), floor, rng)
     seen = voxelised(actor)
     assert isinstance(actor.shape, RecordedShape) and isinstance(seen.shape, RecordedShape)
     if damage:
-        kept = _thinned(seen.shape.occupied, rng)
+        kept = _thinned(seen.shape.occupied, rng, upright=True)
         patch = actor_patch(replace(seen, shape=replace(seen.shape, occupied=kept)))
         return patch, patch
     share = actor.shape.occupied.reshape(16, 2, 8, 2, 8, 2).mean((1, 3, 5))
@@ -66,23 +69,28 @@ def tilted(patch: np.ndarray, label: int, rng: np.random.Generator) -> np.ndarra
 
 
 def damaged(patch: np.ndarray, label: int, rng: np.random.Generator) -> np.ndarray:
-    if label in GROUND and rng.random() < 0.15:
+    if label in GROUND and rng.random() < 0.25:
         patch = patch | np.roll(patch, rng.choice([-1, 1]), 2) & _thinned(np.ones((*PATCH[:2], 1), bool), rng)
-    if label not in GROUND and rng.random() < 0.4:
-        patch = ndimage.binary_dilation(patch)
-    return _thinned(patch, rng)
+    if label not in GROUND and rng.random() < (0.6 if label == Label.VEGETATION else 0.4):
+        patch = ndimage.binary_dilation(patch, iterations=rng.integers(1, 4 if label == Label.VEGETATION else 2))
+    if label in (Label.VEGETATION, Label.MANMADE) and rng.random() < 0.3:
+        patch = np.roll(patch, rng.integers(PATCH[2]), 2)
+    return _thinned(patch, rng, upright=label not in GROUND)
 
 
-def _thinned(solid: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Stripes, shadows, hollowing and speckle."""
+def _thinned(solid: np.ndarray, rng: np.random.Generator, upright: bool = False) -> np.ndarray:
+    """Stripes, shadows, hollowing and speckle. What is `upright` may also be smeared by a layer."""
     index = np.indices(solid.shape)
-    kept = solid & ~ndimage.binary_erosion(solid) if rng.random() < 0.6 else solid.copy()
-    if rng.random() < 0.35:
+    kept = solid & ~ndimage.binary_erosion(solid) if rng.random() < 0.45 else solid.copy()
+    if rng.random() < 0.2:
         kept &= np.sin(np.tensordot(rng.normal(0, 1.0, 3), index, 1) + rng.uniform(0, 6.3)) > rng.uniform(-0.7, 0.4)
     if rng.random() < 0.5:
         depth = np.tensordot(rng.normal(0, 1, 3), index, 1)
         kept &= depth >= np.quantile(depth[solid], rng.uniform(0, 0.8))
-    if rng.random() < 0.6:
-        blotches = ndimage.gaussian_filter(rng.standard_normal(solid.shape), rng.uniform(0.4, 1.3))
-        kept &= blotches > blotches.std() * rng.uniform(-1.5, 0.4)
+    if rng.random() < 0.75:
+        blotches = ndimage.gaussian_filter(rng.standard_normal(solid.shape), rng.uniform(0.5, 1.7), mode="wrap")
+        blotches = blotches / blotches.std() + rng.normal(0, rng.uniform(0, 0.5), solid.shape)
+        kept &= blotches > rng.uniform(-1.5, 1.0)
+    if upright and rng.random() < 0.3:
+        kept[..., :-1] |= kept[..., 1:].copy()
     return kept if kept.any() else solid

@@ -20,9 +20,9 @@ from lw_core.training.loop import Objective, Run
 
 BATCH = 512
 SHARPNESS = 4.0
-KL_WEIGHT = 4e-4
-DAMAGED = 0.4
-_QUOTA = {Label.MANMADE: 800, Label.VEGETATION: 600, Label.BARRIER: 300}
+KL_WEIGHT = 2.5e-4
+DAMAGED = 0.55
+_QUOTA = {Label.MANMADE: 800, Label.VEGETATION: 900, Label.BARRIER: 300}
 """Patches of a class to take from a town; any other class gives 170."""
 _TOWNS, _ACTORS_A_TOWN = 130, 420
 
@@ -39,21 +39,25 @@ def objective(vae: Vae, run: Run) -> Objective:
         for turn in (cells & (rng.random(BATCH) < 0.5) for _ in range(3)):
             pair[:, turn] = np.rot90(pair[:, turn], axes=(2, 3))
         patch, target = torch.from_numpy(pair).to(run.device).float()
-        label = torch.from_numpy(labels[rows]).to(run.device).long()
-        with mixed_precision(run.device):
-            mean, log_variance = vae.encode(patch, label)
-            gaussians = vae.decode(mean + torch.randn_like(mean) * (0.5 * log_variance).exp(), label)
-        logit, target = SHARPNESS * log_density(*gaussians), target.flatten(1)
-        # Far from every Gaussian the logit is hugely negative; compressing it keeps one voxel from ruling a batch.
-        logit = torch.where(logit < -8, -8 - 4 * torch.log1p((-8 - logit).clamp(min=0) / 4), logit)
-        count, chance = target.sum(1), logit.sigmoid()
-        entropy = F.binary_cross_entropy_with_logits(logit, target, reduction="none").sum(1) / (count + 12)
-        shared = (chance * target).sum(1)
-        overlap = shared / (chance.sum(1) + count - shared + 1e-3)
-        kl = 0.5 * (mean.square() + log_variance.exp() - log_variance - 1).sum(1)
-        return (0.5 * entropy + 1 - overlap + KL_WEIGHT * kl).mean()
+        return patch_loss(vae, patch, target, torch.from_numpy(labels[rows]).to(run.device).long())
 
     return loss
+
+
+def patch_loss(vae: Vae, patch: Tensor, target: Tensor, label: Tensor) -> Tensor:
+    """Cross-entropy, soft IoU and KL."""
+    with mixed_precision(patch.device):
+        mean, log_variance = vae.encode(patch, label)
+        gaussians = vae.decode(mean + torch.randn_like(mean) * (0.5 * log_variance).exp(), label)
+    logit, target = SHARPNESS * log_density(*gaussians, vae.patch), target.flatten(1)
+    # Far from every Gaussian the logit is hugely negative; compressing it keeps one voxel from ruling a batch.
+    logit = torch.where(logit < -8, -8 - 4 * torch.log1p((-8 - logit).clamp(min=0) / 4), logit)
+    count, chance = target.sum(1), logit.sigmoid()
+    entropy = F.binary_cross_entropy_with_logits(logit, target, reduction="none").sum(1) / (count + 12)
+    shared = (chance * target).sum(1)
+    overlap = shared / (chance.sum(1) + count - shared + 1e-3)
+    kl = 0.5 * (mean.square() + log_variance.exp() - log_variance - 1).sum(1)
+    return (0.5 * entropy + 1 - overlap + KL_WEIGHT * kl).mean()
 
 
 def _bank(run: Run) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -13,6 +13,7 @@ from lw_core.scene.background import Background, Tile, TileKey
 from lw_core.scene.classes import FREE, ROAD, Label
 from lw_core.scene.latents import Latents, Origin
 from lw_core.scene.lattice import CELL, ORIGIN, TILE, VOXEL, voxel_centre, voxel_index
+from lw_core.scene.track import turned
 from lw_core.voxels.lanes import with_lanes
 from lw_core.voxels.polygons import columns
 
@@ -56,6 +57,20 @@ class RoadMap:
     @cached_property
     def _columns(self) -> np.ndarray:
         return voxel_index(np.concatenate([self.lane_points, self.edge_points, _sampled(self.areas)])[::8, :2])
+
+    def cut_off(self, places: np.ndarray) -> np.ndarray:
+        """Which of `places` (..., 2) lie just past a lane that leads nowhere. There the map ends, not the road."""
+        if not len(self.lane_points):
+            return np.zeros(places.shape[:-1], bool)
+        distance, rows = self.lane_tree.query(places)
+        along, across = np.moveaxis(turned(places - self.lane_points[rows, :2], -self.lane_points[rows, 3]), -1, 0)
+        beyond = self.lane_points[rows, :2] + turned([6.0, 0.0], self.lane_points[rows, 3]) * np.sign(along)[..., None]
+        loose = self.lane_tree.query(beyond)[0] > 4.5
+        return loose & (np.abs(along) > VOXEL) & (np.abs(across) < 2 * HALF_LANE_M) & (distance < 2 * EDGE_REACH_M)
+
+    @cached_property
+    def lane_tree(self) -> KDTree:
+        return KDTree(self.lane_points[:, :2])
 
     @cached_property
     def lane_points(self) -> np.ndarray:
@@ -103,8 +118,12 @@ def roadbed(road_map: RoadMap, relief: Relief, visited: np.ndarray, reach_m: flo
         if not road_map.touches(first - _MARGIN, _PATCH + 2 * _MARGIN) and distance.min() >= _AROUND_ACTORS_M:
             continue
         label = _ground_plan(road_map, first - _MARGIN)[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN]
-        paved = (label != Label.TERRAIN).reshape(_PATCH // CELL, CELL, -1, CELL).any((1, 3))
-        known = ((paved & np.isfinite(distance)) | (distance < _AROUND_ACTORS_M)).repeat(CELL, 0).repeat(CELL, 1)
+        by_cell = label.reshape(_PATCH // CELL, CELL, -1, CELL)
+        known = (by_cell != Label.TERRAIN).any((1, 3)) & np.isfinite(distance) | (distance < _AROUND_ACTORS_M)
+        road = (by_cell == ROAD).mean((1, 3))
+        verge = known & np.where(distance > 1, road < 1, road == 0) & (by_cell < Label.MANMADE).all((1, 3))
+        known[verge] = ~road_map.cut_off(cell_centres[verge])
+        known = known.repeat(CELL, 0).repeat(CELL, 1)
         for i, j in np.ndindex(_PATCH // TILE, _PATCH // TILE):
             own = slice(i * TILE, (i + 1) * TILE), slice(j * TILE, (j + 1) * TILE)
             if known[own].any():
@@ -115,8 +134,10 @@ def roadbed(road_map: RoadMap, relief: Relief, visited: np.ndarray, reach_m: flo
         return Background(tiles)
 
     def directions(points: np.ndarray) -> np.ndarray:
-        distance, rows = KDTree(lanes[:, :2]).query(points)
-        return np.where(distance < 6.0, lanes[rows, 3], np.nan)
+        distance, rows = road_map.lane_tree.query(points, list(range(1, min(len(lanes), 32) + 1)))
+        # Where lanes cross, as in a junction, no one direction is the traffic's.
+        crossing = (distance < 1.6) & (np.abs(np.sin(lanes[rows, 3] - lanes[rows[:, :1], 3])) > 0.5)
+        return np.where((distance[:, 0] < 6.0) & ~crossing.any(1), lanes[rows[:, 0], 3], np.nan)
 
     return with_lanes(Background(tiles), directions)
 

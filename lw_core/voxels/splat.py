@@ -22,13 +22,6 @@ def density_at(gaussians: Gaussians, points: np.ndarray) -> np.ndarray:
     return _density_at(*_arrays(gaussians), np.ascontiguousarray(points.T, _F))
 
 
-def splat(gaussians: Gaussians, shape: tuple[int, int, int], groups: int = 1) -> np.ndarray:
-    """Density (groups, *shape) at the integer points of a grid, from equal runs of Gaussians given in its indices."""
-    points = np.indices(shape).reshape(3, -1).T
-    runs = zip(*(np.split(array, groups) for array in _arrays(gaussians)), strict=True)
-    return np.array([density_at(Gaussians(*run), points).reshape(shape) for run in runs])
-
-
 def splat_cells(gaussians: Gaussians, labels: np.ndarray, corners: np.ndarray, columns: tuple[int, int]) -> np.ndarray:
     """Labels (*columns, 16) from an equal run of Gaussians for each of `labels` (N,). The densest run takes a voxel.
 

@@ -6,12 +6,11 @@ import pytest
 import lw_core
 from lw_core import Intent, Waypoint
 from lw_core.evaluation.driving import driving, ground_under, tally
-from lw_core.evaluation.forecasts import forecasts
 from lw_core.generation import steering
+from lw_core.generation.history import kinematics
 from lw_core.models import outlook
 from lw_core.models.motion import KNOTS
 from lw_core.scene.classes import ROAD, Label
-from lw_core.scene.shapes import RecordedShape
 from lw_core.scene.track import Track, wrap
 
 
@@ -78,7 +77,7 @@ def test_a_seed_always_gives_the_same_motion(street):
 
 def test_generated_traffic_moves_on_the_road_without_touching(street):
     figures = driving(run(street, 8, seed=seed) for seed in range(3))
-    assert figures["collide"] <= 3 and figures["leave_the_road"] <= 3 and figures["mean_speed_kmh"] > 12
+    assert figures["collide %"] <= 3 and figures["leave the road %"] <= 3 and figures["mean speed, km/h"] > 12
 
 
 def test_other_futures_differ_and_start_where_the_actor_is(lane):
@@ -115,14 +114,52 @@ def test_impossible_durations_are_refused(lane, options):
 
 def test_a_recorded_car_that_is_dragged_from_its_bay_into_a_lane_drives(lane):
     scene = going(lw_core.insert(lane, "car", 0, -12), 1, parked=True)
-    scene = scene.with_actors(replace(scene.actors[1], shape=RecordedShape(np.ones((1, 1, 1), bool), np.eye(4))))
+    scene = scene.with_actors(replace(scene.actors[1], bay=(0, -12)))
     assert lw_core.move(scene, 1, 1, -12).actors[1].intent.parked
     assert speeds(run(lw_core.move(scene, 1, -10, 0)).actors[1]).mean() > 3
 
 
-def test_constant_velocity_forecasts_a_steady_car_exactly_and_the_model_nearly(lane):
-    poses = np.tile(lane.ego.track.poses, (61, 1))
-    poses[:, 0] += np.arange(61)
-    recorded = replace(lane.with_actors(replace(lane.ego, track=Track(poses))), steps=61)
-    figures = forecasts([recorded], 0, True, lw_core.load_models())
-    assert figures["constant_velocity"]["fde_5s"] == pytest.approx(0) and 0 < figures["forecast"]["ade_2s"] < 1
+def along_x(places):
+    return np.column_stack([places, np.zeros((len(places), 2))])
+
+
+def recorded(scene, places):
+    poses = np.tile(scene.ego.track.poses, (len(places), 1))
+    poses[:, 0] += places
+    return replace(scene.with_actors(replace(scene.ego, track=Track(poses))), steps=len(poses))
+
+
+@pytest.mark.parametrize("acceleration", [-7, -1, 0, 2])
+def test_history_gives_the_speed_and_acceleration_of_a_clean_track(acceleration):
+    seconds = np.arange(11) / 10
+    known = kinematics(along_x(10 * seconds + acceleration * seconds**2 / 2), walks=False)
+    assert known.speed == pytest.approx(10 + acceleration, abs=0.05)
+    assert known.acceleration == pytest.approx(acceleration, rel=0.05, abs=1e-6)
+
+
+def test_a_trackers_jitter_is_not_taken_for_acceleration():
+    rng = np.random.default_rng(0)
+    fits = np.array([kinematics(along_x(np.arange(11) + rng.normal(0, 0.04, 11)), walks=False) for _ in range(100)])
+    assert np.abs(fits[:, 1] - 10).mean() < 0.25 and np.abs(fits[:, 2]).mean() < 0.35
+
+
+def test_history_starts_after_a_gap_and_a_walker_goes_where_it_went():
+    poses = np.column_stack([np.zeros(11), 0.14 * np.arange(11), np.zeros(11)])
+    poses[3] = np.nan
+    assert kinematics(poses, walks=True)[:2] == pytest.approx((np.pi / 2, 1.4))
+    assert kinematics(poses, walks=False).speed == 0 and kinematics(poses[:5], walks=True) is None
+
+
+def test_a_forecast_carries_on_braking_or_speeding_up(lane):
+    seconds = np.arange(11) / 10
+    ends = [
+        speeds(run(recorded(lane, (8 - a) * seconds + a * seconds**2 / 2), 2, keep=10).ego)[-1] for a in (-1.5, 1.2)
+    ]
+    assert ends[0] < 7 and ends[1] > 9
+
+
+def test_a_car_far_from_the_ego_follows_its_road(lane):
+    poses = lane.ego.track.poses - 250 * np.eye(6)[0]
+    scene = going(lane.with_actors(replace(lane.ego, track=Track(poses))), parked=True)
+    far = run(going(lw_core.insert(scene, "car", -30, 0, -0.2), 1, speed=8)).actors[1]
+    assert far.track.poses[-1, 0] > 0 and np.abs(far.track.poses[:, 1]).max() < 1.6

@@ -54,8 +54,8 @@ def test_a_seed_always_gives_the_same_scene_and_another_seed_another():
 
 def test_each_kind_of_road_is_delivered_whole_with_traffic_on_it():
     figures = streets(lw_core.generate(seed, Conditions(kind)) for seed, kind in enumerate(ROAD_KINDS * 2))
-    assert figures["ego_on_road"] == 100 and figures["road_leads_on"] > 90 and figures["kind_delivered"] > 80
-    assert figures["holes"] < 0.2 and figures["vehicles_overlapping"] == 0 and figures["actors"] > 6
+    assert figures["ego on the road %"] == 100 and figures["road leads on %"] > 90 and figures["kind delivered %"] > 80
+    assert figures["holes %"] < 0.2 and figures["vehicles overlapping %"] == 0 and figures["actors a scene"] > 6
 
 
 def test_densities_set_the_number_of_actors():
@@ -97,7 +97,7 @@ def test_added_traffic_leaves_those_who_are_there_alone(lane):
     scene = lw_core.insert(lane, "truck", 5, 0)
     done = lw_core.add_traffic(scene, Conditions(traffic=1.0, pedestrians=0.5), seed=2)
     assert len(done.actors) > 5 and done.actors[1] is scene.actors[1]
-    assert streets([replace(done)])["vehicles_overlapping"] == 0
+    assert streets([replace(done)])["vehicles overlapping %"] == 0
 
 
 @pytest.mark.parametrize(

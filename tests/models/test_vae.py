@@ -5,7 +5,7 @@ from lw_core.models.patches import PATCH
 from lw_core.models.vae import GAUSSIANS, Vae, log_density
 from lw_core.scene.lattice import FEATURES
 from lw_core.scene.shapes import Gaussians
-from lw_core.voxels.splat import splat
+from lw_core.voxels.splat import density_at
 
 
 def decoded(count):
@@ -32,6 +32,7 @@ def test_the_matrix_splat_and_its_gradient_match_the_definition():
 
 def test_training_and_generation_splat_alike():
     centre, whitening, log_weight = (part.detach() for part in decoded(4))
-    gaussians = Gaussians(*(part.flatten(0, 1).numpy() for part in (centre, whitening, log_weight.exp())))
+    points = np.indices(PATCH).reshape(3, -1).T
+    runs = zip(centre.numpy(), whitening.numpy(), log_weight.exp().numpy(), strict=True)
     trained = log_density(centre, whitening, log_weight).exp().numpy()
-    assert np.allclose(splat(gaussians, PATCH, 4).reshape(4, -1), trained, atol=0.01 * GAUSSIANS)
+    assert np.allclose([density_at(Gaussians(*run), points) for run in runs], trained, atol=0.01 * GAUSSIANS)

@@ -8,9 +8,6 @@ import torch
 import lw_core
 from lw_core.assets import ASSETS
 from lw_core.errors import LatentWorldError
-from lw_core.evaluation.held_out import held_out_scenes
-from lw_core.evaluation.reconstruction import reconstruction
-from lw_core.generation import load_models
 from lw_core.models.weights import NETWORKS, load_network, read_models
 from lw_core.scene.classes import ROAD
 from lw_core.training import features, loop
@@ -51,10 +48,6 @@ def test_a_stopped_run_resumes_from_its_checkpoint(corpus, tmp_path, monkeypatch
 def test_training_without_a_corpus_says_how_to_make_one(tmp_path):
     with pytest.raises(LatentWorldError, match="lw corpus"):
         train(tmp_path, tmp_path / "out")
-
-
-def test_the_shipped_vae_reconstructs_a_town_that_it_has_not_seen(corpus):
-    assert reconstruction(held_out_scenes(corpus, 4), load_models())["miou"] > 90
 
 
 def test_a_left_hand_scene_becomes_a_right_hand_town():

@@ -13,7 +13,7 @@ NETWORK = "town.net.xml"
 MAP_SUFFIXES = (".xodr", ".osm")
 _OPTIONS = (
     f"-o {NETWORK} --no-turnarounds --crossings.guess --walkingareas --junctions.corner-detail 8 "
-    "--junctions.internal-link-detail 10 --default.junctions.radius 5 --junctions.limit-turn-speed 3.5 --flatten"
+    "--junctions.internal-link-detail 10 --default.junctions.radius 5 --junctions.limit-turn-speed 2.6 --flatten"
 ).split()
 _MAP_OPTIONS = "--tls.discard-loaded --sidewalks.guess --sidewalks.guess.max-speed 20".split()
 
@@ -54,7 +54,7 @@ class Network:
 
 
 def from_plan(folder: Path) -> Network:
-    sumo.run("netconvert", folder, "-n", "plan.nod.xml", "-e", "plan.edg.xml", *_OPTIONS)
+    sumo.run("netconvert", folder, "-n", "plan.nod.xml", "-e", "plan.edg.xml", "--tls.green.time", 14, *_OPTIONS)
     return _read(folder, [])
 
 

@@ -77,12 +77,12 @@ def _write_town(path: Path, source: str | Path, seconds: int, seed: list[int]) -
 def make_town(source: str | Path, seconds: int, rng: np.random.Generator) -> Town:
     """A 'town', a 'motorway' or the map at a path, with `seconds` of traffic."""
     with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        if isinstance(source, Path):
-            network = networks.from_map(source, folder)
-        else:
-            (plans.write_motorway if source == "motorway" else plans.write_town)(folder, rng)
-            network = networks.from_plan(folder)
+        folder, signals = Path(name), source == "town" and rng.random() < 0.5
+        if source == "town":
+            plans.write_town(folder, signals, rng)
+        elif source == "motorway":
+            plans.write_motorway(folder, rng)
+        network = networks.from_map(source, folder) if isinstance(source, Path) else networks.from_plan(folder)
         if not network.of_kind("driving"):
             raise LatentWorldError("it has no lane for cars")
         poses, members = simulate(network, folder, seconds, rng)
@@ -108,6 +108,7 @@ def make_town(source: str | Path, seconds: int, rng: np.random.Generator) -> Tow
         np.array([member.role == "parked" for member in members]),
         np.array([member.role in ("obstacle", "jaywalker") for member in members]),
         np.array(source.name if isinstance(source, Path) else source),
+        np.array(signals),
     )
 
 

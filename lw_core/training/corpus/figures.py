@@ -6,8 +6,8 @@ from lw_core.scene.classes import TYPICAL_SIZE, Label
 
 # Share, then length, width and height in metres, for each build of a class.
 _BUILDS: dict[Label, list[tuple[float, float, float, float]]] = {
-    Label.CAR: [(0.15, 4.1, 1.82, 1.5), (0.42, 4.6, 1.92, 1.52), (0.31, 4.75, 2.02, 1.76), (0.12, 5.4, 2.15, 1.98)],
-    Label.TRUCK: [(0.4, 5.9, 2.25, 2.3), (0.4, 7.5, 2.5, 3.1), (0.2, 10.0, 2.6, 3.5)],
+    Label.CAR: [(0.15, 4.1, 1.82, 1.5), (0.38, 4.6, 2.0, 1.55), (0.35, 4.75, 2.08, 1.78), (0.12, 5.5, 2.3, 2.05)],
+    Label.TRUCK: [(0.5, 6.2, 2.5, 2.5), (0.35, 7.4, 2.7, 3.1), (0.15, 10.0, 2.8, 3.5)],
     Label.BUS: [(0.2, 8.0, 2.45, 2.9), (0.72, 11.8, 2.7, 3.3), (0.08, 17.5, 2.7, 3.3)],
     Label.PEDESTRIAN: [(0.9, 0.7, 0.68, 1.74), (0.1, 0.55, 0.45, 1.2)],
 }

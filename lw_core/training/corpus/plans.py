@@ -29,13 +29,16 @@ class Profile:
     one_way: bool = False
 
 
-def write_town(folder: Path, rng: np.random.Generator) -> None:
-    """A bent lattice of streets with some missing, so that it has T and X junctions, bends and no dead end."""
+def write_town(folder: Path, signals: bool, rng: np.random.Generator) -> None:
+    """A bent lattice of streets with some missing, so that it has T and X junctions, bends and no dead end.
+
+    With `signals`, most junctions have traffic lights or stop signs.
+    """
     shape = (4, int(rng.integers(3, 5)))
     lines = [np.cumsum(rng.uniform(80, 165, count)) for count in shape]
     amplitude = rng.choice([0.0, rng.uniform(3, 9), rng.uniform(9, 22)], p=[0.35, 0.25, 0.4])
     waves, phases = rng.uniform(0.012, 0.028, 2), rng.uniform(0, 2 * np.pi, 2)
-    angle = 0.0 if rng.random() < 0.4 else rng.uniform(-0.4, 0.4)
+    angle = 0.0 if rng.random() < 0.3 else rng.uniform(-np.pi / 4, np.pi / 4)
 
     def bent(points: np.ndarray) -> np.ndarray:
         return turned(points + amplitude * np.sin(points[..., ::-1] * waves + phases), angle)
@@ -48,11 +51,12 @@ def write_town(folder: Path, rng: np.random.Generator) -> None:
     ring_share = rng.choice([0.0, 0.5], p=[0.55, 0.45])
     rings = {node: rng.uniform(12, 17) for node in junctions if rng.random() < ring_share}
     verge, sidewalk = rng.choice([0.0, rng.uniform(1.2, 2.4)], p=[0.65, 0.35]), rng.uniform(2.2, 4.0)
-    pace = rng.uniform(8, 17)
+    pace = rng.uniform(7, 17)
     profiles = [[_street(rng, pace, verge, sidewalk) for _ in range(count)] for count in shape]
     for axis_profiles in profiles:
         axis_profiles[0] = axis_profiles[-1] = replace(profiles[0][0], one_way=False)
-    nodes = [_node(str(node), bent(flat(node))) for node in junctions if node not in rings]
+    controls = ["traffic_light"] * 3 + ["allway_stop", "priority"] if signals else ["priority"]
+    nodes = [_node(str(node), bent(flat(node)), rng.choice(controls)) for node in junctions if node not in rings]
     edges: list[Element] = []
     gates: dict[Node, list[tuple[str, np.ndarray]]] = {node: [] for node in rings}
     for number, chain in enumerate(_chains(links, junctions)):
@@ -174,8 +178,8 @@ def _edge(name: str, start: str, stop: str, points: np.ndarray, profile: Profile
     )
 
 
-def _node(name: str, at: np.ndarray) -> Element:
-    return element("node", id=_plain(name), x=f"{at[0]:.2f}", y=f"{at[1]:.2f}", type="priority")
+def _node(name: str, at: np.ndarray, control: str = "priority") -> Element:
+    return element("node", id=_plain(name), x=f"{at[0]:.2f}", y=f"{at[1]:.2f}", type=control)
 
 
 def _plain(name: str) -> str:

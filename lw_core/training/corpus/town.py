@@ -27,6 +27,7 @@ class Town:
     parked: np.ndarray  # (A,) bool
     scripted: np.ndarray  # (A,) bool: a hazard that others react to, and whose own motion is not to be learnt
     source: np.ndarray  # () str: 'town', 'motorway', OWN or the name of a map
+    signals: np.ndarray  # () bool: the traffic may obey lights and signs, which no voxel shows
     bodies: np.ndarray = field(default_factory=lambda: np.empty((0, 128), np.uint8))
     """The packed patches of actors whose shapes were recorded. SUMO's actors get figures as they are needed."""
     body_rows: np.ndarray = field(default_factory=lambda: np.empty(0, int))

@@ -90,7 +90,7 @@ class _Demand:
         lanes, walks = network.of_kind("driving"), network.of_kind("sidewalk")
         self._headings = {lane.edge: np.arctan2(*np.diff(lane.points, axis=0)[[0, -1]].T[::-1]) for lane in lanes}
         kilometres = sum(lane.length for lane in lanes) / 1000
-        density = np.exp(rng.uniform(np.log(5), np.log(24)))
+        density = np.exp(rng.uniform(np.log(4), np.log(22)))
         for lane in self._pick(lanes, min(int(kilometres * density), 220)):
             self._driver(lane, 0.0, rng.uniform(0, lane.length))
         fed = {edge for edges in network.onward.values() for edge in edges}
@@ -99,7 +99,7 @@ class _Demand:
             flow = min(density * lane.speed / 1000, 0.45, 3 / len(entries))
             for time in rng.uniform(0, seconds, rng.poisson(flow * seconds)):
                 self._driver(lane, time, 0.0)
-        for lane in self._pick(lanes, min(int(kilometres * seconds / 18), 80)):
+        for lane in self._pick(lanes, min(int(kilometres * seconds / rng.choice([18, 90])), 80)):
             self._hazard(lane, rng.uniform(WARM_UP, seconds))
         crowd = int(np.exp(rng.uniform(np.log(12), np.log(110))))
         busy = self._pick(walks, 2)
@@ -135,8 +135,8 @@ class _Demand:
             label,
             "driver",
             carFollowModel="IDM",
-            accel=rng.uniform(1.4, 2.8) if light else rng.uniform(0.9, 1.5),
-            decel=rng.uniform(2.2, 3.8),
+            accel=rng.uniform(0.9, 2.1) if light else rng.uniform(0.7, 1.3),
+            decel=rng.uniform(1.2, 2.8),
             emergencyDecel=8.5,
             tau=rng.uniform(0.9, 1.7),
             minGap=rng.uniform(1.8, 3.2),
@@ -153,7 +153,8 @@ class _Demand:
         route = [lane.edge]
         while len(route) < 30 and (options := self.network.onward.get(route[-1])):
             turns = np.array([self._headings[edge][0] - self._headings[route[-1]][1] for edge in options])
-            odds = 1 + 3 * (np.cos(turns) > 0.9)
+            # Without the second factor, drivers would circle a roundabout for ever.
+            odds = (1 + 3 * (np.cos(turns) > 0.9)) * np.where(np.isin(options, route), 0.01, 1)
             route.append(options[rng.choice(len(options), p=odds / odds.sum())])
         way = element("route", edges=" ".join(route))
         self._depart(number, lane, time, way, departPos=f"{position:.1f}", departSpeed="max")
