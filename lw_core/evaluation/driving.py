@@ -1,10 +1,11 @@
-"""How rollouts drive: collisions, leaving the road, and keeping speed. Only time inside the scene counts."""
+"""How rollouts drive: collisions, leaving the road, comfort and liveliness. Only time inside the scene counts."""
 
 from collections import Counter
 from collections.abc import Iterable
 
 import numpy as np
 
+from lw_core.evaluation.tables import percent
 from lw_core.scene.boxes import plan_boxes, separation
 from lw_core.scene.classes import FREE, ROAD, VEHICLES
 from lw_core.scene.lattice import CELL, RATE, voxel_index
@@ -16,56 +17,79 @@ MOVING = 1.0
 """In m/s."""
 CLEAR_AHEAD, CLEAR_ASIDE = 30.0, 2.5
 """A vehicle is unobstructed if nobody is ever this near ahead of it and in line with it."""
+SPAN = 5
+SLIDING, COMFORT, QUEUE_GAP = 1.0, 3.0, 8.0
+"""Sideways speed in m/s, acceleration in any direction in m/s², and the gap in a queue in m."""
 
 
-def driving(scenes: Iterable[Scene]) -> dict[str, float]:
-    """Percentages over animated scenes."""
+def driving(scenes: Iterable[Scene], first: int = 0) -> dict[str, float]:
+    """Figures over animated or recorded scenes, from step `first` on."""
     totals: Counter[str] = Counter()
     for scene in scenes:
-        totals.update(tally(scene))
-
-    def percent(part: str, whole: str) -> float:
-        return 100 * totals[part] / totals[whole] if totals[whole] else float("nan")
-
+        totals.update(tally(scene, first))
     return {
         "actors": int(totals["actors"]),
-        "moving_vehicles": int(totals["moving"]),
-        "unobstructed_vehicles": int(totals["unobstructed"]),
-        "collide": percent("collide", "actors"),
-        "leave_the_road": percent("off_road", "moving"),
-        "against_traffic": percent("against", "moving"),
-        "speed_kept": percent("speed_kept", "unobstructed"),
-        "mean_speed_kmh": 3.6 * percent("speed", "moving") / 100,
+        "moving vehicles": int(totals["moving"]),
+        "collide %": percent(totals, "collide", "actors"),
+        "leave the road %": percent(totals, "off_road", "moving"),
+        "against traffic %": percent(totals, "against", "moving"),
+        "slide sideways %": percent(totals, "slides", "moving"),
+        "uncomfortable time %": percent(totals, "harsh", "steps"),
+        "mean speed, km/h": 3.6 * percent(totals, "speed", "steps") / 100,
+        "speed kept if unobstructed %": percent(totals, "speed_kept", "unobstructed"),
+        "turn %": percent(totals, "turns", "moving"),
+        "queue %": percent(totals, "queues", "moving"),
     }
 
 
-def tally(scene: Scene) -> dict[str, float]:
+def tally(scene: Scene, first: int = 0) -> dict[str, float]:
     actors = list(scene.actors.values())
-    poses = np.array([actor.track.during(0, scene.steps) for actor in actors])
+    poses = np.array([actor.track.during(first, scene.steps) for actor in actors])
     label, lanes, inside = ground_under(scene, poses[..., :2])
     boxes = np.where(inside[..., None], plan_boxes(poses, np.array([actor.size for actor in actors])[:, None]), np.nan)
-    gaps = separation(boxes[:, None], boxes)
-    # Boxes that already overlap in the source, such as cars parked close, have not collided.
-    collide = ((gaps < 0) & ~(gaps[..., :1] < 0)).any(2) & ~np.eye(len(actors), dtype=bool)
-    speed = np.where(inside[:, :-1], np.linalg.norm(np.diff(poses[..., :2], axis=1), axis=2) * RATE, np.nan)
-    mean = np.nansum(speed, 1) / np.maximum(np.isfinite(speed).sum(1), 1)
-    moving = np.isin([actor.label for actor in actors], VEHICLES) & (speed > MOVING).any(1)
-    offset = turned(boxes[None, ..., :2] - boxes[:, None, :, :2], -boxes[:, None, :, 2])
-    obstructed = ((offset[..., 0] > 0) & (offset[..., 0] < CLEAR_AHEAD) & (np.abs(offset[..., 1]) < CLEAR_ASIDE)).any(
-        (1, 2)
-    )
+    velocity = np.diff(boxes[..., :2], axis=1) * RATE
+    speed = np.linalg.norm(velocity, axis=2)
+    steps = np.isfinite(speed).sum(1)
+    vehicle = np.isin([actor.label for actor in actors], VEHICLES)
+    # Half a second's travel, since a recorded box jitters from one step to the next.
+    smooth = (boxes[:, SPAN:, :2] - boxes[:, :-SPAN, :2]) * RATE / SPAN
+    moving = vehicle & (np.linalg.norm(smooth, axis=2) > MOVING).any(1)
+    collide, obstructed, queues = np.array([_among(boxes, speed, vehicle, row) for row in range(len(actors))]).T
     free = moving & ~obstructed & (speed[:, 0] > MOVING)
-    against = (np.abs(wrap(poses[..., 3] - lanes)) > 2.4).sum(1) > RATE
+    # One that starts off the road, as in a driveway that the map lacks, has not left it.
+    off_road = (np.maximum.accumulate(label == ROAD, 1) & inside & (label != ROAD) & (label != FREE)).any(1)
+    heading = boxes[:, :-SPAN, 2] + wrap(boxes[:, SPAN:, 2] - boxes[:, :-SPAN, 2]) / 2
+    acceleration = np.linalg.norm(smooth[:, SPAN:] - smooth[:, :-SPAN], axis=2) * RATE / SPAN
+    against = (np.abs(wrap(boxes[:, :-1, 2] - lanes[:, :-1])) > 2.4) & (speed > MOVING)
     return {
         "actors": inside.any(1).sum(),
-        "collide": collide.any(1).sum(),
+        "collide": collide.sum(),
         "moving": moving.sum(),
-        "off_road": (moving & (inside & (label != ROAD) & (label != FREE)).any(1)).sum(),
-        "against": (moving & against).sum(),
+        "off_road": (moving & off_road).sum(),
+        "against": (moving & (against.sum(1) > RATE)).sum(),
+        "slides": (moving & (np.abs(turned(smooth, -heading)[..., 1]) > SLIDING).any(1)).sum(),
+        "harsh": (acceleration[moving] > COMFORT).sum(),
+        "steps": steps[moving].sum(),
+        "speed": np.nansum(speed[moving]),
         "unobstructed": free.sum(),
-        "speed_kept": (mean[free] / speed[free, 0]).sum(),
-        "speed": mean[moving].sum(),
+        "speed_kept": (np.nansum(speed[free], 1) / steps[free] / speed[free, 0]).sum(),
+        "turns": (moving & (np.abs(np.nansum(wrap(np.diff(boxes[..., 2])), 1)) > np.pi / 4)).sum(),
+        "queues": (moving & queues).sum(),
     }
+
+
+def _among(boxes: np.ndarray, speed: np.ndarray, vehicle: np.ndarray, row: int) -> tuple[bool, bool, bool]:
+    """Whether one actor ever collides, ever has somebody ahead, and ever stands close behind a standing vehicle."""
+    offset = turned(boxes[..., :2] - boxes[row, :, :2], -boxes[row, :, 2])
+    near = np.flatnonzero((np.abs(offset) < CLEAR_AHEAD).all(2).any(1) & (np.arange(len(boxes)) != row))
+    gaps, (x, y) = separation(boxes[row], boxes[near]), np.moveaxis(offset[near], 2, 0)
+    # Boxes that already overlap in the source, such as cars parked close, have not collided.
+    collides = ((gaps < 0) & ~(gaps[:, :1] < 0)).any()
+    ahead = (x > 0) & (x < CLEAR_AHEAD) & (np.abs(y) < CLEAR_ASIDE)
+    waiting = (ahead & (gaps < QUEUE_GAP) & vehicle[near, None])[:, :-1] & (
+        np.maximum(speed[near], speed[row]) < MOVING
+    )
+    return bool(collides), bool(ahead.any()), bool(waiting.any())
 
 
 def ground_under(scene: Scene, xy: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -1,11 +1,14 @@
 """Long drives: whether the ego gets there on the road, and whether the end is as good and as quick as the start."""
 
 import time
+from collections import defaultdict
+from collections.abc import Iterable
 
 import numpy as np
 
 from lw_core.evaluation.driving import ground_under
 from lw_core.evaluation.streets import view_quality
+from lw_core.evaluation.tables import Table, Tables, transposed
 from lw_core.generation import animate, generate
 from lw_core.models.weights import Models
 from lw_core.scene.classes import ROAD
@@ -18,7 +21,19 @@ STUCK = 20.0
 """A drive has failed if the ego covers fewer metres in a minute."""
 
 
-def long_drive(seed: int, kilometres: float, models: Models) -> tuple[Scene, dict[str, object]]:
+def long_drives(seeds: Iterable[int], models: Models, kilometres: float = 5.0) -> Tables:
+    drives, ends = {}, defaultdict(list)
+    for seed in seeds:
+        drives[f"seed {seed}"], stretches = _long_drive(seed, kilometres, models)
+        for name, figures in stretches.items():
+            ends[name].append(figures)
+    means = {
+        name: {key: float(np.nanmean([row[key] for row in rows])) for key in rows[0]} for name, rows in ends.items()
+    }
+    return {"Each drive": transposed(drives), "Their means": transposed(means)}
+
+
+def _long_drive(seed: int, kilometres: float, models: Models) -> tuple[dict[str, float], Table]:
     scene = generate(seed, models=models)
     clock, odometer = [0.0], [0.0]
     while odometer[-1] < 1000 * kilometres and (len(odometer) < 3 or odometer[-1] - odometer[-3] > STUCK):
@@ -28,21 +43,16 @@ def long_drive(seed: int, kilometres: float, models: Models) -> tuple[Scene, dic
         odometer.append(_travelled(scene)[-1])
     travelled = _travelled(scene)
     off_road = ground_under(scene, scene.ego.track.poses[:, :2])[0] != ROAD
-    stretches = {"first_km": (0, 1000), "last_km": (max(odometer[-1] - 1000, 0), odometer[-1])}
-    return scene, {
-        "seed": seed,
+    spans = {"first kilometre": (0, 1000), "last kilometre": (max(odometer[-1] - 1000, 0), odometer[-1])}
+    return {
         "kilometres": odometer[-1] / 1000,
-        "finished": bool(odometer[-1] >= 1000 * kilometres and not off_road[-1]),
-        "seconds_off_road": off_road.sum() / RATE,
-        "mean_speed_kmh": 3.6 * odometer[-1] / scene.seconds,
-        "times_real_time_at_50_kmh": odometer[-1] / (50 / 3.6) / clock[-1],
-        **{
-            name: view_quality(
-                scene, np.searchsorted(travelled, np.linspace(*span, 12)).clip(0, scene.steps - 1).tolist()
-            )
-            | {"seconds_to_generate": float(np.ptp(np.interp(span, odometer, clock)))}
-            for name, span in stretches.items()
-        },
+        "seconds off the road": off_road.sum() / RATE,
+        "mean speed, km/h": 3.6 * odometer[-1] / scene.seconds,
+        "times real time at 50 km/h": odometer[-1] / (50 / 3.6) / clock[-1],
+    }, {
+        name: view_quality(scene, np.searchsorted(travelled, np.linspace(*span, 12)).clip(0, scene.steps - 1).tolist())
+        | {"seconds to generate": float(np.ptp(np.interp(span, odometer, clock)))}
+        for name, span in spans.items()
     }
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from lw_core.errors import LatentWorldError
+from lw_core.evaluation.tables import Tables
 from lw_core.generation import animate, generate
 from lw_core.models.weights import Models
 from lw_core.progress import Progress, within
@@ -35,7 +36,7 @@ NEAR = 15.0
 RANDOM_PATHS = 1500
 
 
-def scenarios(seeds: range, models: Models, progress: Progress) -> dict[str, Any]:
+def scenarios(seeds: range, models: Models, progress: Progress) -> Tables:
     fits: dict[str, list[bool]] = defaultdict(list)
     errors: dict[str, list[float]] = defaultdict(list)
     causes, presets, searches = Counter[str](), Counter[str](), []
@@ -65,23 +66,25 @@ def scenarios(seeds: range, models: Models, progress: Progress) -> dict[str, Any
     suite = standard_suite(seeds[0], models)
     drivers = compare_drivers(suite, seed=seeds[0], models=models, progress=within(progress, 0.9, 1))
     by_chance, hit, several, seconds = np.array(searches).reshape(-1, 4).T
+    scores = {name: {k: np.nan if v is None else v for k, v in row.items()} for name, row in drivers["drivers"].items()}
     return {
-        "fits": {name: f"{sum(fitted)} of {len(fitted)}" for name, fitted in fits.items()},
-        "misfits": dict(causes),
-        "largest_errors": {name: max(values) for name, values in errors.items()},
-        "r157_presets": dict(presets),
-        "make_critical": {
-            "cases": len(searches),
-            "random_search_finds_a_path": int(by_chance.sum()),
-            "a_path_exists": int(np.maximum(by_chance, hit).sum()),
-            "on_target": int(hit.sum()),
-            "with_several_results": int(several.sum()),
-            "median_cpu_s": float(np.median(seconds)),
-            "longest_cpu_s": float(seconds.max(initial=0)),
+        "Templates": {name: {"cases": len(fitted), "fit": sum(fitted)} for name, fitted in fits.items()},
+        "Why a template did not fit": {cause: {"times": times} for cause, times in causes.items()},
+        "Parameters": {name: {"largest error": max(values)} for name, values in errors.items()},
+        "R157's presets": {outcome: {"times": times} for outcome, times in presets.items()},
+        "Make it critical": {
+            "all": {
+                "cases": len(searches),
+                "a random search finds a path": by_chance.sum(),
+                "a path exists": np.maximum(by_chance, hit).sum(),
+                "on target": hit.sum(),
+                "with several results": several.sum(),
+                "median CPU s": float(np.median(seconds)),
+                "longest CPU s": seconds.max(initial=0),
+            }
         },
-        "64_actors_20_s_cpu_ms": _crowd_times(suite[0]),
-        "drivers": drivers["drivers"],
-        "driver_scenarios": drivers["scenarios"],
+        "64 actors for 20 s": {name: {"CPU ms": ms} for name, ms in _crowd_times(suite[0]).items()},
+        f"Drivers, over {drivers['scenarios']} scenarios": scores,
     }
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from scipy import ndimage
 
+from lw_core.evaluation.tables import percent
 from lw_core.generation.road_graph import RoadGraph
 from lw_core.models.layout import WINDOW
 from lw_core.scene.boxes import corners, plan_boxes, separation
@@ -19,16 +20,18 @@ ALONG = np.radians(25)
 
 
 def streets(scenes: Iterable[Scene]) -> dict[str, float]:
-    """Percentages over new scenes, but for `actors` (a mean) and `kerb_roughness` (see `ground_quality`)."""
     rows = [_measure(scene) for scene in scenes]
-    total = {key: float(np.nansum([row[key] for row in rows])) for key in rows[0]}
-    shares = {key: 100 * total[key] / len(rows) for key in ("ego_on_road", "road_leads_on", "junction", "dead_end")}
-    return shares | {
-        "kind_delivered": 100 * total["delivered"] / total["asked"] if total["asked"] else float("nan"),
+    total = {key: float(np.nansum([row[key] for row in rows])) for key in rows[0]} | {"scenes": len(rows)}
+    return {
+        "ego on the road %": percent(total, "ego_on_road", "scenes"),
+        "road leads on %": percent(total, "road_leads_on", "scenes"),
+        "with a junction %": percent(total, "junction", "scenes"),
+        "with a dead end %": percent(total, "dead_end", "scenes"),
+        "kind delivered %": percent(total, "delivered", "asked"),
         **ground_quality(total),
-        "actors": total["actors"] / len(rows),
-        "vehicles_overlapping": 100 * total["overlapping"] / total["vehicles"],
-        "vehicles_on_and_along_road": 100 * total["well_placed"] / total["vehicles"],
+        "actors a scene": total["actors"] / len(rows),
+        "vehicles overlapping %": percent(total, "overlapping", "vehicles"),
+        "vehicles on and along the road %": percent(total, "well_placed", "vehicles"),
     }
 
 
@@ -54,9 +57,9 @@ def ground_quality(total: dict[str, float]) -> dict[str, float]:
     """Holes as a percentage of the road; the percentage of kerb with sidewalk within 3.6 m, in scenes that have
     sidewalks; and the columns that smoothing over 1.2 m would change, for every 100 columns of kerb."""
     return {
-        "holes": 100 * total["holes"] / total["road"],
-        "kerb_with_sidewalk": 100 * total["kerb_with_sidewalk"] / max(total["lined_kerb"], 1),
-        "kerb_roughness": 100 * total["rough"] / total["kerb"],
+        "holes %": percent(total, "holes", "road"),
+        "kerb with a sidewalk %": percent(total, "kerb_with_sidewalk", "lined_kerb"),
+        "kerb roughness": percent(total, "rough", "kerb"),
     }
 
 
@@ -102,4 +105,6 @@ def view_quality(scene: Scene, steps: Sequence[int]) -> dict[str, float]:
     columns = voxel_index(scene.ego.track.poses[list(steps), :2]) - 60
     rows = [ground_tally(scene.background.block((i, j), (120, 120)).labels) for i, j in columns.tolist()]
     unknown = 100 * float(np.mean([1 - frame(scene, step).inside.any(2).mean() for step in steps]))
-    return ground_quality({key: sum(row[key] for row in rows) for key in rows[0]}) | {"beyond_scene": unknown}
+    return ground_quality({key: sum(row[key] for row in rows) for key in rows[0]}) | {
+        "view beyond the scene %": unknown
+    }

@@ -1,0 +1,1 @@
+"""Short training runs and trials that each take one thing away."""

@@ -1,0 +1,230 @@
+"""Every measure of `lw eval`: which sets each runs on, and the tables that it fills."""
+
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from lw_core.errors import LatentWorldError
+from lw_core.evaluation import discrepancy, forecasts, long_drives, occupancy_forecasts
+from lw_core.evaluation.ablations.latent_count import latent_count
+from lw_core.evaluation.ablations.motion_inputs import motion_inputs
+from lw_core.evaluation.ablations.outpainting import outpainting
+from lw_core.evaluation.crops import STEPS, grids, shuffled
+from lw_core.evaluation.driving import driving
+from lw_core.evaluation.extractors import VIEWS
+from lw_core.evaluation.forecasts import HISTORY, cases, excerpt, forecast
+from lw_core.evaluation.hazards import hazards
+from lw_core.evaluation.identity import identity
+from lw_core.evaluation.material import Material
+from lw_core.evaluation.memorisation import memorisation
+from lw_core.evaluation.reconstruction import reconstruction
+from lw_core.evaluation.scenarios import scenarios
+from lw_core.evaluation.sizes import sizes
+from lw_core.evaluation.streets import streets
+from lw_core.evaluation.tables import Tables, transposed
+from lw_core.generation import add_traffic, animate, generate
+from lw_core.scene.lattice import RATE
+from lw_core.scene.scene import ROAD_KINDS, Conditions, Scene
+from lw_core.training.loop import Run
+
+ROLLOUT = 8 * RATE
+RULES = {"default": True, "networks alone": False}
+HELD_OUT, FLOOR, CONTROL = "held-out towns", "floor", "control"
+
+
+def _reconstruction(m: Material) -> Tables:
+    columns = {HELD_OUT: reconstruction(m.towns(slope=0.02), m.models)} if m.corpus else {}
+    for scene in m.counted(m.data.get("frames", []) + m.data.get("sequences", []), "reconstruction"):
+        columns[scene.name + "′" * sum(name.rstrip("′") == scene.name for name in columns)] = reconstruction(
+            [scene], m.models
+        )
+    return {"IoU by class": transposed(columns)} if columns else {}
+
+
+def _mmd(m: Material) -> Tables:
+    tables, rng, steps = {}, np.random.default_rng(m.seed), STEPS["4D"]
+    moving = (
+        animate(scene, steps[-1] / RATE, seed=m.seed, models=m.models) for scene in m.counted(m.generated, "motion")
+    )
+    sets = {
+        name: [grids(s, steps) for s in m.towns(split, steps[-1] + 1)]
+        for name, split in (("", "train"), (FLOOR, "held-out"))
+    }
+    sets |= {"generated": [grids(scene, steps) for scene in moving], CONTROL: [shuffled(g, rng) for g in sets[FLOOR]]}
+    starts = [
+        (scene, start) for scene in m.data.get("sequences", []) for start in range(0, scene.steps - steps[-1], RATE)
+    ]
+    if len(starts) >= discrepancy.LEAST_SCENES:
+        sets["your sequences"] = [
+            grids(scene, tuple(start + step for step in steps)) for scene, start in starts[: m.count]
+        ]
+    for kind, own in STEPS.items():
+        features = {name: discrepancy.features((g[: len(own)] for g in some), kind) for name, some in sets.items()}
+        reference, yours = features.pop(""), features.pop("your sequences", None)
+        for view in VIEWS:
+            table = tables[f"{kind}, {view}"] = discrepancy.by_class(reference, features, view)
+            for row in table.values():
+                row["way from floor to control %"] = 100 * (row["generated"] - row[FLOOR]) / (row[CONTROL] - row[FLOOR])
+        if yours:
+            tables[f"{kind}, against your sequences"] = discrepancy.by_view(
+                yours, {"training towns": reference, **features}
+            )
+    return tables
+
+
+def _memorisation(m: Material) -> Tables:
+    assert m.corpus
+    return {"Cells that differ from the nearest training window": memorisation(m.generated, m.corpus, m.seed)}
+
+
+def _occupancy(m: Material) -> Tables:
+    sets = {HELD_OUT: m.towns(steps=HISTORY + occupancy_forecasts.AHEAD + 1, share=0.5)} if m.corpus else {}
+    sets |= {"sequences": m.counted(m.data["sequences"], "forecasts")} if "sequences" in m.data else {}
+    return {name: occupancy_forecasts.occupancy_forecasts(scenes, m.models) for name, scenes in sets.items()}
+
+
+def _forecasts(m: Material) -> Tables:
+    sets = {"logs": m.counted(m.data["logs"], "forecasts")} if "logs" in m.data else {}
+    sets |= {HELD_OUT: m.towns(steps=HISTORY + forecasts.AHEAD + 1, share=0.2)} if m.corpus else {}
+    return {
+        f"{name}, {group}": table
+        for name, s in sets.items()
+        for group, table in forecasts.forecasts(s, m.models).items()
+    }
+
+
+def _driving(m: Material) -> Tables:
+    maps = [add_traffic(scene, seed=m.seed, models=m.models) for scene in m.counted(m.data.get("maps", []), "traffic")]
+    frames = [scene for scene in m.data.get("frames", []) for _ in range(m.part(0.1))]
+    tables = {}
+    for name, starts in {"generated scenes": m.generated, "maps": maps, "frames": frames}.items():
+        columns = {column: driving(_rolled_out(m, starts, repair)) for column, repair in RULES.items() if starts}
+        tables[name] = transposed(columns)
+    towns = m.towns(steps=HISTORY + ROLLOUT + 1, share=0.4) if m.corpus else []
+    for name, scenes in (("logs", m.data.get("logs", [])), (HELD_OUT, towns)):
+        pairs = [pair for scene in scenes for pair in islice(cases([scene], ROLLOUT), 1)]
+        columns = {
+            column: driving(
+                (forecast(past, ROLLOUT, m.seed, m.models, repair) for past, _ in m.counted(pairs, name)), HISTORY
+            )
+            for column, repair in RULES.items()
+        }
+        recorded = driving((_there_after_history(truth) for _, truth in pairs), 0)
+        tables[name] = transposed(columns | {"as recorded": recorded}) if pairs else {}
+    return {name: table for name, table in tables.items() if table}
+
+
+def _there_after_history(truth: Scene) -> Scene:
+    """The recording of just those whom a forecast moves."""
+    rest = excerpt(truth, HISTORY, truth.steps)
+    return replace(rest, actors={number: actor for number, actor in rest.actors.items() if actor.track.start == 0})
+
+
+def _rolled_out(m: Material, scenes: Sequence[Scene], repair: bool = True) -> Iterator[Scene]:
+    for seed, scene in enumerate(m.counted(scenes, "rollouts"), m.seed):
+        yield animate(scene, ROLLOUT / RATE, seed=seed, outpaint=False, repair=repair, models=m.models)
+
+
+def _hazards(m: Material) -> Tables:
+    return {"At 40 km/h, 25 m ahead": hazards(m.counted(m.generated, "hazards"), m.models)}
+
+
+def _identity(m: Material) -> Tables:
+    some = m.generated[: m.part(0.3)]
+    rows = {name: identity(_rolled_out(m, some, repair)) for name, repair in RULES.items()}
+    rows |= {HELD_OUT: identity(m.towns(steps=4 * RATE + 1, share=0.3))} if m.corpus else {}
+    return {"Actors in generated scenes": rows}
+
+
+def _sizes(m: Material) -> Tables:
+    columns = {"generated": sizes(m.generated)}
+    columns |= {"logs": sizes(m.data["logs"])} if "logs" in m.data else {}
+    columns |= {HELD_OUT: sizes(m.towns())} if m.corpus else {}
+    table = transposed(columns)
+    for row in list(table.values())[1:] if "logs" in columns else ():
+        row["generated, off the logs %"] = 100 * (row["generated"] / row["logs"] - 1)
+    return {"Percentiles in metres": table}
+
+
+def _streets(m: Material) -> Tables:
+    def asked(repair: bool) -> Iterator[Scene]:
+        for seed in m.seeds("kinds"):
+            yield generate(seed, Conditions(ROAD_KINDS[seed % len(ROAD_KINDS)]), repair=repair, models=m.models)
+
+    raw = (generate(seed, repair=False, models=m.models) for seed in m.seeds("streets"))
+    columns = dict(zip(RULES, (streets(m.generated), streets(raw)), strict=True))
+    for name, repair in RULES.items():
+        columns[name]["kind delivered %"] = streets(asked(repair))["kind delivered %"]
+    return {"New scenes": transposed(columns)}
+
+
+def _ablations(m: Material) -> Tables:
+    assert m.corpus
+    seen, unseen = (
+        [grids(s, (0,))[0] for s in m.towns(split, share=n)] for split, n in (("train", 1), ("held-out", 0.4))
+    )
+    reference = discrepancy.features((labels[None] for labels in seen), "3D")
+    with tempfile.TemporaryDirectory() as folder:
+        run = Run(m.corpus, Path(folder), m.models.device, m.progress)
+        return {
+            f"Latent count, {m.steps} steps each": latent_count(seen, unseen, m.steps, run),
+            f"G_M's inputs, {m.steps} steps each": motion_inputs(m.steps, run),
+            "Outpainting": outpainting(m.generated[: m.part(0.4)], reference, m.models),
+        }
+
+
+def _drives(m: Material) -> Tables:
+    return long_drives.long_drives(m.seeds("drives", 0.1), m.models)
+
+
+def _scenarios(m: Material) -> Tables:
+    return scenarios(range(m.seed, m.seed + m.part(0.1)), m.models, m.progress)
+
+
+class Measure(NamedTuple):
+    tables: Callable[[Material], Tables]
+    needs: str = ""
+    """What it cannot do without: 'corpus', or a kind of data that will do in the corpus's place."""
+    slow: bool = False
+    """It runs only when it is named."""
+
+
+MEASURES = {
+    "reconstruction": Measure(_reconstruction, "frames sequences"),
+    "mmd": Measure(_mmd, "corpus"),
+    "memorisation": Measure(_memorisation, "corpus"),
+    "occupancy": Measure(_occupancy, "sequences"),
+    "forecasts": Measure(_forecasts, "logs"),
+    "driving": Measure(_driving),
+    "hazards": Measure(_hazards),
+    "identity": Measure(_identity),
+    "sizes": Measure(_sizes),
+    "streets": Measure(_streets),
+    "ablations": Measure(_ablations, "corpus", slow=True),
+    "drives": Measure(_drives, slow=True),
+    "scenarios": Measure(_scenarios, slow=True),
+}
+
+
+def chosen(names: Sequence[str], material: Material) -> list[str]:
+    """Those measures or, if none is named, all the quick ones that there is material for."""
+
+    def possible(measure: Measure) -> bool:
+        return bool(not measure.needs or material.corpus or set(measure.needs.split()) & set(material.data))
+
+    for name in names:
+        if name not in MEASURES:
+            raise LatentWorldError(f"'{name}' is not a measure; choose from {', '.join(MEASURES)}")
+        if not possible(MEASURES[name]):
+            data = (
+                ""
+                if MEASURES[name].needs == "corpus"
+                else f", or --data with {MEASURES[name].needs.replace(' ', ' or ')}"
+            )
+            raise LatentWorldError(f"{name} needs a corpus, which `lw corpus` makes{data}")
+    return list(dict.fromkeys(names)) or [name for name, one in MEASURES.items() if possible(one) and not one.slow]
