@@ -31,10 +31,6 @@ class Export:
     choices: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """Further keyword arguments of `export`, each with its values. The first is the default."""
 
-    @property
-    def folder(self) -> bool:
-        return not self.suffix
-
 
 _PALETTE = {"palette": ("calm", "occ3d")}
 EXPORTS = {

@@ -34,12 +34,10 @@ def with_script(scene: Scene, actor_id: int, plan: Track, trigger: Trigger | Non
     return replace(scene.with_actors(pinned), scenario=replace(scenario, scripts=scripts))
 
 
-def set_trigger(
-    scene: Scene, actor_id: int, kind: str | None, value: float = 0.0, action: float | None = None
-) -> Scene:
-    """Pin an actor, and in the next `drive` let a trigger start what its track does from the time `action` on.
+def set_trigger(scene: Scene, actor_id: int, kind: str | None, value: float = 0.0) -> Scene:
+    """Pin an actor, and in the next `drive` let a trigger start the action in its track.
 
-    `action` is by default where its present trigger has it, or else where the actor first changes speed or course.
+    The action begins where its present trigger has it, or else where the actor first changes speed or course.
     A `kind` of None removes the trigger.
     """
     script, track = script_of(scene, actor_id), scene.actor(actor_id).track
@@ -52,9 +50,6 @@ def set_trigger(
     if len(script.plan.poses) < 3 or np.isnan(script.plan.poses).any():
         raise LatentWorldError(f"actor {actor_id} needs motion without gaps before it can have a trigger")
     step = script.trigger.step if script.trigger else _first_change(script.plan)
-    step = step if action is None else round(action * RATE)
-    if not script.plan.start <= step < script.plan.stop:
-        raise LatentWorldError(f"actor {actor_id} is not in the scene at {step / RATE:g} s")
     if kind is None:
         return with_script(scene, actor_id, script.plan, None)
     return with_script(scene, actor_id, script.plan, Trigger(kind, value, step), track)

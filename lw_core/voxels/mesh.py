@@ -7,8 +7,6 @@ import numpy as np
 
 from lw_core.scene.classes import FREE
 
-NORMALS = np.array([[-1, 0, 0], [1, 0, 0], [0, -1, 0], [0, 1, 0], [0, 0, -1], [0, 0, 1]], np.float32)
-"""The outward normal of each of a voxel's six faces."""
 UNDERSIDE = 4
 
 
@@ -16,7 +14,7 @@ UNDERSIDE = 4
 class Quads:
     corners: np.ndarray  # (Q, 4, 3) float32, anticlockwise from outside; voxel (i, j, k) is centred on (i, j, k)
     label: np.ndarray  # (Q,) uint8
-    face: np.ndarray  # (Q,) uint8, a row of NORMALS
+    face: np.ndarray  # (Q,) uint8: 0 to 5 face -x, +x, -y, +y, -z and +z
 
     def __len__(self) -> int:
         return len(self.label)

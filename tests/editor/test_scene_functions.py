@@ -15,9 +15,10 @@ from lw_core.scene.background_edits import (
 )
 from lw_core.scene.classes import FREE, ROAD, Label
 from lw_core.scene.latents import Latents, Origin
-from lw_core.voxels.mesh import NORMALS, exposed_quads
+from lw_core.voxels.mesh import exposed_quads
 from tests.editor.stage_set import street
 
+NORMALS = np.array([[-1, 0, 0], [1, 0, 0], [0, -1, 0], [0, 1, 0], [0, 0, -1], [0, 0, 1]])
 POLE = LatentKey(Label.MANMADE, 15, 15)
 WALL = {LatentKey(Label.MANMADE, i, 8) for i in (12, 13, 14)}
 
@@ -39,7 +40,7 @@ def test_quads_cover_each_exposed_face_once_and_face_outwards():
     padded = np.pad(labels, 1, constant_values=FREE)
     exposed = [
         (face, *index, labels[tuple(index)])
-        for face, normal in enumerate(NORMALS.astype(int))
+        for face, normal in enumerate(NORMALS)
         for index in np.argwhere(labels != FREE)
         if padded[tuple(index + 1 + normal)] == FREE
     ]
