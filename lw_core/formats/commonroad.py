@@ -10,6 +10,7 @@ from lw_core.formats.reading import read_xml
 from lw_core.formats.request import Request
 from lw_core.scene.actor import Intent
 from lw_core.scene.classes import TYPICAL_SIZE, Label, vehicle_class
+from lw_core.scene.edits import MAX_START_SPEED
 from lw_core.scene.lattice import RATE
 from lw_core.scene.scene import Scene
 from lw_core.scene.track import turned
@@ -45,7 +46,7 @@ def read(path: Path, request: Request) -> Scene:
     if interval != 1:
         notes.append(f"Its steps of {interval / RATE:g} s were resampled to {1 / RATE:g} s.")
     if (start := root.find("planningProblem/initialState")) is not None:
-        intent = Intent(speed=float(np.clip(np.nan_to_num(_number(start, "velocity")), 0, 70)))
+        intent = Intent(speed=float(np.clip(np.nan_to_num(_number(start, "velocity")), 0, MAX_START_SPEED)))
         ego = Record("ego", Label.CAR, TYPICAL_SIZE[Label.CAR], np.zeros(1), np.array([_state(start)]), intent)
         records.append(ego)
         notes.append("The ego is the planning problem's. It has a start speed but no path until the scene is animated.")

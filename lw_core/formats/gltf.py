@@ -15,7 +15,7 @@ from lw_core.scene.lattice import voxel_centre
 from lw_core.scene.palette import EGO_COLOUR, PALETTES
 from lw_core.scene.track import Pose
 from lw_core.voxels.bodies import actor_voxels
-from lw_core.voxels.mesh import exposed_quads
+from lw_core.voxels.mesh import exposed_quads, quad_triangles
 
 Y_UP = np.array([[1.0, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
 FRAME = "glTF's, with y up: the scene's world (x, y, z) is at (x, z, -y)"
@@ -48,7 +48,7 @@ def write(clip: Clip, out: Path, palette: str) -> None:
 
 def _add(model: trimesh.Scene, name: str, corners: np.ndarray, colour: np.ndarray, to_world: np.ndarray) -> None:
     """One node, from the corners (Q, 4, 3) of its rectangles."""
-    faces = trimesh.geometry.triangulate_quads(np.arange(4 * len(corners)).reshape(-1, 4))
+    faces = quad_triangles(len(corners))
     linear = [*(colour / 255) ** 2.2, 1.0]
     material = PBRMaterial(name=name, baseColorFactor=linear, metallicFactor=0.0, roughnessFactor=1.0)
     visual = trimesh.visual.TextureVisuals(material=material)

@@ -9,7 +9,7 @@ from scipy import ndimage
 
 from lw_core.errors import LatentWorldError
 from lw_core.formats.reading import read_arrays, reading
-from lw_core.formats.recognition import CARLA_SHAPE, KITTI_SHAPE
+from lw_core.formats.recognition import CARLA_SHAPE, KITTI_SHAPE, is_carla
 from lw_core.scene.background import Block
 from lw_core.scene.classes import FREE, MOVERS, ROAD, Label, vehicle_class
 from lw_core.scene.lattice import GRID, VOXEL, voxel_index
@@ -59,7 +59,7 @@ def read_frame(path: Path, raw: bool) -> SourceFrame:
     with reading(path):
         if not raw:
             return _archive(path)
-        return _carla(path) if path.stat().st_size == 4 * np.prod(CARLA_SHAPE) else _kitti(path)
+        return _carla(path) if is_carla(path) else _kitti(path)
 
 
 def _archive(path: Path) -> SourceFrame:

@@ -10,15 +10,13 @@ from lw_core.errors import LatentWorldError
 from lw_core.formats.request import MAX_OFFSET_M, Request, check_tracks
 from lw_core.scene.actor import EGO, Actor, Intent
 from lw_core.scene.classes import TYPICAL_SIZE, VEHICLES, Label
-from lw_core.scene.edits import SIZE_RANGE
-from lw_core.scene.lattice import RATE
+from lw_core.scene.edits import MAX_START_SPEED, SIZE_RANGE
+from lw_core.scene.lattice import FLOOR, RATE
 from lw_core.scene.scene import MAX_SECONDS, Scene, Side, Source
 from lw_core.scene.track import Pose, Track, turned
 from lw_core.voxels.roadbed import Relief, RoadMap, roadbed
 from lw_core.voxels.still import numbered
 
-FLOOR = 0.2
-"""The height of the ground under the ego at the start: the top of Occ3D's third layer."""
 MAX_EXTENT_M = 50_000.0
 MAX_CLIMB_M = 2_000.0
 
@@ -168,7 +166,7 @@ def _moment(actors: list[Actor], step: int, path: Path) -> list[Actor]:
     still = []
     for actor in actors:
         if pose := actor.track.at(step):
-            speed = min(float(np.linalg.norm(actor.track.velocities()[step - actor.track.start])), 70.0)
+            speed = min(float(np.linalg.norm(actor.track.velocities()[step - actor.track.start])), MAX_START_SPEED)
             intent = Intent(speed=speed) if actor.intent.pinned else actor.intent
             still.append(replace(actor, track=Track.standing(pose), intent=intent))
     return still

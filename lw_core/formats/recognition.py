@@ -12,6 +12,7 @@ from lw_core.formats.reading import array_names, reading
 ANNOTATIONS = "annotations.json"
 CARLA_SHAPE = (128, 128, 8)
 KITTI_SHAPE = (256, 256, 32)
+_CARLA_BYTES, _KITTI_BYTES = 4 * math.prod(CARLA_SHAPE), 2 * math.prod(KITTI_SHAPE)
 _INNER_FOLDERS = ("voxels", "evaluation", "cartesian/evaluation")
 _KNOWN = "a scene file, an occupancy frame or sequence, an Argoverse 2, Waymo or CommonRoad log, or a road map"
 
@@ -43,7 +44,7 @@ def recognise(path: Path) -> tuple[str, Path]:
         if root[1] == b"OpenSCENARIO":
             raise LatentWorldError(f"{path} is an OpenSCENARIO file, which can be exported but not imported")
         return "commonroad" if root[1] == b"commonRoad" else "maps.place", path
-    if size in (4 * math.prod(CARLA_SHAPE), 2 * math.prod(KITTI_SHAPE)):
+    if size in (_CARLA_BYTES, _KITTI_BYTES):
         return "occupancy", path
     if len(head) > 12 and 0 < int.from_bytes(head[:8], "little") < 1 << 28 and head[12] in b"\x09\x0a\x12\x2a":
         return "waymo", path
@@ -65,6 +66,11 @@ def is_scene_file(path: Path) -> bool:
 
 def is_archive(path: Path) -> bool:
     return _head(path).startswith(b"PK")
+
+
+def is_carla(path: Path) -> bool:
+    """Files of bare labels are told apart by their size alone."""
+    return path.stat().st_size == _CARLA_BYTES
 
 
 def is_json(path: Path) -> bool:

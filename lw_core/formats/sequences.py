@@ -12,7 +12,7 @@ from scipy.spatial.transform import Rotation
 from lw_core.errors import LatentWorldError
 from lw_core.formats.grids import CARLA_TO_GRID, KITTI_TO_GRID
 from lw_core.formats.reading import read_arrays, read_json, read_limited, reading
-from lw_core.formats.recognition import CARLA_SHAPE, frame_files
+from lw_core.formats.recognition import frame_files, is_carla
 from lw_core.formats.request import Request
 from lw_core.scene.classes import actor_class
 from lw_core.scene.edits import MAX_COORDINATE, SIZE_RANGE
@@ -80,8 +80,7 @@ def numbered_archives(folder: Path, request: Request) -> Listing:
 def numbered_labels(folder: Path, request: Request) -> Listing:
     """CarlaSC's or SemanticKITTI's frames. A file's name is its row in the poses.txt beside its folder."""
     paths, root = sorted(frame_files(folder, ".label"), key=lambda path: int(path.stem)), folder.resolve().parent
-    carla = paths[0].stat().st_size == 4 * np.prod(CARLA_SHAPE)
-    poses = None
+    carla, poses = is_carla(paths[0]), None
     if (root / "poses.txt").is_file():
         poses = _matrices(root / "poses.txt", "")
         if len(poses) <= int(paths[-1].stem):

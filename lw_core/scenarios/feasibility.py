@@ -8,7 +8,7 @@ from lw_core.scenarios.caching import weak_cache
 from lw_core.scenarios.contact import first_overlaps
 from lw_core.scene.actor import EGO
 from lw_core.scene.background import Background, Tile
-from lw_core.scene.classes import GROUND, ROAD, VEHICLES, Label
+from lw_core.scene.classes import DRIVABLE, GROUND, MOTOR_VEHICLES, VEHICLES, Label
 from lw_core.scene.lattice import RATE, TILE, voxel_index
 from lw_core.scene.placement import TOUCHING
 from lw_core.scene.scene import Scene
@@ -20,7 +20,6 @@ TIGHTEST_RADIUS = 2.5
 SPAN = 3
 """Steps over which speeds and turns are taken, so that a log's jitter raises no flag."""
 _CHUNK = 600
-MOTOR_VEHICLES = tuple(label for label in VEHICLES if label != Label.BICYCLE)
 
 
 @dataclass(frozen=True)
@@ -84,4 +83,4 @@ def _off_road(background: Background, points: np.ndarray) -> np.ndarray:
 
 @weak_cache(512)
 def _verges(tile: Tile) -> np.ndarray:
-    return np.asarray(np.isin(tile.labels, GROUND).any(2) & ~np.isin(tile.labels, (ROAD, Label.OTHER_FLAT)).any(2))
+    return np.asarray(np.isin(tile.labels, GROUND).any(2) & ~np.isin(tile.labels, DRIVABLE).any(2))

@@ -21,11 +21,11 @@ from lw_core.models.outlook import LATER_X, LATER_Y, SPEED, YAW
 from lw_core.models.weights import Models
 from lw_core.progress import Progress, silent
 from lw_core.scenarios.contact import TTC, encounter, first_overlaps
-from lw_core.scenarios.feasibility import MOTOR_VEHICLES, own_faults
+from lw_core.scenarios.feasibility import own_faults
 from lw_core.scenarios.ground import mirror, roads_near
 from lw_core.scenarios.lane import Lane
 from lw_core.scene.actor import EGO, Intent
-from lw_core.scene.classes import MOVERS
+from lw_core.scene.classes import MOTOR_VEHICLES, MOVERS
 from lw_core.scene.lattice import RATE
 from lw_core.scene.scene import Scene
 from lw_core.scene.track import Track, turned, wrap

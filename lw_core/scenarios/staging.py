@@ -20,7 +20,6 @@ from lw_core.scenarios.parameters import checked
 from lw_core.scenarios.templates import Layout
 from lw_core.scenarios.triggers import reading, script_of, with_script
 from lw_core.scene.actor import EGO, Actor, Intent
-from lw_core.scene.latents import Origin
 from lw_core.scene.lattice import RATE
 from lw_core.scene.scenario import Scenario, Setting, Trigger
 from lw_core.scene.scene import Scene
@@ -66,7 +65,7 @@ def prepared(
 ) -> Scene:
     """The scene without its template, and with the ground that this one needs."""
     scene = adopted(cleared(scene), models)
-    if (scene.background.latents.origin == Origin.PENDING).any():
+    if scene.background.pending:
         raise LatentWorldError("part of the scene is still a layout; regenerate its geometry first")
     try:
         return with_room(scene, scene.ego.first_pose, template, settings, seed, models, progress)

@@ -34,6 +34,11 @@ class Block:
         heights[0] = np.nan
         return heights.take(top)
 
+    @property
+    def layer_heights(self) -> np.ndarray:
+        """(Z,): the height in metres of the middle of each layer."""
+        return ORIGIN[2] + (self.corner[2] + np.arange(self.labels.shape[2]) + 0.5) * VOXEL
+
 
 @dataclass(frozen=True, eq=False)
 class Tile(Block):

@@ -33,7 +33,8 @@ class Label(IntEnum):
 
 FREE = int(Label.FREE)
 ROAD = Label.DRIVEABLE_SURFACE
-GROUND = (ROAD, Label.OTHER_FLAT, Label.SIDEWALK, Label.TERRAIN)
+DRIVABLE = (ROAD, Label.OTHER_FLAT)
+GROUND = (*DRIVABLE, Label.SIDEWALK, Label.TERRAIN)
 PROPS = (Label.BARRIER, Label.TRAFFIC_CONE)
 """Background where they are recorded or generated, and actors that never move where a user places them."""
 BACKGROUND = (*GROUND, Label.MANMADE, Label.VEGETATION, *PROPS, Label.OTHERS)
@@ -46,6 +47,7 @@ VEHICLES = (
     Label.MOTORCYCLE,
     Label.BICYCLE,
 )
+MOTOR_VEHICLES = tuple(label for label in VEHICLES if label != Label.BICYCLE)
 MOVERS = (*VEHICLES, Label.PEDESTRIAN)
 ACTORS = (*MOVERS, *PROPS)
 

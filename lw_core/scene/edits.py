@@ -15,6 +15,7 @@ from lw_core.scene.track import Pose, Track, turned, wrap
 MAX_COORDINATE = 1e6
 LEAVES_ITS_BAY = 3.0
 SIZE_RANGE = (0.1, 30.0)
+MAX_START_SPEED = 70.0
 
 
 def move(scene: Scene, actor_id: int, x: float, y: float, step: int | None = None) -> Scene:
@@ -90,8 +91,10 @@ def set_intent(scene: Scene, actor_id: int, intent: Intent, step: int = 0) -> Sc
 
 
 def check_intent(intent: Intent) -> None:
-    if intent.speed is not None and not 0 <= intent.speed <= 70:
-        raise LatentWorldError("a start speed must be between 0 and 252 km/h")
+    if intent.speed is not None and not 0 <= intent.speed <= MAX_START_SPEED:
+        raise LatentWorldError(
+            f"a start speed must be between 0 and {MAX_START_SPEED:g} m/s ({MAX_START_SPEED * 3.6:g} km/h)"
+        )
     for x, y in [(point.x, point.y) for point in intent.waypoints] + ([intent.goal] if intent.goal else []):
         _check_pose(x, y, 0.0)
     if not all(0 <= point.step < 2**31 for point in intent.waypoints):

@@ -10,6 +10,8 @@ from numpy.typing import ArrayLike
 VOXEL = 0.4
 GRID = (200, 200, 16)
 ORIGIN = np.array([-40.0, -40.0, -1.0])
+FLOOR = 0.2
+"""The usual height of the ground under the ego at the start: the top of the grid's third layer."""
 CELL = 8
 """Columns along a cell's side. A cell holds at most one background latent of each class."""
 TILE = 64

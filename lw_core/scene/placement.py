@@ -6,15 +6,14 @@ import numpy as np
 
 from lw_core.scene.background import Background
 from lw_core.scene.boxes import plan_boxes, separation
-from lw_core.scene.classes import GROUND, ROAD, VEHICLES, Label
+from lw_core.scene.classes import DRIVABLE, GROUND, MOTOR_VEHICLES, Label
 from lw_core.scene.latents import Origin
-from lw_core.scene.lattice import CELL, ORIGIN, VOXEL, voxel_centre, voxel_index
+from lw_core.scene.lattice import CELL, VOXEL, voxel_centre, voxel_index
 from lw_core.scene.scene import Scene
 from lw_core.scene.track import Pose, turned
 
 TOUCHING = 0.05
 """Boxes that overlap by less than this many metres only touch."""
-_DRIVABLE = (ROAD, Label.OTHER_FLAT)
 _SOLID = (Label.MANMADE, Label.VEGETATION, Label.BARRIER)
 
 
@@ -51,12 +50,11 @@ def _ground_fault(background: Background, label: Label, size: tuple[float, float
     if (near.origin[np.isin(near.label, GROUND)] == Origin.PENDING).any():
         return None  # a layout has no ground to judge by
     columns = block.labels[under]
-    heights = ORIGIN[2] + (block.corner[2] + np.arange(columns.shape[1]) + 0.5) * VOXEL
-    body = np.abs(heights - pose.z - VOXEL / 2) < (size[2] - VOXEL) / 2
+    body = np.abs(block.layer_heights - pose.z - VOXEL / 2) < (size[2] - VOXEL) / 2
     if np.isin(columns[:, body], _SOLID).any(1).mean() > 0.15:
         return "hits an obstacle"
     # Real frames have gaps in their ground, so only the columns that have some are counted.
-    ground, drivable = (np.isin(columns, classes).any(1).sum() for classes in (GROUND, _DRIVABLE))
-    if label in VEHICLES and label != Label.BICYCLE and drivable <= 0.7 * ground:
+    ground, drivable = (np.isin(columns, classes).any(1).sum() for classes in (GROUND, DRIVABLE))
+    if label in MOTOR_VEHICLES and drivable <= 0.7 * ground:
         return "off the road"
     return None

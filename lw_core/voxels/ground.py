@@ -8,13 +8,13 @@ from scipy import ndimage
 
 from lw_core.scene.background import Block
 from lw_core.scene.classes import FREE, GROUND
-from lw_core.scene.lattice import ORIGIN, VOXEL
+from lw_core.scene.lattice import FLOOR, ORIGIN, VOXEL
 
 GAP_COLUMNS = 3.0
 """The spread of the vote that closes a gap."""
 LEAST_SUPPORT = 0.1
 _REACH = round(4 * GAP_COLUMNS)
-_GROUND, _FLOOR = np.array(GROUND, np.uint8), float(ORIGIN[2])
+_GROUND, _BOTTOM = np.array(GROUND, np.uint8), float(ORIGIN[2])
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +49,7 @@ def _columns(
     for i in range(labels.shape[0]):
         for j in range(labels.shape[1]):
             seen = np.isfinite(ground[i, j])
-            top = int(np.rint(((ground[i, j] if seen else height[i, j]) - _FLOOR) / VOXEL)) - 1 - lowest
+            top = int(np.rint(((ground[i, j] if seen else height[i, j]) - _BOTTOM) / VOXEL)) - 1 - lowest
             for k in range(max(top + 1, 0), min(top + 5, labels.shape[2])):
                 blocked[i, j] |= labels[i, j, k] != FREE
             own = labels[i, j, top] if 0 <= top < labels.shape[2] else FREE
@@ -64,7 +64,7 @@ def relief(block: Block) -> np.ndarray:
     """(X, Y) float32: the top of the ground in metres, carried over columns that have none, and smoothed."""
     missing = np.isnan(block.ground)
     if missing.all():
-        return np.full(missing.shape, ORIGIN[2] + 3 * VOXEL, np.float32)
+        return np.full(missing.shape, FLOOR, np.float32)
     if np.nanmin(block.ground) == (highest := np.nanmax(block.ground)):
         return np.full(missing.shape, highest, np.float32)
     nearest = ndimage.distance_transform_edt(missing, return_distances=False, return_indices=True)

@@ -9,7 +9,7 @@ from lw_core.scene.actor import EGO, Actor
 from lw_core.scene.background import Background
 from lw_core.scene.classes import TYPICAL_SIZE, VEHICLES, Label
 from lw_core.scene.latents import Latents, Origin
-from lw_core.scene.lattice import ORIGIN, VOXEL, voxel_index
+from lw_core.scene.lattice import FLOOR, voxel_index
 from lw_core.scene.scene import Scene, Side
 from lw_core.scene.track import Pose, Track, turned
 from lw_core.voxels.extraction import Box, Grid, Sighting, extract, fill_ground
@@ -41,7 +41,7 @@ def ego_box(grid: Grid, floor: float | None) -> Box:
     if EGO in grid.boxes:
         return replace(grid.boxes[EGO], pose=Pose(*grid.boxes[EGO].pose[:3], 0.0))
     size = TYPICAL_SIZE[Label.CAR]
-    floor = float(ORIGIN[2]) + 3 * VOXEL if floor is None else round(floor, 6)
+    floor = FLOOR if floor is None else round(floor, 6)
     return Box(Label.CAR, Pose(0.0, 0.0, floor + size[2] / 2, 0.0), size)
 
 

@@ -6,7 +6,7 @@ from lw_core.scene.actor import Actor
 from lw_core.scene.background import Tile
 from lw_core.scene.classes import FREE, GROUND, ROAD
 from lw_core.scene.latents import Origin
-from lw_core.scene.lattice import CELL, ORIGIN, TILE, VOXEL, voxel_centre, voxel_index
+from lw_core.scene.lattice import CELL, TILE, VOXEL, voxel_centre, voxel_index
 from lw_core.scene.shapes import RecordedShape
 from lw_core.scene.track import Pose, turned
 from lw_core.voxels.bodies import actor_voxels, box_to_world
@@ -27,8 +27,7 @@ def tile_mesh(tile: Tile, look: Look) -> Mesh:
     shown[list(look.hidden)] = FREE
     values = shown[tile.labels]
     if look.cut is not None:
-        heights = ORIGIN[2] + (tile.corner[2] + np.arange(values.shape[2]) + 0.5) * VOXEL
-        values[(heights > floor[..., None] + look.cut) & ~np.isin(values, GROUND)] = FREE
+        values[(tile.layer_heights > floor[..., None] + look.cut) & ~np.isin(values, GROUND)] = FREE
     if look.palette == "origin":
         origins = np.zeros((TILE // CELL, TILE // CELL, FREE + 1), np.uint8)
         origins[*(tile.latents.cell % (TILE // CELL)).T, tile.latents.label] = tile.latents.origin
