@@ -8,6 +8,7 @@ import os
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TypeVar
@@ -133,7 +134,7 @@ class Generator(QObject):
 
             return add_traffic(scene, conditions, seed=seed, progress=progress)
 
-        self._edit("Add traffic", work)
+        self.edit("Add traffic", work)
 
     def surround(self) -> None:
         scene, seed = self._document.scene, self._next_seed()
@@ -143,7 +144,7 @@ class Generator(QObject):
 
             return surround(scene, seed=seed, progress=progress)
 
-        self._edit("Fill the surroundings", work)
+        self.edit("Fill the surroundings", work)
 
     def inpaint(self) -> None:
         if region := self._document.region:
@@ -154,7 +155,7 @@ class Generator(QObject):
 
                 return inpaint(scene, *region, seed=seed, progress=progress)
 
-            self._edit("Regenerate the region", work)
+            self.edit("Regenerate the region", work)
 
     def offer_geometries(self) -> None:
         """Of a layout and whatever else awaits geometry; or else of the selected actors; or else of everything."""
@@ -172,7 +173,7 @@ class Generator(QObject):
             )
             return Offer("geometry", tuple(scenes))
 
-        self.start("Sample geometries", work, self._document.show_offer)
+        self.offer("Sample geometries", work)
 
     def offer_futures(self) -> None:
         if (actor := self._document.actor) is None:
@@ -191,11 +192,7 @@ class Generator(QObject):
             scenes = (outdated(base.with_actors(replace(own, track=track, intent=pinned)), start) for track in tracks)
             return Offer("future", tuple(scenes), actor.id)
 
-        def done(offer: Offer) -> None:
-            self._document.show_offer(offer)
-            self.futures_offered.emit()
-
-        self.start(f"Imagine futures for {actor_name(actor)}", work, done)
+        self.offer(f"Imagine futures for {actor_name(actor)}", work)
 
     def _stale_step(self, otherwise: int) -> int:
         scene = self._document.scene
@@ -208,19 +205,34 @@ class Generator(QObject):
         return seed
 
     def _animate(self, title: str, keep: int, recipe: Recipe, *, quiet: bool = False, join: bool = False) -> None:
-        scene = self._document.scene
+        work = partial(brought_up_to_date, self._document.scene, recipe, keep)
+        self.make_motion(title, work, keep, quiet=quiet, join=join)
+
+    def edit(self, title: str, work: Callable[[Progress], Scene]) -> None:
+        """The result counts as an edit by hand, so Live regenerates after it."""
+        self._start(title, work, lambda result: self._document.edit(title, lambda _: result))
+
+    def make_motion(
+        self, title: str, work: Callable[[Progress], Scene], step: int = 0, *, quiet: bool = False, join: bool = False
+    ) -> None:
+        """The result has new motion from `step` on."""
 
         def done(result: Scene) -> None:
             self._document.commit(title, result, join=join)
             if not quiet:
-                self.animated.emit(keep)
+                self.animated.emit(step)
 
-        self.start(title, lambda progress: brought_up_to_date(scene, recipe, keep, progress), done)
+        self._start(title, work, done)
 
-    def _edit(self, title: str, work: Callable[[Progress], Scene]) -> None:
-        self.start(title, work, lambda result: self._document.edit(title, lambda _: result))
+    def offer(self, title: str, work: Callable[[Progress], Offer]) -> None:
+        def done(offer: Offer) -> None:
+            self._document.show_offer(offer)
+            if offer.actor is not None:
+                self.futures_offered.emit()
 
-    def start(self, title: str, work: Callable[[Progress], Result], done: Callable[[Result], None]) -> None:
+        self._start(title, work, done)
+
+    def _start(self, title: str, work: Callable[[Progress], Result], done: Callable[[Result], None]) -> None:
         def arrive(result: Result) -> None:
             self._held = lambda: done(result)
             self._release()

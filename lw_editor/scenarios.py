@@ -38,16 +38,17 @@ class Scenarios(QObject):
                 scene, template, settings, ego=driver, seed=recipe.seed, outpaint=recipe.outpaint, progress=progress
             )
 
-        self._generator.start(f"Stage {template}", work, lambda result: self._take(f"Stage {template}", result))
+        self._generator.make_motion(f"Stage {template}", work)
 
     def remove(self) -> None:
+        scene = self._document.scene
+
         def work(_: Progress) -> Scene:
             from lw_core.scenarios.staging import cleared
 
             return cleared(scene)
 
-        scene, title = self._document.scene, "Remove the template"
-        self._generator.start(title, work, lambda result: self._document.edit(title, lambda _: result))
+        self._generator.edit("Remove the template", work)
 
     def drive(self) -> None:
         scene, recipe, driver = self._document.scene, self._generator.recipe, self.driver
@@ -56,7 +57,7 @@ class Scenarios(QObject):
             moving = with_motion(scene, recipe, within(progress, 0, 0.4))
             return lw_core.drive(moving, driver, seed=recipe.seed, progress=within(progress, 0.4, 1))
 
-        self._generator.start(f"Drive with {driver}", work, lambda result: self._take(f"Drive with {driver}", result))
+        self._generator.make_motion(f"Drive with {driver}", work)
 
     def set_trigger(self, kind: str | None, value: float) -> None:
         if actor := self._document.actor:
@@ -78,11 +79,7 @@ class Scenarios(QObject):
             )
             return Offer("future", tuple(miss.scene for miss in found), actor.id, notes=tuple(notes))
 
-        def done(offer: Offer) -> None:
-            self._document.show_offer(offer)
-            self._generator.futures_offered.emit()
-
-        self._generator.start(f"Make {actor_name(actor)} critical", work, done)
+        self._generator.offer(f"Make {actor_name(actor)} critical", work)
 
     def compare(self) -> None:
         seed, driver = self._generator.recipe.seed, self.driver
@@ -117,7 +114,3 @@ class Scenarios(QObject):
             dialog.show()
 
         self.worker.submit(f"Open {path.name}", lambda _: read_results(path), show)
-
-    def _take(self, title: str, scene: Scene) -> None:
-        self._document.commit(title, scene)
-        self._generator.animated.emit(0)

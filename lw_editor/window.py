@@ -18,7 +18,6 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from lw_core.scene.scene import Scene
 from lw_editor import bindings, commands
 from lw_editor.dialogs.export import ExportDialog
 from lw_editor.dialogs.messages import show_failure
@@ -120,7 +119,7 @@ class Window(QMainWindow):
         self.playback.pause()
         dialog = NewDialog(self.models, self)
         dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        dialog.chosen.connect(self._adopt)
+        dialog.chosen.connect(self.files.adopt)
         dialog.open()
 
     def export(self) -> None:
@@ -313,9 +312,6 @@ class Window(QMainWindow):
         self._hint.setText(
             f"{commands.COMMANDS[self.view.tool].tip}. Right-drag orbits, middle-drag pans, the wheel zooms."
         )
-
-    def _adopt(self, scene: Scene) -> None:
-        self.files.adopt(scene)
 
     def _review(self, step: int) -> None:
         self.welcome.hide()

@@ -12,6 +12,7 @@ from lw_core.scenarios.parameters import KMH
 from lw_core.scene.lattice import RATE
 from lw_editor.document import Selection
 from lw_editor.gauge import Gauge
+from lw_editor.panels.fields import tipped
 from lw_editor.panels.timeline import Lanes
 from lw_editor.theme import ACCENT, FAULT, GOOD, STALE
 from lw_editor.viewport.view import Viewport
@@ -60,8 +61,7 @@ class Plot(QWidget):
         if reading and reading.found.critical and x is not None and abs(event.position().x() - x) <= REACH:
             go_to(self._view, reading.found.critical.time, reading.found.critical.actor)
         else:
-            left = self._lanes.x_of(0)
-            self._view.playback.go_to(round((event.position().x() - left) / (self._lanes.x_of(1) - left)))
+            self._view.playback.go_to(self._lanes.step_at(event.position().x()))
 
     def paintEvent(self, event: QPaintEvent) -> None:
         theme, reading, (title, unit, _) = self._view.look.theme, self._gauge.reading, METRICS[self.plotted]
@@ -109,10 +109,10 @@ class CriticalityStrip(QWidget):
         super().__init__()
         self._view, self._gauge = view, gauge
         self.plot = Plot(view, lanes, gauge)
-        self.collision = _chip("Go to the critical moment")
-        self.chips = {name: _chip(tip) for name, (_, _, tip) in METRICS.items()}
-        self.careful = _chip("Whether R157's careful driver would get through without a collision")
-        self.flags = _chip("Motion that could not happen")
+        self.collision = tipped(QToolButton(), "Go to the critical moment")
+        self.chips = {name: tipped(QToolButton(), tip) for name, (_, _, tip) in METRICS.items()}
+        self.careful = tipped(QToolButton(), "Whether R157's careful driver would get through without a collision")
+        self.flags = tipped(QToolButton(), "Motion that could not happen")
         self.flags.setMenu(QMenu(self.flags))
         self.flags.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
         self.flags.menu().aboutToShow.connect(self._list_flags)
@@ -169,13 +169,6 @@ def go_to(view: Viewport, time: float, actor: int) -> None:
     """The first frame at or after that time, so that a collision is there to be seen."""
     view.playback.go_to(math.ceil(time * RATE - 1e-6))
     view.document.select(Selection.of(actor))
-
-
-def _chip(tip: str) -> QToolButton:
-    chip = QToolButton()
-    chip.setToolTip(tip)
-    chip.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-    return chip
 
 
 def _say(chip: QToolButton, text: str, colour: str = "") -> None:

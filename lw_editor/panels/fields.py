@@ -1,6 +1,7 @@
 """The input fields, labels and buttons that the panels and dialogs share."""
 
 from collections.abc import Mapping
+from typing import TypeVar
 
 from PySide6.QtCore import QLocale, QSignalBlocker, Qt
 from PySide6.QtGui import QAction, QColor, QIcon, QPainter, QPixmap, QValidator, QWheelEvent
@@ -21,6 +22,7 @@ from PySide6.QtWidgets import (
 
 from lw_editor.commands import plain
 
+Widget = TypeVar("Widget", bound=QWidget)
 DENSITIES = {"Any": None, "None": 0.0, "Light": 0.25, "Medium": 0.55, "Dense": 0.9}
 
 
@@ -72,11 +74,16 @@ def choice(options: Mapping[str, object]) -> QComboBox:
     return box
 
 
-def button(action: QAction, text: str = "", *, primary: bool = False) -> QPushButton:
-    widget = QPushButton(text or plain(action.text()))
-    widget.setObjectName("primary" if primary else "")
-    widget.setToolTip(action.toolTip())
+def tipped(widget: Widget, tip: str) -> Widget:
+    """With a tool tip, and with no focus from a click, which leaves the keys with the viewport."""
+    widget.setToolTip(tip)
     widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    return widget
+
+
+def button(action: QAction, text: str = "", *, primary: bool = False) -> QPushButton:
+    widget = tipped(QPushButton(text or plain(action.text())), action.toolTip())
+    widget.setObjectName("primary" if primary else "")
     widget.setEnabled(action.isEnabled())
     widget.clicked.connect(action.trigger)
     action.enabledChanged.connect(widget.setEnabled)
@@ -84,9 +91,7 @@ def button(action: QAction, text: str = "", *, primary: bool = False) -> QPushBu
 
 
 def tick(action: QAction, text: str = "") -> QCheckBox:
-    widget = QCheckBox(text or plain(action.text()))
-    widget.setToolTip(action.toolTip())
-    widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    widget = tipped(QCheckBox(text or plain(action.text())), action.toolTip())
     widget.setChecked(action.isChecked())
     widget.clicked.connect(action.trigger)
     action.toggled.connect(widget.setChecked)

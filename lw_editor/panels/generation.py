@@ -2,13 +2,12 @@
 
 from dataclasses import replace
 
-from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QWidget
 
 from lw_core.scene.scene import MAX_SECONDS, Conditions
 from lw_editor.commands import Actions
 from lw_editor.generator import MAX_SEED, Generator
-from lw_editor.panels.fields import DENSITIES, Number, button, choice, form, row, tick, tool
+from lw_editor.panels.fields import DENSITIES, Number, button, choice, form, row, tick, tipped, tool
 
 
 class GenerationPanel(QWidget):
@@ -21,9 +20,9 @@ class GenerationPanel(QWidget):
         self.seconds.setToolTip("How long the scene is after Regenerate")
         self.further = Number("s", 2, MAX_SECONDS, 0, 10)
         self.further.setValue(20)
-        self.outpaint = QCheckBox("New ground ahead of the ego")
-        self.outpaint.setToolTip("Generate road and traffic wherever the ego drives")
-        self.outpaint.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.outpaint = tipped(
+            QCheckBox("New ground ahead of the ego"), "Generate road and traffic wherever the ego drives"
+        )
         self.traffic, self.pedestrians = choice(DENSITIES), choice(DENSITIES)
         layout = form(self)
         layout.addRow("Seed", row(self.seed, tool(actions["reseed"]), stretch=(1, 0)))

@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 from functools import partial
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QFormLayout, QSizePolicy, QToolButton, QVBoxLayout, QWidget
 
 from lw_core.scenarios.parameters import KMH
@@ -19,7 +19,7 @@ from lw_core.scene.scene import MAX_SECONDS
 from lw_editor.commands import Actions
 from lw_editor.document import Document
 from lw_editor.editing import Editing, selection_name, speed_at
-from lw_editor.panels.fields import Number, button, form, label, row, tick
+from lw_editor.panels.fields import Number, button, form, label, row, tick, tipped
 from lw_editor.theme import icon
 from lw_editor.wording import actor_name, class_name, counted, sentence, shape_state
 
@@ -207,9 +207,7 @@ class Inspector(QWidget):
 
 
 def _remover(tip: str) -> QToolButton:
-    widget = QToolButton()
+    widget = tipped(QToolButton(), tip)
     widget.setIcon(icon("close", "#8f949c"))
-    widget.setToolTip(tip)
     widget.setStyleSheet("QToolButton { padding: 0; }")
-    widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)
     return widget

@@ -11,7 +11,7 @@ from lw_core.scene.lattice import VOXEL
 from lw_core.scene.palette import CALM, PALETTES
 from lw_editor import commands
 from lw_editor.commands import Actions
-from lw_editor.panels.fields import choice, label, row, swatch, tick
+from lw_editor.panels.fields import choice, label, row, swatch, tick, tipped
 from lw_editor.viewport.view import Viewport
 from lw_editor.wording import class_name
 
@@ -32,11 +32,9 @@ class LayersPanel(QWidget):
         self.cut.valueChanged.connect(self._cut)
         self._cut_text = label()
         self._cut_text.setMinimumWidth(self.fontMetrics().horizontalAdvance("0.0 m "))
-        self.legend = {each: QCheckBox(class_name(each)) for each in Label if each != FREE}
+        self.legend = {each: tipped(QCheckBox(class_name(each)), f"Show {each.text}") for each in Label if each != FREE}
         for each, box in self.legend.items():
             box.setChecked(True)
-            box.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-            box.setToolTip(f"Show {each.text}")
             box.clicked.connect(partial(self._show_class, each))
         layout = QVBoxLayout(self)
         layout.setContentsMargins(8, 4, 0, 6)

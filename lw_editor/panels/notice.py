@@ -3,7 +3,6 @@
 from functools import partial
 
 import numpy as np
-from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QHBoxLayout, QLabel, QProgressBar, QPushButton, QSizePolicy, QWidget
 
 from lw_core.scene.lattice import RATE
@@ -11,7 +10,7 @@ from lw_core.scene.scene import Scene
 from lw_editor.commands import Actions
 from lw_editor.document import Document
 from lw_editor.generator import ALTERNATIVES
-from lw_editor.panels.fields import button, label
+from lw_editor.panels.fields import button, label, tipped
 from lw_editor.theme import ACCENT, GOOD, STALE, icon
 from lw_editor.wording import actor_name, counted
 from lw_editor.worker import Worker
@@ -35,15 +34,18 @@ class Notice(QWidget):
         self.text.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.bar = QProgressBar(textVisible=False, maximum=1000)
         self.bar.setFixedWidth(140)
-        self.alternatives = [_plain(str(i + 1), f"Look at alternative {i + 1}") for i in range(ALTERNATIVES)]
+        self.alternatives = [
+            tipped(QPushButton(str(n)), f"Look at alternative {n}") for n in range(1, ALTERNATIVES + 1)
+        ]
         for index, each in enumerate(self.alternatives):
             each.setCheckable(True)
             each.clicked.connect(partial(self._look_at, index))
-        self.take, self.dismiss = _plain("Take", "Keep this one"), _plain("Dismiss", "Keep none  (Esc)")
+        self.take = tipped(QPushButton("Take"), "Keep this one")
+        self.dismiss = tipped(QPushButton("Dismiss"), "Keep none  (Esc)")
         self.take.setObjectName("primary")
         self.take.clicked.connect(document.take_offer)
         self.dismiss.clicked.connect(partial(self._look_at, None))
-        self.cancel = _plain("Cancel", "Stop this job  (Esc)")
+        self.cancel = tipped(QPushButton("Cancel"), "Stop this job  (Esc)")
         self.cancel.clicked.connect(self.cancel_job)
         self.inpaint = button(actions["inpaint"], "Regenerate region", primary=True)
         self.geometries = button(actions["geometries"], "Sample geometries", primary=True)
@@ -116,10 +118,3 @@ class Notice(QWidget):
         self.text.setText(text)
         for control in sorted(self._controls, key=controls.__contains__):
             control.setVisible(control in controls)
-
-
-def _plain(text: str, tip: str) -> QPushButton:
-    widget = QPushButton(text)
-    widget.setToolTip(tip)
-    widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-    return widget

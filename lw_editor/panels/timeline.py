@@ -10,7 +10,7 @@ from lw_core.scene.lattice import RATE
 from lw_core.scene.scene import Scene
 from lw_editor.commands import Actions
 from lw_editor.document import Selection
-from lw_editor.panels.fields import choice, label, tool
+from lw_editor.panels.fields import choice, label, tipped, tool
 from lw_editor.theme import ACCENT, STALE, icon
 from lw_editor.viewport.view import Viewport
 from lw_editor.wording import actor_name
@@ -47,6 +47,9 @@ class Lanes(QAbstractScrollArea):
     def x_of(self, step: float) -> float:
         return self.names_width + step * self._pixels_per_step
 
+    def step_at(self, x: float) -> int:
+        return round((x - self.names_width) / self._pixels_per_step)
+
     @property
     def _pixels_per_step(self) -> float:
         return max(self.viewport().width() - self.names_width - 16, 1) / max(self._scene.steps - 1, 1)
@@ -70,7 +73,7 @@ class Lanes(QAbstractScrollArea):
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         if self._scrubbing:
-            self._view.playback.go_to(round((event.position().x() - self.names_width) / self._pixels_per_step))
+            self._view.playback.go_to(self.step_at(event.position().x()))
 
     def paintEvent(self, event: QPaintEvent) -> None:
         self._picture = self._picture or self._paint_lanes()
@@ -180,10 +183,8 @@ class Timeline(QWidget):
         self.lanes = Lanes(view)
         self.clock = label()
         self.clock.setFixedWidth(self.fontMetrics().horizontalAdvance("0000.0 s of 0000.0 s"))
-        self.speed = choice({f"{speed:g}×": speed for speed in SPEEDS})
+        self.speed = tipped(choice({f"{speed:g}×": speed for speed in SPEEDS}), "Playback speed")
         self.speed.setCurrentIndex(SPEEDS.index(1.0))
-        self.speed.setToolTip("Playback speed")
-        self.speed.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.speed.currentIndexChanged.connect(self._set_speed)
         transport = QHBoxLayout()
         transport.setContentsMargins(6, 2, 6, 0)
