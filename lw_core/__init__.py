@@ -6,6 +6,8 @@ The public names load on first use, so that `import lw_core` is instant and torc
 from importlib import import_module
 from typing import Any
 
+from lw_core.errors import loading_kernels
+
 _PUBLIC = {
     "errors": ("LatentWorldError",),
     "progress": ("Cancelled",),
@@ -48,7 +50,8 @@ __all__ = list(_MODULE_OF)
 def __getattr__(name: str) -> Any:
     if name not in _MODULE_OF:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)
+    with loading_kernels():
+        return getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)
 
 
 def __dir__() -> list[str]:

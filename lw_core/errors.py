@@ -15,3 +15,17 @@ def extra(name: str) -> Iterator[None]:
         yield
     except ModuleNotFoundError as error:
         raise LatentWorldError(f"this needs {error.name}; in the checkout, run: pip install '.[{name}]'") from error
+
+
+@contextmanager
+def loading_kernels() -> Iterator[None]:
+    """Around whatever may import a compiled kernel. numba refuses to define one that it has nowhere to cache."""
+    try:
+        yield
+    except RuntimeError as error:
+        if not str(error).startswith("cannot cache function"):
+            raise
+        raise LatentWorldError(
+            "the compiled kernels cannot be cached, because the installation and ~/.cache are both read-only; "
+            "set NUMBA_CACHE_DIR to a folder that you can write to"
+        ) from error

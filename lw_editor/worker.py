@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, Qt, Signal
 
-from lw_core.errors import LatentWorldError
+from lw_core.errors import LatentWorldError, loading_kernels
 from lw_core.progress import Cancelled, Progress
 
 Result = TypeVar("Result")
@@ -106,7 +106,8 @@ class Worker(QObject):
 
         try:
             progress(0.0, "")
-            job.result = work(progress)
+            with loading_kernels():
+                job.result = work(progress)
         except Cancelled:
             return
         except (LatentWorldError, OSError) as error:

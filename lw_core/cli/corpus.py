@@ -23,4 +23,4 @@ def run(args: argparse.Namespace) -> None:
     with options.progress_bar(log=True) as progress:
         refusals = build_corpus(args.output, args.towns, args.maps, args.seconds, args.seed, args.workers, progress)
     for refusal in refusals:
-        print(f"left out {refusal}", file=sys.stderr)
+        print(f"left out: {refusal}", file=sys.stderr)

@@ -45,9 +45,9 @@ def run(args: argparse.Namespace) -> None:
 
 
 def summary(scene: Scene) -> str:
+    actors = "1 actor" if len(scene.actors) == 1 else f"{len(scene.actors)} actors"
     frames = "1 frame" if scene.steps == 1 else f"{scene.steps} frames ({scene.seconds:g} s)"
-    counts = f"{len(scene.actors)} actors, {scene.latent_count} latents"
-    return f"{scene.name}: {frames}, {counts}, {scene.side}-hand traffic"
+    return f"{scene.name}: {frames}, {actors}, {scene.latent_count} latents, {scene.side}-hand traffic"
 
 
 def _facts(actor: Actor) -> dict[str, Any]:

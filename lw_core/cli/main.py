@@ -3,14 +3,15 @@
 import argparse
 import atexit
 import gc
+import io
 import os
 import re
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from typing import Any, NoReturn
+from typing import Any, NoReturn, cast
 
-from lw_core.errors import LatentWorldError
+from lw_core.errors import LatentWorldError, loading_kernels
 
 COMMANDS = {
     "import": ("import_", "turn an occupancy frame, a sequence, a log or a map into a scene file"),
@@ -49,6 +50,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         # Walking torch's many objects, again and again as it loads and once more on exit, is a quarter of a short job.
         gc.set_threshold(10_000)
         atexit.register(gc.freeze)
+        # A scene is named after its file, in any script, and the terminal's encoding may lack that.
+        cast(io.TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")
     argv = sys.argv[1:] if argv is None else list(argv)
     parser = _Parser(prog="lw", description="Import, edit, animate and export 4D driving scenes.")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
@@ -59,7 +62,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             module.add_arguments(command)
     args = parser.parse_args(argv)
     try:
-        module.run(args)
+        with loading_kernels():
+            module.run(args)
         sys.stdout.flush()
     except LatentWorldError as error:
         print(f"lw {args.command}: {error}", file=sys.stderr)
@@ -67,7 +71,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print(f"lw {args.command}: interrupted", file=sys.stderr)
         return 130
-    except BrokenPipeError:
-        # The reader has seen enough, as `head` does. Python would complain again when it flushes on exit.
+    except OSError as error:
+        # Output that could not be written would fail again when Python flushes it on exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        # A broken pipe's reader has seen enough, as `head` does.
+        if not isinstance(error, BrokenPipeError):
+            print(f"lw {args.command}: {error}", file=sys.stderr)
+            return 1
     return 0

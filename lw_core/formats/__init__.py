@@ -7,7 +7,7 @@ from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
-from lw_core.errors import LatentWorldError, extra
+from lw_core.errors import LatentWorldError, extra, loading_kernels
 from lw_core.formats import lws
 from lw_core.formats.clip import Clip, Decoder, check_rate
 from lw_core.formats.reading import reading
@@ -136,5 +136,5 @@ def export(
 
 
 def _module(name: str) -> ModuleType:
-    with extra("formats"):
+    with extra("formats"), loading_kernels():
         return import_module(f"{__name__}.{name}")

@@ -1,6 +1,8 @@
 import json
+import os
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -138,3 +140,28 @@ def test_light_commands_load_no_heavy_library(lw, line, unwanted):
 def test_every_public_name_exists():
     assert all(getattr(lw_core, name) is not None for name in lw_core.__all__)
     assert not hasattr(lw_core, "nothing")
+
+
+def process(line, stdout=subprocess.PIPE, **environment):
+    command = [sys.executable, "-c", "import sys; from lw_core.cli.main import main; sys.exit(main())", *line.split()]
+    return subprocess.run(command, env=os.environ | environment, stdout=stdout, stderr=subprocess.PIPE, text=True)
+
+
+def test_a_name_that_the_terminal_cannot_show_is_escaped(lw):
+    lw_core.save(replace(street(), name="路口"), "a.lws")
+    done = process("info a.lws", PYTHONIOENCODING="cp1252")
+    assert done.returncode == 0 and done.stdout.startswith(r"\u8def\u53e3: 11 frames")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+def test_output_to_a_full_disk_is_refused_in_one_line(lw):
+    with open("/dev/full", "w") as full:
+        done = process("info street.lws --json", stdout=full)
+    assert (done.returncode, done.stderr) == (1, "lw info: [Errno 28] No space left on device\n")
+
+
+@pytest.mark.parametrize("line", ["info frame.npz", "report street.lws", "export street.lws --format gif -o a.gif"])
+def test_kernels_with_nowhere_to_be_cached_say_what_to_set(lw, line):
+    # Permissions do not stop root, so numba is told to try only the folder that is not named.
+    done = process(line, NUMBA_CACHE_LOCATOR_CLASSES="UserProvidedCacheLocator", NUMBA_CACHE_DIR="")
+    assert done.returncode == 1 and "set NUMBA_CACHE_DIR" in done.stderr and done.stderr.count("\n") == 1
