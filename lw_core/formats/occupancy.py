@@ -70,9 +70,8 @@ def _listing(path: Path, request: Request) -> Listing:
     elif frame_files(path, ".label"):
         listing = sequences.numbered_labels(path, request)
     else:
-        return sequences.annotated(
-            path.resolve().parent.parent / ANNOTATIONS, replace(request, scene=path.resolve().name)
-        )
+        folder = path.resolve()
+        listing = sequences.annotated(folder.parent.parent / ANNOTATIONS, replace(request, scene=folder.name))
     request.chosen_scene([listing.name], path)
     return listing
 

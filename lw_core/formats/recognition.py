@@ -91,7 +91,8 @@ def _json(path: Path, head: bytes) -> tuple[str, Path]:
     if re.search(rb'"(scene_infos|train_split|val_split)"', head):
         return "occupancy", path
     if re.search(rb'"(drivable_areas|lane_segments|pedestrian_crossings)"', head):
-        return _folder(path.parent.parent if path.parent.name == "map" else path.parent)
+        folder = path.absolute().parent
+        return _folder(folder.parent if folder.name == "map" else folder)
     if b'"generator": "LatentWorld' in head and (path.parent / ANNOTATIONS).is_file():
         return _folder(path.parent)
     return "gpudrive", path

@@ -43,6 +43,8 @@ class Listing:
 
 def annotated(path: Path, request: Request) -> Listing:
     """A scene of Occ3D's annotations.json. Its folders are named by hashes, so only the timestamps give the order."""
+    if request.rate is not None:
+        raise LatentWorldError(f"the option 'rate' does not apply to {path}, which has its own timestamps")
     annotations = read_json(path, MAX_ANNOTATIONS)
     name, notes = request.chosen_scene(list(annotations["scene_infos"]), path)
     infos = sorted(annotations["scene_infos"][name].values(), key=lambda info: int(info["timestamp"]))

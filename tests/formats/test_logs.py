@@ -81,6 +81,12 @@ def test_a_scenario_without_its_map_names_it(tmp_path):
         formats.load(path)
 
 
+def test_a_sensor_log_opens_by_its_map_from_within_the_maps_folder(tmp_path, monkeypatch):
+    by_hand.argoverse_sensor(tmp_path)
+    monkeypatch.chdir(tmp_path / "map")
+    assert list(formats.load("log_map_archive_a.json").actors) == [0, 42]
+
+
 def recorded_states(path):
     """Time, x, y and yaw of every valid state, read without the importer."""
     if path.suffix == ".json":

@@ -227,9 +227,11 @@ def test_a_bad_file_is_refused_with_its_cause(write, cause, tmp_path):
 
 def test_a_sequence_says_what_it_lacks_and_stays_in_its_folder(tmp_path):
     formats.export(street(3), "occ3d", tmp_path)
-    for wish, cause in (({"scene": "x"}, "it has street"), ({"frame": 3}, "frames are 0 to 2")):
-        with pytest.raises(LatentWorldError, match=cause):
-            formats.load(tmp_path, **wish)
+    wishes = ({"scene": "x"}, "it has street"), ({"frame": 3}, "frames are 0 to 2"), ({"rate": 2}, "own timestamps")
+    for wish, cause in wishes:
+        for source in (tmp_path, tmp_path / "gts/street"):
+            with pytest.raises(LatentWorldError, match=cause):
+                formats.load(source, **wish)
     (tmp_path / "gts/street/00000002/labels.npz").unlink()
     with pytest.raises(LatentWorldError, match=r"00000002.*No such file"):
         formats.load(tmp_path)
