@@ -14,6 +14,7 @@ import pytest
 
 import lw_core
 from lw_core import LatentWorldError
+from lw_core.assets import weights_folder
 from lw_core.cli.main import main
 from lw_core.scenarios.sweeps.plan import read_plan
 from lw_core.scene.classes import Label
@@ -54,7 +55,7 @@ def file(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def results(file):
-    return lw_core.sweep(file, workers=1)
+    return lw_core.sweep(file, workers=1, weights=str(weights_folder()))
 
 
 def test_a_sweep_judges_each_case_and_goes_on_past_those_that_cannot_run(results):

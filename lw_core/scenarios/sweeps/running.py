@@ -31,14 +31,14 @@ def sweep(
     ego: str | None = None,
     workers: int | None = None,
     ray: str | None = None,
-    weights: Path | None = None,
+    weights: str | Path | None = None,
     progress: Progress = silent,
 ) -> Results:
     """Run the cases of a sweep file that `out` does not hold yet, and write its CSV and its report there.
 
     The workers are new processes, so a script that calls this needs its `if __name__ == "__main__":`.
     """
-    path = Path(path)
+    path, weights = Path(path), Path(weights).resolve() if weights else None
     plan, out = read_plan(path, ego), Path(out) if out else path.with_name(f"{path.stem}-results")
     sources = sorted(weights_folder(weights).glob("*.safetensors"))
     if plan.ego not in BUILT_IN:
@@ -49,7 +49,7 @@ def sweep(
         fingerprint = plan.fingerprint(sources)
     try:
         with places.cluster(ray) if ray else places.local(workers) as pool, open_journal(out, fingerprint) as journal:
-            for row, scene in _finished(plan, out, journal, pool, weights and weights.resolve(), progress):
+            for row, scene in _finished(plan, out, journal, pool, weights, progress):
                 if scene:
                     _write(out / "cases" / case_name(row["case"]), scene)
                 journal.add(row)
