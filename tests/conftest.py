@@ -18,7 +18,7 @@ from lw_core.training.corpus.build import make_town
 
 
 def pytest_addoption(parser):
-    parser.addoption("--long", action="store_true", help="run tests/robustness in full, and print its figures")
+    parser.addoption("--long", action="store_true", help="add the slow tests, and run tests/robustness in full")
 
 
 @pytest.fixture

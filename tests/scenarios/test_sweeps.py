@@ -34,7 +34,7 @@ seconds = 4
 min_distance = 0.5
 """
 LW = [sys.executable, "-c", "import sys; from lw_core.cli.main import main; sys.exit(main())"]
-slow = pytest.mark.skipif(not os.environ.get("LW_SLOW_TESTS"), reason="starts many processes; set LW_SLOW_TESTS=1")
+slow = pytest.mark.skipif("not config.getoption('--long')", reason="starts many processes; use --long")
 
 
 def rows(folder):
@@ -103,6 +103,16 @@ def test_another_sweeps_folder_and_a_users_folder_are_left_alone(file, results):
         lw_core.sweep(file, ego="replay")
     with pytest.raises(LatentWorldError, match="not a sweep's folder"):
         lw_core.sweep(file, file.parent)
+
+
+def test_a_scenes_folder_that_has_changed_is_another_sweep(tmp_path):
+    (tmp_path / "s.toml").write_text('template = "stopped-car"\nscenes = ["drive"]')
+    lw_core.export(road("street"), "occ3d", tmp_path / "drive")
+    plan = read_plan(tmp_path / "s.toml")
+    before = plan.fingerprint([])
+    assert plan.fingerprint([]) == before
+    lw_core.export(road("motorway"), "occ3d", tmp_path / "drive")
+    assert plan.fingerprint([]) != before
 
 
 @pytest.mark.parametrize(

@@ -76,8 +76,16 @@ class Plan:
         """Of all that decides a case's result, with those files. The name and the limits are no part of it."""
         digest = hashlib.sha256(repr((self.template, self.ego, self.seeds, self.ranges)).encode())
         for part in (*self.scenes, *sources):
-            digest.update(part.read_bytes() if isinstance(part, Path) and part.is_file() else repr(part).encode())
+            digest.update(_content(part) if isinstance(part, Path) else repr(part).encode())
         return digest.hexdigest()
+
+
+def _content(path: Path) -> bytes:
+    """A folder can be a whole dataset, so its files' sizes and times stand for their bytes."""
+    if path.is_file():
+        return path.read_bytes()
+    files = {str(file.relative_to(path)): file.stat() for file in sorted(path.rglob("*")) if file.is_file()}
+    return repr([(name, stat.st_size, stat.st_mtime_ns) for name, stat in files.items()]).encode()
 
 
 def read_plan(path: Path, ego: str | None = None) -> Plan:
