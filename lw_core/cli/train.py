@@ -13,7 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("stages", nargs="*", metavar="STAGE", help="of vae, features, bodies, layout, traffic and motion (all)")
     add("--data", type=Path, metavar="FOLDER", help="your own frames, drives and logs: anything that 'lw import' reads")
     add("--corpus", type=Path, metavar="FOLDER", help="from 'lw corpus' (corpus); --data alone uses none")
-    add("--steps", type=options.count, metavar="N", help="for each stage (as many as the shipped weights had)")
+    add("--steps", type=options.count, metavar="N", help="for each stage (about as many as the shipped weights had)")
     add("--fine-tune", action="store_true", help="start from the bundled weights, or from those of --weights")
     options.add_weights(parser)
     add("--device", choices=("cpu", "cuda", "mps"), help="(the best that there is)")

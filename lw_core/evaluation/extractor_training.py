@@ -21,7 +21,7 @@ from lw_core.models.weights import save_network
 from lw_core.progress import silent
 from lw_core.training.loop import Run, fit
 
-BATCH, RATE = 48, 4e-3
+SCENES, UPDATES, BATCH, RATE = 200, 800, 48, 4e-3
 
 
 class Autoencoder(nn.Module):
@@ -39,10 +39,10 @@ class Autoencoder(nn.Module):
         return x
 
 
-def train_extractors(corpus: Path, folder: Path, scenes: int = 200, steps: int = 800) -> None:
+def train_extractors(corpus: Path, folder: Path) -> None:
     rng, run = np.random.default_rng(0), Run(corpus, folder, torch.device("cpu"), silent)
     folder.mkdir(parents=True, exist_ok=True)
-    towns = town_scenes(corpus, "train", scenes, steps=STEPS["4D"][-1] + 1, cells=WIDE)
+    towns = town_scenes(corpus, "train", SCENES, steps=STEPS["4D"][-1] + 1, cells=WIDE)
     bank = np.concatenate([some for town in towns for some in crops(grids(town, STEPS["4D"]), 8, rng).values()])
     torch.manual_seed(0)
     encoders = new_encoders()
@@ -52,7 +52,7 @@ def train_extractors(corpus: Path, folder: Path, scenes: int = 200, steps: int =
         own = bank[:, : len(STEPS[kind])]
         share = channels(own[rng.integers(len(own), size=500)], view).mean((0, 1, 2))
         network = Autoencoder(encoder, len(share))
-        fit(name, network, partial(_loss, network, own, view, (share + 2e-3).rsqrt()), steps, RATE, run)
+        fit(name, network, partial(_loss, network, own, view, (share + 2e-3).rsqrt()), UPDATES, RATE, run)
     save_network(encoders, folder, EXTRACTORS.stem)
 
 

@@ -15,16 +15,17 @@ from lw_core.scene.classes import ROAD
 from lw_core.scene.lattice import RATE
 from lw_core.scene.scene import Scene
 
+METRES = 5000.0
 LEG = 30.0
 """Seconds generated at a time."""
 STUCK = 20.0
 """A drive has failed if the ego covers fewer metres in a minute."""
 
 
-def long_drives(seeds: Iterable[int], models: Models, kilometres: float = 5.0) -> Tables:
+def long_drives(seeds: Iterable[int], models: Models) -> Tables:
     drives, ends = {}, defaultdict(list)
     for seed in seeds:
-        drives[f"seed {seed}"], stretches = _long_drive(seed, kilometres, models)
+        drives[f"seed {seed}"], stretches = _long_drive(seed, models)
         for name, figures in stretches.items():
             ends[name].append(figures)
     means = {
@@ -33,10 +34,10 @@ def long_drives(seeds: Iterable[int], models: Models, kilometres: float = 5.0) -
     return {"Each drive": transposed(drives), "Their means": transposed(means)}
 
 
-def _long_drive(seed: int, kilometres: float, models: Models) -> tuple[dict[str, float], Table]:
+def _long_drive(seed: int, models: Models) -> tuple[dict[str, float], Table]:
     scene = generate(seed, models=models)
     clock, odometer = [0.0], [0.0]
-    while odometer[-1] < 1000 * kilometres and (len(odometer) < 3 or odometer[-1] - odometer[-3] > STUCK):
+    while odometer[-1] < METRES and (len(odometer) < 3 or odometer[-1] - odometer[-3] > STUCK):
         start = time.perf_counter()
         scene = animate(scene, LEG, seed=seed, keep=scene.steps - 1, models=models)
         clock.append(clock[-1] + time.perf_counter() - start)

@@ -5,11 +5,11 @@ from dataclasses import replace
 from lw_core.errors import LatentWorldError
 from lw_core.generation.codec import adopted
 from lw_core.generation.loading import load_models, random
+from lw_core.generation.manners import STRATA
 from lw_core.generation.outpainting import next_window, outpainted
 from lw_core.generation.rollout import Rollout
 from lw_core.models.weights import Models
 from lw_core.progress import Progress, silent, within
-from lw_core.scene.latents import Origin
 from lw_core.scene.lattice import RATE
 from lw_core.scene.scene import MAX_SECONDS, Scene
 from lw_core.scene.track import Track
@@ -35,7 +35,7 @@ def animate(
         raise LatentWorldError(f"the scene has {scene.seconds:g} s of motion, so {keep / RATE:g} s cannot be kept")
     if not 0 < seconds <= MAX_SECONDS - keep / RATE:
         raise LatentWorldError(f"motion must last more than 0 s, and a scene at most {MAX_SECONDS} s")
-    if (scene.background.latents.origin == Origin.PENDING).any():
+    if scene.background.pending:
         raise LatentWorldError("part of the scene is still a layout; regenerate its geometry first")
     models = models or load_models()
     rollout = Rollout(adopted(scene, models), keep, seed, models, repair)
@@ -65,9 +65,9 @@ def futures(
     others = [replace(other, intent=replace(other.intent, pinned=True)) for other in scene.actors.values()] * moving
     scene = scene.with_actors(*others, replace(actor, intent=replace(actor.intent, pinned=False, parked=False)))
     seconds = (scene.steps - 1 - keep) / RATE if moving else 8.0
-    tracks = []
-    for number, own in enumerate(random(seed, "motion").integers(2**62, size=count).tolist()):
+    tracks, first = [], 1 + STRATA * int(random(seed, "motion").integers(2**59))
+    for number in range(count):
         report = within(progress, number / count, (number + 1) / count)
-        run = animate(scene, seconds, seed=own, keep=keep, outpaint=False, models=models, progress=report)
+        run = animate(scene, seconds, seed=first + number, keep=keep, outpaint=False, models=models, progress=report)
         tracks.append(run.actors[actor_id].track)
     return tracks

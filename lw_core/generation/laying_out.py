@@ -24,7 +24,8 @@ TRIES, GROWING_TRIES = 5, 3
 """Layouts sampled for a window at most. The first without a fault is taken, or else the one with the least."""
 GUIDED_SHIFT = 2.2
 """Where a guide settles the roads, more of the steps go to the details."""
-TEMPERATURE = 0.85
+TEMPERATURE = layout.by_channel(ground=0.85, standing=1.05)
+"""Of the noise. Quiet noise gives clean roads, but in so few steps it would also lose half the trees."""
 
 
 def new_layout(
@@ -102,7 +103,7 @@ def _sample(
         return torch.lerp(clean, pull[0], pull[1]) if pull and t[0] < UNTIL else clean
 
     with mixed_precision(models.device):
-        noise = TEMPERATURE * flow.noise(rng, (1, *given.shape), models.device)
+        noise = flow.noise(rng, (1, *given.shape), models.device) * tensor(TEMPERATURE, models)
         return flow.sample(denoise, noise, steps, GUIDED_SHIFT if guide else layout.SHIFT)[0].cpu().numpy()
 
 

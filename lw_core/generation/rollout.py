@@ -10,6 +10,7 @@ from lw_core.errors import LatentWorldError
 from lw_core.generation import planning
 from lw_core.generation.history import STANDING, kinematics
 from lw_core.generation.loading import random
+from lw_core.generation.manners import manner
 from lw_core.generation.roads import REACH, Roads
 from lw_core.generation.route import goal_on, route
 from lw_core.generation.steering import HORIZON
@@ -24,6 +25,7 @@ from lw_core.scene.scene import Scene
 from lw_core.scene.track import Track, turned, wrap
 
 REPLAN = 5
+SPREAD = 1.0
 TEMPERATURE, MEMORY = 0.8, 0.75
 """The spread of a plan's noise, and how much of the chosen noise an actor carries into its next plan."""
 AS_RECORDED = 8 * RATE
@@ -303,8 +305,8 @@ class Rollout:
     def _noise(self, mover: Mover) -> np.ndarray:
         noise = mover.rng.standard_normal((planning.SAMPLES, motion.PLAN))
         noise[0] = MEMORY * mover.noise + np.sqrt(1 - MEMORY**2) * noise[0]
-        if mover.state[RECORDED] and self._seed == 0:
-            noise[0] = 0
+        if mover.state[RECORDED]:
+            noise[0] = SPREAD * manner(self._seed, mover.actor.id)
         return noise
 
     def _move(self, mover: Mover, move: np.ndarray, ground: np.ndarray, leaves: bool) -> None:

@@ -76,6 +76,11 @@ def mirrored(cells: np.ndarray) -> np.ndarray:
     return cells[:, ::-1] * np.array([1, 1, -1, 1] * SLOTS + [1, -1], np.float32)
 
 
+def by_channel(ground: float, standing: float) -> np.ndarray:
+    """(CHANNELS,) with one value for the ground and its flow, and another for what stands on it."""
+    return np.repeat([ground, standing, ground], [4 * _FLAT, 4 * (SLOTS - _FLAT), 2])
+
+
 def style(road: str | None, centred: bool) -> np.ndarray:
     """(STYLES,). `centred` asks for a lane through the window's middle that runs along +x."""
     return np.array([*(kind == road for kind in ROAD_KINDS), centred], np.float32)

@@ -28,12 +28,12 @@ class Stage:
 
 
 STAGES = {
-    "vae": Stage(vae.objective, 7_500, 2e-3),
-    "features": Stage(features.background_objective, 5_000, 3e-3),
-    "bodies": Stage(features.body_objective, 3_000, 3e-3),
+    "vae": Stage(vae.objective, 19_500, 2e-3),
+    "features": Stage(features.background_objective, 9_500, 3e-3),
+    "bodies": Stage(features.body_objective, 6_000, 3e-3),
     "layout": Stage(layout.background_objective, 20_000, 3e-3),
     "traffic": Stage(layout.traffic_objective, 9_000, 4e-3),
-    "motion": Stage(motion.objective, 13_000, 1.5e-3),
+    "motion": Stage(motion.objective, 30_000, 1.5e-3),
 }
 
 
