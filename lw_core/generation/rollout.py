@@ -25,7 +25,6 @@ from lw_core.scene.scene import Scene
 from lw_core.scene.track import Track, turned, wrap
 
 REPLAN = 5
-SPREAD = 1.0
 TEMPERATURE, MEMORY = 0.8, 0.75
 """The spread of a plan's noise, and how much of the chosen noise an actor carries into its next plan."""
 AS_RECORDED = 8 * RATE
@@ -306,7 +305,7 @@ class Rollout:
         noise = mover.rng.standard_normal((planning.SAMPLES, motion.PLAN))
         noise[0] = MEMORY * mover.noise + np.sqrt(1 - MEMORY**2) * noise[0]
         if mover.state[RECORDED]:
-            noise[0] = SPREAD * manner(self._seed, mover.actor.id)
+            noise[0] = manner(self._seed, mover.actor.id)
         return noise
 
     def _move(self, mover: Mover, move: np.ndarray, ground: np.ndarray, leaves: bool) -> None:
