@@ -73,7 +73,7 @@ def numbered_archives(folder: Path, request: Request) -> Listing:
     rate = request.rate or (2.0 if poses[0] is not None and len(paths) <= 41 else 10.0)
     notes = [f"The source has no clock; {rate:g} Hz was assumed."] * (len(paths) > 1 and not request.rate)
     entries = [
-        Entry(path, number / rate, None if pose is None else pose.astype(float).reshape(4, 4))
+        Entry(path, number / rate, None if pose is None else pose.astype(float, casting="same_kind").reshape(4, 4))
         for number, (path, pose) in enumerate(zip(paths, poses, strict=True))
     ]
     return Listing(folder.resolve().name, entries, notes)

@@ -56,7 +56,7 @@ def jobs(monkeypatch):
 
 
 def threads():
-    """By name, less those of Qt's pool, which has one for each core at most and ends them once they are idle."""
+    """The system's threads of this process, by name, so that a failure says whose they are."""
     own = {str(thread.native_id): thread.name for thread in threading.enumerate()}
     names = [own.get(task.name) or (task / "comm").read_text().strip() for task in Path("/proc/self/task").iterdir()]
     return Counter(names)
