@@ -24,7 +24,7 @@ from lw_core.scene.track import Pose, Track, wrap
 from lw_core.voxels.ground import surface
 
 STEPS = 8
-SPREAD = np.r_[np.ones(10), np.full(traffic.CHANNELS - 10, 1.1)]
+SPREAD = np.r_[np.ones(10), np.full(traffic.CHANNELS - 10, 1.25)]
 """Of each channel's noise. So few steps favour the commonest class, and louder noise for the classes evens that."""
 CLEARANCE = 0.45
 """Just over a voxel, so that neighbours stay apart in the grid too."""
