@@ -14,7 +14,7 @@ from lw_core.evaluation.paper import PAPER
 from lw_core.evaluation.tables import Table, Tables, transposed
 
 RESULTS, REPORT = "results.json", "report.html"
-_COUNTS = ("cases", "actors", "moving vehicles", "vehicles", "sightings", "latents")
+_UNPLOTTED = ("cases", "actors", "moving vehicles", "vehicles", "sightings", "latents", "way from floor to control %")
 _ACROSS = 4
 
 
@@ -53,8 +53,8 @@ def _text(value: float) -> str:
 
 def _plot(table: Table, by_row: bool) -> str:
     """A data URL of bars: a panel for each column or, `by_row`, for each row, so that a panel has one unit."""
-    panels = {name: bars for name, bars in (table if by_row else transposed(table)).items() if name not in _COUNTS}
-    names = list(dict.fromkeys(name for bars in panels.values() for name in bars if name not in _COUNTS))
+    panels = {name: bars for name, bars in (table if by_row else transposed(table)).items() if name not in _UNPLOTTED}
+    names = list(dict.fromkeys(name for bars in panels.values() for name in bars if name not in _UNPLOTTED))
     across, down = min(len(panels), _ACROSS) or 1, math.ceil(len(panels) / _ACROSS) or 1
     figure = Figure((2 + 2.6 * across, down * (0.7 + 0.22 * len(names))), layout="constrained")
     for number, (title, bars) in enumerate(panels.items()):

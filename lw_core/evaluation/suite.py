@@ -69,7 +69,8 @@ def _mmd(m: Material) -> Tables:
         for view in VIEWS:
             table = tables[f"{kind}, {view}"] = discrepancy.by_class(reference, features, view)
             for row in table.values():
-                row["way from floor to control %"] = 100 * (row["generated"] - row[FLOOR]) / (row[CONTROL] - row[FLOOR])
+                way = row[CONTROL] - row[FLOOR]
+                row["way from floor to control %"] = 100 * (row["generated"] - row[FLOOR]) / way if way > 0 else np.nan
         if yours:
             tables[f"{kind}, against your sequences"] = discrepancy.by_view(
                 yours, {"training towns": reference, **features}
