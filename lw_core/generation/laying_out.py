@@ -10,7 +10,7 @@ from torch import Tensor
 from lw_core.generation.level import Level, columns_of
 from lw_core.generation.loading import tensor
 from lw_core.generation.road_graph import RoadGraph
-from lw_core.generation.road_guide import UNTIL, Guide, road_guide
+from lw_core.generation.road_guide import Guide, road_guide
 from lw_core.models import flow, layout
 from lw_core.models.layers import mixed_precision
 from lw_core.models.weights import Models
@@ -20,8 +20,10 @@ from lw_core.scene.lattice import cell_index
 from lw_core.scene.scene import Side
 
 STEPS, GROWING_STEPS = 10, 7
-TRIES, GROWING_TRIES = 5, 3
+TRIES = 5
 """Layouts sampled for a window at most. The first without a fault is taken, or else the one with the least."""
+GUIDED_UNTIL = (0.3, 0.3, 0.6, 0.6)
+"""The same for a window that grows, with the flow time for which each try is guided: longer once a road is lost."""
 GUIDED_SHIFT = 2.2
 """Where a guide settles the roads, more of the steps go to the details."""
 TEMPERATURE = layout.by_channel(ground=0.85, standing=1.05)
@@ -64,8 +66,8 @@ def grown_layout(
     home, flip = cell_index([0.0, 0.0]) - level.first, np.s_[:, :: -1 if side == "left" else 1]
     if side == "left":
         home[1] = level.shape[1] - 1 - home[1]
-    for _ in range(GROWING_TRIES):
-        guide = road_guide(_as_right_hand(given, side), known[flip], home, rng) if standing is None else None
+    for until in GUIDED_UNTIL:
+        guide = road_guide(_as_right_hand(given, side), known[flip], home, until, rng) if standing is None else None
         style = layout.style(guide.kind if guide else None, centred=False)
         sampled = _sample(
             _as_right_hand(given, side), known[flip], style, guide, GROWING_STEPS if guide else STEPS, rng, models
@@ -100,7 +102,7 @@ def _sample(
 
     def denoise(x: Tensor, t: Tensor) -> Tensor:
         clean = models.layout(x, t, *inputs).float()
-        return torch.lerp(clean, pull[0], pull[1]) if pull and t[0] < UNTIL else clean
+        return torch.lerp(clean, pull[0], pull[1]) if guide and t[0] < guide.until else clean
 
     with mixed_precision(models.device):
         noise = flow.noise(rng, (1, *given.shape), models.device) * tensor(TEMPERATURE, models)

@@ -13,8 +13,6 @@ from lw_core.models import layout
 from lw_core.scene.classes import ROAD, Label
 from lw_core.scene.track import turned, wrap
 
-UNTIL = 0.3
-"""The flow time at which guidance ends. What follows is the network's alone."""
 STREET_WIDTHS, MOTORWAY_WIDTHS = (2.7, 4.7), (6.0, 9.5)
 """A road outside its range, not counting a median, is eased back into it."""
 JUNCTION_SHARE = 0.35
@@ -27,6 +25,8 @@ _EIGHT = np.ones((3, 3))
 class Guide(NamedTuple):
     target: np.ndarray  # (X, Y, layout.CHANNELS)
     weight: np.ndarray  # the same shape: how far each prediction is moved to the target
+    until: float
+    """The flow time at which guidance ends. What follows is the network's alone."""
     kind: str | None
     """The kind of road to ask for."""
 
@@ -49,7 +49,7 @@ class _Section(NamedTuple):
     """How far behind `start` it begins, to cover a slanting edge."""
 
 
-def road_guide(given: np.ndarray, known: np.ndarray, home: np.ndarray, rng: np.random.Generator) -> Guide:
+def road_guide(given: np.ndarray, known: np.ndarray, home: np.ndarray, until: float, rng: np.random.Generator) -> Guide:
     """For the cells `given`, which are real where they are `known`. `home` is the cell where the scene began."""
     road = known & (given[..., _ROAD] > 0.45 * layout.FULL[ROAD])
     front = road & ndimage.binary_dilation(~known)
@@ -94,7 +94,7 @@ def road_guide(given: np.ndarray, known: np.ndarray, home: np.ndarray, rng: np.r
     pull = np.where(cover > 0.5, 0.8, np.where(free, 0, 0.7)) * ~known * known.any()
     weight[..., [_ROAD, -2, -1]], weight[..., _SIDEWALK] = pull[..., None], 0.6 * pull
     weight[free, -2:] = 0
-    return Guide(target, weight, kind)
+    return Guide(target, weight, until, kind)
 
 
 def _covered(across: np.ndarray, half: np.ndarray | float) -> np.ndarray:

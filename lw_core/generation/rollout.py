@@ -15,7 +15,7 @@ from lw_core.generation.roads import REACH, Roads
 from lw_core.generation.route import goal_on, route
 from lw_core.generation.steering import HORIZON
 from lw_core.models import motion, outlook
-from lw_core.models.outlook import ACCELERATION, FIXED, LATER_X, RECORDED, SPEED, TURN_RATE, WAITED, YAW
+from lw_core.models.outlook import ACCELERATION, FIXED, LATER_X, RECORDED, SPEED, TURN_RATE, WAITED, WALKS, YAW
 from lw_core.models.weights import Models
 from lw_core.scene.actor import EGO, Actor, Intent
 from lw_core.scene.boxes import separation
@@ -59,6 +59,14 @@ class Mover:
 
     def scripted(self, step: int) -> bool:
         return self.actor.intent.pinned and step + 1 < self.actor.track.stop
+
+    @property
+    def parked_on_new_ground(self) -> bool:
+        """It came with outpainting, and nobody asked it to stay."""
+        return self.parked and self.start > 0 and self.actor.label not in PROPS and self.actor.intent == Intent()
+
+    def unpark(self, step: int) -> None:
+        self.poses, self.parked, self.state[FIXED] = [self.standing_until(step + 1)], False, 0
 
     def standing_until(self, stop: int) -> np.ndarray:
         poses = np.concatenate(self.poses)
@@ -126,6 +134,7 @@ class Rollout:
         steps = min(steps, REPLAN, *(a.track.start - self.step for a in self._waiting if a.track.start > self.step))
         if retire:
             self._leave_behind()
+            self._make_way()
         everyone = list(self.movers.values())
         mapped = self._roads.columns(np.array([m.state[:2] for m in everyone]))[1]
         near = [m for m, on_map in zip(everyone, mapped, strict=True) if on_map or not m.parked or m.actor.id == EGO]
@@ -168,10 +177,20 @@ class Rollout:
     def _leave_behind(self) -> None:
         """End the parked vehicles that came with new ground, or a drive's size would grow as its length squared."""
         ego = self.movers[EGO].state[:2]
-        for mover in [m for m in self.movers.values() if m.parked and m.start > 0 and m.actor.label not in PROPS]:
-            if math.dist(mover.state[:2], ego) > LEFT_BEHIND and mover.actor.intent == Intent():
-                mover.poses, mover.parked = [mover.standing_until(self.step + 1)], False
+        for mover in [m for m in self.movers.values() if m.parked_on_new_ground]:
+            if math.dist(mover.state[:2], ego) > LEFT_BEHIND:
+                mover.unpark(self.step)
                 self._done.append(self.movers.pop(mover.actor.id))
+
+    def _make_way(self) -> None:
+        """Such a vehicle drives off once another is stuck close behind it, since nobody can reverse."""
+        everyone = list(self.movers.values())
+        states = np.array([mover.state for mover in everyone])
+        stuck = np.flatnonzero((states[:, WAITED] > planning.PATIENCE) & (states[:, WALKS] == 0))
+        gap, in_line = planning.ahead_of(states, stuck, 0.5)
+        for row in np.flatnonzero((in_line & (gap < 6)).any(0)):
+            if everyone[row].parked_on_new_ground:
+                everyone[row].unpark(self.step)
 
     def _roads_under_everyone(self, scene: Scene, centre: np.ndarray) -> Roads:
         places = [mover.state[:2] for mover in self.movers.values() if not mover.parked]

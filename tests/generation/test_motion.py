@@ -163,3 +163,15 @@ def test_a_car_far_from_the_ego_follows_its_road(lane):
     scene = going(lane.with_actors(replace(lane.ego, track=Track(poses))), parked=True)
     far = run(going(lw_core.insert(scene, "car", -30, 0, -0.2), 1, speed=8)).actors[1]
     assert far.track.poses[-1, 0] > 0 and np.abs(far.track.poses[:, 1]).max() < 1.6
+
+
+@pytest.mark.parametrize("asked_to_stay", [False, True])
+def test_a_car_parked_on_new_ground_makes_way_for_one_that_is_stuck_behind_it(lane, asked_to_stay):
+    scene = lw_core.insert(going(lane, speed=0), "car", -24.8, 0)
+    car = replace(scene.actors[1], track=Track.standing(scene.actors[1].first_pose, 20, 1), stale=False)
+    ego = replace(scene.ego, track=Track.standing(scene.ego.first_pose, 21))
+    car = replace(car, intent=Intent(parked=asked_to_stay))
+    scene = replace(scene.with_actors(ego, car), steps=21, stale_from=None, seeds={"motion": 0})
+    track = lw_core.animate(scene, 10, keep=20).actors[1].track
+    assert track.start == 1 and (track.poses[-1, 0] > -20) != asked_to_stay
+    assert np.abs(np.diff(track.poses[:, 0])).max() < 2
