@@ -21,7 +21,8 @@ from lw_editor.viewport.cloud import Cloud
 from lw_editor.viewport.frame import Frame
 from lw_editor.viewport.meshes import Mesh
 
-BUILD_SECONDS = 0.004
+BUILD_SECONDS, BUILD_SHARE = (0.004, 0.025), 0.35
+"""A frame's least and most ration. Between them it is that share of the time since an unfinished frame."""
 DOT_PIXELS = 7
 
 _HAZE = """//VTK::PositionVC::Impl
@@ -48,6 +49,7 @@ class _Wanted:
 class Stage:
     def __init__(self) -> None:
         self.renderer = vtkRenderer()
+        self._unfinished_at = np.inf
         self._props: dict[Hashable, tuple[object, vtkActor]] = {}
         self._surfaces, self._dots = _shader(_HAZE), _shader(_HAZE + _IN_FRONT)
         self._dots.AddFragmentShaderReplacement("//VTK::Color::Impl", True, _ROUND, False)
@@ -55,7 +57,8 @@ class Stage:
     def show(self, frame: Frame, cloud: Cloud | None, pixel_ratio: float) -> bool:
         """Bring the props up to date as far as time allows. True when nothing is left to do."""
         self._aim(frame.camera, frame.look.theme.sky)
-        deadline, complete, used = time.thread_time() + BUILD_SECONDS, True, set()
+        ration = np.clip(BUILD_SHARE * (time.monotonic() - self._unfinished_at), *BUILD_SECONDS)
+        deadline, complete, used = time.thread_time() + ration, True, set()
         built = False
         for wanted in _wanted(frame, cloud):
             used.add(wanted.slot)
@@ -69,6 +72,7 @@ class Stage:
                 prop.GetUserMatrix().DeepCopy(wanted.matrix.ravel().tolist())
         for slot in self._props.keys() - used:
             self.renderer.RemoveActor(self._props.pop(slot)[1])
+        self._unfinished_at = np.inf if complete else time.monotonic()
         return complete
 
     def _build(self, wanted: _Wanted, pixel_ratio: float) -> vtkActor:
