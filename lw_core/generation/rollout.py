@@ -54,6 +54,7 @@ class Mover:
     clearance: float = np.nan
     """The height of the box's centre above the ground."""
     noise: np.ndarray = field(default_factory=lambda: np.zeros(motion.PLAN))
+    manner: np.ndarray | None = None
     stood: bool = False
     """It was recorded at a standstill, so it is either parked or waiting."""
 
@@ -249,6 +250,7 @@ class Rollout:
         rng = random(self._seed, "motion", actor.id)
         mover = Mover(actor, self.step + 1 - len(past), [past], state, rng, intent.goal, parked)
         mover.noise = rng.standard_normal(motion.PLAN)
+        mover.manner = manner(self._seed, actor.id) if state[RECORDED] else None
         if state[RECORDED] and not parked and max(state[SPEED], _drift(past)) < STANDING:
             state[[SPEED, ACCELERATION, TURN_RATE]] = 0
             if idle and actor.label != Label.PEDESTRIAN:
@@ -324,7 +326,7 @@ class Rollout:
         noise = mover.rng.standard_normal((planning.SAMPLES, motion.PLAN))
         noise[0] = MEMORY * mover.noise + np.sqrt(1 - MEMORY**2) * noise[0]
         if mover.state[RECORDED]:
-            noise[0] = manner(self._seed, mover.actor.id)
+            noise[0] = mover.manner
         return noise
 
     def _move(self, mover: Mover, move: np.ndarray, ground: np.ndarray, leaves: bool) -> None:
