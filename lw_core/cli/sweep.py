@@ -10,7 +10,9 @@ from lw_core.errors import LatentWorldError
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", type=Path, metavar="FILE", help="a TOML file; examples/cut-in.toml shows every key")
-    parser.add_argument("-o", "--output", type=Path, metavar="FOLDER", help="a sweep resumes in it (FILE-results)")
+    parser.add_argument(
+        "-o", "--output", type=Path, metavar="FOLDER", help="an interrupted sweep goes on in it (FILE-results)"
+    )
     parser.add_argument(
         "--ego", metavar="DRIVER", help="instead of the file's: replay, careful, planner or MODULE:NAME"
     )
@@ -33,6 +35,10 @@ def run(args: argparse.Namespace) -> None:
             progress=progress,
         )
     print(f"{results.passed} passed, {results.failed} failed, {results.errors} could not be run")
+    if results.reused:
+        print(f"{results.reused} reused from the interrupted sweep")
+    if results.not_reused:
+        print(f"0 reused from the interrupted sweep, since {results.not_reused}")
     print(results.csv, results.report, sep="\n")
     if args.strict and results.failed + results.errors:
         raise LatentWorldError("not every case passed")

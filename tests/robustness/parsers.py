@@ -1,8 +1,11 @@
 """For each parser, a function that writes a good input, and gives the file to damage and what reads and uses it."""
 
 import json
+import shutil
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
@@ -133,12 +136,13 @@ def sweep_plan(folder):
 
 def sweep_journal(folder):
     def use():
-        with open_journal(folder, "abc") as journal:
+        with TemporaryDirectory() as copy, open_journal(shutil.copytree(folder, Path(copy, "a")), "a", "b") as journal:
             assert all(row in ROWS for row in journal.rows())
 
-    with open_journal(folder, "abc") as journal:
+    with suppress(InterruptedError), open_journal(folder, "a", "b") as journal:
         for row in ROWS:
             journal.add(row)
+        raise InterruptedError
     return folder / JOURNAL, use
 
 

@@ -19,6 +19,7 @@ from lw_core.generation import generate, load_models
 from lw_core.scenarios.criticality import criticality
 from lw_core.scenarios.report import METRICS
 from lw_core.scenarios.staging import apply_template, cleared, prepared
+from lw_core.scenarios.sweeps.dependencies import used, watching
 from lw_core.scenarios.sweeps.journal import Row
 from lw_core.scenarios.sweeps.plan import Plan
 from lw_core.scene.actor import EGO
@@ -65,7 +66,7 @@ def run_batch(batch: Batch) -> list[tuple[Row, bytes | None]]:
     for case in map(batch.plan.case, batch.numbers):
         try:
             road, plan, models = _unpacked(batch.road), batch.plan, load_models(batch.weights)
-            with _ending_after(plan.time_limit):
+            with _ending_after(plan.time_limit), watching(plan.ego):
                 scene = apply_template(
                     road, plan.template, case.settings, ego=plan.ego, seed=case.seed, outpaint=False, models=models
                 )
@@ -73,6 +74,7 @@ def run_batch(batch: Batch) -> list[tuple[Row, bytes | None]]:
         except Exception as error:
             cause = str(error) if isinstance(error, LatentWorldError) else f"{type(error).__name__}: {error}"
             results.append(({"case": case.number, "error": cause}, None))
+    results[0][0]["dependencies"] = used()
     return results
 
 

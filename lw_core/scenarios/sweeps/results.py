@@ -31,6 +31,10 @@ class Results:
     failed: int
     errors: int
     """Cases that could not be run."""
+    reused: int = 0
+    """Cases taken over from an interrupted run."""
+    not_reused: str | None = None
+    """Why an interrupted run's cases were all run again."""
 
     @property
     def csv(self) -> Path:

@@ -1,14 +1,13 @@
 """Running a sweep into a folder."""
 
-import inspect
 import itertools
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from lw_core.assets import weights_folder
 from lw_core.errors import LatentWorldError
 from lw_core.formats.files import staged_file
 from lw_core.formats.reading import reading
@@ -17,6 +16,7 @@ from lw_core.scenarios.drivers import new_driver
 from lw_core.scenarios.parameters import BUILT_IN
 from lw_core.scenarios.sweeps import workers as places
 from lw_core.scenarios.sweeps.cases import Batch, case_name, make_road, road_name, run_batch
+from lw_core.scenarios.sweeps.dependencies import fingerprint, identity
 from lw_core.scenarios.sweeps.journal import Journal, Row, open_journal
 from lw_core.scenarios.sweeps.plan import Plan, read_plan
 from lw_core.scenarios.sweeps.results import Results, write_results
@@ -34,26 +34,29 @@ def sweep(
     weights: str | Path | None = None,
     progress: Progress = silent,
 ) -> Results:
-    """Run the cases of a sweep file that `out` does not hold yet, and write its CSV and its report there.
+    """Run the cases of a sweep file, or finish an interrupted run of it, and write its CSV and its report to `out`.
 
     The workers are new processes, so a script that calls this needs its `if __name__ == "__main__":`.
     """
     path, weights = Path(path), Path(weights).resolve() if weights else None
     plan, out = read_plan(path, ego), Path(out) if out else path.with_name(f"{path.stem}-results")
-    sources = sorted(weights_folder(weights).glob("*.safetensors"))
     if plan.ego not in BUILT_IN:
-        # A driver that has been edited since must not resume from its old results.
-        source = getattr(inspect.getmodule(type(new_driver(plan.ego))), "__file__", None)
-        sources += [Path(source)] if source else []
+        # A driver that cannot be loaded is refused before any case runs.
+        new_driver(plan.ego)
     with reading(path):
-        fingerprint = plan.fingerprint(sources)
+        state = fingerprint(plan, weights)
     try:
-        with places.cluster(ray) if ray else places.local(workers) as pool, open_journal(out, fingerprint) as journal:
-            for row, scene in _finished(plan, out, journal, pool, weights, progress):
-                if scene:
-                    _write(out / "cases" / case_name(row["case"]), scene)
-                journal.add(row)
-            return write_results(plan, journal.rows, out)
+        with (
+            places.cluster(ray) if ray else places.local(workers) as pool,
+            open_journal(out, identity(plan), state) as journal,
+        ):
+            # The journal drops what it reused if the case that is repeated gives another result.
+            while len(journal) < len(plan):
+                for row, scene in _finished(plan, out, journal, pool, weights, progress):
+                    if scene:
+                        _write(out / "cases" / case_name(row["case"]), scene)
+                    journal.add(row)
+            return replace(write_results(plan, journal.rows, out), reused=journal.reused, not_reused=journal.refusal)
     except OSError as error:
         raise LatentWorldError(f"cannot write {out}: {error.strerror or error}") from error
 
