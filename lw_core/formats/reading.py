@@ -11,6 +11,7 @@ from tokenize import TokenError
 from typing import Any
 from xml.etree.ElementTree import Element, TreeBuilder
 
+import msgspec
 import numpy as np
 from defusedxml import DefusedXmlException, ElementTree
 
@@ -41,6 +42,25 @@ def reading(path: Path) -> Iterator[None]:
         raise LatentWorldError(f"{path} is incomplete: it lacks {error.args[0]}") from error
     except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RuntimeError, SyntaxError) as error:
         raise LatentWorldError(f"{path} is cut off or damaged ({error})") from error
+
+
+def expect(value: Any, shape: Any) -> Any:
+    """`value`, parsed from JSON, once it is known to have that type. Keys that a TypedDict does not name pass."""
+    try:
+        msgspec.convert(value, shape)
+    except msgspec.ValidationError as error:
+        raise ValueError(error) from error
+    return value
+
+
+def child(element: Element, path: str) -> Element:
+    if (found := element.find(path)) is None:
+        raise KeyError(f"<{path}> in <{element.tag}>")
+    return found
+
+
+def child_text(element: Element, path: str) -> str:
+    return (child(element, path).text or "").strip()
 
 
 def read_limited(path: Path, limit: int = MAX_TEXT) -> bytes:
