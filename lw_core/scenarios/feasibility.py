@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lw_core.scenarios.caching import weak_cache
 from lw_core.scenarios.contact import first_overlaps
 from lw_core.scene.actor import EGO
-from lw_core.scene.background import Background, Tile
-from lw_core.scene.classes import DRIVABLE, GROUND, MOTOR_VEHICLES, VEHICLES, Label
-from lw_core.scene.lattice import RATE, TILE, voxel_index
+from lw_core.scene.background import Background
+from lw_core.scene.classes import MOTOR_VEHICLES, VEHICLES, Label
+from lw_core.scene.lattice import RATE
 from lw_core.scene.placement import TOUCHING
 from lw_core.scene.scene import Scene
+from lw_core.scene.surface import off_road
 from lw_core.scene.track import wrap
 
 GRIP = 10.5
@@ -61,26 +61,10 @@ def own_faults(background: Background, poses: np.ndarray, labels: np.ndarray) ->
     turn = np.abs(wrap(poses[:, SPAN:, 3] - poses[:, :-SPAN, 3])) / seconds
     driven = np.isin(labels, MOTOR_VEHICLES)[:, None] & (speed > 1)
     astray = np.zeros(speed.shape, bool)
-    astray[driven] = _off_road(background, poses[:, :-SPAN, :2][driven])
+    astray[driven] = off_road(background, poses[:, :-SPAN, :2][driven])
     too_tight = (turn * speed > GRIP) | (turn > speed / TIGHTEST_RADIUS + 0.3)
     return {
         "off_road": astray,
         "acceleration": np.abs(speed[:, SPAN:] - speed[:, :-SPAN]) / seconds > GRIP,
         "turning": np.isin(labels, VEHICLES)[:, None] & too_tight,
     }
-
-
-def _off_road(background: Background, points: np.ndarray) -> np.ndarray:
-    """(N,): whether the ground under each point is known, and is not for driving on."""
-    if not len(points):
-        return np.zeros(0, bool)
-    tiles, columns = np.divmod(voxel_index(points), TILE)
-    _, first, owner = np.unique(tiles[:, 0] * 2**32 + tiles[:, 1], return_index=True, return_inverse=True)
-    under = (background.tiles.get((i, j)) for i, j in tiles[first].tolist())
-    maps = np.array([_verges(tile) if tile else np.zeros((TILE, TILE), bool) for tile in under])
-    return maps[owner, columns[:, 0], columns[:, 1]]
-
-
-@weak_cache(512)
-def _verges(tile: Tile) -> np.ndarray:
-    return np.asarray(np.isin(tile.labels, GROUND).any(2) & ~np.isin(tile.labels, DRIVABLE).any(2))

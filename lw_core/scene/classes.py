@@ -33,8 +33,7 @@ class Label(IntEnum):
 
 FREE = int(Label.FREE)
 ROAD = Label.DRIVEABLE_SURFACE
-DRIVABLE = (ROAD, Label.OTHER_FLAT)
-GROUND = (*DRIVABLE, Label.SIDEWALK, Label.TERRAIN)
+GROUND = (ROAD, Label.OTHER_FLAT, Label.SIDEWALK, Label.TERRAIN)
 PROPS = (Label.BARRIER, Label.TRAFFIC_CONE)
 """Background where they are recorded or generated, and actors that never move where a user places them."""
 BACKGROUND = (*GROUND, Label.MANMADE, Label.VEGETATION, *PROPS, Label.OTHERS)

@@ -4,17 +4,17 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from lw_core.scene.background import Background
+from lw_core.scene.background import Background, Block
 from lw_core.scene.boxes import plan_boxes, separation
-from lw_core.scene.classes import DRIVABLE, GROUND, MOTOR_VEHICLES, Label
+from lw_core.scene.classes import GROUND, MOTOR_VEHICLES, Label
 from lw_core.scene.latents import Origin
 from lw_core.scene.lattice import CELL, VOXEL, voxel_centre, voxel_index
 from lw_core.scene.scene import Scene
+from lw_core.scene.surface import SOLID, off_road
 from lw_core.scene.track import Pose, turned
 
 TOUCHING = 0.05
 """Boxes that overlap by less than this many metres only touch."""
-_SOLID = (Label.MANMADE, Label.VEGETATION, Label.BARRIER)
 
 
 def placement_warnings(scene: Scene, ids: Iterable[int], step: int = 0) -> dict[int, str]:
@@ -38,23 +38,30 @@ def placement_warnings(scene: Scene, ids: Iterable[int], step: int = 0) -> dict[
     return warnings
 
 
-def _ground_fault(background: Background, label: Label, size: tuple[float, float, float], pose: Pose) -> str | None:
+def in_obstacle(background: Background, size: tuple[float, float, float], pose: Pose) -> bool:
+    """Whether a good part of a box is inside a building, a plant or a barrier."""
+    block, under = _footprint(background, size, pose)
+    body = np.abs(block.layer_heights - pose.z - VOXEL / 2) < (size[2] - VOXEL) / 2
+    return bool(np.isin(block.labels[under][:, body], SOLID).any(1).mean() > 0.15)
+
+
+def _footprint(background: Background, size: tuple[float, float, float], pose: Pose) -> tuple[Block, np.ndarray]:
+    """The ground around a box, and which of its columns are under the box."""
     reach = int(np.hypot(*size[:2]) / 2 / VOXEL) + 1
     i, j = (voxel_index(pose[:2]) - reach).tolist()
     block = background.block((i, j), (2 * reach + 1, 2 * reach + 1))
     centres = voxel_centre(np.moveaxis(np.indices(block.known.shape), 0, -1) + np.array([i, j]))
-    under = (np.abs(turned(centres - pose[:2], -pose.yaw)) <= np.maximum(size[:2], 2 * VOXEL) / 2).all(-1)
+    return block, (np.abs(turned(centres - pose[:2], -pose.yaw)) <= np.maximum(size[:2], 2 * VOXEL) / 2).all(-1)
+
+
+def _ground_fault(background: Background, label: Label, size: tuple[float, float, float], pose: Pose) -> str | None:
+    block, under = _footprint(background, size, pose)
     if not block.known[under].any():
         return "beyond the scene"
-    near = background.latents_in((i - CELL, j - CELL), (2 * (reach + CELL), 2 * (reach + CELL)))
+    (i, j, _), side = block.corner, len(under) - 1 + 2 * CELL
+    near = background.latents_in((i - CELL, j - CELL), (side, side))
     if (near.origin[np.isin(near.label, GROUND)] == Origin.PENDING).any():
         return None  # a layout has no ground to judge by
-    columns = block.labels[under]
-    body = np.abs(block.layer_heights - pose.z - VOXEL / 2) < (size[2] - VOXEL) / 2
-    if np.isin(columns[:, body], _SOLID).any(1).mean() > 0.15:
+    if in_obstacle(background, size, pose):
         return "hits an obstacle"
-    # Real frames have gaps in their ground, so only the columns that have some are counted.
-    ground, drivable = (np.isin(columns, classes).any(1).sum() for classes in (GROUND, DRIVABLE))
-    if label in MOTOR_VEHICLES and drivable <= 0.7 * ground:
-        return "off the road"
-    return None
+    return "off the road" if label in MOTOR_VEHICLES and off_road(background, np.array([pose[:2]]))[0] else None
