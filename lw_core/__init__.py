@@ -3,19 +3,23 @@
 The public names load on first use, so that `import lw_core` is instant and torch loads only for the models.
 """
 
+import functools
+import warnings
+from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
-from lw_core.errors import loading_kernels
+from lw_core.errors import MissedOrderWarning, loading_kernels
 
 _PUBLIC = {
-    "errors": ("LatentWorldError",),
+    "errors": ("LatentWorldError", "MissedOrderWarning"),
     "progress": ("Cancelled",),
     "scene.scene": ("Scene", "Conditions"),
     "scene.actor": ("Actor", "Intent", "Waypoint", "EGO"),
     "scene.classes": ("Label",),
     "scene.track": ("Pose",),
     "scene.edits": ("move", "rotate", "place", "insert", "remove", "resize", "set_intent"),
+    "scene.orders": ("missed_orders", "Miss"),
     "voxels.frames": ("frame", "Frame"),
     "voxels.lanes": ("lane_direction",),
     "formats": ("load", "save", "scene_names", "EXPORTS"),
@@ -45,13 +49,31 @@ _PUBLIC = {
 }
 _MODULE_OF = {name: module for module, names in _PUBLIC.items() for name in names}
 __all__ = list(_MODULE_OF)
+_RUNS = ("regenerate", "inpaint", "surround", "add_traffic", "animate", "apply_template", "drive")
+"""They warn of missed orders here and not where they are defined, so that the trials of a search stay quiet."""
 
 
 def __getattr__(name: str) -> Any:
     if name not in _MODULE_OF:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     with loading_kernels():
-        return getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)
+        value = getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)
+    return globals().setdefault(name, _warning_of_misses(value)) if name in _RUNS else value
+
+
+def _warning_of_misses(run: Callable[..., Any]) -> Callable[..., Any]:
+    from lw_core.scene.orders import missed_orders
+
+    @functools.wraps(run)
+    def checked(*args: Any, **options: Any) -> Any:
+        scene = run(*args, **options)
+        for miss in missed_orders(scene):
+            warnings.warn(str(miss), MissedOrderWarning, stacklevel=2)
+        return scene
+
+    # Process pools find a function again by its module and its name.
+    checked.__module__ = __name__
+    return checked
 
 
 def __dir__() -> list[str]:

@@ -1,4 +1,4 @@
-"""The one exception whose message is meant for the user."""
+"""The one exception and the one warning whose messages are meant for the user."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -6,6 +6,10 @@ from contextlib import contextmanager
 
 class LatentWorldError(Exception):
     """A refusal that names its cause. The window and the command line show it without a traceback."""
+
+
+class MissedOrderWarning(UserWarning):
+    """A result does not do something that the user asked for. `missed_orders` has the details."""
 
 
 @contextmanager

@@ -1,11 +1,14 @@
 """Export for the window, the command line and Python alike: the formats, plus the models that `ply` needs."""
 
+import warnings
 from typing import Any
 
 import numpy as np
 
 from lw_core import formats
+from lw_core.errors import MissedOrderWarning
 from lw_core.progress import Progress, silent, within
+from lw_core.scene.orders import missed_orders, unfinished
 from lw_core.scene.scene import Scene
 from lw_core.scene.shapes import Gaussians
 
@@ -30,3 +33,5 @@ def export(
         return gaussians(scene, step, models=models, progress=within(progress, 0.0, 0.8))
 
     formats.export(scene, format, out, start=start, stop=stop, rate=rate, progress=progress, decoder=decoder, **choices)
+    for lack in (*unfinished(scene), *missed_orders(scene)):
+        warnings.warn(str(lack), MissedOrderWarning, stacklevel=2)

@@ -46,3 +46,4 @@ def run(args: argparse.Namespace) -> None:
             progress=progress,
         )
     formats.save(scene, args.output)
+    options.show_misses(scene)

@@ -110,6 +110,7 @@ def run(args: argparse.Namespace) -> None:
                 progress=progress,
             )
     formats.save(scene, args.output)
+    options.show_misses(scene)
     for actor_id in inserted:
         print(f"inserted {scene.actors[actor_id].label.text} {actor_id}")
 

@@ -1,10 +1,12 @@
 """`lw export`"""
 
 import argparse
+import sys
 
 from lw_core import formats
 from lw_core.cli import options
 from lw_core.exporting import export
+from lw_core.scene.orders import unfinished
 
 _CHOICES = {name: values for entry in formats.EXPORTS.values() for name, values in entry.choices.items()}
 
@@ -32,3 +34,6 @@ def run(args: argparse.Namespace) -> None:
         wishes = {"start": args.start, "stop": args.stop, "rate": args.rate}
         wishes |= {name: getattr(args, name) for name in _CHOICES if getattr(args, name)}
         export(scene, args.format, args.output, **wishes, models=options.models(args), progress=progress)
+    for note in unfinished(scene):
+        print(f"out of date: {note}", file=sys.stderr)
+    options.show_misses(scene)

@@ -3,12 +3,14 @@
 import argparse
 import json
 import math
+from dataclasses import asdict
 from typing import Any
 
 from lw_core import formats
 from lw_core.cli import options
 from lw_core.scene.actor import Actor
 from lw_core.scene.lattice import RATE
+from lw_core.scene.orders import missed_orders, unfinished
 from lw_core.scene.scene import Scene
 
 
@@ -33,6 +35,8 @@ def run(args: argparse.Namespace) -> None:
             "origin": dict(zip(("x", "y", "z", "yaw"), scene.source.origin, strict=False)),
             "notes": scene.source.notes,
             "actors": actors,
+            "out_of_date": unfinished(scene),
+            "missed_orders": [{**asdict(miss), "time": miss.time} for miss in missed_orders(scene)],
         }
         print(json.dumps(facts, indent=1))
         return
@@ -42,6 +46,10 @@ def run(args: argparse.Namespace) -> None:
         size = "{length:.1f} x {width:.1f} x {height:.1f}".format(**actor)
         place = f"{actor['x']:8.2f} {actor['y']:8.2f} {math.degrees(actor['yaw']):7.1f}"
         print(f"{actor['id']:5}  {actor['class']:<20} {place}  {size:<18} {actor['enters']:6.1f}  {actor['shape']}")
+    for note in unfinished(scene):
+        print(f"out of date: {note}")
+    for miss in missed_orders(scene):
+        print(f"missed: {miss}")
 
 
 def summary(scene: Scene) -> str:

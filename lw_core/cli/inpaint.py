@@ -41,3 +41,4 @@ def run(args: argparse.Namespace) -> None:
     if adds:
         scene = lw_core.add_traffic(scene, crowd, seed=args.seed, models=models)
     formats.save(scene, args.output)
+    options.show_misses(scene)

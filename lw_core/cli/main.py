@@ -7,11 +7,12 @@ import io
 import os
 import re
 import sys
+import warnings
 from collections.abc import Sequence
 from importlib import import_module
 from typing import Any, NoReturn, cast
 
-from lw_core.errors import LatentWorldError, loading_kernels
+from lw_core.errors import LatentWorldError, MissedOrderWarning, loading_kernels
 
 COMMANDS = {
     "import": ("import_", "turn an occupancy frame, a sequence, a log or a map into a scene file"),
@@ -62,7 +63,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             module.add_arguments(command)
     args = parser.parse_args(argv)
     try:
-        with loading_kernels():
+        # A command lists its misses itself, once its work is done.
+        with loading_kernels(), warnings.catch_warnings(action="ignore", category=MissedOrderWarning):
             module.run(args)
         sys.stdout.flush()
     except LatentWorldError as error:

@@ -69,6 +69,14 @@ def scene_to_drive(args: argparse.Namespace) -> Any:
     return unpinned(scene, (EGO, *(scene.scenario.scripts if scene.scenario else ()))) if args.unpin else scene
 
 
+def show_misses(scene: Any) -> None:
+    """A line on stderr for each order that the scene does not carry out."""
+    from lw_core.scene.orders import missed_orders
+
+    for miss in missed_orders(scene):
+        print(f"missed: {miss}", file=sys.stderr)
+
+
 def protect_source(source: Path, output: Path) -> None:
     if output.resolve() == source.resolve():
         raise LatentWorldError(f"the output would replace its own source, {source}; choose another name")

@@ -7,7 +7,7 @@ a new `VERSION`, with a sample in the tests.
 import json
 import math
 from collections import defaultdict
-from dataclasses import asdict, fields, replace
+from dataclasses import asdict, astuple, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,7 @@ from lw_core.errors import LatentWorldError
 from lw_core.formats.files import staged_file, write_arrays
 from lw_core.formats.reading import MAX_TEXT, MAX_UNPACKED, read_arrays, reading
 from lw_core.formats.request import MAX_ACTORS, Request
-from lw_core.scene.actor import EGO, Actor, Footprint, Intent, Waypoint
+from lw_core.scene.actor import EGO, Actor, Footprint, Intent, Placement, Recording, Waypoint
 from lw_core.scene.background import Background, Tile
 from lw_core.scene.classes import BACKGROUND, FREE, actor_class
 from lw_core.scene.edits import MAX_COORDINATE, SIZE_RANGE, check_intent
@@ -86,6 +86,7 @@ def save(scene: Scene, path: Path, ground: str | None = None) -> None:
         "conditions": asdict(scene.conditions),
         "source": asdict(scene.source),
         "scenario": scene.scenario and _scenario_entry(scene.scenario, put),
+        "inserted_latents": scene.inserted_latents,
         "ground": ground,
         "masks": scene.masks and [put(scene.masks.lidar), put(scene.masks.camera), scene.masks.checksum],
         "actors": [_actor_entry(actor, put) for actor in scene.actors.values()],
@@ -128,6 +129,7 @@ def read(path: Path, request: Request) -> Scene:
             _text(source["format"]), _pose(source["origin"]), _text(source["road_map"]), (*map(_text, source["notes"]),)
         ),
         scenario,
+        inserted_latents=tuple(map(_latent_key, header.get("inserted_latents", ()))),
     )
 
 
@@ -165,6 +167,7 @@ def _scenario_entry(scenario: Scenario, put: _Writer) -> Entry:
             for actor, script in scenario.scripts.items()
         ],
         "set_aside": [_actor_entry(actor, put) for actor in scenario.set_aside],
+        "own_ego": scenario.own_ego and _actor_entry(scenario.own_ego, put),
     }
 
 
@@ -189,6 +192,8 @@ def _scenario(entry: Entry, get: _Reader) -> Scenario:
         _pose(entry["home"]) if entry["home"] else None,
         tuple(_actor(actor, get) for actor in entry["set_aside"]),
         tuple(map(_text, entry["notes"])),
+        own_ego=_actor(entry["own_ego"], get) if entry.get("own_ego") else None,
+        own_steps=max(_step(entry.get("own_steps", 1)), 1),
     )
 
 
@@ -206,11 +211,15 @@ def _actor_entry(actor: Actor, put: _Writer) -> Entry:
         "intent": asdict(actor.intent),
         "footprint": actor.footprint and [actor.footprint.pose, put(actor.footprint.voxels)],
         "bay": actor.bay,
+        "directed": actor.directed,
+        "placed": actor.placed and astuple(actor.placed),
+        "recording": actor.recording and astuple(actor.recording),
     }
 
 
 def _actor(entry: Entry, get: _Reader) -> Actor:
     feature, footprint = entry["feature"], entry["footprint"]
+    placed, recording = entry.get("placed"), entry.get("recording")
     return Actor(
         int(entry["id"]),
         actor_class(entry["class"]),
@@ -223,7 +232,20 @@ def _actor(entry: Entry, get: _Reader) -> Actor:
         _intent(entry["intent"]),
         Footprint(_pose(footprint[0]), get(footprint[1], np.int32, None, 3, within=_FAR)) if footprint else None,
         _point(entry.get("bay")),
+        directed=bool(entry.get("directed")),
+        placed=Placement(_step(placed[0]), *map(_number, placed[1:])) if placed else None,
+        recording=_recording(*recording) if recording else None,
     )
+
+
+def _recording(until: int, speed: float | None) -> Recording:
+    return Recording(_step(until), None if speed is None else abs(_number(speed)))
+
+
+def _latent_key(numbers: list[int]) -> tuple[int, int, int]:
+    label, i, j = (int(_number(number)) for number in numbers)
+    _require(label in BACKGROUND and max(abs(i), abs(j)) < _FAR, "an inserted latent")
+    return label, i, j
 
 
 def _track(reference: list[Any], start: int, get: _Reader) -> Track:
@@ -238,7 +260,8 @@ def _intent(entry: Entry) -> Intent:
     speed = None if entry["speed"] is None else float(entry["speed"])
     intent = Intent(speed, bool(entry["parked"]), bool(entry["pinned"]), _point(entry["goal"]), waypoints)
     check_intent(intent)
-    return intent
+    speed_from, parked_from = (entry.get(key) and _step(entry[key]) for key in ("speed_from", "parked_from"))
+    return replace(intent, speed_from=speed_from, parked_from=parked_from)
 
 
 def _shape(entry: Entry, get: _Reader) -> Shape:

@@ -1,6 +1,6 @@
 """An actor: the one grounded latent of a vehicle, a pedestrian or a placed prop."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -23,12 +23,35 @@ class Intent:
     """What the user asks of an actor's motion."""
 
     speed: float | None = None
-    """Start speed in m/s. None leaves it to the actor's history or, without one, to the model."""
+    """In m/s, at the step for which it is set. None leaves it to the actor's history or, without one, to the model."""
     parked: bool = False
     pinned: bool = False
     """The track stays exactly as it is, and the others react to it."""
     goal: tuple[float, float] | None = None
     waypoints: tuple[Waypoint, ...] = ()
+    speed_from: int | None = field(default=None, compare=False)
+    parked_from: int | None = field(default=None, compare=False)
+    """The steps for which those two were set. `set_intent` fills them in; None is the actor's first step."""
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Where the user last put an actor, and at which step."""
+
+    step: int
+    x: float
+    y: float
+    yaw: float
+
+
+@dataclass(frozen=True)
+class Recording:
+    """What is left of a recorded track once G_M has moved the scene, so that the next run starts as that one did."""
+
+    until: int
+    """The track's last recorded step."""
+    speed: float | None
+    """The speed with which the recording went on from there, if it did."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,10 +80,24 @@ class Actor:
     footprint: Footprint | None = None
     bay: tuple[float, float] | None = None
     """Where import found it and guessed that it is parked. None once the user has set its intent."""
+    directed: bool = False
+    """The user has placed it or set its intent, so no rule may take it out of the scene."""
+    placed: Placement | None = None
+    recording: Recording | None = None
 
     @property
     def recorded(self) -> bool:
         return isinstance(self.shape, RecordedShape)
+
+    @property
+    def stands(self) -> bool:
+        """Its track never leaves its first place."""
+        return not (np.abs(self.track.poses[:, :2] - self.track.poses[0, :2]) > 0).any()
+
+    @property
+    def speed_step(self) -> int:
+        """The step at which it is to have the speed of its intent."""
+        return max(self.intent.speed_from or 0, self.track.start)
 
     @property
     def first_pose(self) -> Pose:

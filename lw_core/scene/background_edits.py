@@ -57,7 +57,7 @@ def latent_voxels(background: Background, keys: Collection[LatentKey]) -> np.nda
 def remove_latents(scene: Scene, keys: Collection[LatentKey], step: int = 0) -> Scene:
     """Without these latents and their voxels. Motion is out of date from `step` on."""
     _existing(scene, keys)
-    return outdated(replace(scene, background=_without(scene.background, keys)), step)
+    return outdated(_edited(scene, _without(scene.background, keys)), step)
 
 
 def insert_latent(scene: Scene, label: Label, x: float, y: float, step: int = 0) -> tuple[Scene, frozenset[LatentKey]]:
@@ -68,7 +68,8 @@ def insert_latent(scene: Scene, label: Label, x: float, y: float, step: int = 0)
     cover, height = (1.0, -VOXEL / 2) if label in GROUND else _NEW_SHAPE.get(label, (0.06, 0.5))
     position = np.array([[x, y, standing_height(scene, x, y, 0.0) + height]])
     new = Latents.at(np.array([label]), position, np.array([cover]), Origin.PENDING)
-    return outdated(replace(scene, background=_with_pending(scene.background, new)), step), frozenset(keys_of(new))
+    keys = frozenset(keys_of(new))
+    return outdated(_edited(scene, _with_pending(scene.background, new), keys), step), keys
 
 
 def move_latents(
@@ -99,7 +100,39 @@ def move_latents(
     pending = moved.origin == Origin.PENDING
     background = _with_pending(_with_voxels(rest, voxels, moved[~pending]), moved[pending])
     wanted = _voxel_keys(voxels) | set(keys_of(moved[pending]))
-    return outdated(replace(scene, background=background), step), frozenset(keys_of(find_latents(background, wanted)))
+    results = frozenset(keys_of(find_latents(background, wanted)))
+    inserted = set(keys_of(moved[_among(latents, scene.inserted_latents)])) & results
+    return outdated(_edited(scene, background, inserted), step), results
+
+
+def lost_latents(scene: Scene) -> list[LatentKey]:
+    """Those that the user inserted and that the background no longer has."""
+    keys = (LatentKey(*key) for key in scene.inserted_latents)
+    return [key for key in keys if not len(find_latents(scene.background, [key]))]
+
+
+def without_lost_latents(scene: Scene) -> Scene:
+    """For after the user's own edit of the background: what that took away is not missed."""
+    lost = set(lost_latents(scene))
+    return replace(scene, inserted_latents=tuple(key for key in scene.inserted_latents if key not in lost))
+
+
+def with_ground_cleared(scene: Scene) -> Scene:
+    """Without the other ground of each cell that an inserted ground latent is about to cover."""
+    background = scene.background
+    for key in (LatentKey(*key) for key in scene.inserted_latents if key[0] in GROUND):
+        own = find_latents(background, [key])
+        if ((own.origin == Origin.PENDING) & (own.cover == 1)).any():
+            background = _without(background, [key._replace(label=other) for other in GROUND if other != key.label])
+    return replace(scene, background=background)
+
+
+def _edited(scene: Scene, background: Background, inserted: Collection[LatentKey] = ()) -> Scene:
+    """A cell has room for one inserted ground, so the later takes the place of the earlier."""
+    paved = {key[1:] for key in inserted if key.label in GROUND}
+    kept = {key for key in scene.inserted_latents if key[0] not in GROUND or key[1:] not in paved}
+    keys = sorted((int(label), i, j) for label, i, j in {*kept, *inserted})
+    return without_lost_latents(replace(scene, background=background, inserted_latents=tuple(keys)))
 
 
 def _turned_voxels(voxels: np.ndarray, middle: np.ndarray, angle: float) -> np.ndarray:
@@ -185,7 +218,7 @@ def _voxel_keys(voxels: np.ndarray) -> set[LatentKey]:
     return {LatentKey(label, i // CELL, j // CELL) for i, j, _, label in voxels.tolist()}
 
 
-def _among(latents: Latents, keys: Collection[LatentKey]) -> np.ndarray:
+def _among(latents: Latents, keys: Collection[tuple[int, int, int]]) -> np.ndarray:
     return np.array([key in keys for key in keys_of(latents)], bool)
 
 

@@ -7,9 +7,10 @@ from dataclasses import replace
 import numpy as np
 
 from lw_core.errors import LatentWorldError
-from lw_core.scene.actor import EGO, Actor, Intent
+from lw_core.scene.actor import EGO, Actor, Intent, Placement
 from lw_core.scene.classes import TYPICAL_SIZE, Label, actor_class
-from lw_core.scene.scene import Scene
+from lw_core.scene.lattice import RATE
+from lw_core.scene.scene import MAX_SECONDS, Scene
 from lw_core.scene.track import Pose, Track, turned, wrap
 
 MAX_COORDINATE = 1e6
@@ -41,7 +42,8 @@ def place(scene: Scene, actor_id: int, x: float, y: float, yaw: float, step: int
     tail[:, 3] = wrap(tail[:, 3] - old.yaw + yaw)
     if (x, y) != (old.x, old.y):
         tail[:, 2] += standing_height(scene, x, y, actor.size[2]) - old.z
-    placed = replace(actor, track=Track(poses, actor.track.start), stale=True)
+    placement = Placement(actor.track.start + row, x, y, float(wrap(yaw)))
+    placed = replace(actor, track=Track(poses, actor.track.start), stale=True, directed=True, placed=placement)
     if actor.bay and math.dist(actor.bay, (x, y)) > LEAVES_ITS_BAY:
         placed = replace(placed, intent=replace(actor.intent, parked=False), bay=None)
     return outdated(scene.with_actors(placed), actor.track.start + row)
@@ -65,6 +67,7 @@ def insert(
     pose = Pose(x, y, standing_height(scene, x, y, box[2]), float(wrap(yaw)))
     track = Track.standing(pose, scene.steps - step, step)
     actor = Actor(scene.next_id, label, box, track, size_pinned=size is not None, stale=True)
+    actor = replace(actor, directed=True, placed=Placement(step, x, y, pose.yaw))
     return outdated(scene.with_actors(actor), step)
 
 
@@ -85,9 +88,22 @@ def resize(scene: Scene, actor_id: int, size: tuple[float, float, float]) -> Sce
 
 
 def set_intent(scene: Scene, actor_id: int, intent: Intent, step: int = 0) -> Scene:
-    """Say how an actor should move when motion is next generated from `step` on."""
+    """Say how an actor should move when motion is next generated from `step` on.
+
+    A speed or a parking that is carried over from the actor's present intent keeps the step for which it was set.
+    """
+    if not 0 <= step <= MAX_SECONDS * RATE:
+        raise LatentWorldError(f"an intent's step must be from 0 to {MAX_SECONDS * RATE}")
     check_intent(intent)
-    return outdated(scene.with_actors(replace(scene.actor(actor_id), intent=intent, bay=None)), step)
+    actor = scene.actor(actor_id)
+    old = actor.intent
+    if intent.speed is None:
+        intent = replace(intent, speed_from=None)
+    elif intent.speed != old.speed or intent.speed_from != old.speed_from:
+        intent = replace(intent, speed_from=step)
+    parked_from = old.parked_from if old.parked and intent.parked_from == old.parked_from else step
+    intent = replace(intent, parked_from=parked_from if intent.parked else None)
+    return outdated(scene.with_actors(replace(actor, intent=intent, bay=None, directed=True)), step)
 
 
 def check_intent(intent: Intent) -> None:
@@ -105,6 +121,22 @@ def unpinned(scene: Scene, but: Collection[int] = ()) -> Scene:
     """With replayed actors handed to the motion model."""
     freed = (actor for actor in scene.actors.values() if actor.id not in but)
     return scene.with_actors(*(replace(actor, intent=replace(actor.intent, pinned=False)) for actor in freed))
+
+
+def lengthened(scene: Scene, steps: int) -> Scene:
+    """The scene at another length, ready to be run.
+
+    A pinned actor whose track ends before the scene does leaves. So one that was there to the old end is carried on
+    to the new, at its last velocity, if it stands or the user directed it. The rest of a log ends with the log.
+    """
+    carried = []
+    for actor in scene.actors.values():
+        track = actor.track
+        if actor.intent.pinned and scene.steps <= track.stop < steps and (actor.directed or actor.stands):
+            more = track.poses[-1:].repeat(steps - track.stop, 0)
+            more[:, :2] += np.outer(np.arange(1, len(more) + 1) / RATE, track.velocities()[-1])
+            carried.append(replace(actor, track=Track(np.concatenate([track.poses, more]), track.start)))
+    return replace(scene.with_actors(*carried), steps=steps)
 
 
 def with_size(actor: Actor, size: tuple[float, float, float]) -> Actor:

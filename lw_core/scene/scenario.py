@@ -48,3 +48,6 @@ class Scenario:
     set_aside: tuple[Actor, ...] = ()
     """Those who were in the way. They come back when the template changes."""
     notes: tuple[str, ...] = ()
+    own_ego: Actor | None = None
+    own_steps: int = 1
+    """The ego and the scene's length before the template. They come back when it is removed."""

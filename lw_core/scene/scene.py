@@ -80,6 +80,8 @@ class Scene:
     name: str = "scene"
     source: Source = Source()
     scenario: Scenario | None = None
+    inserted_latents: tuple[tuple[int, int, int], ...] = ()
+    """The class and the cell of each background latent that the user inserted. No repair by rule removes them."""
 
     @property
     def ego(self) -> Actor:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from lw_core.scene.actor import Footprint, Intent, Waypoint
+from lw_core.scene.actor import Footprint, Intent, Placement, Recording, Waypoint
 from lw_core.scene.lattice import FEATURES, GRID
 from lw_core.scene.scenario import Scenario, Script, Trigger
 from lw_core.scene.scene import Conditions, Masks, Source
@@ -24,13 +24,16 @@ def full_scene():
         feature=ramp[:FEATURES],
         size_pinned=True,
         stale=True,
-        intent=Intent(3.5, True, True, (1.0, 2.0), (Waypoint(4, 5.0, 6.0),)),
+        intent=Intent(3.5, True, True, (1.0, 2.0), (Waypoint(4, 5.0, 6.0),), speed_from=2, parked_from=3),
+        directed=True,
+        placed=Placement(1, 25.0, 4.0, 3.0),
     )
     recorded = replace(
         scene.actors[2],
         shape=RecordedShape(ramp.reshape(3, 3, 4) % 2 > 0, np.diag([0.1, 0.2, 0.3, 1.0])),
         footprint=Footprint(scene.actors[2].first_pose, np.array([[60, 100, 2]], np.int32)),
         bay=(-15.0, 0.0),
+        recording=Recording(4, 2.0),
     )
     return replace(
         scene.with_actors(generated, recorded),
@@ -49,7 +52,10 @@ def full_scene():
             scene.ego.first_pose,
             (replace(recorded, id=3),),
             ("a note",),
+            own_ego=scene.ego,
+            own_steps=7,
         ),
+        inserted_latents=((11, 3, 12),),
         source=Source("test", Pose(1e5 / 3, 2.0, 3.0, 0.1), "town.xodr", ("a note",)),
     )
 

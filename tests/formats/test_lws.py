@@ -52,11 +52,23 @@ def test_a_version_1_file_still_opens():
     assert scene.scenario.scripts[1].trigger == Trigger("ttc", 2.0, 3) and scene.actors[2].bay == (-15, 0)
 
 
+def assert_kept(old, new):
+    """Keys may be added, and nothing else may change."""
+    if isinstance(old, dict):
+        for key in old:
+            assert_kept(old[key], new[key])
+    elif isinstance(old, list):
+        for pair in zip(old, new, strict=True):
+            assert_kept(*pair)
+    else:
+        assert old == new
+
+
 def test_what_is_written_today_is_version_1(tmp_path):
     """Some keys are the names of fields, so renaming a field would change the format unnoticed."""
     formats.save(formats.load(VERSION_1), tmp_path / "a.lws")
     (header, arrays), (old_header, old_arrays) = map(header_and_arrays, (tmp_path / "a.lws", VERSION_1))
-    assert header == old_header
+    assert_kept(old_header, header)
     assert_same(arrays, old_arrays)
 
 
