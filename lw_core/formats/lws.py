@@ -15,6 +15,7 @@ import numpy as np
 
 from lw_core.errors import LatentWorldError
 from lw_core.formats.files import staged_file, write_arrays
+from lw_core.formats.lws_roads import packed, unpacked_network, unpacker
 from lw_core.formats.reading import MAX_TEXT, MAX_UNPACKED, read_arrays, reading
 from lw_core.formats.request import MAX_ACTORS, Request
 from lw_core.scene.actor import EGO, Actor, Footprint, Intent, Placement, Recording, Waypoint
@@ -23,12 +24,13 @@ from lw_core.scene.classes import BACKGROUND, FREE, actor_class
 from lw_core.scene.edits import MAX_COORDINATE, SIZE_RANGE, check_intent
 from lw_core.scene.latents import Latents, Origin
 from lw_core.scene.lattice import CELL, FEATURES, GRID, RATE, TILE
+from lw_core.scene.roads.network import RoadNetwork
 from lw_core.scene.scenario import TRIGGERS, Scenario, Script, Trigger
 from lw_core.scene.scene import MAX_SECONDS, ROAD_KINDS, Conditions, Masks, Scene, Source
 from lw_core.scene.shapes import Gaussians, RecordedShape, Shape
 from lw_core.scene.track import Pose, Track
 
-VERSION = 1
+VERSION = 2
 HEADER = "latentworld_scene"
 _POOLS = ("uint8", "bool", "int32", "int64", "float16", "float32", "float64")
 _MAX_STEPS = MAX_SECONDS * RATE + 1
@@ -71,8 +73,8 @@ class _Reader:
 
 
 def save(scene: Scene, path: Path, ground: str | None = None) -> None:
-    """`ground` names a scene file in the same folder that holds the background, which is then left out of this one."""
-    scene = replace(scene, background=Background()) if ground else scene
+    """`ground` names a scene file in the same folder that holds the background and roads, which are then left out."""
+    scene = replace(scene, background=Background(), roads=RoadNetwork()) if ground else scene
     if len(scene.actors) > MAX_ACTORS or scene.seconds > MAX_SECONDS:
         raise LatentWorldError(f"a scene file holds at most {MAX_ACTORS} actors and {MAX_SECONDS} s")
     put, tiles = _Writer(), scene.background.tiles.values()
@@ -92,6 +94,7 @@ def save(scene: Scene, path: Path, ground: str | None = None) -> None:
         "actors": [_actor_entry(actor, put) for actor in scene.actors.values()],
         "tiles": [[tile.corner, put(tile.labels), put(tile.known), len(tile.latents)] for tile in tiles],
         "latents": {field.name: put(getattr(scene.background.latents, field.name)) for field in fields(Latents)},
+        "roads": packed(scene.roads, put),
     }
     text = json.dumps(header, default=lambda number: number.tolist()).encode()
     arrays = {HEADER: np.frombuffer(text, np.uint8), **{kind: np.concatenate(put.pools[kind]) for kind in put.pools}}
@@ -112,8 +115,9 @@ def read(path: Path, request: Request) -> Scene:
     scenario = _scenario(header["scenario"], get) if header.get("scenario") else None
     ids = [*actors, *(actor.id for actor in scenario.set_aside)] if scenario else [*actors]
     _require(EGO in actors and min(ids) >= 0 and max(ids) < int(header["next_id"]) < 2**31, "the actors' ids")
+    background, roads = _shared_ground(path, header["ground"]) if header.get("ground") else _ground(header, get)
     return Scene(
-        _shared_ground(path, header["ground"]) if header.get("ground") else _background(header, get),
+        background,
         actors,
         int(header["next_id"]),
         steps,
@@ -122,7 +126,7 @@ def read(path: Path, request: Request) -> Scene:
         None if header["stale_from"] is None else _step(header["stale_from"]),
         {_text(stage): abs(int(seed)) for stage, seed in header["seeds"].items()},
         _text(header["weights"]),
-        _conditions(header["conditions"]),
+        _conditions(header["conditions"], get),
         Masks(get(masks[0], np.uint8, *GRID), get(masks[1], np.uint8, *GRID), int(masks[2])) if masks else None,
         _text(header["name"]),
         Source(
@@ -130,6 +134,7 @@ def read(path: Path, request: Request) -> Scene:
         ),
         scenario,
         inserted_latents=tuple(map(_latent_key, header.get("inserted_latents", ()))),
+        roads=roads,
     )
 
 
@@ -140,17 +145,22 @@ def _header(path: Path) -> Entry:
     return header
 
 
-def _shared_ground(path: Path, name: str) -> Background:
+def _shared_ground(path: Path, name: str) -> tuple[Background, RoadNetwork]:
     if not (ground := path.with_name(name)).is_file():
         raise LatentWorldError(f"{path} is a sweep's case, and needs {name} in the same folder")
     with reading(ground):
-        return _background(_header(ground), _Reader(ground))
+        return _ground(_header(ground), _Reader(ground))
 
 
-def _conditions(entry: Entry) -> Conditions:
-    densities = [None if entry[name] is None else float(entry[name]) for name in ("traffic", "pedestrians")]
-    _require(entry["road"] in (None, *ROAD_KINDS) and all(0 <= (d or 0) <= 1 for d in densities), "its conditions")
-    return Conditions(entry["road"], *densities)
+def _ground(header: Entry, get: _Reader) -> tuple[Background, RoadNetwork]:
+    return _background(header, get), unpacked_network(header.get("roads", {}), get)
+
+
+def _conditions(entry: Entry, get: _Reader) -> Conditions:
+    conditions: Conditions = unpacker(Conditions)(entry, get)
+    densities = conditions.traffic or 0, conditions.pedestrians or 0
+    _require(conditions.road in (None, *ROAD_KINDS) and all(0 <= each <= 1 for each in densities), "its conditions")
+    return conditions
 
 
 def _scenario_entry(scenario: Scenario, put: _Writer) -> Entry:

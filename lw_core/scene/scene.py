@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from typing import Literal
+from dataclasses import KW_ONLY, dataclass, field, replace
 
 import numpy as np
 
@@ -12,10 +11,11 @@ from lw_core.errors import LatentWorldError
 from lw_core.scene.actor import EGO, Actor
 from lw_core.scene.background import Background
 from lw_core.scene.lattice import RATE
+from lw_core.scene.roads.network import RoadNetwork
+from lw_core.scene.roads.reference import Side as Side
 from lw_core.scene.scenario import Scenario
 from lw_core.scene.track import Pose
 
-Side = Literal["right", "left"]
 ROAD_KINDS = ("street", "curve", "t-junction", "crossroads", "roundabout", "motorway")
 MAX_SECONDS = 3600
 _NO_OFFSET = Pose(0.0, 0.0, 0.0, 0.0)
@@ -31,6 +31,18 @@ class Conditions:
     """Vehicle density, from 0 (none) to 1 (dense)."""
     pedestrians: float | None = None
     """Pedestrian density, from 0 (none) to 1 (a crowd)."""
+    _: KW_ONLY
+    lanes: int | None = None
+    """Each way."""
+    lane_width: float | None = None
+    speed_limit: float | None = None
+    """In m/s."""
+    radius: float | None = None
+    """Of a roundabout's lane, or else of the road's bend."""
+    signals: bool | None = None
+    """Whether junctions have traffic lights."""
+    free_roads: bool = False
+    """G_L invents the roads too, and their lanes are inferred."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,6 +94,7 @@ class Scene:
     scenario: Scenario | None = None
     inserted_latents: tuple[tuple[int, int, int], ...] = ()
     """The class and the cell of each background latent that the user inserted. No repair by rule removes them."""
+    roads: RoadNetwork = field(default_factory=RoadNetwork)
 
     @property
     def ego(self) -> Actor:

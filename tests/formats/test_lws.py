@@ -64,12 +64,12 @@ def assert_kept(old, new):
         assert old == new
 
 
-def test_what_is_written_today_is_version_1(tmp_path):
+def test_what_version_1_stored_is_still_written(tmp_path):
     """Some keys are the names of fields, so renaming a field would change the format unnoticed."""
     formats.save(formats.load(VERSION_1), tmp_path / "a.lws")
     (header, arrays), (old_header, old_arrays) = map(header_and_arrays, (tmp_path / "a.lws", VERSION_1))
-    assert_kept(old_header, header)
-    assert_same(arrays, old_arrays)
+    assert_kept(old_header | {"version": lws.VERSION}, header)
+    assert_same({pool: arrays[pool][: len(old)] for pool, old in old_arrays.items()}, old_arrays)
 
 
 def test_a_file_looks_the_same_under_other_weights():

@@ -1,0 +1,157 @@
+"""The road network: lanes as sampled centre lines, with all that is painted on them and stands beside them.
+
+Lanes are the common ground of every source. OpenDRIVE and drawn roads also have the `roads` that their lanes were
+derived from, and drawn roads the `plan` that those were built from. Everything is in the scene's world frame.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from lw_core.errors import LatentWorldError
+from lw_core.scene.roads.line import Line, Points, Values
+from lw_core.scene.roads.plan import RoadPlan
+from lw_core.scene.roads.reference import Connection, MarkingKind, Road
+
+LaneKind = Literal["driving", "biking", "shoulder", "parking", "restricted", "sidewalk", "median", "border", "verge"]
+SignalState = Literal["red", "amber", "green", "off"]
+
+CARRIAGEWAY: tuple[LaneKind, ...] = ("driving", "biking", "shoulder", "parking", "restricted")
+"""The kinds of lane that are road surface."""
+
+
+@dataclass(frozen=True, eq=False)
+class RoadLane:
+    """Which lane of which road a lane was derived from."""
+
+    road: str
+    section: int
+    number: int
+    """OpenDRIVE's lane id: negative to the right of the reference line."""
+    s: Values
+    """The road's s at each point of the lane's centre. It falls where the lane runs against the reference line."""
+
+
+@dataclass(frozen=True, eq=False)
+class Lane:
+    id: str
+    kind: LaneKind
+    centre: Points
+    """At least two points, in the direction of travel, at any spacing."""
+    width: Values
+    """At each of those points."""
+    speed_limit: float | None = None
+    """In m/s."""
+    successors: tuple[str, ...] = ()
+    left: str | None = None
+    """The neighbour as a driver sees it. It can be of any kind, and can run the other way."""
+    right: str | None = None
+    junction: str | None = None
+    """The junction that this lane crosses."""
+    source: RoadLane | None = None
+
+    @cached_property
+    def line(self) -> Line:
+        return Line(self.centre)
+
+    @property
+    def length(self) -> float:
+        return self.line.length
+
+    def width_at(self, s: float | np.ndarray) -> np.ndarray:
+        return np.interp(s, self.line.stations, self.width)
+
+
+@dataclass(frozen=True, eq=False)
+class Marking:
+    """A painted line. Of a double line, the left one is named first, looking along `points`."""
+
+    points: Points
+    kind: MarkingKind = "solid"
+    colour: str = "white"
+
+
+@dataclass(frozen=True, eq=False)
+class Junction:
+    id: str
+    control: Literal["priority", "signals", "stop", "roundabout"] = "priority"
+    yields: tuple[tuple[str, str], ...] = ()
+    """Right of way: of each pair of lanes, the first gives way to the second."""
+    connections: tuple[Connection, ...] = ()
+    """How its roads are joined, where it has roads."""
+    direct: bool = False
+    """Roads run straight into each other, with no lanes between."""
+
+
+@dataclass(frozen=True, eq=False)
+class Signal:
+    """A stop line, with the light or the sign that governs it."""
+
+    id: str
+    lanes: tuple[str, ...]
+    """Those that lead up to it."""
+    stop_line: Points
+    """Two points: its left and right ends, as a driver sees them."""
+    kind: Literal["light", "stop", "yield"] = "light"
+    states: tuple[tuple[float, SignalState], ...] = ()
+    """A light's state from each of these rising times on, starting at 0."""
+    cycle: float | None = None
+    """The seconds after which the states repeat. Without it the last state stays."""
+
+    def state(self, time: float) -> SignalState:
+        row = bisect_right(self.states, time % self.cycle if self.cycle else time, key=lambda change: change[0])
+        return self.states[row - 1][1] if row else "off"
+
+
+@dataclass(frozen=True, eq=False)
+class Area:
+    """A surface that is not a lane. `road` is paving beyond the lanes, such as a junction's corners."""
+
+    id: str
+    kind: Literal["road", "sidewalk", "island", "crossing", "bay", "building"]
+    outline: Points
+    """A polygon, not closed. Its first side runs the way that people cross, or that a vehicle in a bay faces."""
+
+
+@dataclass(frozen=True, eq=False)
+class RoadNetwork:
+    lanes: Mapping[str, Lane] = field(default_factory=dict)
+    junctions: Mapping[str, Junction] = field(default_factory=dict)
+    signals: Mapping[str, Signal] = field(default_factory=dict)
+    markings: tuple[Marking, ...] = ()
+    areas: tuple[Area, ...] = ()
+    kerbs: tuple[Points, ...] = ()
+    """Edges of the road, with the road on their left, from sources that give no surfaces."""
+    roads: Mapping[str, Road] = field(default_factory=dict)
+    plan: RoadPlan = field(default_factory=RoadPlan)
+    inferred: bool = False
+    """It was read from voxels, which stay the truth."""
+    opendrive: bytes = b""
+    """The map that it was imported from. Such a network is whole, and outpainting adds no road to it."""
+
+    def lane(self, lane_id: str) -> Lane:
+        if lane_id not in self.lanes:
+            raise LatentWorldError(f"the scene has no lane '{lane_id}'")
+        return self.lanes[lane_id]
+
+    @cached_property
+    def predecessors(self) -> Mapping[str, tuple[str, ...]]:
+        before: dict[str, tuple[str, ...]] = dict.fromkeys(self.lanes, ())
+        for lane in self.lanes.values():
+            for successor in lane.successors:
+                before[successor] += (lane.id,)
+        return before
+
+    @property
+    def crossings(self) -> list[Area]:
+        return [area for area in self.areas if area.kind == "crossing"]
+
+    @property
+    def bays(self) -> list[Area]:
+        return [area for area in self.areas if area.kind == "bay"]

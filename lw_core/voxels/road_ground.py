@@ -1,0 +1,162 @@
+"""The ground's voxels, kept in step with the road network."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy import ndimage
+
+from lw_core.roads.pieces import Pieces
+from lw_core.scene.background import Background, Block, TileKey, any_in_cell
+from lw_core.scene.classes import FREE, ROAD, Label
+from lw_core.scene.edits import outdated
+from lw_core.scene.latents import Latents, Origin
+from lw_core.scene.lattice import CELL, ORIGIN, TILE, VOXEL, voxel_index
+from lw_core.scene.roads.line import Line
+from lw_core.scene.roads.network import RoadNetwork
+from lw_core.scene.scene import Scene
+from lw_core.voxels.ground import relief, surface
+from lw_core.voxels.paving import Paving, paving
+
+WALL_LAYERS = 13
+LEAST_DISAGREEMENT = 4.0
+"""Metres of lane off the road's voxels that are worth telling of."""
+_MARGIN = CELL
+"""Columns around a tile that are looked at with it, for walls and heights."""
+_REACH = 8.0
+"""Metres from a lane's centre within which it can pave."""
+_AROUND = np.array([(x, y) for x in (-_REACH, _REACH) for y in (-_REACH, _REACH)])
+
+
+class Disagreement(NamedTuple):
+    lane: str
+    x: float
+    y: float
+    length: float
+
+    def __str__(self) -> str:
+        return f"{self.length:.0f} m of lane {self.lane}, near {self.x:.0f}, {self.y:.0f}, is not on the voxels' road"
+
+
+def with_roads(scene: Scene, roads: RoadNetwork, *, recorded: bool = False) -> Scene:
+    """The scene with another network, and its ground laid anew wherever the two differ.
+
+    Recorded voxels are the truth under an inferred network, and stay as they are unless `recorded` is set.
+    """
+    background, level = scene.background, scene.ego.first_pose.z
+    for key in tiles_under(_differing(scene.roads, roads)):
+        before, after = (paving(network, *_window(key), level) for network in (scene.roads, roads))
+        changed = (before.label != after.label) | after.paved & (np.abs(before.height - after.height) > VOXEL / 2)
+        background = _relaid(background, after, changed, spare_recorded=roads.inferred and not recorded)
+    masks = scene.masks if background is scene.background else None
+    return outdated(replace(scene, roads=roads, background=background, masks=masks), 0)
+
+
+def pave_roads(scene: Scene) -> Scene:
+    """With road under every lane of the scene's ground, even where its recorded voxels have something else."""
+    background = scene.background
+    for key in scene.background.tiles:
+        wanted = paving(scene.roads, *_window(key), scene.ego.first_pose.z)
+        block = background.block(*_window(key))
+        background = _relaid(background, wanted, (wanted.label == ROAD) & (surface(block).label != ROAD) & block.known)
+    return outdated(replace(scene, background=background, masks=None), 0)
+
+
+def with_ground(background: Background, roads: RoadNetwork, keys: Iterable[TileKey], level: float) -> Background:
+    """With bare ground in those tiles, in each cell that the network touches and that was not there yet."""
+    for key in keys:
+        wanted = paving(roads, *_window(key), level)
+        background = _relaid(background, wanted, wanted.paved & ~background.block(*_window(key)).known)
+    return background
+
+
+def disagreements(scene: Scene) -> list[Disagreement]:
+    """The lanes that run where the scene's voxels have no road, or have something standing on it."""
+    lanes = [lane for lane in scene.roads.lanes.values() if lane.kind == "driving"]
+    if not lanes or scene.background.pending:
+        return []
+    stations = [lane.line.evenly(1.0) for lane in lanes]
+    points = np.concatenate([lane.line.position(s) for lane, s in zip(lanes, stations, strict=True)])
+    wide = np.concatenate([lane.width_at(s) > 1.0 for lane, s in zip(lanes, stations, strict=True)])
+    column, wrong = voxel_index(points[:, :2]), np.zeros(len(points), bool)
+    for key, tile in scene.background.tiles.items():
+        if len(rows := np.flatnonzero((column // TILE == key).all(1) & wide)):
+            ground, at = surface(tile), tuple((column[rows] % TILE).T)
+            same_level = np.abs(ground.height[at] - points[rows, 2]) < 2.5
+            wrong[rows] = same_level & (~np.isin(ground.label[at], (ROAD, FREE)) | ground.blocked[at])
+    ends = np.cumsum([len(s) for s in stations])[:-1]
+    return [
+        Disagreement(lane.id, float(own[off][off.sum() // 2, 0]), float(own[off][off.sum() // 2, 1]), length)
+        for lane, own, off in zip(lanes, np.split(points, ends), np.split(wrong, ends), strict=True)
+        if (length := float(off.mean() * lane.length)) >= LEAST_DISAGREEMENT
+    ]
+
+
+def tiles_under(lines: list[np.ndarray]) -> list[TileKey]:
+    """The tiles that lanes along these lines (N, 3) could pave."""
+    starts = Pieces.of(lines).table[:, None, :2]
+    return [(i, j) for i, j in np.unique((voxel_index(starts + _AROUND) // TILE).reshape(-1, 2), axis=0).tolist()]
+
+
+def _differing(old: RoadNetwork, new: RoadNetwork) -> list[np.ndarray]:
+    """Lines through the lanes and the areas that only one of the networks has."""
+
+    def parts(network: RoadNetwork) -> dict[tuple[str, bytes, bytes], np.ndarray]:
+        lanes = {(x.kind, x.centre.tobytes(), x.width.tobytes()): x.centre for x in network.lanes.values()}
+        return lanes | {(f"{x.kind} area", x.outline.tobytes(), b""): x.outline for x in network.areas}
+
+    before, after = parts(old), parts(new)
+    both = before | after
+    return [both[key] if key[2] else _hatching(both[key]) for key in before.keys() ^ after.keys()]
+
+
+def _hatching(outline: np.ndarray) -> np.ndarray:
+    """A line that goes to and fro over a polygon's bounds."""
+    low, high = outline.min(0), outline.max(0)
+    rungs = low[1] + Line(np.array([low, (low[0], *high[1:])])).evenly(_REACH)
+    return np.array([(x, y, 0.0) for y in rungs for x in (low[0], high[0])])
+
+
+def _window(key: TileKey) -> tuple[tuple[int, int], tuple[int, int]]:
+    return (key[0] * TILE - _MARGIN, key[1] * TILE - _MARGIN), (TILE + 2 * _MARGIN, TILE + 2 * _MARGIN)
+
+
+def _relaid(background: Background, wanted: Paving, changed: np.ndarray, spare_recorded: bool = False) -> Background:
+    """With the `changed` columns of a tile cleared and paved, or turned to grass where the network has nothing."""
+    own = np.pad(np.ones((TILE, TILE), bool), _MARGIN)
+    if not (changed & own).any():
+        return background
+    old, latents = background.block(wanted.corner, own.shape), background.latents_in(wanted.corner, own.shape)
+    first = (wanted.corner[0] // CELL, wanted.corner[1] // CELL)
+    if spare_recorded:
+        changed = changed & ~_columns(_cells_of(latents[latents.origin == Origin.RECORDED], first, own.shape))
+    changed = changed & (old.known | wanted.paved)
+    changed |= _columns(any_in_cell(changed)) & ~old.known
+    if not (changed & own).any():
+        return background
+    height = np.where(wanted.paved | ~old.known, wanted.height, relief(old))
+    layer = np.rint((height - ORIGIN[2]) / VOXEL).astype(int) - 1
+    low = min(old.corner[2], int(layer.min()))
+    above = max(int(layer.max()) + 1 + WALL_LAYERS - old.corner[2] - old.labels.shape[2], 0)
+    labels = np.pad(old.labels, ((0, 0), (0, 0), (old.corner[2] - low, above)), constant_values=FREE)
+    i, j = np.meshgrid(*map(np.arange, own.shape), indexing="ij")
+    labels[changed] = FREE
+    labels[i[changed], j[changed], layer[changed] - low] = np.where(wanted.paved, wanted.label, Label.TERRAIN)[changed]
+    # A building that a road has cut into, or that the map has, is closed by a wall.
+    slab = labels[i, j, layer - low] == Label.MANMADE
+    wall = slab & ndimage.binary_dilation(~slab & changed, np.ones((3, 3)))
+    labels[i[wall, None], j[wall, None], layer[wall, None] - low + np.arange(1, WALL_LAYERS + 1)] = Label.MANMADE
+    cells, corner = any_in_cell((changed | wall) & own), (*wanted.corner, low)
+    fresh = Latents.of_voxels(labels, corner, Origin.GENERATED).along(wanted.cell_flow(), first)
+    return background.pasted(Block(labels, corner, _columns(cells)), fresh)
+
+
+def _cells_of(latents: Latents, first: tuple[int, int], columns: tuple[int, ...]) -> np.ndarray:
+    cells = np.zeros((columns[0] // CELL, columns[1] // CELL), bool)
+    cells[tuple((latents.cell - first).T)] = True
+    return cells
+
+
+def _columns(cells: np.ndarray) -> np.ndarray:
+    return cells.repeat(CELL, 0).repeat(CELL, 1)
