@@ -8,8 +8,9 @@ import numpy as np
 from scipy import ndimage
 
 from lw_core.errors import LatentWorldError
+from lw_core.formats import carlasc
 from lw_core.formats.reading import read_arrays, reading
-from lw_core.formats.recognition import CARLA_SHAPE, KITTI_SHAPE, is_carla
+from lw_core.formats.recognition import KITTI_SHAPE
 from lw_core.scene.background import Block
 from lw_core.scene.classes import FREE, MOVERS, ROAD, Label, vehicle_class
 from lw_core.scene.lattice import GRID, VOXEL, voxel_index
@@ -32,8 +33,9 @@ _UNIOCC: Classes = {
     L.VEGETATION: (6,), ROAD: (7,), L.TERRAIN: (8,), L.MANMADE: (9,), L.FREE: (10,),
 }  # fmt: skip
 _CARLA: Classes = {
-    L.FREE: (0, 13), L.MANMADE: (1, 2, 5, 11, 12, 15, 18), L.OTHERS: (3, 19, 20), L.PEDESTRIAN: (4,), ROAD: (6, 7),
-    L.SIDEWALK: (8,), L.VEGETATION: (9,), L.CAR: (10,), L.OTHER_FLAT: (14, 16, 21), L.BARRIER: (17,), L.TERRAIN: (22,),
+    L.FREE: (0, 13), L.MANMADE: (1, 2, 5, 11, 12, 15, 18), L.OTHERS: (3, 16, 19, 20, 21), L.PEDESTRIAN: (4,),
+    ROAD: (6, 7), L.SIDEWALK: (8,), L.VEGETATION: (9,), L.CAR: (10,), L.OTHER_FLAT: (14,), L.BARRIER: (17,),
+    L.TERRAIN: (22,),
 }  # fmt: skip
 _KITTI: Classes = {
     L.FREE: (0, 1, *range(252, 260)), L.CAR: (10,), L.BICYCLE: (11, 31), L.BUS: (13, 16), L.MOTORCYCLE: (15, 32),
@@ -59,7 +61,7 @@ def read_frame(path: Path, raw: bool) -> SourceFrame:
     with reading(path):
         if not raw:
             return _archive(path)
-        return _carla(path) if is_carla(path) else _kitti(path)
+        return _carla(path, layout) if (layout := carlasc.layout(path)) else _kitti(path)
 
 
 def _archive(path: Path) -> SourceFrame:
@@ -99,10 +101,10 @@ def _archive(path: Path) -> SourceFrame:
     return SourceFrame("Occ3D-nuScenes", _grid(labels, instances), _masks(labels, lidar, camera))
 
 
-def _carla(path: Path) -> SourceFrame:
-    labels = _converted(np.fromfile(path, "<u4").reshape(CARLA_SHAPE), _CARLA, path)
-    block = _regridded(labels, (-25.6, -25.6, -2.0), (0.4, 0.4, 0.375), CARLA_TO_GRID)
-    notes = "Its 23 classes were merged into ours, y was turned to point left, and layers became 0.4 m.", _BY_SIZE
+def _carla(path: Path, layout: carlasc.Layout) -> SourceFrame:
+    labels = _converted(np.fromfile(path, "<u4").reshape(layout.shape), _CARLA, path)
+    block = _regridded(labels, layout.low, layout.voxel, CARLA_TO_GRID)
+    notes = "Its 23 classes were merged into ours, y was turned to point left, and voxels became 0.4 m.", _BY_SIZE
     return SourceFrame("CarlaSC", Grid(Block(_sized(block.labels), block.corner, block.known)), notes=notes)
 
 

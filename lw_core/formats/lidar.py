@@ -6,6 +6,7 @@ import numpy as np
 
 from lw_core.formats.clip import Clip, short_ids
 from lw_core.formats.files import staged_folder
+from lw_core.scene.actor import EGO
 from lw_core.scene.classes import FREE, Label
 from lw_core.scene.lattice import RATE
 from lw_core.voxels.frames import frame
@@ -33,6 +34,18 @@ KITTI_CLASS = {
     Label.MANMADE: 50,
     Label.VEGETATION: 70,
 }
+KITTI_MOVING = {
+    Label.CAR: 252,
+    Label.BICYCLE: 253,
+    Label.PEDESTRIAN: 254,
+    Label.MOTORCYCLE: 255,
+    Label.BUS: 257,
+    Label.TRUCK: 258,
+    Label.CONSTRUCTION_VEHICLE: 259,
+    Label.TRAILER: 259,
+}
+MOVING_SPEED = 0.3
+"""In m/s, over the ground."""
 
 
 def write(clip: Clip, out: Path, beams: str) -> None:
@@ -41,6 +54,9 @@ def write(clip: Clip, out: Path, beams: str) -> None:
     classes = np.array([KITTI_CLASS.get(label, 0) for label in Label], "<u4")
     description = clip.description("the LiDAR's: x forward, y left, z up; poses.txt leads to the first scan's")
     description |= {"classes": {label.text: number for label, number in KITTI_CLASS.items()}, **clip.numbering()}
+    description["moving_classes"] = {label.text: number for label, number in KITTI_MOVING.items()}
+    movers = [actor for actor in scene.actors.values() if actor.label in KITTI_MOVING and actor.id != EGO]
+    speeds = [np.linalg.norm(actor.track.velocities(), axis=1) for actor in movers]
     poses = []
     with staged_folder(out, description) as folder:
         sequence = folder / "sequences" / "00"
@@ -53,7 +69,12 @@ def write(clip: Clip, out: Path, beams: str) -> None:
             points = np.zeros((returned.sum(), 4), "<f4")
             points[:, :3] = rays[returned] * hits.distance[returned, None]
             instances = np.searchsorted(ids, hits.of(view.instances, 0)[returned]).astype("<u4")
-            labels = classes[hits.of(view.semantics, FREE)[returned]] | instances << 16
+            moving = np.zeros(len(ids), "<u4")
+            for actor, speed in zip(movers, speeds, strict=True):
+                if 0 <= (row := round(step) - actor.track.start) < len(speed) and speed[row] > MOVING_SPEED:
+                    moving[np.searchsorted(ids, actor.id)] = KITTI_MOVING[actor.label]
+            standing = classes[hits.of(view.semantics, FREE)[returned]]
+            labels = np.where(moving[instances], moving[instances], standing) | instances << 16
             (sequence / "velodyne" / f"{number:06d}.bin").write_bytes(points.data)
             (sequence / "labels" / f"{number:06d}.label").write_bytes(labels.data)
             poses.append(view.to_world @ sensor_to_grid(scene))

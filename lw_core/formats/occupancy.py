@@ -9,8 +9,7 @@ import numpy as np
 from lw_core.errors import LatentWorldError
 from lw_core.formats import sequences
 from lw_core.formats.grids import SourceFrame, read_frame
-from lw_core.formats.reading import read_json
-from lw_core.formats.recognition import ANNOTATIONS, frame_files, is_archive, is_json
+from lw_core.formats.recognition import frame_files, is_archive, is_json
 from lw_core.formats.request import MAX_OFFSET_M, Request, check_tracks
 from lw_core.formats.sequences import Entry, Listing
 from lw_core.progress import Progress, within
@@ -28,7 +27,7 @@ MAX_SPEED = 150.0
 
 
 def scene_names(path: Path) -> list[str]:
-    return list(read_json(path, sequences.MAX_ANNOTATIONS)["scene_infos"]) if path.is_file() and is_json(path) else []
+    return list(sequences.read_annotations(path)["scene_infos"]) if path.is_file() and is_json(path) else []
 
 
 def read(path: Path, request: Request) -> Scene:
@@ -70,8 +69,7 @@ def _listing(path: Path, request: Request) -> Listing:
     elif frame_files(path, ".label"):
         listing = sequences.numbered_labels(path, request)
     else:
-        folder = path.resolve()
-        listing = sequences.annotated(folder.parent.parent / ANNOTATIONS, replace(request, scene=folder.name))
+        listing = sequences.token_folders(path, request)
     request.chosen_scene([listing.name], path)
     return listing
 

@@ -6,14 +6,21 @@ import zipfile
 from pathlib import Path
 
 from lw_core.errors import LatentWorldError
+from lw_core.formats import carlasc
 from lw_core.formats.lws import HEADER
 from lw_core.formats.reading import array_names, reading
 
 ANNOTATIONS = "annotations.json"
-CARLA_SHAPE = (128, 128, 8)
 KITTI_SHAPE = (256, 256, 32)
-_CARLA_BYTES, _KITTI_BYTES = 4 * math.prod(CARLA_SHAPE), 2 * math.prod(KITTI_SHAPE)
-_INNER_FOLDERS = ("voxels", "evaluation", "cartesian/evaluation")
+_KITTI_BYTES = 2 * math.prod(KITTI_SHAPE)
+_INNER_FOLDERS = (
+    "voxels",
+    *(
+        f"{release}/{grid}"
+        for release in (".", "cartesian", "cylindrical")
+        for grid in ("evaluation", "evaluation_fine")
+    ),
+)
 _KNOWN = "a scene file, an occupancy frame or sequence, an Argoverse 2, Waymo or CommonRoad log, or a road map"
 
 
@@ -44,7 +51,7 @@ def recognise(path: Path) -> tuple[str, Path]:
         if root[1] == b"OpenSCENARIO":
             raise LatentWorldError(f"{path} is an OpenSCENARIO file, which can be exported but not imported")
         return "commonroad" if root[1] == b"commonRoad" else "maps.place", path
-    if size in (_CARLA_BYTES, _KITTI_BYTES):
+    if size in (carlasc.COARSE.bytes, _KITTI_BYTES) or (path.suffix.lower() == ".label" and carlasc.layout(path)):
         return "occupancy", path
     if len(head) > 12 and 0 < int.from_bytes(head[:8], "little") < 1 << 28 and head[12] in b"\x09\x0a\x12\x2a":
         return "waymo", path
@@ -66,11 +73,6 @@ def is_scene_file(path: Path) -> bool:
 
 def is_archive(path: Path) -> bool:
     return _head(path).startswith(b"PK")
-
-
-def is_carla(path: Path) -> bool:
-    """Files of bare labels are told apart by their size alone."""
-    return path.stat().st_size == _CARLA_BYTES
 
 
 def is_json(path: Path) -> bool:
@@ -112,11 +114,7 @@ def _folder(folder: Path) -> tuple[str, Path]:
         if archives or (inner.is_dir() and frame_files(inner, ".label")):
             return "occupancy", inner
     if any(folder.glob("*/labels.npz")):
-        if (folder.resolve().parent.parent / ANNOTATIONS).is_file():
-            return "occupancy", folder
-        raise LatentWorldError(
-            f"{folder} holds frames, but no {ANNOTATIONS} gives their order and poses; open one frame"
-        )
+        return "occupancy", folder
     inside = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
     hint = f"; choose something in it, such as {inside[0].name}" if inside else "; it is empty"
     raise LatentWorldError(f"the folder {folder} is not one sequence or log{hint}")

@@ -26,6 +26,8 @@ LARGEST: dict[Label, tuple[float, float]] = {
     Label.PEDESTRIAN: (0.9, 0.9),
 }
 """The length and width between voxel centres up to which pieces are joined."""
+STRIDE_COLUMNS = 4
+"""A walker in mid stride can touch this many columns each way, and then measures too much from corner to corner."""
 _BEARINGS = np.radians(np.arange(0, 90, 1.5))
 
 
@@ -53,6 +55,10 @@ class Piece:
         best = int(((sides + VOXEL).prod(1) * (slack + 2 * VOXEL)).argmin())
         along, across = sides[best].tolist()
         return float(_BEARINGS[best]) + np.pi / 2 * (across > along), max(along, across), min(along, across)
+
+    @property
+    def is_one_walker(self) -> bool:
+        return self.label == Label.PEDESTRIAN and np.ptp(self.voxels[:, :2], axis=0).max() < STRIDE_COLUMNS
 
     def joined(self, other: "Piece") -> "Piece":
         return Piece(self.label, np.concatenate([self.voxels, other.voxels]), self.id)
@@ -94,7 +100,7 @@ def _connected(label: Label, voxels: np.ndarray) -> list[Piece]:
 
 def _split(piece: Piece) -> list[Piece]:
     """Neighbours that touch, cut apart where they are thinnest."""
-    if len(piece.voxels) < 4 * LEAST_VOXELS:
+    if len(piece.voxels) < 4 * LEAST_VOXELS or piece.is_one_walker:
         return [piece]
     bearing, length, width = piece.rectangle
     longest, widest = LARGEST[piece.label]
@@ -129,7 +135,8 @@ def _gather(named: list[Piece], loose: list[Piece]) -> tuple[list[Piece], list[P
                 continue
             both = actors[row].joined(piece)
             (_, length, width), (_, own_length, own_width) = both.rectangle, actors[row].rectangle
-            if length <= max(longest, own_length + VOXEL / 2) and width <= max(widest, own_width + VOXEL / 2):
+            fits = length <= max(longest, own_length + VOXEL / 2) and width <= max(widest, own_width + VOXEL / 2)
+            if fits or both.is_one_walker:
                 actors[row] = both
                 break
         else:

@@ -1,5 +1,6 @@
 import csv
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -54,8 +55,31 @@ def test_lidar_points_lie_on_their_surfaces_and_cast_shadows(tmp_path):
     world = points @ pose[:, :3].T + pose[:, 3] + (0, 0, FLOOR + 1.85)
     assert np.abs(world[labels == 40, 2] - FLOOR).max() < 0.01
     assert np.abs(world[labels == 50, 1] - 12).max() < 0.01
-    assert np.abs(world[labels == 10 | 1 << 16] - scene.actors[1].track.at(10)[:3]).max() < 2.7
+    assert np.abs(world[labels == 252 | 1 << 16] - scene.actors[1].track.at(10)[:3]).max() < 2.7
     assert not ((world[:, 1] > 12.1) & (world[:, 0] > 6) & (world[:, 0] < 19)).any()
+
+
+@pytest.mark.parametrize(
+    ("name", "standing", "moves"),
+    [
+        ("car", 10, 252),
+        ("bicycle", 11, 253),
+        ("pedestrian", 30, 254),
+        ("motorcycle", 15, 255),
+        ("bus", 13, 257),
+        ("truck", 18, 258),
+        ("trailer", 20, 259),
+        ("construction_vehicle", 20, 259),
+    ],
+)
+def test_lidar_labels_an_actor_as_moving_while_it_moves(name, standing, moves, tmp_path):
+    scene = street(5)
+    actor = moving(7, Label[name.upper()], 15, 0, 0, 10, 5)
+    actor.track.poses[2:] = actor.track.poses[2]
+    formats.export(replace(scene, actors={0: scene.ego, 7: actor}, next_id=8), "lidar", tmp_path, rate=2.5, beams="32")
+    scans = [np.fromfile(path, "<u4") for path in sorted(tmp_path.rglob("*.label"))]
+    assert [set(scan[scan >> 16 == 7] & 0xFFFF) for scan in scans] == [{moves}, {standing}]
+    assert all(scan[scan >> 16 == 0].max() < 252 for scan in scans)
 
 
 def test_camera_pixels_lead_back_to_the_world(tmp_path):

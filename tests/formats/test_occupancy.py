@@ -7,11 +7,14 @@ import pytest
 
 from lw_core import formats
 from lw_core.errors import LatentWorldError
+from lw_core.formats import sequences
+from lw_core.formats.request import Request
 from lw_core.scene import edits
 from lw_core.scene.classes import FREE, GROUND, MOVERS, ROAD, Label
 from lw_core.scene.lattice import GRID, voxel_index
 from lw_core.scene.track import Pose
 from lw_core.voxels.frames import frame
+from lw_core.voxels.pieces import find_pieces
 from tests.samples import draw_box, far_away, real, street, street_labels, write_frame
 
 
@@ -182,6 +185,90 @@ def test_carlasc_is_turned_right_handed(tmp_path):
     scene = formats.load(tmp_path, frame=0)
     assert scene.actors[1].first_pose[:2] == pytest.approx((10.2, -5), abs=0.2)
     assert frame(scene, 0).inside[:, :, 0].sum() == 128 * 128
+
+
+def carlasc_release(folder, shape, **stated):
+    """A road, with a car to the right, and a pond and a railway to the left."""
+    labels = np.zeros((128, 128, 8), "<u4")
+    labels[:, :, 0], labels[84:95, 74:79, 1:5], labels[:, :10, 0], labels[:, 10:20, 0] = 7, 10, 21, 16
+    folder.mkdir(parents=True)
+    np.kron(labels, np.ones((shape[0] // 128,) * 3, "<u4")).tofile(folder / "000000.label")
+    if stated:
+        bounds = {"min_bound": [-25.600000381, -25.600000381, -2.0], "max_bound": [25.600000381, 25.600000381, 1.0]}
+        (folder / "params.json").write_text(json.dumps({"grid_size": [*map(float, shape)], **bounds, **stated}))
+
+
+@pytest.mark.parametrize("stated", [{}, {"coordinates": "cartesian"}])
+@pytest.mark.parametrize(("name", "shape"), [("evaluation", (128, 128, 8)), ("evaluation_fine", (256, 256, 16))])
+def test_carlascs_coarse_and_fine_grids_are_read_and_water_and_rails_are_not_ground(name, shape, stated, tmp_path):
+    carlasc_release(tmp_path / "cartesian" / name, shape, **stated)
+    scene = formats.load(tmp_path)
+    assert scene.source.format == "CarlaSC" and len(scene.actors) == 2
+    assert scene.actors[1].first_pose[:2] == pytest.approx((10.2, -5), abs=0.2)
+    assert set(frame(scene, 0).semantics[36:164, 144:164].ravel()) == {Label.OTHERS, FREE}
+
+
+@pytest.mark.parametrize(("name", "stated"), [("copy", {"coordinates": "cylindrical"}), ("cylindrical", {})])
+def test_carlascs_cylindrical_release_is_refused_by_name(name, stated, tmp_path):
+    carlasc_release(tmp_path / name / "evaluation", (128, 128, 8), **stated)
+    for source in (tmp_path / name, tmp_path / name / "evaluation" / "000000.label"):
+        with pytest.raises(LatentWorldError, match="cylindrical release, which is not read"):
+            formats.load(source)
+
+
+@pytest.mark.parametrize(
+    ("name", "metres", "rate"),
+    [("Carla-2Hz-val", 1, 2), ("OPV2V-10Hz-val/scene", 1, 10), ("renamed", 5, 2), ("renamed", 1, 10)],
+)
+def test_a_long_uniocc_drive_is_read_at_its_data_sets_rate(name, metres, rate, tmp_path):
+    (folder := tmp_path / name / "scene_000").mkdir(parents=True)
+    for number in range(50):
+        np.savez(folder / f"{number}.npz", ego_to_world_transformation=Pose(metres * number, 0, 0, 0).matrix())
+    assert sequences.numbered_archives(folder, Request()).entries[-1].time == 49 / rate
+    assert sequences.numbered_archives(folder, Request(rate=5)).entries[-1].time == 49 / 5
+
+
+def test_an_openocc_scene_folder_is_ordered_by_nuscenes_samples_or_occ3ds_annotations(tmp_path):
+    folder, tokens = tmp_path / "openocc_v2" / "scene-0001", ("f3a9", "07bc", "c1d2")
+    for number, token in enumerate(tokens):
+        labels = street_labels()
+        draw_box(labels, Label.CAR, 10 + 2 * number, 0)
+        (folder / token).mkdir(parents=True)
+        np.savez(folder / token / "labels.npz", semantics=np.where(labels == Label.CAR, 0, labels - 1))
+    with pytest.raises(LatentWorldError, match=r"sample\.json or Occ3D's annotations\.json"):
+        formats.load(folder)
+
+    def check():
+        scene = formats.load(folder)
+        assert (scene.source.format, scene.steps) == ("OpenOcc v2", 11)
+        assert scene.actors[1].track.poses[[0, -1], 0] == pytest.approx([10, 14], abs=0.6)
+
+    samples = [{"token": token, "timestamp": 10**15 + 500_000 * number} for number, token in enumerate(tokens)]
+    (tmp_path / "v1.0-trainval").mkdir()
+    (tmp_path / "v1.0-trainval" / "sample.json").write_text(json.dumps(samples[::-1]))
+    check()
+    pose = {"ego_pose": {"translation": [0, 0, 0], "rotation": [1, 0, 0, 0]}}
+    infos = {s["token"]: {**s, **pose, "gt_path": f"gts/scene-0001/{s['token']}/labels.npz"} for s in samples}
+    (tmp_path / "annotations.json").write_text(json.dumps({"scene_infos": {"scene-0001": infos}}))
+    check()
+
+
+def test_a_walker_within_four_by_four_columns_is_one_pedestrian():
+    rng = np.random.default_rng(0)
+    for _ in range(200):
+        labels = np.full((8, 8, 8), FREE, np.uint8)
+        # Arms and legs that reach out from a trunk.
+        for corner in rng.integers(4, size=(4, 2)):
+            limb = np.rint(np.linspace((1, 2, 2), (*corner, rng.integers(5)), 6)).astype(int) + 2
+            labels[tuple(limb.T)] = labels[3, 4, 2:7] = Label.PEDESTRIAN
+        assert len(find_pieces(labels)[0]) == 1
+
+
+def test_two_walkers_who_touch_or_pass_are_two():
+    for rows in ([1, 2, 3, 4, 5, 6], [1, 3, 4]):
+        labels = np.full((8, 8, 8), FREE, np.uint8)
+        labels[rows, 2:4, 1:5] = Label.PEDESTRIAN
+        assert len(find_pieces(labels)[0]) == 2
 
 
 def test_semantickitti_poses_are_brought_from_the_camera_to_the_lidar(tmp_path):
