@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from lw_core.errors import LatentWorldError
-from lw_core.formats.reading import read_json, reading
+from lw_core.formats.reading import expect, read_json, reading
 
 MANIFEST = "latentworld.json"
 """The file that describes an exported folder, and marks it as ours to replace."""
@@ -101,7 +101,7 @@ def _check_replaceable(folder: Path) -> None:
     if not (folder / MANIFEST).is_file():
         raise LatentWorldError(f"{folder} is not empty and is not an earlier export; choose a new or empty folder")
     with reading(folder / MANIFEST):
-        ours = {MANIFEST, *read_json(folder / MANIFEST)["files"]}
+        ours = {MANIFEST, *expect(expect(read_json(folder / MANIFEST), dict)["files"], list[str])}
     for name in _files(folder):
         if name not in ours and Path(name).name not in (".DS_Store", "Thumbs.db"):
             raise LatentWorldError(f"{folder} holds {name}, which no export wrote; move it or choose another folder")

@@ -15,8 +15,9 @@ import numpy as np
 
 from lw_core.errors import LatentWorldError
 from lw_core.formats.files import staged_file, write_arrays
+from lw_core.formats.lws_header import Header, Reference, Versioned
 from lw_core.formats.lws_roads import packed, unpacked_network, unpacker
-from lw_core.formats.reading import MAX_TEXT, MAX_UNPACKED, read_arrays, reading
+from lw_core.formats.reading import MAX_TEXT, MAX_UNPACKED, expect, read_arrays, reading
 from lw_core.formats.request import MAX_ACTORS, Request
 from lw_core.scene.actor import EGO, Actor, Footprint, Intent, Placement, Recording, Waypoint
 from lw_core.scene.background import Background, Tile
@@ -61,13 +62,14 @@ class _Reader:
 
     def __call__(self, reference: list[Any], kind: type, *expected: int | None, within: float = 0.0) -> np.ndarray:
         """The array, which must have the expected shape (None is any length), and no number beyond `within`."""
-        pool, start, shape = reference
+        pool, start, shape = expect(reference, Reference)
         _require(all(want in (None, got) for want, got in zip(expected, shape, strict=True)), "an array's shape")
         # Arrays that overlapped could make a small file stand for an endless scene.
         self._left -= math.prod(shape)
         _require(min(start, self._left, *shape) >= 0, "an array's place")
         array = self._pools[pool][start : start + math.prod(shape)].reshape(shape)
-        array = array.astype(kind, casting="same_kind", copy=False)
+        _require(np.can_cast(array.dtype, kind, "same_kind"), "an array's type")
+        array = array.astype(kind, copy=False)
         _require(not within or (np.abs(array) <= within).all(), "an array's numbers")
         return array
 
@@ -139,10 +141,10 @@ def read(path: Path, request: Request) -> Scene:
 
 
 def _header(path: Path) -> Entry:
-    header = json.loads(read_arrays(path, [HEADER], MAX_TEXT)[HEADER].tobytes())
+    header = expect(json.loads(read_arrays(path, [HEADER], MAX_TEXT)[HEADER].tobytes()), Versioned)
     if header["version"] > VERSION:
         raise LatentWorldError(f"{path} has format version {header['version']}; update LatentWorld to open it")
-    return header
+    return expect(header, Header)
 
 
 def _shared_ground(path: Path, name: str) -> tuple[Background, RoadNetwork]:

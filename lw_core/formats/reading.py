@@ -1,6 +1,7 @@
 """Reading files within limits, with a message for whatever is wrong with them."""
 
 import json
+import lzma
 import math
 import zipfile
 import zlib
@@ -22,17 +23,22 @@ MAX_UNPACKED = 1 << 30
 MAX_TEXT = 64 << 20
 """Bytes in one log or map."""
 MAX_XML_DEPTH = 100
+_ENCRYPTED = 0x1
 
 
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
-    """Turn whatever a damaged file makes a reader raise into a message that names the file and the cause."""
+    """Turn what a damaged file makes a reader raise into a message that names the file and the cause.
+
+    A TypeError, an AttributeError or a RuntimeError is our own fault, and passes. So a reader checks types itself,
+    with `expect` and `child`, and refuses with a ValueError, or with a KeyError for what is missing.
+    """
     try:
         with np.errstate(all="ignore"):
             yield
     except OSError as error:
         raise LatentWorldError(f"cannot read {error.filename or path}: {error.strerror or error}") from error
-    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, TokenError) as error:
+    except (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, NotImplementedError, TokenError) as error:
         raise LatentWorldError(f"{path} is cut off or damaged ({error})") from error
     except MemoryError as error:
         raise LatentWorldError(f"{path} needs more memory than there is") from error
@@ -40,7 +46,7 @@ def reading(path: Path) -> Iterator[None]:
         raise LatentWorldError(f"{path} is damaged: it is nested too deeply") from error
     except KeyError as error:
         raise LatentWorldError(f"{path} is incomplete: it lacks {error.args[0]}") from error
-    except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RuntimeError, SyntaxError) as error:
+    except (ValueError, LookupError, ArithmeticError, SyntaxError) as error:
         raise LatentWorldError(f"{path} is cut off or damaged ({error})") from error
 
 
@@ -113,10 +119,16 @@ def read_arrays(path: Path, names: Iterable[str], limit: int = MAX_UNPACKED) -> 
         if sum(member.file_size for member in members) > limit:
             raise LatentWorldError(f"{path} unpacks to more than the limit of {limit >> 20} MB")
         for member in members:
+            if member.flag_bits & _ENCRYPTED:
+                raise LatentWorldError(f"{path} is locked with a password, or damaged")
             with archive.open(member) as stream:
                 old = np.lib.format.read_magic(stream) == (1, 0)
                 header = np.lib.format.read_array_header_1_0 if old else np.lib.format.read_array_header_2_0
-                shape, _, dtype = header(stream)
+                try:
+                    shape, _, dtype = header(stream)
+                except TypeError as error:
+                    # numpy's own answer to a header with keys of mixed types.
+                    raise ValueError(f"the header of {member.filename}") from error
                 if dtype.hasobject:
                     continue
                 if math.prod(shape) * dtype.itemsize > member.file_size:

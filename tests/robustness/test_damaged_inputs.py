@@ -5,6 +5,7 @@ import signal
 import time
 import traceback
 from contextlib import contextmanager
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -27,6 +28,14 @@ def no_hang():
     finally:
         signal.alarm(0)
         signal.signal(signal.SIGALRM, before)
+
+
+@pytest.mark.parametrize("fault", [TypeError, AttributeError, RuntimeError])
+def test_a_readers_own_fault_is_not_blamed_on_the_file(fault, tmp_path, monkeypatch):
+    _, use = PARSERS["occ3d_frame"][0](tmp_path)
+    monkeypatch.setattr("lw_core.formats.grids._converted", Mock(side_effect=fault))
+    with pytest.raises(fault):
+        use()
 
 
 def test_the_long_run_has_ten_thousand_inputs():

@@ -30,7 +30,7 @@ class Journal:
         self._starts: dict[int, int] = {}
         self._first = start = stream.tell()
         while (line := stream.readline()).endswith(b"\n"):
-            if (row := _checked(line)) and "error" not in row:
+            if (row := _checked(line)) and "case" in row and "error" not in row:
                 self._starts[row["case"]] = start
             start += len(line)
         # A kill can leave half a line.
