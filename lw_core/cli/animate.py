@@ -1,6 +1,7 @@
 """`lw animate`"""
 
 import argparse
+import sys
 
 import lw_core
 from lw_core import formats
@@ -34,6 +35,10 @@ def run(args: argparse.Namespace) -> None:
         raise LatentWorldError(f"--seconds must be above 0, and a scene lasts at most {MAX_SECONDS} s")
     if args.history is not None:
         # A forecast must not know what the log did next.
+        if freed := [str(actor.id) for actor in scene.actors.values() if actor.intent.pinned and actor.directed]:
+            print(
+                f"--history forecasts every actor, so these are no longer pinned: {', '.join(freed)}", file=sys.stderr
+            )
         scene = unpinned(scene)
     with options.progress_bar() as progress:
         scene = lw_core.animate(

@@ -39,6 +39,12 @@ def run(args: argparse.Namespace) -> None:
     if args.surroundings:
         scene = lw_core.surround(scene, seed=args.seed, models=models)
     if adds:
-        scene = lw_core.add_traffic(scene, crowd, seed=args.seed, models=models)
+        before, scene = scene, lw_core.add_traffic(scene, crowd, seed=args.seed, models=models)
+        if before.steps > 1 and before.stale_from is None:
+            from lw_core.generation.animation import animate_newcomers  # loads torch, which --help does not need
+
+            with options.progress_bar() as progress:
+                added = scene.actors.keys() - before.actors.keys()
+                scene = animate_newcomers(scene, added, seed=args.seed, models=models, progress=progress)
     formats.save(scene, args.output)
     options.show_misses(scene)

@@ -1,16 +1,19 @@
 """Motion for a whole scene, and other futures for one actor."""
 
+import warnings
+from collections.abc import Collection
 from dataclasses import replace
 
-from lw_core.errors import LatentWorldError
+from lw_core.errors import LatentWorldError, MissedOrderWarning
 from lw_core.generation.codec import adopted
 from lw_core.generation.loading import load_models, random
 from lw_core.generation.manners import STRATA
 from lw_core.generation.outpainting import next_window, outpainted
 from lw_core.generation.rollout import Rollout
 from lw_core.models.weights import Models
-from lw_core.progress import Progress, silent, within
+from lw_core.progress import Progress, silent
 from lw_core.scene.lattice import RATE
+from lw_core.scene.orders import missed_orders
 from lw_core.scene.scene import MAX_SECONDS, Scene
 from lw_core.scene.track import Track
 
@@ -31,12 +34,7 @@ def animate(
     With `outpaint`, ground and traffic are added wherever the ego is about to see; without it, actors drive on past
     the scene's edge. Without `repair`, every actor follows G_M's first sample, with no ranking and no braking by rule.
     """
-    if not 0 <= keep < scene.steps:
-        raise LatentWorldError(f"the scene has {scene.seconds:g} s of motion, so {keep / RATE:g} s cannot be kept")
-    if not 0 < seconds <= MAX_SECONDS - keep / RATE:
-        raise LatentWorldError(f"motion must last more than 0 s, and a scene at most {MAX_SECONDS} s")
-    if scene.background.pending:
-        raise LatentWorldError("part of the scene is still a layout; regenerate its geometry first")
+    _check(scene, seconds, keep)
     models = models or load_models()
     rollout = Rollout(adopted(scene, models), keep, seed, models, repair)
     last = keep + max(round(seconds * RATE), 1)
@@ -60,14 +58,45 @@ def futures(
     models: Models | None = None,
     progress: Progress = silent,
 ) -> list[Track]:
-    """Other tracks for one actor from step `keep` on, while everyone else keeps theirs."""
+    """Other tracks for one actor from step `keep` on, while everyone else keeps theirs. It is never parked."""
     actor, moving = scene.actor(actor_id), scene.steps > keep + 1
-    others = [replace(other, intent=replace(other.intent, pinned=True)) for other in scene.actors.values()] * moving
-    scene = scene.with_actors(*others, replace(actor, intent=replace(actor.intent, pinned=False, parked=False)))
-    seconds = (scene.steps - 1 - keep) / RATE if moving else 8.0
+    # One that was added since the last run has no motion to keep, and would block the road for good.
+    waiting = {i for i, other in scene.actors.items() if scene.stale_from is not None and other.stands}
+    scene = _pinned_but(scene, waiting) if moving else scene
+    scene = scene.with_actors(replace(actor, intent=replace(actor.intent, pinned=False, parked=False)))
+    last, models = scene.steps - 1 if moving else keep + 8 * RATE, models or load_models()
+    _check(scene, (last - keep) / RATE, keep)
     tracks, first = [], 1 + STRATA * int(random(seed, "motion").integers(2**59))
     for number in range(count):
-        report = within(progress, number / count, (number + 1) / count)
-        run = animate(scene, seconds, seed=first + number, keep=keep, outpaint=False, models=models, progress=report)
+        rollout = Rollout(adopted(scene, models), keep, first + number, models, driving=[actor_id])
+        while rollout.step < last:
+            progress((number + (rollout.step - keep) / (last - keep)) / count, "Motion")
+            rollout.advance(last - rollout.step, retire=False)
+        run = rollout.finished()
         tracks.append(run.actors[actor_id].track)
+        for miss in missed_orders(run):
+            if miss.actor == actor_id:
+                warnings.warn(f"in future {number + 1}, {miss}", MissedOrderWarning, stacklevel=2)
     return tracks
+
+
+def animate_newcomers(
+    scene: Scene, ids: Collection[int], *, seed: int = 0, models: Models | None = None, progress: Progress = silent
+) -> Scene:
+    """Motion for actors that were added to a scene whose motion was up to date. Everyone else keeps their track."""
+    run = animate(_pinned_but(scene, ids), scene.seconds, seed=seed, outpaint=False, models=models, progress=progress)
+    return replace(scene.with_actors(*(run.actors[i] for i in ids)), stale_from=None)
+
+
+def _pinned_but(scene: Scene, free: Collection[int]) -> Scene:
+    held = (actor for actor in scene.actors.values() if actor.id not in free)
+    return scene.with_actors(*(replace(actor, intent=replace(actor.intent, pinned=True)) for actor in held))
+
+
+def _check(scene: Scene, seconds: float, keep: int) -> None:
+    if not 0 <= keep < scene.steps:
+        raise LatentWorldError(f"the scene has {scene.seconds:g} s of motion, so {keep / RATE:g} s cannot be kept")
+    if not 0 < seconds <= MAX_SECONDS - keep / RATE:
+        raise LatentWorldError(f"motion must last more than 0 s, and a scene at most {MAX_SECONDS} s")
+    if scene.background.pending:
+        raise LatentWorldError("part of the scene is still a layout; regenerate its geometry first")

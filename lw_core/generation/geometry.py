@@ -1,6 +1,6 @@
 """Feature diffusion on a scene: new geometry for chosen actors and background latents."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from functools import partial
 
@@ -19,8 +19,9 @@ from lw_core.models.weights import Models
 from lw_core.progress import Progress, silent, within
 from lw_core.scene.actor import EGO, Actor
 from lw_core.scene.background import Background, Block
+from lw_core.scene.background_edits import among, with_ground_cleared
 from lw_core.scene.boxes import plan_boxes, separation
-from lw_core.scene.classes import FREE, GROUND, PROPS
+from lw_core.scene.classes import FREE, GROUND, PROPS, ROAD, Label
 from lw_core.scene.edits import with_size
 from lw_core.scene.latents import Latents, Origin
 from lw_core.scene.lattice import FEATURES, voxel_centre
@@ -56,21 +57,32 @@ def regenerate(
         }
         scene = replace(scene, background=Background(tiles), masks=None)
         scene = scene.with_actors(*(replace(actor, footprint=None) for actor in scene.actors.values()))
-    ground, latents = scene.background, scene.background.latents
+    ground = with_ground_cleared(scene).background
+    latents = ground.latents
     windows = list(chunks(latents.cell[latents.origin == Origin.PENDING], CONTEXT))
     for done, (first, shape, cells) in enumerate(windows):
         within(progress, 0, 0.9)(done / len(windows), "Geometry")
         level = Level.of(ground, first, shape)
-        ground = ground.pasted(*shaped(level, cells, random(seed, "geometry", *first), models))
+        ground = ground.pasted(
+            *shaped(level, cells, random(seed, "geometry", *first), models, inserted=scene.inserted_latents)
+        )
     progress(0.9, "Geometry")
     scene = replace(scene, background=ground, seeds={**scene.seeds, "geometry": seed})
     return with_bodies(scene, chosen, seed, models)
 
 
 def shaped(
-    level: Level, cells: np.ndarray, rng: np.random.Generator, models: Models, repair: bool = True
+    level: Level,
+    cells: np.ndarray,
+    rng: np.random.Generator,
+    models: Models,
+    repair: bool = True,
+    inserted: Collection[tuple[int, int, int]] = (),
 ) -> tuple[Block, Latents]:
-    """What to paste over `cells` of a window, once their pending latents have geometry."""
+    """What to paste over `cells` of a window, once their pending latents have geometry.
+
+    The repairs take a lone latent for a speck, so the `inserted` ones keep the shape that G_F gave them.
+    """
     level, cells = level.around(cells, CONTEXT)
     latents = with_features(level, models)
     inside, pending = cells[level.index(latents)], latents.origin == Origin.PENDING
@@ -78,7 +90,12 @@ def shaped(
     position, feature = latents.position.copy(), latents.feature.copy()
     position[flat, 2] = voxel_centre([0, 0, GROUND_LAYER])[2]
     latents = replace(latents, position=position)
-    feature[pending] = _sample_features(level, latents, rng, models)[pending]
+    own = among(latents, set(inserted)) & pending if inserted else np.zeros_like(pending)
+    walled = np.zeros(level.shape, bool)
+    walled[level.index(latents[own & (latents.label == Label.MANMADE)])] = True
+    # No wall of the corpus stands on a road, so G_F would give it no voxels there.
+    shown = pending | ~(walled[level.index(latents)] & (latents.label == ROAD))
+    feature[pending] = _sample_features(level, latents[shown], rng, models)[pending[shown]]
     made = replace(latents, feature=feature)[inside & pending]
 
     renewed = np.zeros((*level.shape, FREE + 1), bool)
@@ -92,7 +109,12 @@ def shaped(
     floors = latents[np.isin(latents.label, kerbs.FLOORS)]
     np.add.at(cover, level.index(floors), floors.cover)
     paved = columns_of(cover > 0.6)
-    block = level.block(walls.repaired(kerbs.repaired(labels, paved), paved) if repair else labels, cells)
+    labels = walls.repaired(kerbs.repaired(labels, paved), paved) if repair else labels
+    if own.any():
+        wanted = np.zeros_like(renewed)
+        wanted[(*level.index(latents[own]), latents.label[own])] = True
+        labels = np.where(_of_class(decoded, wanted), decoded, labels)
+    block = level.block(labels, cells)
     if staying[cells].any():
         block = _around_staying(block, level.source, staying, renewed)
     return block, _relabelled(level, block, Latents.join([made, latents[inside & ~pending]]))

@@ -1,35 +1,35 @@
 """A scene's actors moving together, replanned twice a second."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Collection
+from dataclasses import replace
 
 import numpy as np
 
 from lw_core.errors import LatentWorldError
 from lw_core.generation import planning
-from lw_core.generation.history import STANDING, kinematics
 from lw_core.generation.loading import random
-from lw_core.generation.manners import manner
+from lw_core.generation.movers import Mover, handed_over, is_recorded, new_mover
 from lw_core.generation.roads import REACH, Roads
 from lw_core.generation.route import goal_on, route
 from lw_core.generation.steering import HORIZON
 from lw_core.models import motion, outlook
 from lw_core.models.outlook import ACCELERATION, FIXED, LATER_X, RECORDED, SPEED, TURN_RATE, WAITED, WALKS, YAW
 from lw_core.models.weights import Models
-from lw_core.scene.actor import EGO, Actor, Intent
+from lw_core.scene.actor import EGO, Actor
 from lw_core.scene.boxes import separation
-from lw_core.scene.classes import PROPS, Label
+from lw_core.scene.classes import Label
+from lw_core.scene.edits import standing_height
 from lw_core.scene.lattice import CELL, RATE, VOXEL
+from lw_core.scene.orders import GOAL_REACHED
 from lw_core.scene.scene import Scene
-from lw_core.scene.track import Track, turned, wrap
+from lw_core.scene.track import Pose, Track, turned, wrap
 
 REPLAN = 5
 TEMPERATURE, MEMORY = 0.8, 0.75
 """The spread of a plan's noise, and how much of the chosen noise an actor carries into its next plan."""
 AS_RECORDED = 8 * RATE
 """For this many steps an actor goes on in a recording's manner. After that it stops for no light that nobody sees."""
-GOAL_REACHED = 4.0
 SLACK = 30.0
 """How many metres the ego goes before the map is made again around it."""
 OPENING, FURTHEST = 12 * RATE, 4 * REACH
@@ -37,45 +37,13 @@ OPENING, FURTHEST = 12 * RATE, 4 * REACH
 IN_SIGHT = 46.0
 """Nobody is retired within this many metres ahead of, behind or beside the ego."""
 LEFT_BEHIND = 250.0
-"""Metres from the ego at which a long drive's parked vehicles end. New ground is always nearer than that."""
+"""Metres from the ego at which a long drive's parked vehicles end. New ground is always nearer than that.
 
-
-@dataclass(eq=False)
-class Mover:
-    """One actor during a rollout. `state` is in the frame of `Roads`; `poses` are the world's."""
-
-    actor: Actor
-    start: int
-    poses: list[np.ndarray]
-    state: np.ndarray
-    rng: np.random.Generator
-    goal: tuple[float, float] | None
-    parked: bool
-    clearance: float = np.nan
-    """The height of the box's centre above the ground."""
-    noise: np.ndarray = field(default_factory=lambda: np.zeros(motion.PLAN))
-    manner: np.ndarray | None = None
-    stood: bool = False
-    """It was recorded at a standstill, so it is either parked or waiting."""
-
-    def scripted(self, step: int) -> bool:
-        return self.actor.intent.pinned and step + 1 < self.actor.track.stop
-
-    @property
-    def parked_on_new_ground(self) -> bool:
-        """It came with outpainting, and nobody asked it to stay."""
-        return self.parked and self.start > 0 and self.actor.label not in PROPS and self.actor.intent == Intent()
-
-    def unpark(self, step: int) -> None:
-        self.poses, self.parked, self.state[FIXED] = [self.standing_until(step + 1)], False, 0
-
-    def standing_until(self, stop: int) -> np.ndarray:
-        poses = np.concatenate(self.poses)
-        return np.concatenate([poses, poses[-1:].repeat(stop - self.start - len(poses), 0)])
+The user's own actors drive on beyond the ground for as far."""
 
 
 class Rollout:
-    """Keeps steps 0 to `keep` of a scene, and generates on from there."""
+    """Keeps steps 0 to `keep` of a scene, and generates on from there. G_M parks none of those in `driving`."""
 
     def __init__(
         self,
@@ -85,15 +53,17 @@ class Rollout:
         models: Models,
         repair: bool = True,
         roads_near: Callable[[Scene, np.ndarray], Roads] | None = None,
+        driving: Collection[int] = (),
     ) -> None:
         if not scene.ego.track.start <= keep < scene.ego.track.stop:
             raise LatentWorldError(f"the ego is not in the scene at {keep / RATE:g} s, so motion cannot start there")
-        self._slack = SLACK
+        scene = scene.with_actors(*(handed_over(scene, actor, keep) for actor in scene.actors.values()))
+        self._slack, self._driving = SLACK, {EGO, *driving}
         self._roads_near = roads_near or self._roads_under_everyone
         self.scene, self.step, self._first_step = scene, keep, keep
         self._seed, self._models, self._repair = seed, models, repair
         self._sign = np.array([1.0, -1.0, -1.0] if scene.side == "left" else [1.0, 1.0, 1.0])
-        self._recorded_steps, self._recorded = scene.steps, "motion" not in scene.seeds
+        self._recorded_steps, self._recorded = scene.steps, is_recorded(scene.ego, keep)
         self.movers: dict[int, Mover] = {}
         self._done: list[Mover] = []
         self._waiting = [actor for actor in scene.actors.values() if actor.track.stop > keep]
@@ -132,7 +102,9 @@ class Rollout:
         if retire and self._route is None:
             self._route = route(self._roads, self.movers[EGO].state[:3], self._bearing())
         self._admit()
-        steps = min(steps, REPLAN, *(a.track.start - self.step for a in self._waiting if a.track.start > self.step))
+        events = [actor.track.start for actor in self._waiting]
+        events += [step for mover in self.movers.values() for step in mover.order_steps()]
+        steps = min(steps, REPLAN, *(step - self.step for step in events if step > self.step))
         if retire:
             self._leave_behind()
             self._make_way()
@@ -156,8 +128,11 @@ class Rollout:
         inside = self._roads.columns(ends)[1] | (np.abs(turned(ends - ego[:2], -ego[YAW])).max(1) < IN_SIGHT)
         for mover, move, height, stays in zip(near, moves[:, :steps], ground, inside, strict=True):
             if not mover.parked:
-                self._move(mover, move, height, leaves=retire and not stays)
+                self._move(mover, move, height, leaves=retire and not stays and not self._wanted(mover))
         self.step += steps
+        for mover in everyone:
+            if mover.actor.id in self.movers:
+                self._follow_orders(mover)
 
     def finished(self) -> Scene:
         """The scene up to the present step."""
@@ -166,7 +141,7 @@ class Rollout:
         for mover in [*self._done, *self.movers.values()]:
             poses = mover.standing_until(stop) if mover.parked else np.concatenate(mover.poses)
             poses = poses[: np.flatnonzero(np.isfinite(poses[:, 0]))[-1] + 1]
-            if not (mover.actor.intent.pinned and mover.actor.track.stop >= stop):
+            if not (mover.actor.intent.pinned and mover.actor.track.stop >= stop) and not self._departs(mover.actor):
                 actors[mover.actor.id] = replace(mover.actor, track=Track(poses, mover.start))
         # An actor that never got to enter waits at its first pose for a longer run.
         for actor in self._waiting:
@@ -174,6 +149,28 @@ class Rollout:
                 actors[actor.id] = replace(actor, track=Track(actor.track.poses[:1], max(actor.track.start, stop)))
         seeds = {**self.scene.seeds, "motion": self._seed}
         return replace(self.scene, actors=actors, steps=stop, stale_from=None, seeds=seeds)
+
+    def _departs(self, actor: Actor) -> bool:
+        """A pinned actor that had left the scene leaves it again; one that was still in it goes on."""
+        return actor.intent.pinned and actor.id != EGO and actor.track.stop < self._recorded_steps
+
+    def _wanted(self, mover: Mover) -> bool:
+        """Whether it stays even though it is beyond the ground and out of sight."""
+        near = math.dist(mover.state[:2], self.movers[EGO].state[:2]) < LEFT_BEHIND
+        return mover.has_orders_after(self.step) or (mover.actor.directed and near)
+
+    def _follow_orders(self, mover: Mover) -> None:
+        """Do what the user set for the step that has just been reached."""
+        actor = mover.actor
+        if self._departs(actor) and actor.track.stop <= self.step + 1:
+            self._done.append(self.movers.pop(actor.id))
+        if self.step not in mover.order_steps():
+            return
+        if (placed := actor.placed) and placed.step == self.step:
+            height = standing_height(self.scene, placed.x, placed.y, actor.size[2])
+            mover.jump(Pose(placed.x, placed.y, height, placed.yaw), self.step, self._sign)
+        if actor.intent.speed is not None and actor.speed_step == self.step and not mover.parked:
+            mover.take_speed()
 
     def _leave_behind(self) -> None:
         """End the parked vehicles that came with new ground, or a drive's size would grow as its length squared."""
@@ -206,56 +203,14 @@ class Rollout:
 
     def _admit(self) -> None:
         for actor in [actor for actor in self._waiting if actor.track.start <= self.step]:
-            mover = self._mover(actor)
+            mover = new_mover(self.scene, actor, self.step, self._first_step, self._seed, self._sign)
             box = mover.state[[0, 1, 2, 4, 5]] * [*self._sign, 1, 1]
-            enters = actor.track.start > self._first_step and not actor.intent.pinned and not actor.stale
+            enters = actor.track.start > self._first_step and not (actor.intent.pinned or actor.stale or actor.directed)
             if enters and self.movers and (separation(box, self.boxes()) < 0.2).any():
                 continue
             self._waiting.remove(actor)
             self.movers[actor.id] = mover
         self._start_moving()
-
-    def _mover(self, actor: Actor) -> Mover:
-        track, intent, row = actor.track, actor.intent, self.step - actor.track.start
-        fresh = track.start > self._first_step and not intent.pinned
-        past = track.poses[:1] if fresh else track.poses[: row + 1].copy()
-        seen = np.flatnonzero(np.isfinite(past[:, 0]))
-        if not intent.pinned:
-            past[seen[-1] + 1 :] = past[seen[-1]]
-        pose = past[seen[-1]]
-        (state,) = outlook.actor_states(np.zeros((1, 3)), np.array([actor.size]), np.array([actor.label])).astype(float)
-        state[:3] = pose[[0, 1, 3]] * self._sign
-        speeds = np.linalg.norm(np.diff(track.poses[:, :2], axis=0), axis=1) * RATE
-        before, after = speeds[: len(past) - 1][-3:], speeds[len(past) - 1 :][:1]
-        # An edit at this step leaves a jump behind it, which is no speed.
-        jumped = len(before) and len(after) and abs(before[-1] - after[0]) > 1.5 and self.scene.stale_from is not None
-        known = (
-            None
-            if jumped
-            else kinematics(track.poses[: len(past), [0, 1, 3]] * self._sign, actor.label == Label.PEDESTRIAN)
-        )
-        if known:
-            state[[YAW, SPEED, ACCELERATION, TURN_RATE]] = known
-            state[RECORDED] = self._recorded and not actor.stale
-        elif intent.speed is not None and len(past) == 1:
-            state[SPEED] = intent.speed
-        elif len(after) and (jumped or intent.pinned or (self._recorded and speeds.any())):
-            state[SPEED] = after[0]
-        still = intent.pinned and not speeds.any()
-        parked = (intent.parked and not intent.pinned) or actor.label in PROPS or still
-        idle = actor.id != EGO and intent == Intent() and not actor.stale
-        parked |= idle and len(past) > 10 and not self._recorded and not speeds.any()
-        if parked:
-            state[[SPEED, FIXED]] = 0, 1
-        rng = random(self._seed, "motion", actor.id)
-        mover = Mover(actor, self.step + 1 - len(past), [past], state, rng, intent.goal, parked)
-        mover.noise = rng.standard_normal(motion.PLAN)
-        mover.manner = manner(self._seed, actor.id) if state[RECORDED] else None
-        if state[RECORDED] and not parked and max(state[SPEED], _drift(past)) < STANDING:
-            state[[SPEED, ACCELERATION, TURN_RATE]] = 0
-            if idle and actor.label != Label.PEDESTRIAN:
-                mover.stood, state[SPEED] = True, np.nan
-        return mover
 
     def _start_moving(self) -> None:
         """Let G_M say how fast those with no speed go, and which of them are parked."""
@@ -274,7 +229,8 @@ class Rollout:
         kerbside |= (in_line & (gap < 5) & (kerbside | (states[:, FIXED] > 0))).any(1)
         kerbside &= ~(in_line & (gap < 30))[[mover.actor.id == EGO for mover in everyone]].any(0)
         for mover, speed, parked, target, by_kerb in zip(fresh, speeds, parks, targets, kerbside[rows], strict=True):
-            driven = mover.actor.id == EGO or mover.actor.label == Label.PEDESTRIAN or np.isfinite(target[0])
+            ordered = np.isfinite(target[0]) or mover.actor.intent.speed is not None
+            driven = ordered or mover.actor.id in self._driving or mover.actor.label == Label.PEDESTRIAN
             at_kerb = by_kerb and self._roads.passable(mover.state)
             mover.parked = not driven and (at_kerb or not self._roads.drivable(mover.state))
             moving = np.sort(speed[~parked] if (~parked).any() else speed)
@@ -343,9 +299,6 @@ class Rollout:
         if actor.intent.pinned:
             own = actor.track.poses[self.step + 1 - actor.track.start :][:steps]
             poses[: len(own)] = own
-            # A pinned actor that had left the scene does not come back; one that was still in it drives on.
-            leaves = actor.track.stop < self._recorded_steps and self.step + 1 + steps >= actor.track.stop
-            poses = poses[: len(own)] if leaves else poses
         mover.poses.append(poses)
         back = move[-4] if steps > 3 else state[:4]
         state[ACCELERATION] = (move[-1, SPEED] - back[SPEED]) * RATE / min(steps, 3)
@@ -355,11 +308,5 @@ class Rollout:
         state[WAITED] = max(min(state[WAITED], 30) + (1 if idle else -move[-1, SPEED]) * steps / RATE, 0)
         state[:4] = move[-1]
         state[RECORDED] *= self.step + steps < self._first_step + AS_RECORDED
-        if leaves and actor.id != EGO:
+        if leaves and actor.id != EGO and not actor.intent.pinned:
             self._done.append(self.movers.pop(actor.id))
-
-
-def _drift(past: np.ndarray) -> float:
-    """The mean speed over the last second of poses."""
-    last = past[-1 - RATE :, :2]
-    return float(np.nan_to_num(np.linalg.norm(last[-1] - last[0]))) * RATE / (len(last) - 1)

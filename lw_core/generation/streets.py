@@ -17,6 +17,7 @@ from lw_core.models.weights import Models
 from lw_core.progress import Progress, silent
 from lw_core.scene.actor import EGO, Actor
 from lw_core.scene.background import Background
+from lw_core.scene.background_edits import without_lost_latents
 from lw_core.scene.classes import FREE, TYPICAL_SIZE, Label
 from lw_core.scene.edits import MAX_COORDINATE, outdated
 from lw_core.scene.lattice import ORIGIN, VOXEL, cell_index
@@ -103,7 +104,7 @@ def inpaint(
     progress(0.0, "Layout")
     scene = adopted(scene, models)
     scene = painted(scene, (int(first[0]), int(first[1])), cells, random(seed, "layout"), models, standing_boxes(scene))
-    return outdated(replace(scene, seeds={**scene.seeds, "inpainting": seed}), 0)
+    return outdated(replace(without_lost_latents(scene), seeds={**scene.seeds, "inpainting": seed}), 0)
 
 
 def add_traffic(

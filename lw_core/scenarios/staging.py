@@ -1,6 +1,7 @@
 """Putting a template into a scene: its actors pinned, the way cleared by rule, and the rest moved by G_M."""
 
-from collections.abc import Iterable, Mapping
+import itertools
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +10,7 @@ from lw_core.errors import LatentWorldError
 from lw_core.generation.codec import adopted
 from lw_core.generation.geometry import with_bodies
 from lw_core.generation.loading import load_models
+from lw_core.generation.movers import recording_of
 from lw_core.models.weights import Models
 from lw_core.progress import Progress, silent, within
 from lw_core.scenarios.closed_loop import driven
@@ -19,8 +21,10 @@ from lw_core.scenarios.lane import Lane
 from lw_core.scenarios.parameters import checked
 from lw_core.scenarios.templates import Layout
 from lw_core.scenarios.triggers import reading, script_of, with_script
+from lw_core.scene import edits
 from lw_core.scene.actor import EGO, Actor, Intent
 from lw_core.scene.lattice import RATE
+from lw_core.scene.orders import is_users
 from lw_core.scene.scenario import Scenario, Setting, Trigger
 from lw_core.scene.scene import Scene
 from lw_core.scene.track import Track
@@ -29,6 +33,7 @@ CLEARANCE = 0.25
 """Whoever comes nearer than this to a template's actors is in their way."""
 RUNS = 3
 """A driver's run is repeated at most this often, each time without those who got into the conflict."""
+ORDERS_WAIT = "the template drives the ego, so its goal and waypoints wait until the template is removed"
 
 
 def apply_template(
@@ -48,9 +53,9 @@ def apply_template(
     """
     given, models = checked(template, settings or {}), models or load_models()
     new_driver(ego, seed, models)
-    ids = scene.scenario.cast if scene.scenario else ()
+    earlier = [scene.actors.get(i) for i in scene.scenario.cast] if scene.scenario else []
     scene = prepared(scene, template, given, seed, models, within(progress, 0, 0.7)) if outpaint else cleared(scene)
-    scene = staged(scene, template, given, seed, models, ids)
+    scene = staged(scene, template, given, seed, models, earlier)
     for _ in range(RUNS):
         result = driven(scene, ego, seed, models, within(progress, 0.7, 1))[0]
         intruders = _intruders(result)
@@ -74,37 +79,90 @@ def prepared(
 
 
 def cleared(scene: Scene) -> Scene:
-    """The scene without its template: the ego back where it stood, and those who were set aside back in."""
+    """The scene without its template: at its own length, with the ego's own track, and those set aside back in."""
     scenario = scene.scenario
     if not scenario or not scenario.template:
         return scene
-    unmoved = script_of(scene, EGO) is scenario.scripts.get(EGO)
-    home = scenario.home if scenario.home and unmoved else scene.ego.first_pose
+    ego, steps = _own_ego(scene, scenario), scenario.own_steps if scenario.own_steps > 1 else scene.steps
     scripts = {i: script for i, script in scenario.scripts.items() if i not in (EGO, *scenario.cast)}
-    actors = {i: actor for i, actor in scene.actors.items() if i not in scenario.cast}
-    scene = replace(scene, actors=actors, scenario=Scenario(scripts=scripts) if scripts else None, stale_from=0)
-    ego = replace(scene.ego, track=Track.standing(home, scene.steps), intent=Intent())
-    return scene.with_actors(ego, *scenario.set_aside)
+    others = [actor for actor in scene.actors.values() if actor.id not in (EGO, *scenario.cast)]
+    others = sorted([*others, *scenario.set_aside], key=lambda actor: actor.id)
+    actors = {actor.id: actor for actor in (ego, *(_cut(actor, steps) for actor in others))}
+    # Whoever is not pinned has reacted to the template.
+    stale_from = None if all(actor.intent.pinned and not actor.stale for actor in actors.values()) else 0
+    rest = Scenario(scripts=scripts) if scripts else None
+    return replace(scene, actors=actors, steps=steps, scenario=rest, stale_from=stale_from)
+
+
+def _own_ego(scene: Scene, scenario: Scenario) -> Actor:
+    """The ego as it was before the template, with what the user has done to it since."""
+    ego, own = scene.ego, scenario.own_ego
+    if own is None:
+        # Scene files of version 0.1.0 have only the ego's place.
+        unmoved = script_of(scene, EGO) is scenario.scripts.get(EGO)
+        home = scenario.home if scenario.home and unmoved else ego.first_pose
+        return replace(ego, track=Track.standing(home, scene.steps), intent=Intent())
+    track = (
+        Track.standing(own.first_pose, scene.steps) if len(own.track.poses) == scenario.own_steps == 1 else own.track
+    )
+    track = edits.with_size(replace(own, track=track), ego.size).track
+    intent = own.intent if replace(ego.intent, pinned=False) == Intent() else ego.intent
+    restored = replace(ego, track=track, intent=intent, placed=own.placed, recording=own.recording)
+    if ego.placed and ego.placed.step == 0:
+        return edits.place(scene.with_actors(restored), EGO, ego.placed.x, ego.placed.y, ego.placed.yaw).ego
+    return restored
+
+
+def _cut(actor: Actor, steps: int) -> Actor:
+    """Without the standing that a longer template added to a log's actor."""
+    track = actor.track
+    if actor.intent.pinned and not actor.directed and actor.stands and track.start < steps < track.stop:
+        poses = track.poses[: steps - track.start]
+        return replace(actor, track=Track(poses, track.start)) if np.isfinite(poses[-1, 0]) else actor
+    return actor
 
 
 def staged(
-    scene: Scene, template: str, settings: Mapping[str, Setting], seed: int, models: Models, ids: tuple[int, ...] = ()
+    scene: Scene,
+    template: str,
+    settings: Mapping[str, Setting],
+    seed: int,
+    models: Models,
+    earlier: Sequence[Actor | None] = (),
 ) -> Scene:
-    """With the template's actors and their scripts, ready to be driven. They take `ids` first."""
+    """With the template's actors and their scripts, ready to be driven.
+
+    `earlier` is the last template's cast, with None for any that was removed. The same part keeps its id.
+    """
     home = scene.ego.first_pose
     try:
         layout = fitted(scene, home, template, settings)
         trigger = _trigger(scene, layout)
     except LatentWorldError as error:
         raise LatentWorldError(f"{template} does not fit: {error}") from error
-    ids = (*ids, *range(scene.next_id, scene.next_id + len(layout.cast)))[: len(layout.cast)]
+    unused = itertools.count(scene.next_id)
+    parts = zip(layout.cast, itertools.chain(earlier, itertools.repeat(None)), strict=False)
+    ids = tuple(actor.id if actor and actor.label == part.label else next(unused) for part, actor in parts)
     scripts = scene.scenario.scripts if scene.scenario else {}
-    scenario = Scenario(template, dict(settings), layout.solved, ids, scripts=scripts, home=home, notes=layout.notes)
+    own = replace(scene.ego, recording=recording_of(scene, scene.ego))
+    notes = (*layout.notes, ORDERS_WAIT) if own.intent.goal or own.intent.waypoints else layout.notes
+    scenario = Scenario(
+        template,
+        dict(settings),
+        layout.solved,
+        ids,
+        scripts=scripts,
+        home=home,
+        notes=notes,
+        own_ego=own,
+        own_steps=scene.steps,
+    )
     cast = [
         Actor(number, part.label, part.size, Track(part.poses), size_pinned=True)
         for number, part in zip(ids, layout.cast, strict=True)
     ]
-    scene = replace(scene.with_actors(*cast), scenario=scenario, steps=len(layout.ego), masks=None)
+    scene, ego = edits.lengthened(scene, len(layout.ego)), replace(scene.ego, intent=Intent(), placed=None)
+    scene = replace(scene.with_actors(ego, *cast), scenario=scenario, masks=None)
     scene = with_script(with_bodies(scene, list(ids), seed, models), EGO, Track(layout.ego), None)
     for number, actor in enumerate(cast):
         scene = with_script(scene, actor.id, actor.track, None if number else trigger)
@@ -126,9 +184,10 @@ def _trigger(scene: Scene, layout: Layout) -> Trigger | None:
 
 
 def _parties(scene: Scene) -> tuple[list[Actor], list[Actor]]:
-    """The ego with the template's actors, and the bystanders."""
+    """The ego with the template's actors, and the bystanders. The user's own actors are neither: they always stay."""
     own = (EGO, *(scene.scenario.cast if scene.scenario else ()))
-    return [scene.actors[i] for i in own], [actor for actor in scene.actors.values() if actor.id not in own]
+    bystanders = [actor for actor in scene.actors.values() if actor.id not in own and not is_users(scene, actor)]
+    return [scene.actors[i] for i in own], bystanders
 
 
 def _meetings(these: list[Actor], poses: np.ndarray, those: list[Actor], others: np.ndarray) -> list[int]:

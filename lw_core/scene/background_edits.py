@@ -41,7 +41,7 @@ def find_latents(background: Background, keys: Collection[LatentKey]) -> Latents
     if not keys:
         return Latents.join([])
     near = background.latents_in(*_columns(np.array(list(keys))[:, 1:]))
-    return near[_among(near, keys)]
+    return near[among(near, keys)]
 
 
 def latent_voxels(background: Background, keys: Collection[LatentKey]) -> np.ndarray:
@@ -101,7 +101,7 @@ def move_latents(
     background = _with_pending(_with_voxels(rest, voxels, moved[~pending]), moved[pending])
     wanted = _voxel_keys(voxels) | set(keys_of(moved[pending]))
     results = frozenset(keys_of(find_latents(background, wanted)))
-    inserted = set(keys_of(moved[_among(latents, scene.inserted_latents)])) & results
+    inserted = set(keys_of(moved[among(latents, scene.inserted_latents)])) & results
     return outdated(_edited(scene, background, inserted), step), results
 
 
@@ -160,7 +160,7 @@ def _without(background: Background, keys: Collection[LatentKey]) -> Background:
     block, latents = background.block(corner, shape), background.latents_in(corner, shape)
     voxels = latent_voxels(background, keys)
     block.labels[tuple((voxels[:, :3] - block.corner).T)] = FREE
-    return background.pasted(block, latents[~_among(latents, keys)])
+    return background.pasted(block, latents[~among(latents, keys)])
 
 
 def _with_voxels(background: Background, voxels: np.ndarray, sources: Latents) -> Background:
@@ -185,13 +185,13 @@ def _with_voxels(background: Background, voxels: np.ndarray, sources: Latents) -
     gained = _voxel_keys(voxels)
     changed = gained | _voxel_keys(np.column_stack([voxels[:, :3], there]))
     fresh = Latents.of_voxels(labels, first, Origin.GENERATED)
-    fresh = fresh[_among(fresh, changed)]
+    fresh = fresh[among(fresh, changed)]
     for row, key in enumerate(keys_of(fresh)):
-        parents = Latents.join([latents[_among(latents, {key})], sources[sources.label == key.label]])
+        parents = Latents.join([latents[among(latents, {key})], sources[sources.label == key.label]])
         if len(parents):
             nearest = np.linalg.norm(parents.position - fresh.position[row], axis=1).argmin()
             fresh.origin[row], fresh.yaw[row] = parents.origin[nearest], parents.yaw[nearest]
-    return background.pasted(Block(labels, first, old.known), Latents.join([latents[~_among(latents, changed)], fresh]))
+    return background.pasted(Block(labels, first, old.known), Latents.join([latents[~among(latents, changed)], fresh]))
 
 
 def _with_pending(background: Background, pending: Latents) -> Background:
@@ -218,7 +218,7 @@ def _voxel_keys(voxels: np.ndarray) -> set[LatentKey]:
     return {LatentKey(label, i // CELL, j // CELL) for i, j, _, label in voxels.tolist()}
 
 
-def _among(latents: Latents, keys: Collection[tuple[int, int, int]]) -> np.ndarray:
+def among(latents: Latents, keys: Collection[tuple[int, int, int]]) -> np.ndarray:
     return np.array([key in keys for key in keys_of(latents)], bool)
 
 

@@ -81,18 +81,17 @@ def _speed(scene: Scene, actor: Actor) -> Iterator[Miss]:
     if wanted is None or actor.intent.parked:
         return
     order = f"was to go at {wanted * _KMH:.0f} km/h"
-    now, then = actor.track.at(step), actor.track.at(step + 1)
-    if now is None or then is None or step + 1 >= scene.steps:
+    speed = actor.track.speed_after(step)
+    if speed is None or step + 1 >= scene.steps:
         # A log's actor that is yet to enter has a speed too, which nobody asked for.
         if is_users(scene, actor):
             last = min(step, scene.steps - 1)
             text = f"{_name(actor)} {order} from {step / RATE:g} s, when it is not in the scene"
             yield Miss("speed", actor.id, last, _last_seen(actor, last), wanted, "m/s", text)
         return
-    speed = math.dist(now[:2], then[:2]) * RATE
     if abs(speed - wanted) > SPEED_TOLERANCE:
         text = f"{_name(actor)} {order}, and goes at {speed * _KMH:.0f} km/h{_held(actor)}"
-        yield Miss("speed", actor.id, step, now[:2], abs(speed - wanted), "m/s", text)
+        yield Miss("speed", actor.id, step, _last_seen(actor, step), abs(speed - wanted), "m/s", text)
 
 
 def _waypoints(scene: Scene, actor: Actor) -> Iterator[Miss]:

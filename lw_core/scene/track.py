@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -100,6 +101,11 @@ class Track:
         if low < high:
             rows[low - start : high - start] = self.poses[low - self.start : high - self.start]
         return rows
+
+    def speed_after(self, step: int) -> float | None:
+        """In m/s, on the way to the next step. None where the actor is absent from either."""
+        now, then = self.at(step), self.at(step + 1)
+        return math.dist(now[:2], then[:2]) * RATE if now and then else None
 
     def velocities(self) -> np.ndarray:
         """(T, 2) in m/s, from the steps on either side; 0 for a pose with no neighbour."""
