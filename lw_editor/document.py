@@ -14,6 +14,7 @@ from lw_core.scene.actor import EGO, Actor
 from lw_core.scene.background import Background
 from lw_core.scene.background_edits import LatentKey, find_latents, keys_of
 from lw_core.scene.classes import TYPICAL_SIZE, Label
+from lw_core.scene.orders import Miss, missed_orders
 from lw_core.scene.scene import Scene
 from lw_core.scene.track import Pose, Track
 
@@ -77,6 +78,8 @@ class Document(QObject):
     """The scene, a preview, an offer, the region or the selection changed."""
     time_changed = Signal()
     refused = Signal(str)
+    miss_chosen = Signal(Miss)
+    """The user wants to see this missed order."""
 
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
@@ -93,11 +96,20 @@ class Document(QObject):
         self.openings = 0
         self._selection = Selection()
         self._saved: Scene | None = NOTHING
+        self._checked: tuple[Scene, list[Miss]] = NOTHING, []
 
     @property
     def shown(self) -> Scene:
         """The scene as the viewport shows it: with the drag in progress, or the alternative being looked at."""
         return self.preview.scene if self.preview else self.offer.scenes[self.offer.index] if self.offer else self.scene
+
+    @property
+    def misses(self) -> list[Miss]:
+        """The missed orders of what is shown. A drag in progress is not checked."""
+        scene = self.scene if self.preview else self.shown
+        if scene is not self._checked[0]:
+            self._checked = scene, missed_orders(scene)
+        return self._checked[1]
 
     @property
     def selection(self) -> Selection:

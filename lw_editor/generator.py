@@ -6,6 +6,7 @@
 import ctypes
 import os
 import sys
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -15,8 +16,9 @@ from typing import TypeVar
 
 from PySide6.QtCore import QObject, Signal
 
+from lw_core.errors import MissedOrderWarning
 from lw_core.progress import Progress, within
-from lw_core.scene.edits import outdated
+from lw_core.scene.edits import set_intent
 from lw_core.scene.lattice import RATE
 from lw_core.scene.scene import MAX_SECONDS, Conditions, Scene
 from lw_editor.document import Document, Offer
@@ -80,6 +82,8 @@ class Generator(QObject):
         # oneDNN keeps a kernel of up to a megabyte for each shape that it has seen, and edits bring ever new ones.
         for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
             os.environ.setdefault(cache, "192")
+        # The window shows each miss where it happened.
+        warnings.simplefilter("ignore", MissedOrderWarning)
         self.recipe = Recipe()
         self.live = False
         self._document, self._worker = document, worker
@@ -189,7 +193,9 @@ class Generator(QObject):
             start = step if own.track.start <= step < base.steps - 1 else own.track.start
             tracks = futures(base, actor.id, ALTERNATIVES, seed=seed, keep=start, progress=within(progress, 0.3, 1))
             pinned = replace(own.intent, pinned=True, parked=False)
-            scenes = (outdated(base.with_actors(replace(own, track=track, intent=pinned)), start) for track in tracks)
+            scenes = (
+                set_intent(base.with_actors(replace(own, track=track)), own.id, pinned, start) for track in tracks
+            )
             return Offer("future", tuple(scenes), actor.id)
 
         self.offer(f"Imagine futures for {actor_name(actor)}", work)

@@ -42,6 +42,7 @@ from lw_editor.playback import Playback
 from lw_editor.recovery import Recovery
 from lw_editor.scenarios import Scenarios
 from lw_editor.theme import DARK, LIGHT, apply_theme, icon
+from lw_editor.viewport.misses import MissMarkers
 from lw_editor.viewport.own_window import OwnWindow
 from lw_editor.viewport.view import Viewport
 from lw_editor.wording import sentence
@@ -73,6 +74,7 @@ class Window(QMainWindow):
         self.scenarios = Scenarios(self.document, self.generator, self.files, self)
         self.gauge = Gauge(self.document, self)
         self.view = Viewport(self.document, self.editing, self.playback, self.models)
+        self.miss_markers = MissMarkers(self.view)
         self.commands = commands.Actions(self, self.view)
         for name in bindings.SWITCHES:
             self.commands[name].setChecked(bool(settings.value(f"on/{name}", self.commands[name].isChecked(), bool)))

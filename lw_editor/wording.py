@@ -2,8 +2,10 @@
 
 import re
 
+from lw_core.scenarios.parameters import KMH
 from lw_core.scene.actor import EGO, Actor
 from lw_core.scene.classes import Label
+from lw_core.scene.orders import Miss
 from lw_core.scene.scene import Scene
 
 _SHORT = {
@@ -12,6 +14,14 @@ _SHORT = {
     Label.CONSTRUCTION_VEHICLE: "Machine",
     Label.MANMADE: "Structure",
     Label.OTHERS: "Other",
+}
+_MISSED = {
+    "speed": "Speed off by",
+    "waypoint": "Missed by",
+    "goal": "Goal missed by",
+    "parked": "Parked, but moves",
+    "placed": "Out of place by",
+    "template": "In the template's way:",
 }
 
 
@@ -39,6 +49,14 @@ def sentence(message: str) -> str:
     """A message from the core, which starts in lower case and has no full stop."""
     first, *_ = message.split(" ")
     return (message[:1].upper() + message[1:] if first.isalpha() else message).rstrip(".") + "."
+
+
+def miss_size(miss: Miss) -> str:
+    """A marker's few words."""
+    if miss.actor is None:
+        return "No voxels"
+    size = f"{miss.size * KMH:.0f} km/h" if miss.unit == "m/s" else f"{miss.size:.1f} {miss.unit}"
+    return f"{_MISSED[miss.kind]} {size}"
 
 
 def file_stem(scene: Scene) -> str:

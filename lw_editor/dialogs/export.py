@@ -10,11 +10,12 @@ from lw_core.exporting import export
 from lw_core.formats import EXPORTS
 from lw_core.progress import Progress
 from lw_core.scene.lattice import RATE
+from lw_core.scene.orders import missed_orders
 from lw_core.scene.scene import Scene
 from lw_editor.dialogs.messages import ask
 from lw_editor.panels.fields import Number, choice, form, label, row
 from lw_editor.panels.notice import out_of_date
-from lw_editor.wording import file_stem, sentence
+from lw_editor.wording import counted, file_stem, sentence
 from lw_editor.worker import Worker
 
 
@@ -61,6 +62,8 @@ class ExportDialog(QDialog):
         layout.addRow(buttons)
         if stale := out_of_date(scene):
             self.message.setText(f"Out of date: {stale}. The scene is exported as it looks now.")
+        elif misses := missed_orders(scene):
+            self.message.setText(f"The scene misses {counted(len(misses), 'order')}. {sentence(misses[0].text)}")
         elif scene.steps == 1:
             self.message.setText("The scene has no motion yet, so one frame is exported.")
 

@@ -1,4 +1,4 @@
-"""The strip above the viewport. It always says what is running, what is on offer or what is out of date."""
+"""The strip above the viewport. It always says what is running, what is on offer, out of date or missed."""
 
 from functools import partial
 
@@ -6,12 +6,13 @@ import numpy as np
 from PySide6.QtWidgets import QHBoxLayout, QLabel, QProgressBar, QPushButton, QSizePolicy, QWidget
 
 from lw_core.scene.lattice import RATE
+from lw_core.scene.orders import Miss
 from lw_core.scene.scene import Scene
 from lw_editor.commands import Actions
 from lw_editor.document import Document
 from lw_editor.generator import ALTERNATIVES
 from lw_editor.panels.fields import button, label, tipped
-from lw_editor.theme import ACCENT, GOOD, STALE, icon
+from lw_editor.theme import ACCENT, FAULT, GOOD, STALE, icon
 from lw_editor.wording import actor_name, counted
 from lw_editor.worker import Worker
 
@@ -49,6 +50,9 @@ class Notice(QWidget):
         self.cancel.clicked.connect(self.cancel_job)
         self.inpaint = button(actions["inpaint"], "Regenerate region", primary=True)
         self.geometries = button(actions["geometries"], "Sample geometries", primary=True)
+        self.show_miss = tipped(QPushButton("Show"), "Go to this miss; again, to the next")
+        self.show_miss.clicked.connect(self._go_to_miss)
+        self._miss: Miss | None = None
         self._controls = [
             self.bar,
             self.cancel,
@@ -57,6 +61,7 @@ class Notice(QWidget):
             self.dismiss,
             self.inpaint,
             self.geometries,
+            self.show_miss,
         ]
         layout = QHBoxLayout(self)
         layout.setContentsMargins(10, 0, 6, 0)
@@ -66,6 +71,7 @@ class Notice(QWidget):
             layout.addWidget(control)
         self.setFixedHeight(self.fontMetrics().height() + 20)
         document.shown_changed.connect(self._follow)
+        document.miss_chosen.connect(self._tell_of)
         for worker in workers:
             worker.changed.connect(self._follow)
         self._follow()
@@ -79,6 +85,15 @@ class Notice(QWidget):
             self._document.show_offer(None)
         else:
             self._document.look_at(index)
+
+    def _go_to_miss(self) -> None:
+        misses = self._document.misses
+        following = misses.index(self._miss) + 1 if self._miss in misses else 0
+        self._document.miss_chosen.emit(misses[following % len(misses)])
+
+    def _tell_of(self, miss: Miss) -> None:
+        self._miss = miss
+        self._follow()
 
     def _follow(self) -> None:
         document, scene = self._document, self._document.scene
@@ -94,7 +109,8 @@ class Notice(QWidget):
                 actor = document.shown.actors[offer.actor]
                 metres = np.nansum(np.linalg.norm(np.diff(actor.track.poses[:, :2], axis=0), axis=1))
                 of = f" of {actor_name(actor)} {offer.notes[offer.index] if offer.notes else f'covers {metres:.0f} m'}"
-            text = f"{offer.noun.capitalize()} {offer.index + 1}{of}. Compare, then take one."
+            missed = f", and misses {counted(len(document.misses), 'order')}" if document.misses and of else ""
+            text = f"{offer.noun.capitalize()} {offer.index + 1}{of}{missed}. Compare, then take one."
             self._say("source-branch", ACCENT, text, *self.alternatives[: len(offer.scenes)], self.take, self.dismiss)
         elif document.region:
             self._say("selection-drag", ACCENT, "Only the marked region will change.", self.inpaint)
@@ -106,6 +122,13 @@ class Notice(QWidget):
             )
         elif stale := out_of_date(scene):
             self._say("alert-circle", STALE, f"Out of date: {stale}. Press Regenerate.")
+        elif misses := document.misses:
+            index = misses.index(self._miss) if self._miss in misses else 0
+            which = f"Missed order {index + 1} of {len(misses)}" if len(misses) > 1 else "Missed order"
+            self.show_miss.setText("Next" if self._miss in misses and len(misses) > 1 else "Show")
+            self._say(
+                "close-circle", FAULT, f"{which}, at {misses[index].time:g} s: {misses[index].text}.", self.show_miss
+            )
         elif scene.steps == 1:
             self._say("information-outline", ACCENT, "No motion yet. Press Regenerate to bring the scene to life.")
         else:

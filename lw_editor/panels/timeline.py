@@ -1,4 +1,4 @@
-"""The transport, a ruler, and a lane for each actor that shows its speed, its waypoints and what is out of date."""
+"""The transport, a ruler, and a lane for each actor that shows its speed, its waypoints, misses and stale motion."""
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRect, QRectF, QSize, Qt
@@ -7,11 +7,12 @@ from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QHBoxLayout, QVBoxLay
 
 from lw_core.scene.actor import Actor
 from lw_core.scene.lattice import RATE
+from lw_core.scene.orders import Miss
 from lw_core.scene.scene import Scene
 from lw_editor.commands import Actions
 from lw_editor.document import Selection
 from lw_editor.panels.fields import choice, label, tipped, tool
-from lw_editor.theme import ACCENT, STALE, icon
+from lw_editor.theme import ACCENT, FAULT, STALE, icon
 from lw_editor.viewport.view import Viewport
 from lw_editor.wording import actor_name
 
@@ -19,6 +20,8 @@ SPEEDS = (0.25, 0.5, 1.0, 2.0, 4.0)
 TICK_SECONDS = (0.1, 0.5, 1, 2, 5, 10, 30, 60, 120, 300, 600, 1800)
 FULL_SPEED = 16.0
 """The speed in m/s that fills a lane's height, unless the actor goes faster."""
+MARK = 6
+"""Half the width of a missed order's mark, in pixels."""
 Align = Qt.AlignmentFlag
 
 
@@ -54,6 +57,13 @@ class Lanes(QAbstractScrollArea):
     def _pixels_per_step(self) -> float:
         return max(self.viewport().width() - self.names_width - 16, 1) / max(self._scene.steps - 1, 1)
 
+    def marks(self) -> list[tuple[Miss, QPointF]]:
+        """Each missed order in its actor's lane, and on the ruler, where it shows however the lanes are scrolled."""
+        misses, first = self._document.misses, self.verticalScrollBar().value()
+        rows = {actor.id: row for row, actor in enumerate(self._actors[first:], 1)} if misses else {}
+        places = [(miss, 0) for miss in misses] + [(miss, rows[miss.actor]) for miss in misses if miss.actor in rows]
+        return [(miss, QPointF(self.x_of(miss.step), (row + 0.5) * self.row_height)) for miss, row in places]
+
     def sizeHint(self) -> QSize:
         return QSize(400, 5 * self.row_height)
 
@@ -64,6 +74,11 @@ class Lanes(QAbstractScrollArea):
         self._redraw()
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
+        for miss, centre in self.marks():
+            if (event.position() - centre).manhattanLength() <= MARK + 2:
+                self._scrubbing = False
+                self._document.miss_chosen.emit(miss)
+                return
         row = int(event.position().y() // self.row_height) - 1
         place = row + self.verticalScrollBar().value()
         self._scrubbing = event.position().x() >= self.names_width - 6
@@ -134,6 +149,10 @@ class Lanes(QAbstractScrollArea):
             first = self.verticalScrollBar().value()
             for row, actor in enumerate(self._actors[first : first + size.height() // self.row_height], 1):
                 self._paint_lane(painter, actor, QRectF(0, row * self.row_height, size.width(), self.row_height))
+            painter.setPen(QColor("white"))
+            painter.setBrush(QColor(FAULT))
+            for _, centre in self.marks():
+                painter.drawPolygon([centre + QPointF(x, y) * MARK for x, y in ((1, 0), (0, 1), (-1, 0), (0, -1))])
         return picture
 
     def _paint_lane(self, painter: QPainter, actor: Actor, lane: QRectF) -> None:

@@ -169,6 +169,7 @@ def test_a_car_far_from_the_ego_follows_its_road(lane):
 def test_a_car_parked_on_new_ground_makes_way_for_one_that_is_stuck_behind_it(lane, asked_to_stay):
     scene = lw_core.insert(going(lane, speed=0), "car", -24.8, 0)
     car = replace(scene.actors[1], track=Track.standing(scene.actors[1].first_pose, 20, 1), stale=False)
+    car = replace(car, directed=False, placed=None)
     ego = replace(scene.ego, track=Track.standing(scene.ego.first_pose, 21))
     car = replace(car, intent=Intent(parked=asked_to_stay))
     scene = replace(scene.with_actors(ego, car), steps=21, stale_from=None, seeds={"motion": 0})
