@@ -45,7 +45,7 @@ EXPORTS = {
     "mp4": Export("Video", ".mp4", "mp4", choices=_PALETTE),
     "gif": Export("Animated GIF", ".gif", "gif", choices=_PALETTE),
 }
-_OPTIONS = {"lws": (), "occupancy": ("scene", "frame", "rate"), "maps.place": ("at",)}
+_OPTIONS = {"lws": (), "occupancy": ("scene", "frame", "rate"), "opendrive": ("at",), "maps.osm": ("at",)}
 """What can be asked of each reader. Those of logs take a scene and a frame."""
 OPEN_PATTERNS = (
     "*.lws",

@@ -131,9 +131,7 @@ def read(path: Path, request: Request) -> Scene:
         _conditions(header["conditions"], get),
         Masks(get(masks[0], np.uint8, *GRID), get(masks[1], np.uint8, *GRID), int(masks[2])) if masks else None,
         _text(header["name"]),
-        Source(
-            _text(source["format"]), _pose(source["origin"]), _text(source["road_map"]), (*map(_text, source["notes"]),)
-        ),
+        Source(_text(source["format"]), _pose(source["origin"]), (*map(_text, source["notes"]),)),
         scenario,
         inserted_latents=tuple(map(_latent_key, header.get("inserted_latents", ()))),
         roads=roads,

@@ -96,9 +96,14 @@ class _ShallowTree(TreeBuilder):
 
 def read_xml(path: Path) -> Element:
     with reading(path):
+        return parse_xml(read_limited(path), path)
+
+
+def parse_xml(data: bytes, path: Path) -> Element:
+    with reading(path):
         try:
             parser = ElementTree.XMLParser(target=_ShallowTree(), forbid_dtd=True)
-            parser.feed(read_limited(path))
+            parser.feed(data)
             return parser.close()
         except DefusedXmlException as error:
             raise LatentWorldError(f"{path} has a DOCTYPE, which could pull in other files; remove it") from error

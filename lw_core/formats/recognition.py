@@ -50,7 +50,7 @@ def recognise(path: Path) -> tuple[str, Path]:
     if root := re.search(rb"<(commonRoad|OpenDRIVE|osm|OpenSCENARIO)\b", head):
         if root[1] == b"OpenSCENARIO":
             raise LatentWorldError(f"{path} is an OpenSCENARIO file, which can be exported but not imported")
-        return "commonroad" if root[1] == b"commonRoad" else "maps.place", path
+        return {b"commonRoad": "commonroad", b"OpenDRIVE": "opendrive", b"osm": "maps.osm"}[root[1]], path
     if size in (carlasc.COARSE.bytes, _KITTI_BYTES) or (path.suffix.lower() == ".label" and carlasc.layout(path)):
         return "occupancy", path
     if len(head) > 12 and 0 < int.from_bytes(head[:8], "little") < 1 << 28 and head[12] in b"\x09\x0a\x12\x2a":

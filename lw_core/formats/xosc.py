@@ -5,7 +5,6 @@ The library builds the scenario around empty polylines. Their vertices, nearly a
 
 import json
 import math
-import os
 from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
@@ -86,8 +85,9 @@ def write(clip: Clip, out: Path, version: str, ego: str) -> None:
         story.add_act(act)
         storyboard.add_story(story)
     with staged_file(out) as staged:
-        if scene.source.road_map:
-            road = _relative(Path(scene.source.road_map), out.resolve().parent)
+        if scene.roads.opendrive:
+            road = f"./{staged.stem}.roads.xodr"
+            (staged.parent / road).write_bytes(scene.roads.opendrive)
         else:
             road = f"./{staged.stem}.route.xodr"
             write_route_road(clip, staged.parent / road)
@@ -160,8 +160,3 @@ def _entity(name: str, actor: Actor) -> xosc.Vehicle | xosc.Pedestrian | xosc.Mi
     track = round(0.85 * width, 3) if width > 1.2 else 0.0
     front, rear = xosc.Axle(0.6, 0.7, track, round(0.6 * length, 3), 0.35), xosc.Axle(0.0, 0.7, track, 0.0, 0.35)
     return xosc.Vehicle(name, getattr(xosc.VehicleCategory, _CATEGORY[actor.label]), box, front, rear, 70.0, 10.0, 10.0)
-
-
-def _relative(path: Path, folder: Path) -> str:
-    """Simulators look a map up from the scenario's folder, and a relative path survives moving both."""
-    return Path(os.path.relpath(path, folder)).as_posix() if path.anchor == folder.anchor else path.as_posix()

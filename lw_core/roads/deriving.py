@@ -79,7 +79,7 @@ def _sample(road: Road) -> tuple[list[Lane], list[Marking]]:
             markings += _markings(lane, s - section.s, rim)
             if not lane.id:
                 continue
-            way, place = 1 if road.runs_forward(lane.id) else -1, numbers.index(lane.id)
+            way, place = 1 if road.runs_forward(lane.id, index) else -1, numbers.index(lane.id)
             rows = _needed(s, np.column_stack([middle, width]))[::way]
             left, right = (
                 lane_id(road.id, index, numbers[place + side]) if 0 <= place + side < len(numbers) else None
@@ -142,7 +142,7 @@ def _limit(road: Road, lane: SectionLane, start: float, stop: float) -> float | 
 def _end(road: Road, number: int, contact: Contact, section: int | None = None) -> _End:
     """That end of a lane of the road or, if one is given, of a section."""
     section = (len(road.sections) - 1) * (contact == "end") if section is None else section
-    return _End(lane_id(road.id, section, number), road.runs_forward(number) == (contact == "end"))
+    return _End(lane_id(road.id, section, number), road.runs_forward(number, section) == (contact == "end"))
 
 
 def _joints(roads: Mapping[str, Road], junctions: Mapping[str, Junction]) -> Iterator[tuple[_End, _End]]:

@@ -62,8 +62,6 @@ class Source:
     format: str = ""
     origin: Pose = _NO_OFFSET
     """Our world frame within the source's, as a shift and a yaw. Exports that use the source's coordinates apply it."""
-    road_map: str = ""
-    """The OpenDRIVE file that the road was made from."""
     notes: tuple[str, ...] = ()
     """What import converted, guessed or left out, in words for the user."""
 

@@ -56,7 +56,7 @@ def full_scene():
             own_steps=7,
         ),
         inserted_latents=((11, 3, 12),),
-        source=Source("test", Pose(1e5 / 3, 2.0, 3.0, 0.1), "town.xodr", ("a note",)),
+        source=Source("test", Pose(1e5 / 3, 2.0, 3.0, 0.1), ("a note",)),
     )
 
 

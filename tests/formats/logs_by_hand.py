@@ -127,7 +127,6 @@ def argoverse_sensor(folder):
 
 def north_road(folder, rule="RHT"):
     """200 m north from (1000, 500), with one 4 m lane each way."""
-    pytest.importorskip("sumo")
     left, right = (
         f'<lane id="{n}" type="driving"><width sOffset="0" a="4" b="0" c="0" d="0"/></lane>' for n in (1, -1)
     )

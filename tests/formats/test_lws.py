@@ -68,6 +68,7 @@ def test_what_version_1_stored_is_still_written(tmp_path):
     """Some keys are the names of fields, so renaming a field would change the format unnoticed."""
     formats.save(formats.load(VERSION_1), tmp_path / "a.lws")
     (header, arrays), (old_header, old_arrays) = map(header_and_arrays, (tmp_path / "a.lws", VERSION_1))
+    del old_header["source"]["road_map"]  # A scene holds its map, and no path to one.
     assert_kept(old_header | {"version": lws.VERSION}, header)
     assert_same({pool: arrays[pool][: len(old)] for pool, old in old_arrays.items()}, old_arrays)
 

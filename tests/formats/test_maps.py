@@ -31,8 +31,8 @@ def test_a_place_off_the_map_is_told_where_the_roads_are(tmp_path):
 def test_a_scenario_names_the_map_that_it_came_from(tmp_path):
     pytest.importorskip("scenariogeneration")
     formats.export(formats.load(north_road(tmp_path)), "xosc", tmp_path / "out" / "a.xosc")
-    assert ElementTree.parse(tmp_path / "out" / "a.xosc").find(".//LogicFile").get("filepath") == "../a, b.XODR"
-    assert [path.name for path in (tmp_path / "out").iterdir()] == ["a.xosc"]
+    assert ElementTree.parse(tmp_path / "out" / "a.xosc").find(".//LogicFile").get("filepath") == "./a.roads.xodr"
+    assert (tmp_path / "out" / "a.roads.xodr").read_bytes() == north_road(tmp_path).read_bytes()
 
 
 @pytest.mark.parametrize(

@@ -57,6 +57,8 @@ class SectionLane:
     """On its outer edge."""
     speeds: tuple[tuple[float, float | None], ...] = ()
     """From each s on, the limit in m/s. Without any, the road's limits hold."""
+    reversed: bool = False
+    """Its traffic goes against that of its side of the road."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,9 +104,10 @@ class Road:
     """From each s on, the limit in m/s."""
     name: str = ""
 
-    def runs_forward(self, lane: int) -> bool:
-        """Whether traffic in that lane goes with the reference line."""
-        return (lane < 0) == (self.side == "right")
+    def runs_forward(self, lane: int, section: int | None = None) -> bool:
+        """Whether traffic in that lane goes with the reference line. Without a section, that on its side."""
+        turned = section is not None and any(each.reversed for each in self.sections[section].lanes if each.id == lane)
+        return ((lane < 0) == (self.side == "right")) != turned
 
     def span(self, section: int) -> tuple[float, float]:
         """The s at which a section starts and ends."""
