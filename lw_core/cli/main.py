@@ -12,6 +12,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import Any, NoReturn, cast
 
+from lw_core.assets import DEVICES, default_device
 from lw_core.errors import LatentWorldError, MissedOrderWarning, loading_kernels
 
 COMMANDS = {
@@ -34,6 +35,7 @@ COMMANDS = {
     "bench": ("bench", "time every feature"),
 }
 """Each command's module in this package, which has `add_arguments(parser)` and `run(args)`, and its summary."""
+_WITHOUT_NETWORKS = ("import", "info", "report", "corpus")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -61,10 +63,16 @@ def main(argv: Sequence[str] | None = None) -> int:
         if argv[:1] == [name]:
             module = import_module(f"{__package__}.{module_name}")
             module.add_arguments(command)
+            if name not in _WITHOUT_NETWORKS:
+                command.add_argument("--device", choices=DEVICES, help="for the networks (the best that there is)")
     args = parser.parse_args(argv)
     try:
         # A command lists its misses itself, once its work is done.
-        with loading_kernels(), warnings.catch_warnings(action="ignore", category=MissedOrderWarning):
+        with (
+            loading_kernels(),
+            default_device(getattr(args, "device", None)),
+            warnings.catch_warnings(action="ignore", category=MissedOrderWarning),
+        ):
             module.run(args)
         sys.stdout.flush()
     except LatentWorldError as error:

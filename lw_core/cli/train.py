@@ -16,7 +16,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--steps", type=options.count, metavar="N", help="for each stage (about as many as the shipped weights had)")
     add("--fine-tune", action="store_true", help="start from the bundled weights, or from those of --weights")
     options.add_weights(parser)
-    add("--device", choices=("cpu", "cuda", "mps"), help="(the best that there is)")
     add("-o", "--output", type=Path, default=Path("runs"), metavar="FOLDER", help="a stopped run resumes here (runs)")
 
 

@@ -9,19 +9,23 @@ from torch import Tensor
 
 from lw_core.assets import weights_folder
 from lw_core.errors import LatentWorldError
-from lw_core.models.weights import Models, best_device, read_models
+from lw_core.models.devices import chosen_device
+from lw_core.models.weights import Models, read_models
 
 STAGES = ("layout", "traffic", "geometry", "motion")
 
 
-def load_models(folder: str | Path | None = None) -> Models:
-    """The weights in a folder, by default that of LW_WEIGHTS or else the shipped ones."""
-    return _cached(weights_folder(folder))
+def load_models(folder: str | Path | None = None, device: str | None = None) -> Models:
+    """The weights in a folder, by default that of LW_WEIGHTS or else the shipped ones.
+
+    They run on `device`: cpu, cuda or mps, by default that of LW_DEVICE or else the best that there is.
+    """
+    return _cached(weights_folder(folder), chosen_device(device))
 
 
 @functools.cache
-def _cached(folder: Path) -> Models:
-    return read_models(folder, best_device())
+def _cached(folder: Path, device: torch.device) -> Models:
+    return read_models(folder, device)
 
 
 def tensor(array: np.ndarray, models: Models) -> Tensor:

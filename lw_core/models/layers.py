@@ -44,5 +44,6 @@ TIME_FEATURES = 16
 
 def time_features(t: Tensor) -> Tensor:
     """(..., TIME_FEATURES) from flow times (...)."""
-    angles = t[..., None].sqrt() * torch.logspace(0, 1.4, TIME_FEATURES // 2, device=t.device)
+    # MPS has no logspace.
+    angles = t[..., None].sqrt() * torch.logspace(0, 1.4, TIME_FEATURES // 2).to(t.device)
     return torch.cat([angles.sin(), angles.cos()], -1)

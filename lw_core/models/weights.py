@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import load_file, save
+from safetensors.torch import load, save
 from torch import Tensor, nn
 
 from lw_core.errors import LatentWorldError
@@ -43,16 +43,17 @@ class Models:
     device: torch.device
 
 
-def best_device() -> torch.device:
-    return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
-
-
 def network_path(folder: Path, name: str) -> Path:
     return folder / f"{name}.safetensors"
 
 
 def vae_identity(folder: Path) -> str:
     return hashlib.sha256(network_path(folder, "vae").read_bytes()).hexdigest()[:16]
+
+
+def read_tensors(path: Path) -> dict[str, Tensor]:
+    """Read, never mapped: Windows cannot replace a file while a tensor maps it."""
+    return load(path.read_bytes())
 
 
 def write_tensors(path: Path, tensors: dict[str, Tensor], metadata: dict[str, str]) -> None:
@@ -72,7 +73,7 @@ def load_network(folder: Path, name: str, device: torch.device) -> Any:
         raise LatentWorldError(f"{folder} has no {path.name}")
     network = NETWORKS[name]()
     try:
-        network.load_state_dict({key: tensor.float() for key, tensor in load_file(path).items()}, assign=True)
+        network.load_state_dict({key: tensor.float() for key, tensor in read_tensors(path).items()}, assign=True)
     except (SafetensorError, RuntimeError) as error:
         raise LatentWorldError(f"{path} is damaged, or is not this version's {name} network") from error
     return network.to(device)

@@ -7,10 +7,11 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from safetensors.torch import load_file
+from safetensors import SafetensorError
 from torch import Tensor, nn
 
-from lw_core.models.weights import save_network, write_tensors
+from lw_core.errors import LatentWorldError
+from lw_core.models.weights import read_tensors, save_network, write_tensors
 from lw_core.progress import Progress
 from lw_core.training import ranks
 
@@ -32,7 +33,7 @@ class Run:
 
 def batched(examples: list[tuple[np.ndarray, ...]], device: torch.device) -> list[Tensor]:
     """A float tensor for each column of the examples."""
-    return [torch.from_numpy(np.stack(column)).to(device).float() for column in zip(*examples, strict=True)]
+    return [torch.from_numpy(np.stack(column)).float().to(device) for column in zip(*examples, strict=True)]
 
 
 def checkpoint_path(folder: Path, name: str) -> Path:
@@ -84,8 +85,11 @@ def _store(path: Path, network: nn.Module, optimisers: list[torch.optim.Optimize
 
 
 def _restore(path: Path, network: nn.Module, optimisers: list[torch.optim.Optimizer]) -> int:
-    tensors = {tuple(key.split("/")): tensor for key, tensor in load_file(path).items()}
-    network.load_state_dict({key[1]: tensor for key, tensor in tensors.items() if key[0] == "network"})
+    try:
+        tensors = {tuple(key.split("/")): tensor for key, tensor in read_tensors(path).items()}
+        network.load_state_dict({key[1]: tensor for key, tensor in tensors.items() if key[0] == "network"})
+    except (SafetensorError, RuntimeError) as error:
+        raise LatentWorldError(f"{path} is damaged, or is another version's; remove it to start again") from error
     for number, optimiser in enumerate(optimisers):
         state: dict[int, dict[str, Tensor]] = {}
         for key, tensor in tensors.items():

@@ -56,7 +56,7 @@ def drawn(towns: list[Drives], rng: np.random.Generator) -> list[Drives]:
 
 
 def loss(network: MotionNet, batch: Moments, run: Run) -> Tensor:
-    ground, own, others, plan, weight = (from_numpy(part).to(run.device).float() for part in batch)
+    ground, own, others, plan, weight = (from_numpy(part).float().to(run.device) for part in batch)
     with mixed_precision(run.device):
         denoise = partial(network, context=network.context(ground, own, others).repeat(DRAWS, 1))
         return flow.loss(denoise, plan.repeat(DRAWS, 1), weight.repeat(DRAWS, 1))

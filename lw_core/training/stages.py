@@ -9,7 +9,8 @@ from typing import Any
 import torch
 
 from lw_core.errors import LatentWorldError
-from lw_core.models.weights import NETWORKS, ON_THE_VAE, best_device, load_network, network_path, read_models
+from lw_core.models.devices import chosen_device
+from lw_core.models.weights import NETWORKS, ON_THE_VAE, load_network, network_path, read_models
 from lw_core.progress import Progress, silent
 from lw_core.training import features, layout, motion, ranks, vae
 from lw_core.training.corpus.town import town_files
@@ -53,13 +54,11 @@ def train(
     """
     if unknown := set(stages) - set(STAGES):
         raise LatentWorldError(f"'{unknown.pop()}' is not a stage; choose from {', '.join(STAGES)}")
-    if device not in (None, "cpu", best_device().type):
-        raise LatentWorldError(f"torch finds no {device} device on this machine")
     if start and start.resolve() == folder.resolve():
         raise LatentWorldError("fine-tune into another folder than the one that holds the starting weights")
     if start and "vae" in stages:
         stages = [*stages, *ON_THE_VAE]
-    with ranks.joined(torch.device(device) if device else best_device()) as own:
+    with ranks.joined(chosen_device(device)) as own:
         run, refusals = Run(corpus, folder, own, silent if ranks.rank() else progress), []
         if not ranks.rank():
             refusals = add_to_corpus(data, corpus, progress) if data else []

@@ -38,7 +38,7 @@ def objective(vae: Vae, run: Run) -> Objective:
         pair[:, ::2] = pair[:, ::2, ::-1]
         for turn in (cells & (rng.random(BATCH) < 0.5) for _ in range(3)):
             pair[:, turn] = np.rot90(pair[:, turn], axes=(2, 3))
-        patch, target = torch.from_numpy(pair).to(run.device).float()
+        patch, target = torch.from_numpy(pair).float().to(run.device)
         return patch_loss(vae, patch, target, torch.from_numpy(labels[rows]).to(run.device).long())
 
     return loss

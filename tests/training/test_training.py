@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -43,6 +44,21 @@ def test_a_stopped_run_resumes_from_its_checkpoint(corpus, tmp_path, monkeypatch
     train(corpus, tmp_path, ["traffic"], 12, device="cpu", progress=watch)
     assert [step for step, _ in reports] == list(range(1, 13))
     assert load_network(tmp_path, "traffic", CPU).grid.cells_out.weight.abs().sum() > 0
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the process's maps from /proc")
+def test_a_resumed_checkpoint_is_not_held_so_that_windows_can_replace_it(corpus, tmp_path, monkeypatch):
+    def store(path, *rest):
+        held.append(str(path) in Path("/proc/self/maps").read_text())
+
+    held = []
+    train(corpus, tmp_path, ["traffic"], 1, device="cpu")
+    monkeypatch.setattr(loop, "_store", store)
+    train(corpus, tmp_path, ["traffic"], 2, device="cpu")
+    assert held == [False]
+    (tmp_path / "traffic.checkpoint").write_bytes(b"cut off")
+    with pytest.raises(LatentWorldError, match="remove it to start again"):
+        train(corpus, tmp_path, ["traffic"], 2, device="cpu")
 
 
 def test_training_without_a_corpus_says_how_to_make_one(tmp_path):

@@ -54,7 +54,7 @@ def _patches(labels: np.ndarray, side: int) -> tuple[np.ndarray, np.ndarray, np.
 def _loss(vae: Vae, patches: np.ndarray, classes: np.ndarray, run: Run, rng: np.random.Generator) -> Tensor:
     odds = 1 / np.sqrt(np.bincount(classes)[classes])
     rows = rng.choice(len(classes), BATCH, p=odds / odds.sum())
-    patch = torch.from_numpy(patches[rows]).to(run.device).float()
+    patch = torch.from_numpy(patches[rows]).float().to(run.device)
     return patch_loss(vae, patch, patch, torch.from_numpy(classes[rows]).to(run.device))
 
 

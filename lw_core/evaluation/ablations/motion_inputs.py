@@ -56,7 +56,7 @@ def _scores(network: MotionNet, towns: list[Drives], inputs: tuple[bool, bool], 
     rng, scores = np.random.default_rng(0), defaultdict(list)
     for chosen in [training.drawn(towns, rng) for _ in range(TRIALS)]:
         batch, me = _moments(chosen, inputs, rng)
-        context = network.context(*(torch.from_numpy(view).to(run.device).float() for view in batch[:3]))
+        context = network.context(*(torch.from_numpy(view).float().to(run.device) for view in batch[:3]))
         plans = flow.sample(partial(network, context=context), flow.noise(rng, batch.plan.shape, run.device), STEPS)
         guess, truth = (
             motion.from_plan(plan, np.nan_to_num(me[:, SPEED])) for plan in (plans.cpu().numpy(), batch.plan)

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import lw_core
-from lw_core.assets import weights_folder
+from lw_core.assets import DEVICE_VARIABLE, weights_folder
 from lw_core.scenarios.parameters import BUILT_IN
 from lw_core.scenarios.sweeps.plan import Plan
 
@@ -42,7 +42,8 @@ def fingerprint(plan: Plan, weights: Path | None) -> str:
     libraries = sorted(f"{each.name} {each.version}" for each in importlib.metadata.distributions())
     # These decide which module a driver's name stands for.
     search = None if plan.ego in BUILT_IN else (os.getcwd(), os.environ.get("PYTHONPATH"))
-    return _digest((replace(plan, scenes=()), plan.fingerprint(sorted(files)), sys.version, libraries, search))
+    installation = sys.version, libraries, search, os.environ.get(DEVICE_VARIABLE)
+    return _digest((replace(plan, scenes=()), plan.fingerprint(sorted(files)), installation))
 
 
 @contextmanager

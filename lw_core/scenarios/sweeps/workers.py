@@ -12,9 +12,11 @@ from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from importlib import import_module
 from multiprocessing.connection import Connection, wait
 from typing import Any
 
+from lw_core.assets import DEVICE_VARIABLE, default_device
 from lw_core.errors import LatentWorldError, extra
 
 MAX_WORKERS = 256
@@ -58,28 +60,33 @@ def cluster(address: str) -> Iterator[Workers]:
     """Joins a cluster that is running. It never starts one."""
     with extra("cluster"):
         import ray
+
+        if address.startswith("ray://"):
+            # Ray's client needs it, and an earlier install may lack it.
+            import_module("grpc")
     host, _, port = address.removeprefix("ray://").rpartition(":")
     try:
         # Ray itself tries a dead address again for minutes.
         socket.create_connection((host, int(port)), timeout=5).close()
     except (ValueError, OverflowError) as error:
-        raise LatentWorldError(f"a Ray address is HOST:PORT, not {address!r}") from error
+        raise LatentWorldError(f"a Ray address is HOST:PORT or ray://HOST:PORT, not {address!r}") from error
     except OSError as error:
         raise LatentWorldError(f"no Ray cluster answers at {address}: {error.strerror or error}") from error
     try:
         ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
     except (ConnectionError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
         raise LatentWorldError(f"cannot join the Ray cluster at {address}: {error}") from error
-    remote = ray.remote(num_cpus=1, max_retries=0)(_call)
+    remote, device = ray.remote(num_cpus=1, max_retries=0)(_call), os.environ.get(DEVICE_VARIABLE)
     try:
         count = min(max(int(ray.cluster_resources().get("CPU", 1)), 1), MAX_WORKERS)
-        yield Workers(count, lambda *call: remote.remote(*call).future(), (ray.exceptions.RayError,))
+        yield Workers(count, lambda *call: remote.remote(device, *call).future(), (ray.exceptions.RayError,))
     finally:
         ray.shutdown()
 
 
-def _call(work: Callable[..., Any], *arguments: object) -> Any:
-    return work(*arguments)
+def _call(device: str | None, work: Callable[..., Any], *arguments: object) -> Any:
+    with default_device(device):
+        return work(*arguments)
 
 
 def _follow_sweep(lifeline: Connection) -> None:
