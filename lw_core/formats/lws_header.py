@@ -23,7 +23,7 @@ class Intent(TypedDict):
     parked_from: NotRequired[float | None]
 
 
-class Actor(TypedDict("Actor", {"class": str})):  # type: ignore[misc]
+class Actor(TypedDict("Actor", {"class": str})):
     id: float
     size: Triple
     start: float
