@@ -35,7 +35,8 @@ LAYERS = (
     C("latents", "Latents", "T", tip="One point for each latent", on=False),
     C("gaussians", "Gaussians", "U", tip="The ellipsoids that the latents decode to", on=False),
     C("boxes", "Boxes", "B", tip="Each actor's box and heading", on=True),
-    C("lanes", "Lanes", "N", tip="The direction of travel on the road", on=False),
+    C("markings", "Markings", "J", tip="Lines, crossings, bays, signs and traffic lights", on=True),
+    C("lanes", "Lanes", "N", tip="Each lane's middle and direction. Inferred lanes are dashed and amber", on=False),
     C("paths", "Paths", "H", tip="Where each actor goes next", on=True),
     C("labels", "Labels", "I", tip="Each actor's name", on=False),
 )
@@ -97,7 +98,7 @@ MENUS = (
             C("cancel", "Cancel or Deselect", "Esc"),
             None,
             *TOOLS,
-            C("snap", "Snap to Lanes", "S", "magnet", "Turn vehicles along the lane. Hold Shift to place freely", True),
+            C("snap", "Snap to Lanes", "S", "magnet", "Put vehicles in a lane's middle. Shift places freely", True),
         ),
     ),
     Submenu(

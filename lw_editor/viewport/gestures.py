@@ -65,7 +65,7 @@ def left_button(view: Viewport, press: Pointer) -> Gesture:
 
 
 def navigate(view: Viewport, press: Pointer, *, pan: bool, click: Callable[[Pointer], None] | None = None) -> Gesture:
-    pointer = yield from _leave(press)
+    pointer = yield from leave(press)
     if not pointer.down and click:
         click(press)
     last = press
@@ -87,8 +87,11 @@ def place(view: Viewport, label: Label) -> Gesture:
         if label not in ACTORS:
             inserted, keys = insert_latent(scene, label, x, y, step)
             return Change(inserted, Selection(latents=keys))
-        lane = _lane(view, pointer, x, y)
-        yaw = view.rig.ego.yaw if lane is None else lane
+        if label in VEHICLES:
+            x, y, yaw = _snapped(view, pointer, label, x, y, view.rig.ego.yaw)
+        else:
+            lane = _lane(view, pointer, x, y)
+            yaw = view.rig.ego.yaw if lane is None else lane
         return Change(edits.insert(scene, label, x, y, yaw, step=step), Selection.of(scene.next_id))
 
     while (pointer := (yield)).down:
@@ -97,7 +100,7 @@ def place(view: Viewport, label: Label) -> Gesture:
         document.edit(f"Insert {class_name(label).lower()}", lambda _: change)
 
 
-def _leave(press: Pointer) -> Generator[None, Pointer, Pointer]:
+def leave(press: Pointer) -> Generator[None, Pointer, Pointer]:
     """Wait until a press has become a drag, or has been released as a click."""
     while (pointer := (yield)).down and np.linalg.norm(pointer.pixel - press.pixel) < DRAG_PIXELS:
         pass
@@ -108,7 +111,7 @@ def _drag(view: Viewport, press: Pointer, verb: str, edit: Edit) -> Generator[No
     """Preview `edit` while the pointer moves, and make it one undo step on release. False if it was only a click."""
     document = view.document
     text = f"{verb} {selection_name(document.scene, document.selection)}"
-    pointer = yield from _leave(press)
+    pointer = yield from leave(press)
     if not pointer.down:
         return False
     while pointer.down:
@@ -121,9 +124,17 @@ def _drag(view: Viewport, press: Pointer, verb: str, edit: Edit) -> Generator[No
 
 
 def _lane(view: Viewport, pointer: Pointer, x: float, y: float) -> float | None:
-    from lw_core.voxels.lanes import lane_direction  # loads scipy, which start-up does not wait for
+    from lw_core.roads.queries import lane_direction  # loads numba, which start-up does not wait for
 
     return lane_direction(view.document.scene, x, y) if view.snap and not pointer.shift else None
+
+
+def _snapped(
+    view: Viewport, pointer: Pointer, label: Label, x: float, y: float, yaw: float
+) -> tuple[float, float, float]:
+    from lw_core.roads.placing import snapped
+
+    return snapped(view.document.scene.roads, label, x, y, yaw) if view.snap and not pointer.shift else (x, y, yaw)
 
 
 def _move(view: Viewport, press: Pointer, grabbed: Selection) -> Edit:
@@ -141,8 +152,8 @@ def _move(view: Viewport, press: Pointer, grabbed: Selection) -> Edit:
         shift, angle = (point - start)[:2], 0.0
         if actor and actor.label in VEHICLES:
             pose = frame.poses[actor.id]
-            lane = _lane(view, pointer, pose.x + shift[0], pose.y + shift[1])
-            angle = 0.0 if lane is None else lane - pose.yaw
+            x, y, yaw = _snapped(view, pointer, actor.label, pose.x + shift[0], pose.y + shift[1], pose.yaw)
+            shift, angle = np.array([x - pose.x, y - pose.y]), yaw - pose.yaw
         return shifted(scene, selection, step, shift, angle)
 
     return edit
@@ -208,7 +219,7 @@ def _route(view: Viewport, handle: Handle) -> Edit:
 
 def _select_box(view: Viewport, press: Pointer) -> Gesture:
     kept = view.document.selection if press.shift else Selection()
-    pointer = yield from _leave(press)
+    pointer = yield from leave(press)
     if pointer.down:
         while pointer.down:
             view.show_band((press.pixel, pointer.pixel))

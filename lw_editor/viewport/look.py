@@ -18,7 +18,7 @@ _BRIGHTNESS[Label.BICYCLE : Label.DRIVEABLE_SURFACE] = 1
 
 @dataclass(frozen=True)
 class Look:
-    layers: frozenset[str] = frozenset({"occupancy", "boxes", "paths"})
+    layers: frozenset[str] = frozenset({"occupancy", "markings", "boxes", "paths"})
     palette: str = "calm"
     """A key of PALETTES, or "origin" to tell recorded shapes from generated ones."""
     hidden: frozenset[int] = frozenset()

@@ -31,13 +31,15 @@ class Mesh:
     points: np.ndarray  # (P, 3)
     colours: np.ndarray  # (P, 3), 0 to 255
     triangles: np.ndarray | None = None  # (T, 3); None draws the points as dots
+    edges: np.ndarray | None = None  # (P, 3), of paint: the unit vector to its left, and each corner's way along that
 
 
 @cache
 def warm_up() -> None:
     """Load what showing and dragging a scene need. The window opens without it, and a worker calls this."""
     with loading_for_good():
-        import_module("lw_core.voxels.lanes")
+        for module in ("lw_core.roads.placing", "lw_editor.viewport.road_signs"):
+            import_module(module)
         from lw_editor.viewport.voxel_meshes import body_mesh
 
         body_mesh(replace(NOTHING.ego, shape=Gaussians(np.zeros((1, 3)), np.eye(3)[None], np.ones(1))), Look())

@@ -13,13 +13,16 @@ import numpy as np
 import pyvista
 from PySide6.QtGui import QColor
 from vtkmodules.vtkCommonMath import vtkMatrix4x4
-from vtkmodules.vtkRenderingCore import vtkActor, vtkPolyDataMapper, vtkRenderer, vtkShaderProperty
+from vtkmodules.vtkRenderingCore import vtkActor, vtkRenderer, vtkShaderProperty
+from vtkmodules.vtkRenderingOpenGL2 import vtkOpenGLPolyDataMapper
 
+from lw_core.scene.lattice import RATE
 from lw_editor.viewport import meshes
 from lw_editor.viewport.camera import DISTANCES, NEAR, Camera
 from lw_editor.viewport.cloud import Cloud
 from lw_editor.viewport.frame import Frame
 from lw_editor.viewport.meshes import Mesh
+from lw_editor.viewport.road_tiles import road_tiles
 
 BUILD_SECONDS, BUILD_SHARE = (0.004, 0.025), 0.35
 """A frame's least and most ration. Between them it is that share of the time since an unfinished frame."""
@@ -34,6 +37,19 @@ _ROUND = """//VTK::Color::Impl
 float rim = length(gl_PointCoord - 0.5);
 if (rim > 0.52) discard;
 if (rim > 0.38) { ambientColor *= 0.55; diffuseColor *= 0.55; }
+"""
+# Software GL has no multisampling, and a line is often thinner than a pixel. So each stroke is widened by a pixel or
+# two, and every fragment is as opaque as the share of it that the paint covers.
+_PAINT_INPUTS = "//VTK::PositionVC::Dec\nin vec3 edge;\nout vec2 paint;\n"
+_WIDENED = """
+paint = vec2(edge.z + sign(edge.z) * min(1.5 * pixel * gl_Position.w, 1.0), abs(edge.z));
+gl_Position = MCDCMatrix * (vertexMC + vec4(edge.xy * paint.x, 0.0, 0.0));
+"""
+_COVERED = """//VTK::Color::Impl
+float spread = max(length(vec2(dFdx(paint.x), dFdy(paint.x))), 1e-4);
+vec2 covered = clamp(paint.x + vec2(-0.5, 0.5) * spread, -paint.y, paint.y);
+opacity = pow((covered.y - covered.x) / spread, 0.7);
+if (opacity < 0.02) discard;
 """
 
 
@@ -53,6 +69,14 @@ class Stage:
         self._props: dict[Hashable, tuple[object, vtkActor]] = {}
         self._surfaces, self._dots = _shader(_HAZE), _shader(_HAZE + _IN_FRONT)
         self._dots.AddFragmentShaderReplacement("//VTK::Color::Impl", True, _ROUND, False)
+        self._paint = _shader(_HAZE + _WIDENED)
+        self._paint.AddVertexShaderReplacement("//VTK::PositionVC::Dec", True, _PAINT_INPUTS, False)
+        self._paint.AddFragmentShaderReplacement(
+            "//VTK::Color::Dec", True, "//VTK::Color::Dec\nin vec2 paint;\n", False
+        )
+        self._paint.AddFragmentShaderReplacement("//VTK::Color::Impl", True, _COVERED, False)
+        # Paint is blended straight onto the ground, without the extra passes that sort translucent things.
+        self.renderer.UseOITOff()
 
     def show(self, frame: Frame, cloud: Cloud | None, pixel_ratio: float) -> bool:
         """Bring the props up to date as far as time allows. True when nothing is left to do."""
@@ -80,11 +104,15 @@ class Stage:
         if wanted.slot in self._props:
             prop = self._props[wanted.slot][1]
         else:
-            prop, mapper = vtkActor(), vtkPolyDataMapper()
+            prop, mapper = vtkActor(), vtkOpenGLPolyDataMapper()
             mapper.SetColorModeToDirectScalars()
             prop.SetMapper(mapper)
             prop.SetUserMatrix(vtkMatrix4x4())
             prop.SetShaderProperty(self._dots if mesh.triangles is None else self._surfaces)
+            if mesh.edges is not None:
+                prop.SetShaderProperty(self._paint)
+                prop.ForceTranslucentOn()
+                mapper.MapDataArrayToVertexAttribute("edge", "edge", pyvista.FieldAssociation.POINT.value, -1)
             prop.GetProperty().LightingOff()
             prop.GetProperty().BackfaceCullingOn()
             prop.GetProperty().SetPointSize(DOT_PIXELS * pixel_ratio)
@@ -99,6 +127,8 @@ class Stage:
                 else pyvista.PolyData.from_regular_faces(points, triangles)
             )
             data.point_data["colour"] = np.minimum(mesh.colours, 255).astype(np.uint8)
+            if mesh.edges is not None:
+                data.point_data.set_array(mesh.edges.astype(np.float32), "edge")
             prop.GetMapper().SetInputDataObject(data)
         self._props[wanted.slot] = wanted.version, prop
         return prop
@@ -116,7 +146,9 @@ class Stage:
         colour = QColor(sky)
         rgb = colour.redF(), colour.greenF(), colour.blueF()
         self.renderer.SetBackground(*rgb)
-        for shader in (self._surfaces, self._dots):
+        metres_a_pixel = 1 / (camera.scale(camera.target) if camera.flat else camera.focal)
+        self._paint.GetVertexCustomUniforms().SetUniformf("pixel", metres_a_pixel)
+        for shader in (self._surfaces, self._dots, self._paint):
             uniforms = shader.GetVertexCustomUniforms()
             uniforms.SetUniform3f("sky", rgb)
             uniforms.SetUniform2f("haze", (camera.distance * 0.8, camera.distance + camera.reach))
@@ -139,7 +171,7 @@ def _wanted(frame: Frame, cloud: Cloud | None) -> Iterator[_Wanted]:
         sky = np.tile(list(bytes.fromhex(look.theme.sky[1:])), (3, 1))
         yield _Wanted("speck", look.theme, partial(Mesh, points, sky, np.array([[0, 1, 2]])))
         return
-    from lw_editor.viewport.voxel_meshes import body_grid, body_mesh, lane_arrows, tile_mesh
+    from lw_editor.viewport.voxel_meshes import body_grid, body_mesh, tile_mesh
 
     for i, box in zip(frame.poses, frame.boxes, strict=True):
         actor = frame.scene.actors[i]
@@ -153,7 +185,28 @@ def _wanted(frame: Frame, cloud: Cloud | None) -> Iterator[_Wanted]:
             yield _Wanted(("tile", key), (tile, style, look.cut), partial(tile_mesh, tile, look))
         if "latents" in layers:
             yield _Wanted(("dots", key), (tile, style), partial(meshes.latent_dots, tile, look))
-        if "lanes" in layers:
-            yield _Wanted(("lanes", key), tile, partial(lane_arrows, tile))
         if cloud and key in cloud.tiles:
             yield _Wanted(("cloud", key), cloud, partial(cloud.tiles.__getitem__, key))
+    yield from _roads(frame)
+
+
+def _roads(frame: Frame) -> Iterator[_Wanted]:
+    from lw_editor.viewport.road_paint import lanes_mesh, paint_mesh
+    from lw_editor.viewport.road_signs import glow_mesh, signs_mesh
+
+    scene, layers, seconds = frame.scene, frame.look.layers, frame.time / RATE
+    filed, inferred = road_tiles(scene.roads), scene.roads.inferred
+    for key, tile in frame.tiles.items():
+        if "lanes" in layers and (lanes := filed.lanes[key]):
+            yield _Wanted(("lanes", key), (tile, lanes, inferred), partial(lanes_mesh, tile, lanes, inferred))
+        if "markings" not in layers:
+            continue
+        if parts := filed.markings[key] + filed.areas[key] + filed.stop_lines[key]:
+            yield _Wanted(("paint", key), (tile, parts), partial(paint_mesh, tile, parts))
+        if signals := filed.stop_lines[key]:
+            states = [signal.state(seconds) for signal in signals]
+            yield _Wanted(("glow", key), (tile, signals, states), partial(glow_mesh, tile, signals, states))
+        if signals := filed.posts[key]:
+            states = [signal.state(seconds) for signal in signals]
+            build = partial(signs_mesh, scene.background, scene.side, signals, states)
+            yield _Wanted(("signs", key), (tile, signals, states), build)

@@ -1,14 +1,14 @@
-"""Tiles, lanes and actors as meshes. This loads numba and scipy, so it is first imported by `meshes.warm_up`."""
+"""Tiles and actors as meshes. This loads numba and scipy, so it is first imported by `meshes.warm_up`."""
 
 import numpy as np
 
 from lw_core.scene.actor import Actor
 from lw_core.scene.background import Tile
-from lw_core.scene.classes import FREE, GROUND, ROAD
+from lw_core.scene.classes import FREE, GROUND
 from lw_core.scene.latents import Origin
-from lw_core.scene.lattice import CELL, TILE, VOXEL, voxel_centre, voxel_index
+from lw_core.scene.lattice import CELL, TILE, VOXEL, voxel_centre
 from lw_core.scene.shapes import RecordedShape
-from lw_core.scene.track import Pose, turned
+from lw_core.scene.track import Pose
 from lw_core.voxels.bodies import actor_voxels, box_to_world
 from lw_core.voxels.ground import relief
 from lw_core.voxels.mesh import UNDERSIDE, Quads, exposed_quads, quad_triangles
@@ -16,7 +16,6 @@ from lw_editor.viewport.look import Look
 from lw_editor.viewport.meshes import Mesh
 
 _FACE_LIGHT = np.array([0.8, 0.62, 0.68, 0.74, 0.5, 1.0])
-_CHEVRON = np.array([[0.7, 0], [-0.5, 0.55], [-0.05, 0], [-0.5, -0.55]])
 _ORIGIN_STRIDE = 32
 """A voxel's value is its label plus this times its origin, so that the mesher keeps origins apart."""
 
@@ -82,16 +81,6 @@ def body_mesh(actor: Actor, look: Look) -> Mesh:
     points = quads.corners.reshape(-1, 3) @ to_box[:3, :3].T + to_box[:3, 3]
     light = _FACE_LIGHT[quads.face].repeat(4) * (0.93 + 0.3 * points[:, 2])
     return Mesh(points, look.actor_colour(actor) * light[:, None], quads.triangles)
-
-
-def lane_arrows(tile: Tile) -> Mesh:
-    roads = tile.latents[(tile.latents.label == ROAD) & (tile.latents.cover > 0.4) & np.isfinite(tile.latents.yaw)]
-    centres, yaws = roads.position, roads.yaw
-    ground = tile.ground[tuple((voxel_index(centres[:, :2]) % TILE).T)]
-    points = np.empty((len(yaws), 4, 3))
-    points[..., :2] = centres[:, None, :2] + turned(_CHEVRON, yaws[:, None])
-    points[..., 2] = np.fmax(ground, centres[:, 2] + VOXEL / 2)[:, None] + 0.06
-    return Mesh(points.reshape(-1, 3), np.full((4 * len(yaws), 3), 205), quad_triangles(len(yaws)))
 
 
 def _from_above(quads: Quads) -> Quads:

@@ -9,13 +9,16 @@ from lw_core.scene.actor import EGO, Actor
 from lw_core.scene.background import Background, Block
 from lw_core.scene.classes import FREE, ROAD, TYPICAL_SIZE, Label
 from lw_core.scene.latents import Latents, Origin
+from lw_core.scene.roads.reference import RoadMark, Section, SectionLane
 from lw_core.scene.scene import Scene
 from lw_core.scene.shapes import RecordedShape
 from lw_core.scene.track import Pose, Track
+from tests.roads.by_hand import lane, network, road
 
 GROUND_TOP = 0.2
 AHEAD, ONCOMING, WALKER = 1, 2, 3
 STEPS = 41
+EASTBOUND, WESTBOUND = "street/0/-1", "street/0/1"
 
 
 def _actor(number, label, x, y, yaw, speed):
@@ -29,7 +32,10 @@ def _actor(number, label, x, y, yaw, speed):
 
 @cache
 def street():
-    """A road along x from y = -6.4 to 6.4 with right-hand traffic, a pole at (10.2, 8.2) and a wall at y = -12."""
+    """A road along x from y = -6.4 to 6.4 with right-hand traffic, a pole at (10.2, 8.2) and a wall at y = -12.
+
+    Its two lanes, whose middles are at y = ±3, count as inferred.
+    """
     labels = np.full((200, 200, 16), FREE, np.uint8)
     labels[:, :, 2] = Label.TERRAIN
     labels[:, 76:124, 2] = Label.SIDEWALK
@@ -47,4 +53,9 @@ def street():
         _actor(ONCOMING, Label.CAR, 22, 3, -np.pi, 8),
         _actor(WALKER, Label.PEDESTRIAN, 2, 8, 0, 1),
     ]
-    return Scene(background, {actor.id: actor for actor in actors}, 4, STEPS, mount=(0, 0, -1.025), name="street")
+    section = Section(
+        0.0, (lane(1, width=6.0), SectionLane(0, "none", marks=(RoadMark(0.0, "solid"),)), lane(-1, width=6.0))
+    )
+    roads = network(road("street", -40, 0, 0, 80, sections=(section,)), inferred=True)
+    by_id = {actor.id: actor for actor in actors}
+    return Scene(background, by_id, 4, STEPS, mount=(0, 0, -1.025), name="street", roads=roads)

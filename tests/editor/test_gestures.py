@@ -97,11 +97,12 @@ def test_escape_or_another_command_cancels_a_drag(hand, document, key):
 
 
 def test_a_vehicle_snaps_to_the_lane_unless_shift_is_held(hand, document):
-    hand.drag(hand.actor(AHEAD), above(hand, AHEAD, 10, 3))
+    hand.drag(hand.actor(AHEAD), above(hand, AHEAD, 10, 4.5))
+    assert pose(document, AHEAD).y == pytest.approx(3)
     assert abs(pose(document, AHEAD).yaw) == pytest.approx(np.pi, abs=0.01)
     hand.keys("Ctrl+Z")
-    hand.drag(hand.actor(AHEAD), above(hand, AHEAD, 10, 3), modifier=SHIFT)
-    assert pose(document, AHEAD)[1::2] == pytest.approx((3, 0, 0), abs=0.25)
+    hand.drag(hand.actor(AHEAD), above(hand, AHEAD, 10, 4.5), modifier=SHIFT)
+    assert pose(document, AHEAD)[1::2] == pytest.approx((4.5, 0, 0), abs=0.25)
 
 
 def test_the_ring_and_the_rotate_tool_turn_an_actor(hand, document):
