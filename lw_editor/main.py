@@ -6,6 +6,7 @@ import signal
 import sys
 from pathlib import Path
 
+from lw_core.assets import DEVICE_VARIABLE, DEVICES
 from lw_editor.system import start_qt
 
 ICON = Path(__file__).with_name("icon.svg")
@@ -15,7 +16,10 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="lw-editor", description="Open the LatentWorld Editor.")
     parser.add_argument("file", nargs="?", type=Path, help="a scene, frame or log; by default the bundled example")
     parser.add_argument("--weights", metavar="FOLDER", help="weights to use instead of the bundled ones")
+    parser.add_argument("--device", choices=DEVICES, help="for the networks; by default the best that there is")
     arguments = parser.parse_args()
+    if arguments.device:
+        os.environ[DEVICE_VARIABLE] = arguments.device
     if arguments.weights:
         os.environ["LW_WEIGHTS"] = arguments.weights
     # Ctrl+C in the terminal ends the editor like a crash would, so unsaved work is offered back.

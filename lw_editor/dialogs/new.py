@@ -1,11 +1,13 @@
 """The New dialog: conditions for a scene, and a gallery of seeds to choose from."""
 
+from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QIcon, QImage, QPixmap
 from PySide6.QtWidgets import (
     QButtonGroup,
+    QCheckBox,
     QDialog,
     QGridLayout,
     QHBoxLayout,
@@ -15,22 +17,30 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from lw_core.errors import LatentWorldError
 from lw_core.progress import Progress
+from lw_core.scenarios.parameters import KMH
 from lw_core.scene.scene import ROAD_KINDS, Conditions, Scene, Side
 from lw_editor.dialogs.thumbnails import thumbnail
 from lw_editor.generator import MAX_SEED
-from lw_editor.panels.fields import DENSITIES, Number, choice, label
+from lw_editor.panels.fields import DENSITIES, Number, Wish, choice, label, tipped
 from lw_editor.viewport.meshes import warm_up
+from lw_editor.wording import sentence
 from lw_editor.worker import Job, Worker
 
 COLUMNS, ROWS = 4, 2
 PICTURE = QSize(192, 192)
+Sample = tuple[Scene, QImage] | str
+"""A scene and its picture; or why the conditions give none, which leaves the dialog open to change them."""
 
 
-def _sample(seed: int, conditions: Conditions, side: Side, geometry: bool, progress: Progress) -> tuple[Scene, QImage]:
+def _sample(seed: int, conditions: Conditions, side: Side, geometry: bool, progress: Progress) -> Sample:
     from lw_core.generation import generate
 
-    scene = generate(seed, conditions, side=side, geometry=geometry, progress=progress)
+    try:
+        scene = generate(seed, conditions, side=side, geometry=geometry, progress=progress)
+    except LatentWorldError as error:
+        return sentence(str(error))
     warm_up()
     return scene, thumbnail(scene)
 
@@ -48,6 +58,12 @@ class NewDialog(QDialog):
         self.road = choice({"Any": None, **{kind.capitalize(): kind for kind in ROAD_KINDS}})
         self.traffic, self.pedestrians = choice(DENSITIES), choice(DENSITIES)
         self.side = choice({"Right": "right", "Left": "left"})
+        self.lanes, self.lane_width = Wish("", 1, 6, 0, 1), Wish("m", 2.5, 5, 2, 0.25)
+        self.speed_limit, self.radius = Wish("km/h", 10, 200, 0, 10), Wish("m", 10, 5000, 0, 10)
+        self.radius.setToolTip("Of a roundabout's lane, or else of the road's bend")
+        self.signals = choice({"Any": None, "Yes": True, "No": False})
+        self.free_roads = tipped(QCheckBox("Free roads"), "The model invents the roads, and their lanes are inferred")
+        self.message = label(style="fault", wrap=True)
         self.seed = Number("", 0, MAX_SEED - COLUMNS * ROWS, 0, COLUMNS * ROWS)
         self.gallery = QButtonGroup(self)
         self.more, self.layout_only = QPushButton("More seeds"), QPushButton("Layout only")
@@ -62,10 +78,19 @@ class NewDialog(QDialog):
             "Pedestrians": self.pedestrians,
             "Keep to the": self.side,
         }
-        for column, (name, field) in enumerate([*fields.items(), ("First seed", self.seed)]):
-            settings.addWidget(label(name, "muted"), 0, column)
-            settings.addWidget(field, 1, column)
-            settings.setColumnStretch(column, 1)
+        numbers = {
+            "Lanes each way": self.lanes,
+            "Lane width": self.lane_width,
+            "Speed limit": self.speed_limit,
+            "Radius": self.radius,
+        }
+        self._planned = [*numbers.values(), self.signals]
+        lines = ({**fields, "First seed": self.seed}, {**numbers, "Traffic lights": self.signals})
+        for line, named in enumerate(lines):
+            for column, (name, field) in enumerate(named.items()):
+                settings.addWidget(label(name, "muted"), 2 * line, column)
+                settings.addWidget(field, 2 * line + 1, column)
+                settings.setColumnStretch(column, 1)
         for place in range(COLUMNS * ROWS):
             picture = QToolButton()
             picture.setCheckable(True)
@@ -74,7 +99,8 @@ class NewDialog(QDialog):
             self.gallery.addButton(picture, place)
             pictures.addWidget(picture, *divmod(place, COLUMNS))
         buttons.addWidget(self.more)
-        buttons.addStretch()
+        buttons.addWidget(self.free_roads)
+        buttons.addWidget(self.message, 1)
         for each in (cancel, self.layout_only, self.create_scene):
             buttons.addWidget(each)
         for each in (self.more, cancel, self.layout_only, self.create_scene):
@@ -84,9 +110,11 @@ class NewDialog(QDialog):
         for part in (settings, pictures, buttons):
             layout.addLayout(part)
 
-        for box in fields.values():
+        for box in (*fields.values(), self.signals):
             box.currentIndexChanged.connect(self._fill)
-        self.seed.valueChanged.connect(self._fill)
+        for number in (*numbers.values(), self.seed):
+            number.valueChanged.connect(self._fill)
+        self.free_roads.toggled.connect(self._fill)
         self.gallery.button(0).setChecked(True)
         self.gallery.idClicked.connect(self._enable)
         self.more.clicked.connect(self.seed.stepUp)
@@ -97,16 +125,33 @@ class NewDialog(QDialog):
         worker.failed.connect(self.reject)
         self._fill()
 
+    @property
+    def conditions(self) -> Conditions:
+        asked = Conditions(self.road.currentData(), self.traffic.currentData(), self.pedestrians.currentData())
+        if self.free_roads.isChecked():
+            return replace(asked, free_roads=True)
+        lanes, kmh = self.lanes.wish, self.speed_limit.wish
+        return replace(
+            asked,
+            lanes=None if lanes is None else int(lanes),
+            lane_width=self.lane_width.wish,
+            speed_limit=None if kmh is None else kmh / KMH,
+            radius=self.radius.wish,
+            signals=self.signals.currentData(),
+        )
+
     def _submit(self, place: int, *, geometry: bool) -> None:
-        conditions = Conditions(self.road.currentData(), self.traffic.currentData(), self.pedestrians.currentData())
         seed = int(self.seed.value()) + place
-        work = partial(_sample, seed, conditions, self.side.currentData(), geometry)
+        work = partial(_sample, seed, self.conditions, self.side.currentData(), geometry)
         done = partial(self._show, place) if geometry else self._finish
         self._jobs.append(self._worker.submit(f"Generate seed {seed}", work, done))
 
     def _fill(self) -> None:
         self._stop()
         self.scenes.clear()
+        self.message.clear()
+        for field in self._planned:
+            field.setEnabled(not self.free_roads.isChecked())
         blank = QPixmap(PICTURE)
         blank.fill(self.palette().base().color())
         for place, picture in enumerate(self.gallery.buttons()):
@@ -115,9 +160,13 @@ class NewDialog(QDialog):
             self._submit(place, geometry=True)
         self._enable()
 
-    def _show(self, place: int, result: tuple[Scene, QImage]) -> None:
-        self.scenes[place], image = result
+    def _show(self, place: int, result: Sample) -> None:
         picture = self.gallery.button(place)
+        if isinstance(result, str):
+            picture.setText("Not possible")
+            self.message.setText(result)
+            return
+        self.scenes[place], image = result
         picture.setIcon(QIcon(QPixmap.fromImage(image)))
         picture.setText(f"Seed {int(self.seed.value()) + place}")
         self._enable()
@@ -138,6 +187,9 @@ class NewDialog(QDialog):
         self._stop()
         self._submit(self.gallery.checkedId(), geometry=False)
 
-    def _finish(self, result: tuple[Scene, QImage]) -> None:
+    def _finish(self, result: Sample) -> None:
+        if isinstance(result, str):
+            self.message.setText(result)
+            return
         self.accept()
         self.chosen.emit(result[0])

@@ -58,6 +58,31 @@ class Number(QDoubleSpinBox):
             event.ignore()
 
 
+class Wish(Number):
+    """A number that can be left open, by emptying the field or stepping below its least value."""
+
+    def __init__(self, unit: str, low: float, high: float, decimals: int, step: float, open_: str = "Any") -> None:
+        super().__init__(unit, 0, high, decimals, step)
+        self._least = low
+        self.setSpecialValueText(open_)
+
+    @property
+    def wish(self) -> float | None:
+        return self.value() or None
+
+    def stepBy(self, steps: int) -> None:
+        value = self.value() + steps * self.singleStep()
+        self.setValue(value if value >= self._least else self._least if steps > 0 else 0)
+
+    def validate(self, text: str, position: int) -> tuple[QValidator.State, str, int]:
+        if not text.removesuffix(self.suffix()).strip():
+            return QValidator.State.Acceptable, text, position
+        return super().validate(text, position)
+
+    def valueFromText(self, text: str) -> float:
+        return super().valueFromText(text) if text.removesuffix(self.suffix()).strip() else 0.0
+
+
 def label(text: str = "", style: str = "", *, wrap: bool = False) -> QLabel:
     """Shows text as it is, never as markup. `style` is a name in the theme's style sheet."""
     widget = QLabel(text)

@@ -11,7 +11,7 @@ from lw_core.scenarios.parameters import KMH
 from lw_core.scene import edits
 from lw_core.scene.actor import Actor
 from lw_core.scene.background_edits import find_latents
-from lw_core.scene.classes import MOVERS
+from lw_core.scene.classes import MOVERS, VEHICLES
 from lw_core.scene.latents import Origin
 from lw_core.scene.lattice import RATE
 from lw_core.scene.placement import placement_warnings
@@ -20,6 +20,7 @@ from lw_editor.commands import Actions
 from lw_editor.document import Document
 from lw_editor.editing import Editing, selection_name, speed_at
 from lw_editor.panels.fields import Number, button, form, label, row, tick, tipped
+from lw_editor.panels.lane_place import LanePlaceFields
 from lw_editor.theme import icon
 from lw_editor.wording import actor_name, class_name, counted, sentence, shape_state
 
@@ -42,6 +43,9 @@ class Inspector(QWidget):
         self.title.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.place = [Number("m", -edits.MAX_COORDINATE, edits.MAX_COORDINATE, 2, 0.1) for _ in "xy"]
         self.heading = Number("°", -360, 360, 1, 5)
+        self.on_lane = LanePlaceFields(document, self)
+        self._lane_row = row(self.on_lane.lane, self.on_lane.distance)
+        self._speed_name = label()
         self.box = [Number("", *edits.SIZE_RANGE, 2, 0.1) for _ in "lwh"]
         self.speed = Number("km/h", AUTOMATIC, 250, 1, 5)
         self.speed.setSpecialValueText("automatic")
@@ -81,6 +85,7 @@ class Inspector(QWidget):
             each.setContentsMargins(0, 0, 0, 0)
         self._form.addRow("X, Y", row(*self.place))
         self._form.addRow("Heading", self.heading)
+        self._form.addRow("Lane, along", self._lane_row)
         self._form.addRow("L, W, H (m)", row(*self.box))
         self._motion_rows = [
             row(self.speed, self._automatic, stretch=(1, 0)),
@@ -88,7 +93,7 @@ class Inspector(QWidget):
             self._route_rows,
             button(actions["futures"], "Other futures"),
         ]
-        self._form.addRow("Start speed", self._motion_rows[0])
+        self._form.addRow(self._speed_name, self._motion_rows[0])
         self._form.addRow("Motion", self._motion_rows[1])
         self._form.addRow(self._route_rows)
         self._form.addRow(row(self._motion_rows[3], button(actions["geometries"], "Other shapes")))
@@ -135,6 +140,12 @@ class Inspector(QWidget):
         for field, value in zip([*self.place, self.heading, *self.box], values, strict=True):
             field.show_value(value)
         self.speed.show_value(AUTOMATIC if actor.intent.speed is None else actor.intent.speed * KMH)
+        later = actor.intent.speed is not None and actor.speed_step > actor.track.start
+        self._speed_name.setText(f"Speed at {actor.speed_step / RATE:.1f} s" if later else "Start speed")
+        on_lanes = actor.label in VEHICLES and bool(self._document.shown.roads.lanes)
+        self._form.setRowVisible(self._lane_row, on_lanes)
+        if on_lanes:
+            self.on_lane.show(actor)
         self._automatic.setVisible(actor.intent.speed is not None)
         for widget in self._motion_rows[:3]:
             self._form.setRowVisible(widget, actor.label in MOVERS)

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 import numpy as np
-from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen, QPolygonF
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
 from lw_core.scene.actor import Actor
@@ -18,6 +18,7 @@ from lw_editor.theme import ALTERNATIVE_COLOURS, FAULT, STALE, icon
 from lw_editor.viewport.frame import BOX_CORNERS, BOX_EDGES
 from lw_editor.viewport.handles import Handle
 from lw_editor.viewport.look import ORIGIN_COLOURS
+from lw_editor.viewport.sketch import INK, SELECTED, Sketch, around, faded, polygon
 from lw_editor.wording import actor_name, actor_state, class_name
 
 if TYPE_CHECKING:
@@ -26,7 +27,6 @@ if TYPE_CHECKING:
 PATH_STEPS = 6 * RATE
 MOST_CHECKED = 12
 """Placement is checked for this many selected and edited actors, so that checking never slows a drag."""
-SELECTED, INK = "#ffd75e", "#16181c"
 _ARROW = np.array([[[0.12, 0.36, 0.5], [0.42, 0, 0.5]], [[0.12, -0.36, 0.5], [0.42, 0, 0.5]]])
 _FOOTPRINT = [0, 2, 6, 4]
 
@@ -52,11 +52,10 @@ def warnings_shown(view: Viewport) -> dict[int, str]:
     return placement_warnings(frame.scene, ids[:MOST_CHECKED], round(frame.time))
 
 
-class _Sketch:
+class _Sketch(Sketch):
     def __init__(self, painter: QPainter, view: Viewport) -> None:
-        self.painter, self.view, self.frame, self.document = painter, view, view.frame, view.document
-        self.project = self.frame.camera.project
-        self.tags: list[QRectF] = []
+        super().__init__(painter, view.frame)
+        self.view, self.document = view, view.document
         self.layers, self.handles = self.frame.look.layers, view.handles
 
     def paint(self) -> None:
@@ -70,7 +69,7 @@ class _Sketch:
         for handle in self.handles:
             self.handle(handle)
         if band := self.view.band:
-            self.pen(SELECTED, fill=_faded(SELECTED, 35))
+            self.pen(SELECTED, fill=faded(SELECTED, 35))
             self.painter.drawRect(QRectF(QPointF(*band[0]), QPointF(*band[1])).normalized())
         self.scale()
         self.origin_key()
@@ -114,18 +113,18 @@ class _Sketch:
             if not self.on_screen(pixels):
                 continue
             if i in warnings:
-                self.pen(FAULT, 2, fill=_faded(FAULT, 90))
-                self.painter.drawPolygon(_polygon(pixels[_FOOTPRINT]))
+                self.pen(FAULT, 2, fill=faded(FAULT, 90))
+                self.painter.drawPolygon(polygon(pixels[_FOOTPRINT]))
             elif i in selection.actors or i in hovered.actors:
                 self.pen(SELECTED if i in selection.actors else "white", 1.6)
             elif actor.stale:
                 self.pen(STALE, dashed=True)
             elif "boxes" in self.layers:
-                self.pen(_faded(self.colour(actor).lighter(135), 150))
+                self.pen(faded(self.colour(actor).lighter(135), 150))
             else:
                 continue
             self.segments(pixels[BOX_EDGES])
-            self.pen(_faded("white", 220))
+            self.pen(faded("white", 220))
             self.segments(arrow.reshape(2, 2, 2))
 
     def latents(self) -> None:
@@ -159,14 +158,14 @@ class _Sketch:
             self.dot(pixel, 5, colour, INK, square=True)
         elif handle.kind == "future":
             self.dot(pixel, 10, "white" if hot else ALTERNATIVE_COLOURS[handle.index], INK)
-            self.painter.drawText(_around(pixel, 10), Qt.AlignmentFlag.AlignCenter, str(handle.index + 1))
+            self.painter.drawText(around(pixel, 10), Qt.AlignmentFlag.AlignCenter, str(handle.index + 1))
         elif actor and handle.kind == "waypoint":
             self.dot(pixel, 6, colour, INK)
             self.tag(pixel - (0, 8), f"{actor.intent.waypoints[handle.index].step / RATE:.1f} s")
         elif actor:
             is_set = actor.intent.goal is not None
-            self.dot(pixel, 10, colour if is_set else _faded(INK, 190), INK if is_set else colour)
-            icon("flag-variant", INK if is_set else colour).paint(self.painter, _around(pixel, 7).toRect())
+            self.dot(pixel, 10, colour if is_set else faded(INK, 190), INK if is_set else colour)
+            icon("flag-variant", INK if is_set else colour).paint(self.painter, around(pixel, 7).toRect())
             if hot:
                 self.tag(pixel - (0, 12), "Goal" if is_set else "Drag to set a goal")
 
@@ -196,8 +195,8 @@ class _Sketch:
             (x0, y0), (x1, y1) = region
             z = self.frame.scene.background.ground_height((x0 + x1) / 2, (y0 + y1) / 2) or 0.0
             corners = np.array([[x0, y0, z], [x1, y0, z], [x1, y1, z], [x0, y1, z]])
-            self.pen(SELECTED, 2, fill=_faded(SELECTED, 45))
-            self.painter.drawPolygon(_polygon(self.project(corners)))
+            self.pen(SELECTED, 2, fill=faded(SELECTED, 45))
+            self.painter.drawPolygon(polygon(self.project(corners)))
             self.tag(self.project(corners.mean(0)), f"{x1 - x0:.0f} × {y1 - y0:.0f} m")
 
     def scale(self) -> None:
@@ -206,7 +205,7 @@ class _Sketch:
         per_metre, bottom = camera.scale(camera.target), camera.size[1] - 12
         metres = max(m * 10.0**e for e in range(-1, 4) for m in (1, 2, 5) if m * 10.0**e * per_metre <= 110 or e < 0)
         left, right = 74, 74 + metres * per_metre
-        self.pen(Qt.GlobalColor.transparent, fill=_faded(self.frame.look.theme.sky, 190))
+        self.pen(Qt.GlobalColor.transparent, fill=faded(self.frame.look.theme.sky, 190))
         self.painter.drawRoundedRect(QRectF(8, bottom - 46, right + 4, 50), 5, 5)
         self.pen(ink)
         self.line(np.array([[left, bottom - 16], [left, bottom - 11], [right, bottom - 11], [right, bottom - 16]]))
@@ -219,7 +218,7 @@ class _Sketch:
             self.pen(colour, 1.5)
             self.line(np.array([centre, centre + 13 * along]))
             tip = centre + 13 * along + 6 * along / max(np.hypot(*along), 0.01)
-            self.painter.drawText(_around(tip - (0, 1), 9), Qt.AlignmentFlag.AlignCenter, name)
+            self.painter.drawText(around(tip - (0, 1), 9), Qt.AlignmentFlag.AlignCenter, name)
 
     def origin_key(self) -> None:
         if self.frame.look.palette == "origin":
@@ -229,60 +228,3 @@ class _Sketch:
 
     def colour(self, actor: Actor) -> QColor:
         return QColor(*self.frame.look.actor_colour(actor).tolist())
-
-    def on_screen(self, pixels: np.ndarray) -> bool:
-        return bool((pixels.max(0) > 0).all() and (pixels.min(0) < self.frame.camera.size).all())
-
-    def pen(
-        self,
-        colour: QColor | str | Qt.GlobalColor,
-        width: float = 1,
-        *,
-        dashed: bool = False,
-        fill: QColor | None = None,
-    ) -> None:
-        self.painter.setPen(QPen(QColor(colour), width, Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine))
-        self.painter.setBrush(fill or Qt.BrushStyle.NoBrush)
-
-    def line(self, pixels: np.ndarray) -> None:
-        """Through `pixels` (K, 2), with a gap at each NaN."""
-        gaps = np.flatnonzero(np.isnan(pixels[:, 0]))
-        for part in np.split(pixels, gaps) if len(gaps) else [pixels]:
-            if len(part) > 1:
-                self.painter.drawPolyline(_polygon(part))
-
-    def segments(self, ends: np.ndarray) -> None:
-        self.painter.drawLines([QLineF(*row) for row in ends[np.isfinite(ends).all((1, 2))].reshape(-1, 4).tolist()])
-
-    def dot(self, pixel: np.ndarray, radius: int, fill: QColor | str | None, rim: str, *, square: bool = False) -> None:
-        if np.isfinite(pixel[0]):
-            self.pen(rim, 1.4, fill=QColor(fill) if fill else None)
-            (self.painter.drawRect if square else self.painter.drawEllipse)(_around(pixel, radius))
-
-    def tag(self, foot: np.ndarray, text: str, colour: QColor | str | None = None, *, may_yield: bool = False) -> None:
-        """One that may yield is left out where it would cover an earlier one."""
-        if np.isfinite(foot[0]):
-            metrics = self.painter.fontMetrics()
-            width, height = metrics.horizontalAdvance(text) + 12, metrics.height() + 4
-            box = QRectF(foot[0] - width / 2, foot[1] - height, width, height)
-            if may_yield and any(box.intersects(other) for other in self.tags):
-                return
-            self.tags.append(box)
-            self.pen(Qt.GlobalColor.transparent, fill=_faded(colour or INK, 215))
-            self.painter.drawRoundedRect(box, 4, 4)
-            self.pen("white")
-            self.painter.drawText(box, Qt.AlignmentFlag.AlignCenter, text)
-
-
-def _faded(colour: QColor | str, alpha: int) -> QColor:
-    faded = QColor(colour)
-    faded.setAlpha(alpha)
-    return faded
-
-
-def _polygon(pixels: np.ndarray) -> QPolygonF:
-    return QPolygonF([QPointF(x, y) for x, y in pixels[np.isfinite(pixels[:, 0])].tolist()])
-
-
-def _around(pixel: np.ndarray, radius: float) -> QRectF:
-    return QRectF(pixel[0] - radius, pixel[1] - radius, 2 * radius, 2 * radius)

@@ -69,14 +69,14 @@ def test_shift_click_and_box_select(hand, document):
 
 
 def test_a_drag_follows_the_mouse_and_is_one_undo_step(hand, document):
-    end = above(hand, AHEAD, 20, -2)
+    end = above(hand, AHEAD, 20, -3)
     hand.press(hand.actor(AHEAD))
-    hand.move(above(hand, AHEAD, 16, -2))
-    assert pose(document, AHEAD)[:2] == pytest.approx((16, -2), abs=0.25)
+    hand.move(above(hand, AHEAD, 16, -3))
+    assert pose(document, AHEAD)[:2] == pytest.approx((16, -3), abs=0.25)
     assert document.scene is street()
     hand.move(end)
     hand.release(end)
-    assert document.scene.actors[AHEAD].first_pose[:2] == pytest.approx((20, -2), abs=0.25)
+    assert document.scene.actors[AHEAD].first_pose[:2] == pytest.approx((20, -3), abs=0.25)
     assert document.history.count() == 1
     hand.keys("Ctrl+Z")
     assert document.scene is street()

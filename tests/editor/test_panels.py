@@ -96,7 +96,7 @@ def test_play_step_and_loop(hand, window, document):
 def test_layers_legend_palettes_and_the_height_cut_change_the_picture(hand, window):
     hand.keys("7")
     plain, wall = picture(hand), [3, -12.4, 2.2]
-    for key in "OTN":
+    for key in "OTNJ":
         hand.keys(key)
         assert (picture(hand) != plain).any(), key
         hand.keys(key)
@@ -112,7 +112,7 @@ def test_layers_legend_palettes_and_the_height_cut_change_the_picture(hand, wind
         QTest.keyClick(layers.cut, Qt.Key.Key_PageDown)
     assert (colour_at(hand, wall) == grass).all()
     window.commands["occ3d"].trigger()
-    assert colour_at(hand, [6, 0, 0.2]).tolist() == [255, 0, 255]
+    assert colour_at(hand, [6, 1.5, 0.2]).tolist() == [255, 0, 255]
     window.commands["origin"].trigger()
     red, _, blue = colour_at(hand, [12, -3, 1.8])
     assert blue > red
