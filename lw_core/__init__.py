@@ -30,6 +30,7 @@ _PUBLIC = {
     "scenarios.closed_loop": ("drive",),
     "scenarios.drivers.observation": ("Observation", "Controls"),
     "scenarios.criticality": ("criticality",),
+    "scenarios.verdicts": ("judge", "Verdict", "Limits"),
     "scenarios.report": ("report",),
     "scenarios.near_misses": ("make_critical",),
     "scenarios.survey": ("compare_drivers",),

@@ -15,6 +15,7 @@ from lw_editor.worker import Worker
 if TYPE_CHECKING:
     from lw_core.scenarios.achieved import Outcome
     from lw_core.scenarios.criticality import Criticality
+    from lw_core.scenarios.verdicts import Verdict
 
 PAUSE_MS = 80
 """Between two readings, which leaves a drag most of the interpreter."""
@@ -25,9 +26,10 @@ class Reading:
     scene: Scene
     found: Criticality
     final: bool
-    """False during a drag, which goes without the careful driver's run and the template's outcome."""
+    """False during a drag, which goes without the verdict, the careful driver's run and the template's outcome."""
     avoided: bool | None
     outcomes: list[Outcome]
+    verdict: Verdict | None
 
 
 class Gauge(QObject):
@@ -60,12 +62,14 @@ class Gauge(QObject):
             from lw_core.scenarios.achieved import outcomes
             from lw_core.scenarios.closed_loop import careful_avoids
             from lw_core.scenarios.criticality import criticality
+            from lw_core.scenarios.verdicts import judge
 
             found = criticality(scene)
             # Without a collision there is nothing to avoid, unless a driver has avoided it already.
             tested = final and (found.collision or scene.scenario)
             avoided = careful_avoids(scene, found) if tested else None
-            return Reading(scene, found, final, avoided, outcomes(scene) if final else [])
+            verdict = judge(scene, found=found) if final and scene.steps > 1 else None
+            return Reading(scene, found, final, avoided, outcomes(scene) if final else [], verdict)
 
         self.worker.submit("Measure criticality", work, self._arrive)
 

@@ -40,4 +40,9 @@ def run(args: argparse.Namespace) -> None:
     print(f"{result['scenarios']} scenarios".ljust(20), *(f"{name:>9}" for name in drivers))
     for score in drivers["careful"]:
         print(score.ljust(20), *(shown(row[score]).rjust(max(len(name), 9)) for name, row in drivers.items()))
+    print()
+    for name, verdicts in result["verdicts"].items():
+        for number, verdict in enumerate(verdicts, 1):
+            if verdict["result"] != "pass":
+                print(f"{name}, scenario {number}: {verdict['result']}: {verdict['reason']}")
     print("", *(f"{name}: {text}" for name, text in result["definitions"].items()), sep="\n")

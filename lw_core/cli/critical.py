@@ -32,3 +32,4 @@ def run(args: argparse.Namespace) -> None:
         path = out.with_stem(f"{out.stem}-{number}") if number > 1 else out
         formats.save(miss.scene, path)
         print(f"{path}: " + (f"least TTC {miss.ttc:.2f} s" if miss.ttc else "a collision"))
+        options.show_misses(miss.scene)

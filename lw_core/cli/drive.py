@@ -5,7 +5,7 @@ import argparse
 import lw_core
 from lw_core import formats
 from lw_core.cli import options
-from lw_core.cli.report import show
+from lw_core.cli.report import add_strict, show
 from lw_core.errors import LatentWorldError
 
 
@@ -20,6 +20,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar=("ID", "KIND", "VALUE"),
         help="start that actor's action at a time (s), or at a distance (m) or ttc (s) to the ego; repeatable",
     )
+    parser.add_argument(
+        "--seconds",
+        type=options.number,
+        metavar="S",
+        help="a fixed length; by default the run lasts until it is decided",
+    )
+    add_strict(parser)
     options.add_seed(parser)
     options.add_weights(parser)
     options.add_output(parser)
@@ -33,6 +40,8 @@ def run(args: argparse.Namespace) -> None:
         except ValueError as error:
             raise LatentWorldError(f"--trigger takes an id, a kind and a number, not {actor} {kind} {value}") from error
     with options.progress_bar() as progress:
-        scene = lw_core.drive(scene, args.ego, seed=args.seed, models=options.models(args), progress=progress)
+        scene = lw_core.drive(
+            scene, args.ego, seconds=args.seconds, seed=args.seed, models=options.models(args), progress=progress
+        )
     formats.save(scene, args.output)
-    show(lw_core.report(scene))
+    show(scene, strict=args.strict)

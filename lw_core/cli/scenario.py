@@ -5,7 +5,7 @@ import argparse
 import lw_core
 from lw_core import formats
 from lw_core.cli import options
-from lw_core.cli.report import show
+from lw_core.cli.report import add_strict, show
 from lw_core.errors import LatentWorldError
 from lw_core.scenarios.parameters import TEMPLATES, checked
 
@@ -22,6 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     options.add_driving(parser, "replay")
     parser.add_argument("--no-outpaint", action="store_true", help="never extend the road")
+    add_strict(parser)
     options.add_seed(parser)
     options.add_weights(parser)
     options.add_output(parser)
@@ -49,7 +50,7 @@ def run(args: argparse.Namespace) -> None:
             progress=progress,
         )
     formats.save(scene, args.output)
-    show(lw_core.report(scene))
+    show(scene, strict=args.strict)
 
 
 def _parameters() -> str:

@@ -34,11 +34,12 @@ def run(args: argparse.Namespace) -> None:
             weights=args.weights,
             progress=progress,
         )
-    print(f"{results.passed} passed, {results.failed} failed, {results.errors} could not be run")
+    judged = f"{results.passed} passed, {results.failed} failed, {results.inconclusive} inconclusive"
+    print(f"{judged}, {results.errors} could not be run")
     if results.reused:
         print(f"{results.reused} reused from the interrupted sweep")
     if results.not_reused:
         print(f"0 reused from the interrupted sweep, since {results.not_reused}")
     print(results.csv, results.report, sep="\n")
-    if args.strict and results.failed + results.errors:
+    if args.strict and results.failed + results.inconclusive + results.errors:
         raise LatentWorldError("not every case passed")

@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
@@ -9,14 +10,17 @@ import numpy as np
 
 from lw_core.errors import LatentWorldError
 from lw_core.progress import Cancelled, Progress, silent
-from lw_core.scenarios.contact import encounter
+from lw_core.scenarios.blame import MOVING, collisions
 from lw_core.scenarios.criticality import Criticality
 from lw_core.scenarios.drivers import Ego, name_of, new_driver
 from lw_core.scenarios.drivers.careful import Careful
 from lw_core.scenarios.drivers.observation import Controls, Driver, Observation
 from lw_core.scenarios.lane import Lane
-from lw_core.scenarios.triggers import Cue, script_of, with_script
-from lw_core.scene.actor import EGO
+from lw_core.scenarios.triggers import Cue, continued, script_of, with_script
+from lw_core.scenarios.verdicts import road_failure
+from lw_core.scenarios.verdicts.course import Course, travel_of
+from lw_core.scenarios.verdicts.ending import undecided
+from lw_core.scene.actor import EGO, Actor
 from lw_core.scene.lattice import RATE
 from lw_core.scene.scenario import Scenario
 from lw_core.scene.scene import Scene
@@ -28,6 +32,8 @@ if TYPE_CHECKING:
 
 LONGEST = 300
 """Seconds of one run."""
+RUN_ON = 30
+"""The most seconds that a run goes on past its plan for its conflict to be decided."""
 ACCELERATION = (-9.5, 4.0)
 CURVATURE, CORNERING = 0.25, 9.0
 """What the ego can do, whatever it is asked: m/s², 1/m and m/s²."""
@@ -51,47 +57,95 @@ class Run:
     start: int
     stop: int
     shadow: bool = False
+    limit: int = 0
+    """The step up to which it may go on after `stop`."""
+    lengthened: Callable[[Scene, np.ndarray, int], np.ndarray] | None = None
+    """Lays the ego's plan further along the road. Without it, the run goes no further than the plan."""
     decisions: list[Decision] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        scene, steps = self.scene, self.stop - self.start
-        self.actors = [scene.ego, *(a for a in scene.actors.values() if a.id != EGO and a.track.start < self.stop)]
+        scene, self.limit = self.scene, max(self.limit, self.stop)
+        self.actors = [scene.ego, *(a for a in scene.actors.values() if a.id != EGO and a.track.start < self.limit)]
         self.rows = {actor.id: row for row, actor in enumerate(self.actors)}
         self.sizes, self._labels = np.array([a.size for a in self.actors]), np.array([a.label for a in self.actors])
         self._ids = np.array(list(self.rows))
-        self.poses = np.array([actor.track.during(self.start, self.stop) for actor in self.actors])
-        self.poses[0] = self.plan = script_of(scene, EGO).plan.during(self.start, self.stop)
-        if steps < 3 or np.isnan(self.plan).any():
+        self.poses = np.array([actor.track.during(self.start, self.limit) for actor in self.actors])
+        self.plan = script_of(scene, EGO).plan.during(self.start, self.stop)
+        if len(self.plan) < 3 or np.isnan(self.plan).any():
             raise LatentWorldError("the ego needs motion throughout; generate motion or apply a template first")
+        if self.lengthened and self.limit > self.stop:
+            self.plan = self.lengthened(scene, self.plan, self.limit)
+        self.poses[0] = Track(self.plan).during(0, self.limit - self.start)
+        self.steps = 1
+        """How many have been played."""
         self.route = Lane.of_track(self.plan)
-        moves = np.linalg.norm(np.diff(self.plan[:, :2], axis=0), axis=1)
-        self._planned_stations, self._planned_speeds = (
-            np.r_[0, moves.cumsum()],
-            np.gradient(np.r_[0, moves.cumsum()]) * RATE,
-        )
+        self._planned_stations = travel_of(self.plan)
+        self._planned_speeds = np.gradient(self._planned_stations) * RATE
         self._speed, self._clock, self._gone, self._acceleration = float(self._planned_speeds[0]), 0.0, 0.0, 0.0
-        self.cues = []
-        for actor in self.actors[1:] if scene.scenario and not self.start else ():
+        self.cues: list[Cue] = []
+        self.scripted = [actor for actor in self.actors[1:] if not self.start and _has_a_part(scene, actor)]
+        for actor in self.scripted:
             script = script_of(scene, actor.id)
-            self.poses[self.rows[actor.id]] = script.plan.during(0, steps)
+            lasts = script.plan.stop >= self.stop
+            plan = continued(script.plan, self.route, self.plan, self.limit) if lasts else script.plan
+            self.poses[self.rows[actor.id]] = plan.during(0, self.limit)
             if script.trigger:
-                self.cues.append(Cue(actor, script.plan, script.trigger, self.route, steps))
+                self.cues.append(Cue(actor, plan, script.trigger, self.route, self.limit))
                 self.poses[self.rows[actor.id]] = self.cues[-1].poses
 
     def play(self, traffic: "Traffic | None" = None, progress: Progress = silent) -> None:
         """Without `traffic`, whoever has no trigger keeps its track."""
-        steps = self.stop - self.start
         if traffic:
             self.poses[[not actor.intent.pinned and actor.id != EGO for actor in self.actors], 1:] = np.nan
-        for step in range(steps - 1):
+        self._play_to(self.stop - self.start, traffic, progress)
+
+    def run_on(self, until: Callable[[Scene], bool], traffic: "Traffic | None", progress: Progress = silent) -> None:
+        """A second at a time, until the scene so far has satisfied `until` for a second, or time or road runs out."""
+        done = self.limit > self.stop and until(self.so_far(max(self.steps - RATE, 3)))
+        while (steps := self.steps + min(RATE, self._steps_left())) > self.steps:
+            was_done, done = done, until(self.so_far(self.steps))
+            if was_done and done:
+                return
+            self._play_to(steps, traffic, progress)
+
+    def so_far(self, steps: int) -> Scene:
+        """The first steps of a run from the scene's start, as a scene."""
+        tracks = ((actor, self._track(actor, steps)) for actor in self.actors)
+        actors = {actor.id: replace(actor, track=track) for actor, track in tracks if track}
+        return self.written_into(replace(self.scene, actors=actors, steps=steps))
+
+    def written_into(self, scene: Scene) -> Scene:
+        """With the tracks that the run gave the ego and the scripted actors, each beside its plan."""
+        for actor in (self.scene.ego, *self.scripted):
+            if track := self._track(actor, scene.steps):
+                script = script_of(self.scene, actor.id)
+                scene = with_script(scene, actor.id, script.plan, script.trigger, track)
+        return scene
+
+    def _track(self, actor: Actor, steps: int) -> Track | None:
+        poses = self.poses[self.rows[actor.id], :steps]
+        rows = np.flatnonzero(np.isfinite(poses[:, 0]))
+        return Track(poses[rows[0] : rows[-1] + 1].copy(), self.start + int(rows[0])) if len(rows) else None
+
+    def _steps_left(self) -> int:
+        """Before the limit, or before the ego could pass the end of its route."""
+        if not self.driver:
+            return len(self.plan) - self.steps
+        room = self._planned_stations[-1] - self._gone
+        road_ends = self._speed > MOVING and room < self._speed + ACCELERATION[1] / 2
+        return 0 if road_ends else self.limit - self.start - self.steps
+
+    def _play_to(self, steps: int, traffic: "Traffic | None", progress: Progress) -> None:
+        first, self.steps = self.steps - 1, steps
+        for step in range(first, steps - 1):
             for cue in self.cues:
                 pair = [0, self.rows[cue.actor]]
                 if cue.watch(self.poses[pair], self.sizes[pair], step):
                     self.poses[pair[1], step + 1 :] = cue.poses[step + 1 :]
             if traffic and traffic.step == step:
-                progress(step / steps, "Driving")
+                progress(min(step / (self.stop - self.start), 1), "Driving")
                 expected = {cue.actor: self.poses[self.rows[cue.actor]] for cue in self.cues}
-                traffic.advance(self.poses, self.rows, {EGO: self._expected(step), **expected})
+                traffic.advance(self.poses[:, :steps], self.rows, {EGO: self._expected(step), **expected})
             if self.driver:
                 controls = self._ask(self.driver, self._observe(step))
                 self._move(step, controls)
@@ -167,47 +221,85 @@ def moved(state: State, controls: Controls) -> tuple[State, float]:
 
 
 def drive(
-    scene: Scene, ego: Ego = "careful", *, seed: int = 0, models: "Models | None" = None, progress: Progress = silent
+    scene: Scene,
+    ego: Ego = "careful",
+    *,
+    seconds: float | None = None,
+    seed: int = 0,
+    models: "Models | None" = None,
+    progress: Progress = silent,
 ) -> Scene:
-    """Let a driver take the ego along its planned track. The plan is kept, so that another driver can try it."""
-    return driven(scene, ego, seed, models, progress)[0]
+    """Let a driver take the ego along its planned track. The plan is kept, so that another driver can try it.
+
+    The run lasts as long as the plan, and then until its conflict is decided, unless `seconds` fixes its length.
+    """
+    return driven(scene, ego, seed, models, progress, seconds)[0]
 
 
 def driven(
-    scene: Scene, ego: Ego, seed: int, models: "Models | None", progress: Progress = silent
+    scene: Scene,
+    ego: Ego,
+    seed: int,
+    models: "Models | None",
+    progress: Progress = silent,
+    seconds: float | None = None,
 ) -> tuple[Scene, Run]:
+    from lw_core.scenarios.fitting import plan_ahead
     from lw_core.scenarios.traffic import Traffic
 
-    if scene.seconds > LONGEST:
-        raise LatentWorldError(f"a closed-loop run lasts at most {LONGEST} s, and the scene has {scene.seconds:g}")
-    run, plan = Run(scene, new_driver(ego, seed, models), 0, scene.steps), script_of(scene, EGO).plan
-    traffic = Traffic(with_script(scene, EGO, plan, None), seed, models)
+    stop, scenario = planned_steps(scene), scene.scenario or Scenario()
+    length = (stop - 1) / RATE if seconds is None else seconds
+    if not (length <= LONGEST and (seconds is None or seconds >= 1)):
+        raise LatentWorldError(f"a closed-loop run lasts from 1 to {LONGEST} s, not {length:g}")
+    driver = new_driver(ego, seed, models)
+    # Outside a template, a replay that went on would be made up.
+    open_ended = "seconds" not in scenario.settings and (driver or scenario.template)
+    limit = round((min(length + RUN_ON, LONGEST) if seconds is None and open_ended else length) * RATE) + 1
+    run = Run(scene, driver, 0, min(stop, limit), limit=limit, lengthened=plan_ahead)
+    waiting = run.written_into(replace(scene, steps=limit))
+    traffic = Traffic(replace(waiting, steps=stop), seed, models)
     run.play(traffic, progress)
-    result = with_script(traffic.finished(), EGO, plan, None, Track(run.poses[0].copy()))
-    for cue in run.cues:
-        script = script_of(scene, cue.actor)
-        track = Track(run.poses[run.rows[cue.actor], script.plan.start :].copy(), script.plan.start)
-        result = with_script(result, cue.actor, script.plan, script.trigger, track)
-    return replace(result, scenario=replace(result.scenario or Scenario(), driver=name_of(ego))), run
+    run.run_on(lambda so_far: seconds is None and _decided(so_far), traffic, progress)
+    result = run.written_into(traffic.finished())
+    return replace(result, scenario=replace(result.scenario or scenario, driver=name_of(ego))), run
+
+
+def planned_steps(scene: Scene) -> int:
+    """The scene's length before any run went on past its plan."""
+    ran_on = scene.ego.track.stop >= scene.steps
+    return min(scene.steps, script_of(scene, EGO).plan.stop) if ran_on else scene.steps
 
 
 def careful_avoids(scene: Scene, found: Criticality) -> bool | None:
-    """Whether the careful driver, on the ego's plan, gets past the critical moment without running into anyone.
+    """Whether the careful driver, on the ego's plan, gets past the critical moment with no collision that is its fault.
 
-    Triggers fire for it, but the others keep their tracks, so being hit from behind by one of them does not count.
-    None where the ego has no motion to follow.
+    Triggers fire for it, but the others keep their tracks. None where the ego has no motion to follow, or the
+    conflict is not decided by the plan's end.
     """
     moment = round(found.critical.time * RATE) if found.critical else 0
-    start = moment - 15 * RATE if moment > 30 * RATE else 0
+    start, stop = moment - 15 * RATE if moment > 30 * RATE else 0, min(planned_steps(scene), moment + 30 * RATE)
+    staged = bool(scene.scenario and scene.scenario.template) and not start
     try:
-        run = Run(scene, Careful(), start, min(scene.steps, moment + 30 * RATE))
+        run = Run(scene, Careful(), start, stop, limit=stop + staged * RUN_ON * RATE)
     except LatentWorldError:
         return None
     run.play()
-    for poses, size in zip(run.poses[1:], run.sizes[1:], strict=True):
-        hit = encounter(run.poses[0], run.sizes[0], poses, size)[1]
-        if hit >= 0:
-            own, other = run.poses[0, int(hit)], poses[int(hit)]
-            if turned(other[:2] - own[:2], -own[3])[0] > -run.sizes[0, 0] / 2:
-                return False
-    return True
+    run.run_on(_decided, None)
+    result = replace(run.so_far(run.steps), steps=start + run.steps)
+    hits = collisions(result)
+    if any(hit.at_fault for hit in hits):
+        return False
+    return None if not hits and undecided(Course(result), bystanders=False) else True
+
+
+def _decided(scene: Scene) -> bool:
+    course = Course(scene)
+    return bool(collisions(scene) or road_failure(course) or not undecided(course))
+
+
+def _has_a_part(scene: Scene, actor: Actor) -> bool:
+    """Whether it has a script that holds, or is a template's and still pinned."""
+    scenario = scene.scenario
+    if not scenario or not actor.intent.pinned:
+        return False
+    return actor.id in scenario.cast or script_of(scene, actor.id) is scenario.scripts.get(actor.id)

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from lw_core.scenarios.blame import Collision, blamed
 from lw_core.scenarios.contact import DISTANCE, DRAC, THW, TTC, encounter, encroachment
 from lw_core.scenarios.feasibility import Flag, flags
+from lw_core.scenarios.parameters import HARDEST, HORIZON
 from lw_core.scenarios.sight import visible
 from lw_core.scene.actor import EGO, Actor
 from lw_core.scene.lattice import RATE
@@ -15,14 +17,6 @@ from lw_core.scene.scene import Scene
 TTC_DEFINITION = "the first time at which the two oriented boxes touch if both keep their velocity"
 _LOOK_BACK = 15 * RATE
 """Steps before the critical moment in which first sight is looked for."""
-
-
-@dataclass(frozen=True)
-class Collision:
-    time: float
-    actor: int
-    impact_speed: float
-    """The size of the difference between the two velocities."""
 
 
 @dataclass(frozen=True)
@@ -65,8 +59,9 @@ def criticality(scene: Scene) -> Criticality:
         return ego[actor.track.start :][: len(poses)], size, poses, np.array(actor.size, float)
 
     met = {actor.id: encounter(*pair(actor, scene.steps)) for actor in others}
-    hits = [Collision((a.track.start + met[a.id][1]) / RATE, a.id, met[a.id][2]) for a in others if met[a.id][1] >= 0]
-    collision = min(hits, key=lambda hit: hit.time, default=None)
+    hits = [(actor.track.start + met[actor.id][1], actor.id) for actor in others if met[actor.id][1] >= 0]
+    step, struck = min(hits, default=(0.0, EGO))
+    collision = blamed(scene, scene.actors[struck], step, met[struck][2]) if hits else None
     stop = math.floor(collision.time * RATE + 1e-9) + 1 if collision else scene.steps
 
     # DRAC is negated, so that the least is the worst in every column.
@@ -74,7 +69,7 @@ def criticality(scene: Scene) -> Criticality:
     sign, nearest, pets = np.where(np.arange(4) == DRAC, -1.0, 1.0), [], []
     for actor in (actor for actor in others if actor.track.start < stop):
         start, (series, _, _, least, least_at) = actor.track.start, met[actor.id]
-        series = series[: stop - start] * sign
+        series = _bounded(series[: stop - start]) * sign
         rows = slice(start, start + len(series))
         worse = series < worst[rows]
         worst[rows][worse], whose[rows][worse] = series[worse], actor.id
@@ -96,7 +91,7 @@ def criticality(scene: Scene) -> Criticality:
         touch or min(nearest, key=lambda each: each.value, default=extreme(DISTANCE)),
         ttc,
         extreme(THW),
-        extreme(DRAC),
+        Extreme(HARDEST, collision.time, collision.actor) if collision else extreme(DRAC),
         min(pets, key=lambda each: each.value, default=None),
         ttc and _first_sight(scene, ttc, met[ttc.actor][0][:, TTC]),
         flags(scene),
@@ -104,7 +99,16 @@ def criticality(scene: Scene) -> Criticality:
     )
 
 
+def _bounded(series: np.ndarray) -> np.ndarray:
+    series = series.copy()
+    series[series[:, TTC] > HORIZON, TTC] = np.nan
+    series[series[:, THW] > HORIZON, THW] = np.nan
+    series[:, DRAC] = np.minimum(series[:, DRAC], HARDEST)
+    return series
+
+
 def _first_sight(scene: Scene, critical: Extreme, ttc: np.ndarray) -> Extreme | None:
+    """None if the actor is in sight from beyond the horizon. One that stays hidden gets the least TTC itself."""
     actor, stop = scene.actors[critical.actor], math.floor(critical.time * RATE + 1e-9) + 1
     start = max(stop - _LOOK_BACK, actor.track.start)
     others = (a for a in scene.actors.values() if a.id not in (EGO, actor.id))
@@ -113,5 +117,5 @@ def _first_sight(scene: Scene, critical: Extreme, ttc: np.ndarray) -> Extreme | 
     ttc = ttc[start - actor.track.start : stop - actor.track.start]
     for row in np.flatnonzero(np.isfinite(ttc)).tolist():
         if visible(scene.background, poses[:, row], sizes, 1):
-            return Extreme(float(ttc[row]), (start + row) / RATE, actor.id)
-    return None
+            return Extreme(float(ttc[row]), (start + row) / RATE, actor.id) if ttc[row] <= HORIZON else None
+    return critical

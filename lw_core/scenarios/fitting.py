@@ -8,9 +8,10 @@ import numpy as np
 from lw_core.errors import LatentWorldError
 from lw_core.models.weights import Models
 from lw_core.progress import Progress, within
+from lw_core.scenarios.blame import MOVING
 from lw_core.scenarios.ground import ground_at
 from lw_core.scenarios.parameters import KMH, with_defaults
-from lw_core.scenarios.templates import APPROACH, SHIFTS, SOLVERS, Layout, Part, Site
+from lw_core.scenarios.templates import APPROACH, LANE_WIDTHS, SHIFTS, SOLVERS, Layout, Part, Site
 from lw_core.scenarios.tracing import extended, road_from, seen_from
 from lw_core.scene.boxes import corners, plan_boxes
 from lw_core.scene.classes import Label
@@ -23,6 +24,8 @@ CORNERING = 7.0
 """The most that a bend may ask of a vehicle that keeps its speed, in m/s²."""
 KERB_ROOM = 0.5
 """The least distance from a moving vehicle's centre to the road's edge."""
+_ALONG = 0.25
+"""In radians: a pose that is less askew than this to a lane is driving along it."""
 _TRIES = 24
 """Layouts that are looked at after the first that fits, for one that needs no cutting short."""
 
@@ -81,6 +84,29 @@ def with_room(
         progress(0.9, "New ground")
         scene = seen_from(scene, pose[[0, 1, 3]], seed, models)
     return scene
+
+
+def plan_ahead(scene: Scene, plan: np.ndarray, steps: int) -> np.ndarray:
+    """The ego's plan (T, 6), led on along its lane at its last speed, up to `steps` or the road's end."""
+    last, move = Pose(*plan[-1].tolist()), float(np.linalg.norm(plan[-1, :2] - plan[-2, :2]))
+    travel = move * np.arange(steps - len(plan) + 1)
+    if move * RATE < MOVING:
+        return np.concatenate([plan, np.tile(plan[-1], (len(travel) - 1, 1))])
+    # A template's actors were laid along the lane from the ego's home, which a turn leaves.
+    for origin in filter(None, (scene.scenario and scene.scenario.home, last)):
+        try:
+            lane = road_from(scene, origin).lane
+        except LatentWorldError:
+            continue
+        station, offset, _, askew, _, _ = lane.framed(plan[-1:])[0]
+        if abs(offset) < 2 * LANE_WIDTHS[0] and abs(askew) < _ALONG:
+            if len(travel := travel[station + travel < lane.stations[-1]]) < 3:
+                break
+            poses = lane.follow(station, travel, offset)
+            heights = ground_at(scene, poses[:, :2]).height
+            poses[:, 2], poses[:, 4:] = last.z + heights - heights[0], last[4:]
+            return np.concatenate([plan, poses[1 : _holds(scene, Layout(poses, [], 0.0))[0]]])
+    return plan
 
 
 def _given(template: str, settings: Mapping[str, Setting]) -> dict[str, Setting]:

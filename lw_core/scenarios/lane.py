@@ -68,6 +68,14 @@ class Lane:
         local = turned(points - self.points[nearest], -self.headings[nearest])
         return self.stations[nearest] + local[..., 0], local[..., 1]
 
+    def framed(self, poses: np.ndarray) -> np.ndarray:
+        """Poses (..., 6) with the line straightened: station for x, offset for y, and yaw against it. NaN stays."""
+        framed, present = poses.copy(), np.isfinite(poses[..., 0])
+        stations, offsets = self.locate(poses[present, :2])
+        framed[present, 0], framed[present, 1] = stations, offsets
+        framed[present, 3] = wrap(poses[present, 3] - self.heading(stations))
+        return framed
+
     def follow(self, station: float, travel: np.ndarray, offset: ArrayLike = 0.0, anchor: float = 0.0) -> np.ndarray:
         """Poses (T, 6), on level ground at height 0, of an actor that is at `station` at the step `anchor`.
 

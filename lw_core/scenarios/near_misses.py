@@ -24,7 +24,8 @@ from lw_core.scenarios.contact import TTC, encounter, first_overlaps
 from lw_core.scenarios.feasibility import own_faults
 from lw_core.scenarios.ground import mirror, roads_near
 from lw_core.scenarios.lane import Lane
-from lw_core.scene.actor import EGO, Intent
+from lw_core.scenarios.parameters import HORIZON
+from lw_core.scene.actor import EGO
 from lw_core.scene.classes import MOTOR_VEHICLES, MOVERS
 from lw_core.scene.lattice import RATE
 from lw_core.scene.scene import Scene
@@ -76,7 +77,7 @@ class Trial:
 
     def judged(self, poses: np.ndarray, target: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """For candidates (K, T, 6): the least TTC, whether each is feasible, and a cost that is 0 on target."""
-        ttc, distance = np.array([self._least_ttc(self.ego, own) for own in poses]).T
+        ttc, distance, last_ttc = np.array([self._least_ttc(self.ego, own) for own in poses]).T
         labels, steps = np.full(len(poses), self.actor.label), poses.shape[1]
         faults = list(own_faults(self.scene.background, poses, labels).values())
         column, inside = self.roads.columns(poses[..., :2] * self.sign[:2])
@@ -89,16 +90,24 @@ class Trial:
         first = np.minimum.reduce([first, *(np.where(fault.any(1), fault.argmax(1), steps) for fault in faults)])
         ttc = np.minimum(ttc, self._earlier)
         miss = np.minimum(np.abs(ttc - target), 6.0)
-        return ttc, first == steps, miss + (miss > 1) * distance / 10 + (first < steps) * (2 - first / steps)
+        # A collision course that lasts to the final frame has its outcome outside the scene.
+        open_ended = last_ttc < HORIZON
+        cost = miss + (miss > 1) * distance / 10 + (first < steps) * (2 - first / steps) + open_ended
+        return ttc, (first == steps) & ~open_ended, cost
 
-    def _least_ttc(self, ego: np.ndarray, own: np.ndarray) -> tuple[float, float]:
+    def _least_ttc(self, ego: np.ndarray, own: np.ndarray) -> tuple[float, float, float]:
+        """With the least distance, and the TTC at the last step, which is NaN if there is none or after a collision."""
         series, hit, _, distance, _ = encounter(ego, self.sizes[0], own, self.sizes[1])
-        return 0.0 if hit >= 0 else float(np.fmin.reduce(series[:, TTC], initial=np.inf)), distance
+        if hit >= 0 or not len(series):
+            return 0.0 if hit >= 0 else np.inf, distance, np.nan
+        return float(np.fmin.reduce(series[:, TTC], initial=np.inf)), distance, series[-1, TTC]
 
     def with_track(self, poses: np.ndarray) -> Scene:
+        """Both the actor and the ego are pinned, so that new motion for the rest leaves their meeting as it is."""
         track = self.actor.track
         rows = np.concatenate([track.poses[: self.start - track.start], poses])
-        return self.scene.with_actors(replace(self.actor, track=Track(rows, track.start), intent=Intent(pinned=True)))
+        pair = self.scene.ego, replace(self.actor, track=Track(rows, track.start))
+        return self.scene.with_actors(*(replace(a, intent=replace(a.intent, pinned=True, parked=False)) for a in pair))
 
 
 def make_critical(
@@ -140,7 +149,8 @@ def make_critical(
     if not chosen:
         raise LatentWorldError(
             f"found no way for actor {actor_id} to get on a collision course with the ego "
-            "that stays on the road and clear of the others; choose one that comes nearer"
+            "that stays on the road and clear of the others, and is over before the scene ends; "
+            "choose one that comes nearer, or sooner"
         )
     return [NearMiss(trial.with_track(poses[row]), float(least[row]), bool(hits[row])) for row in chosen]
 

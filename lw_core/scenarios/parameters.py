@@ -1,4 +1,4 @@
-"""The templates' parameters, in the units that test protocols use, and the checking of what users give for them."""
+"""The templates' parameters and the metrics' thresholds, and the checking of what users give for them."""
 
 import math
 from collections.abc import Mapping
@@ -11,6 +11,19 @@ KMH = 3.6
 """Kilometres an hour in a metre a second."""
 BUILT_IN = ("replay", "careful", "planner")
 """The ego's drivers."""
+METRICS = {
+    "min_distance": ("Least distance", "m"),
+    "min_ttc": ("Least TTC", "s"),
+    "min_thw": ("Least THW", "s"),
+    "max_drac": ("Greatest DRAC", "m/s²"),
+    "min_pet": ("Least PET", "s"),
+    "ttc_at_first_sight": ("TTC at first sight", "s"),
+}
+"""The fields of `Criticality` that are an `Extreme`, with their titles and units."""
+HORIZON = 10.0
+"""A TTC or a THW of more seconds than this is undefined."""
+HARDEST = 20.0
+"""DRAC grows without bound before a collision, so it stops at this many m/s², twice what tyres can do."""
 _SPELLINGS = {"m/s2": "m/s²", "m/s^2": "m/s²", "kph": "km/h", "kmh": "km/h"}
 
 
@@ -50,6 +63,23 @@ class Parameter:
             raise LatentWorldError(f"{self.name} is in {self.unit}, not in {unit}")
 
 
+THRESHOLDS = {
+    name: Parameter(
+        name,
+        f"A case fails if it is {'above' if name.startswith('max') else 'below'} this",
+        default=None,
+        unit=unit,
+        high=HORIZON if unit == "s" else 1000,
+    )
+    for name, unit in [*((name, unit) for name, (_, unit) in METRICS.items()), ("max_impact_speed", "m/s")]
+}
+
+
+def metric_text(name: str, value: float, digits: int = 2) -> str:
+    amount = f"> {HARDEST:g}" if name == "max_drac" and value >= HARDEST else f"{value:.{digits}f}"
+    return f"{amount} {METRICS[name][1]}"
+
+
 def _ego(default: float, high: float = 130) -> Parameter:
     return Parameter("ego_speed", "The ego's speed", default, "km/h", 5, high)
 
@@ -61,7 +91,9 @@ def _impact(origin: str) -> Parameter:
 _SIDES = ("left", "right", "near", "far")
 _START = Parameter("start", "When the action starts, if the ego keeps its speed", 1.5, "s", 0.5, 10)
 _TRIGGER = Parameter("trigger", "What starts the action when the ego reacts", None, choices=tuple(TRIGGERS))
-_SECONDS = Parameter("seconds", "How long the scene lasts", None, "s", 2, 30)
+_SECONDS = Parameter(
+    "seconds", "A fixed length: by default a run lasts until its conflict is decided", None, "s", 2, 30
+)
 _WALK = (
     _ego(30.0, 80),
     Parameter("target_speed", "The walking speed: by default 5, or 8 for an adult from afar", None, "km/h", 2, 20),

@@ -1,22 +1,15 @@
-"""A scene's criticality and its template's outcome, as plain data for JSON and tables."""
+"""A scene's verdict, its criticality and its template's outcome, as plain data for JSON and tables."""
 
 from dataclasses import asdict
 from typing import Any
 
 from lw_core.scenarios.achieved import outcomes
+from lw_core.scenarios.blame import described
 from lw_core.scenarios.closed_loop import careful_avoids
 from lw_core.scenarios.criticality import TTC_DEFINITION, criticality
+from lw_core.scenarios.parameters import METRICS
+from lw_core.scenarios.verdicts import judge
 from lw_core.scene.scene import Scene
-
-METRICS = {
-    "min_distance": ("Least distance", "m"),
-    "min_ttc": ("Least TTC", "s"),
-    "min_thw": ("Least THW", "s"),
-    "max_drac": ("Greatest DRAC", "m/s²"),
-    "min_pet": ("Least PET", "s"),
-    "ttc_at_first_sight": ("TTC at first sight", "s"),
-}
-"""The fields of `Criticality` that are an `Extreme`, with their titles and units."""
 
 
 def report(scene: Scene) -> dict[str, Any]:
@@ -24,7 +17,8 @@ def report(scene: Scene) -> dict[str, Any]:
     found, scenario = criticality(scene), scene.scenario
     extremes = {name: getattr(found, name) for name in METRICS}
     return {
-        "collision": found.collision and asdict(found.collision),
+        "verdict": asdict(judge(scene, found=found)),
+        "collision": found.collision and {**asdict(found.collision), "text": described(scene, found.collision)},
         **{name: extreme and extreme.value for name, extreme in extremes.items()},
         "careful_driver_avoids": careful_avoids(scene, found),
         "critical_moment": found.critical and {"time": found.critical.time, "actor": found.critical.actor},

@@ -210,7 +210,8 @@ def _intruders(scene: Scene) -> list[int]:
     """Bystanders that met the template's actors in a run, or the ego while it still kept to its plan."""
     own, others = _parties(scene)
     poses = [np.array([actor.track.during(0, scene.steps) for actor in some]) for some in (own, others)]
-    departed = np.linalg.norm(poses[0][0, :, :2] - script_of(scene, EGO).plan.poses[:, :2], axis=1) > 1.0
+    plan = script_of(scene, EGO).plan.during(0, scene.steps)
+    departed = ~(np.linalg.norm(poses[0][0, :, :2] - plan[:, :2], axis=1) <= 1.0)
     poses[0][0, np.maximum.accumulate(departed)] = np.nan
     return _meetings(own, poses[0], others, poses[1])
 

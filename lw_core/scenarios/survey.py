@@ -2,7 +2,9 @@
 
 import contextlib
 import tracemalloc
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -11,13 +13,13 @@ from lw_core.errors import LatentWorldError
 from lw_core.generation import generate, load_models
 from lw_core.models.weights import Models
 from lw_core.progress import Progress, silent, within
-from lw_core.scenarios.closed_loop import Run, driven, moved
+from lw_core.scenarios.closed_loop import Run, driven, moved, planned_steps
 from lw_core.scenarios.criticality import criticality
 from lw_core.scenarios.drivers import Ego, name_of, new_driver
 from lw_core.scenarios.drivers.careful import BRAKING
 from lw_core.scenarios.parameters import BUILT_IN
 from lw_core.scenarios.staging import apply_template
-from lw_core.scene.actor import EGO
+from lw_core.scenarios.verdicts import Verdict, judge
 from lw_core.scene.lattice import RATE
 from lw_core.scene.scene import Conditions, Scene
 
@@ -28,7 +30,8 @@ BUDGETS = {"latency_ms": 100.0, "branches": 10.0, "energy_j_estimate": 1.0, "mem
 GAIN_BUDGET = 0.1
 BASELINE = "careful"
 DEFINITIONS = {
-    "success_rate": "runs in which the ego neither collides nor leaves the road",
+    "success_rate": "runs whose verdict is pass; the others fail or are inconclusive",
+    "collision_rate": "runs with a collision that is the driver's fault",
     "route_completion": "the share of the planned distance that is driven before any collision",
     "open_loop_score": "F_OL = 1 / (1 + ADE in m). The driver watches the replay without steering it; from each second "
     "on, its next 2 s of controls are driven out and compared with the ego's planned track",
@@ -82,13 +85,14 @@ def compare_drivers(
     models, everyone = models or load_models(), list(dict.fromkeys([*drivers, BASELINE]))
     for ego in everyone:
         new_driver(ego, seed, models)
-    table = {
-        name_of(ego): _scores(suite, ego, seed, models, within(progress, n / len(everyone), (n + 1) / len(everyone)))
-        for n, ego in enumerate(everyone)
-    }
+    table, verdicts = {}, {}
+    for done, ego in enumerate(everyone):
+        part = within(progress, done / len(everyone), (done + 1) / len(everyone))
+        table[name_of(ego)], judged = _scores(suite, ego, seed, models, part)
+        verdicts[name_of(ego)] = [asdict(verdict) for verdict in judged]
     for row in table.values():
         row["dc"] = deliberation_cost(row, row["closed_loop_score"] - table[BASELINE]["closed_loop_score"])
-    return {"scenarios": len(suite), "drivers": table, "definitions": DEFINITIONS}
+    return {"scenarios": len(suite), "drivers": table, "verdicts": verdicts, "definitions": DEFINITIONS}
 
 
 def deliberation_cost(spent: dict[str, float], gain: float) -> float | None:
@@ -102,27 +106,33 @@ def coherence(tracks: Sequence[np.ndarray]) -> float:
     return float(max(1 - changes.var(0).sum() / VARIANCE_CEILING, 0))
 
 
-def _scores(suite: Sequence[Scene], ego: Ego, seed: int, models: Models, progress: Progress) -> dict[str, Any]:
-    rows, tracks, decisions = [], [], []
+def _scores(
+    suite: Sequence[Scene], ego: Ego, seed: int, models: Models, progress: Progress
+) -> tuple[dict[str, Any], list[Verdict]]:
+    rows, tracks, decisions, verdicts = [], [], [], []
     memory = _memory(suite[0], ego, seed, models)
     for done, scene in enumerate(suite):
         progress(done / len(suite), name_of(ego))
         result, run = driven(scene, ego, seed, models)
         found = criticality(result)
-        astray = any(flag.actor == EGO and flag.kind == "off_road" for flag in found.flags)
-        end = int(found.collision.time * RATE) if found.collision else -1
-        reached, whole = run.route.locate(np.array([run.poses[0, end, :2], run.plan[-1, :2]]))[0]
+        verdicts.append(judge(result, found=found))
+        hit, poses, plan = found.collision, result.ego.track.poses, run.plan[: run.stop]
+        end = int(hit.time * RATE) if hit else -1
+        reached, whole = run.route.locate(np.array([poses[end, :2], plan[-1, :2]]))[0]
         completion = np.clip(reached / whole, 0, 1) if whole > 1 else 1.0
-        turning = np.abs(np.diff(np.unwrap(run.plan[::RATE, 3]))).sum() / (np.pi / 2)
+        turning = np.abs(np.diff(np.unwrap(plan[::RATE, 3]))).sum() / (np.pi / 2)
         error = _open_loop_error(scene, ego, seed, models)
-        rows.append((bool(found.collision), not found.collision and not astray, completion, 1 + turning, error))
-        tracks.append(run.poses[0])
+        rows.append((bool(hit and hit.at_fault), completion, 1 + turning, error))
+        tracks.append(poses)
         decisions += [(1000 * d.seconds, d.branches, WATTS * d.cpu_seconds) for d in run.decisions]
-    collisions, success, completion, complexity, error = np.mean(rows, 0).tolist()
+    collisions, completion, complexity, error = np.mean(rows, 0).tolist()
     latency, branches, energy = np.array(decisions or [(0.0, 0, 0.0)]).T
     open_loop, closed_loop = 1 / (1 + error), 1 - collisions / complexity
-    return {
-        "success_rate": success,
+    results = Counter(verdict.result for verdict in verdicts)
+    scores = {
+        "success_rate": results["pass"] / len(suite),
+        "failure_rate": results["fail"] / len(suite),
+        "inconclusive_rate": results["inconclusive"] / len(suite),
         "collision_rate": collisions,
         "route_completion": completion,
         "route_complexity": complexity,
@@ -135,10 +145,11 @@ def _scores(suite: Sequence[Scene], ego: Ego, seed: int, models: Models, progres
         "energy_j_estimate": float(energy.mean()),
         "memory_mb": memory,
     }
+    return scores, verdicts
 
 
 def _open_loop_error(scene: Scene, ego: Ego, seed: int, models: Models) -> float:
-    run = Run(scene, new_driver(ego, seed, models), 0, scene.steps, shadow=True)
+    run = Run(scene, new_driver(ego, seed, models), 0, planned_steps(scene), shadow=True)
     run.play()
     errors = [0.0] * (not run.driver)
     speeds = np.linalg.norm(np.gradient(run.plan[:, :2], axis=0), axis=1) * RATE
@@ -154,7 +165,7 @@ def _open_loop_error(scene: Scene, ego: Ego, seed: int, models: Models) -> float
 def _memory(scene: Scene, ego: Ego, seed: int, models: Models) -> float:
     """In a run of its own, because tracing slows a driver down. An untraced run before it fills the caches."""
     for traced in (False, True):
-        run = Run(scene, new_driver(ego, seed, models), 0, scene.steps)
+        run = Run(scene, new_driver(ego, seed, models), 0, planned_steps(scene))
         if traced:
             tracemalloc.start()
         try:

@@ -96,8 +96,7 @@ def cut_in(site: Site, given: Values) -> Iterator[Layout]:
                 [Part(Label.CAR, CAR, poses)],
                 start + changing * width / LANE_WIDTHS[0],
                 {**solved, "side": "left" if sign > 0 else "right"},
-                ("the road has no second lane on that side, so the target starts in the oncoming one",) * oncoming
-                + ("the scene ends before the ego has caught up",) * bool(meeting > time[-1]),
+                ("the road has no second lane on that side, so the target starts in the oncoming one",) * oncoming,
             )
 
 

@@ -16,6 +16,10 @@ from lw_core.scene.track import Track, wrap
 
 _ON_TIME = 0.02
 """An action that fires within this many steps of its plan is the plan."""
+_ALONGSIDE = 12.0
+"""Within this many metres of the ego's route, an actor that faces along it is on the same road."""
+_LEAST_BRAKING = 0.2
+"""In m/s². Less is rounding on a bend."""
 
 
 def script_of(scene: Scene, actor_id: int) -> Script:
@@ -56,19 +60,58 @@ def set_trigger(scene: Scene, actor_id: int, kind: str | None, value: float = 0.
 
 
 def reading(kind: str, route: Lane, poses: np.ndarray, sizes: np.ndarray, step: int) -> float:
-    """What a trigger watches at a step, from the poses (2, T, 6) and sizes of the ego and of its actor.
+    """What a trigger watches at a step, from the poses (2, T, 6) and sizes of the ego and of its actor."""
+    return float(_readings(kind, route, poses[:, : max(step + 1, 2)], sizes)[step])
 
-    The distance is bumper to bumper along the ego's route, and the TTC is that over the rate at which it shrinks.
+
+def fired_at(trigger: Trigger, route: Lane, poses: np.ndarray, sizes: np.ndarray) -> float | None:
+    """The fractional step at which a trigger fires, if it does before the last of those poses."""
+    shares = _shares(trigger, route, poses, sizes, 0)[:-1]
+    due = np.flatnonzero(np.isfinite(shares))
+    return float(due[0] + shares[due[0]]) if len(due) else None
+
+
+def _readings(kind: str, route: Lane, poses: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """(T,): the gap between the bumpers along the ego's route, ahead or behind, or that over the rate it shrinks at."""
+    ego, other = route.framed(poses)
+    askew = other[:, 3]
+    reach = (sizes[0, 0] + sizes[1, 0] * np.abs(np.cos(askew)) + sizes[1, 1] * np.abs(np.sin(askew))) / 2
+    apart = np.abs(other[:, 0] - ego[:, 0])
+    closing = -np.diff(apart, prepend=2 * apart[0] - apart[1]) * RATE
+    return (apart - reach) / (1 if kind == "distance" else np.where(closing > 0.1, closing, np.nan))
+
+
+def _shares(trigger: Trigger, route: Lane, poses: np.ndarray, sizes: np.ndarray, first: int) -> np.ndarray:
+    """For the steps from `first` on: how far into the next frame a waiting trigger fires, or NaN if it does not."""
+    if trigger.kind == "time":
+        shares = trigger.value * RATE - first - np.arange(poses.shape[1])
+    else:
+        now = _readings(trigger.kind, route, poses, sizes)
+        fall = -np.diff(now, prepend=np.nan)
+        shares = np.where(now <= trigger.value, 0, (now - trigger.value) / np.where(fall > 0, fall, np.nan))
+    return np.where((shares < 1 - _ON_TIME / 2) & np.isfinite(poses[1, :, 0]), np.maximum(shares, 0), np.nan)
+
+
+def continued(plan: Track, route: Lane, route_poses: np.ndarray, stop: int) -> Track:
+    """A plan that goes on up to `stop`: at its last speed or, if it is braking, down to a halt.
+
+    It keeps to the ego's route, whose poses give the heights, if it runs along that, and otherwise goes straight on.
     """
-    pair = poses[:, [step - 1, step] if step else [0, 1]]
-    if np.isnan(pair).any():
-        return math.inf
-    stations = route.locate(pair[..., :2])[0]
-    turn = pair[1, :, 3] - route.heading(stations[1])
-    reach = (sizes[0, 0] + sizes[1, 0] * abs(math.cos(turn[0])) + sizes[1, 1] * abs(math.sin(turn[0]))) / 2
-    before, now = stations[1] - stations[0] - reach
-    gap, closing = now if step else before, (before - now) * RATE
-    return float(gap if kind == "distance" else gap / closing if closing > 0.1 else math.inf)
+    poses, count = plan.poses, stop - plan.stop
+    if count <= 0 or len(poses) < 3 or np.isnan(poses[-3:]).any():
+        return plan
+    before, move = np.linalg.norm(np.diff(poses[-3:, :2], axis=0), axis=1)
+    braking = before - move if (before - move) * RATE**2 > _LEAST_BRAKING else 0.0
+    travel = np.maximum(move - braking * np.arange(1, count + 1), 0).cumsum()
+    onward, (station, offset, _, askew, _, _) = np.tile(poses[-1], (count, 1)), route.framed(poses[-1:])[0]
+    if travel[-1] > 0 and abs(math.cos(askew)) > 0.9 and abs(offset) < _ALONGSIDE:
+        line = route.follow(station, np.r_[0, travel] * np.sign(math.cos(askew)), offset)
+        heights = np.interp(route.locate(line[:, :2])[0], route.locate(route_poses[:, :2])[0], route_poses[:, 2])
+        onward[:, [0, 1, 3]] = line[1:, [0, 1, 3]]
+        onward[:, 2] += heights[1:] - heights[0]
+    elif travel[-1] > 0:
+        onward[:, :2] += np.outer(travel, poses[-1, :2] - poses[-2, :2]) / move
+    return Track(np.concatenate([poses, onward]), plan.start)
 
 
 class Cue:
@@ -77,10 +120,11 @@ class Cue:
     def __init__(self, actor: Actor, plan: Track, trigger: Trigger, route: Lane, steps: int) -> None:
         self.fired: float | None = None
         self._plan, self._trigger, self._route, self._steps = plan, trigger, route, steps
-        self._last = math.inf
         self._begin = trigger.step - plan.start
         stations, offsets = route.locate(plan.poses[:, :2])
-        alongside = np.abs(np.cos(plan.poses[0, 3] - route.heading(stations[0]))) > 0.9 and np.abs(offsets).max() < 12
+        alongside = (
+            np.abs(np.cos(plan.poses[0, 3] - route.heading(stations[0]))) > 0.9 and np.abs(offsets).max() < _ALONGSIDE
+        )
         self._lane = route if alongside else Lane.of_track(plan.poses)
         self._stations, self._offsets, self._travel = self._lane.travel(plan.poses)
         self.actor = actor.id
@@ -91,16 +135,11 @@ class Cue:
         trigger = self._trigger
         if self.fired is not None or step < self._plan.start:
             return False
-        if trigger.kind == "time":
-            share = trigger.value * RATE - step
-        else:
-            now, last = reading(trigger.kind, self._route, poses, sizes, step), self._last
-            falling = math.isfinite(last) and last > now
-            share = 0 if now <= trigger.value else (now - trigger.value) / (last - now) if falling else 1
-            self._last = now
-        if share >= 1 - _ON_TIME / 2:
+        first = max(step - 2, 0)
+        share = _shares(trigger, self._route, poses[:, first : max(step + 1, 2)], sizes, first)[step - first]
+        if math.isnan(share):
             return False
-        self.fired = step + max(share, 0)
+        self.fired = step + share
         on_time = abs(self.fired - trigger.step) < _ON_TIME and self._plan.stop >= self._steps
         self.poses = self._plan.during(0, self._steps) if on_time else self._shifted(self.fired - self._plan.start)
         return True

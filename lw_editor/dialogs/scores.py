@@ -1,6 +1,8 @@
 """Tables of results: drivers compared, and a sweep's cases, any of which opens in the window."""
 
 import csv
+import html
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +25,9 @@ from lw_editor.panels.fields import label
 Index = QModelIndex | QPersistentModelIndex
 Role = Qt.ItemDataRole
 _TOP = QModelIndex()
+RESULTS = {"pass": "passed", "fail": "failed", "inconclusive": "inconclusive", "error": "not run"}
+WIDEST = 420
+"""Pixels of a column. A cell's tool tip has its whole text."""
 
 
 class Rows(QAbstractTableModel):
@@ -45,6 +50,8 @@ class Rows(QAbstractTableModel):
         text = self._rows[index.row()][index.column()]
         if role == Role.UserRole:
             return float(text) if text.lstrip("-").replace(".", "", 1).isdecimal() else text or float("inf")
+        if role == Role.ToolTipRole and " " in text:
+            return f"<p>{html.escape(text)}</p>"
         return text if role == Role.DisplayRole else None
 
 
@@ -60,7 +67,10 @@ class _TableDialog(QDialog):
         self.table.verticalHeader().hide()
         self.table.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
         self.table.horizontalHeader().setResizeContentsPrecision(50)
-        self.table.resizeColumnsToContents()
+        self.table.setWordWrap(False)
+        for column in range(len(rows[0])):
+            self.table.resizeColumnToContents(column)
+            self.table.setColumnWidth(column, min(self.table.columnWidth(column), WIDEST))
         self.buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Close)
         self.buttons.rejected.connect(self.reject)
         layout = QVBoxLayout(self)
@@ -77,6 +87,8 @@ class ScoresDialog(_TableDialog):
             [name, *("undefined" if row[name] is None else f"{row[name]:.3f}" for row in drivers.values())]
             for name in drivers["careful"]
         ]
+        for number, verdicts in enumerate(zip(*scores["verdicts"].values(), strict=True), 1):
+            rows.append([f"scenario {number}", *(f"{each['result']}: {each['reason']}" for each in verdicts)])
         note = "\n".join(f"{name}: {text}" for name, text in scores["definitions"].items())
         super().__init__(f"Drivers over {scores['scenarios']} scenarios", [["", *drivers], *rows], note, parent)
 
@@ -85,8 +97,8 @@ class SweepDialog(_TableDialog):
     chosen = Signal(Path)
 
     def __init__(self, path: Path, rows: list[list[str]], parent: QWidget) -> None:
-        results = [row[rows[0].index("result")] for row in rows[1:]]
-        counts = f"{results.count('pass')} passed, {results.count('fail')} failed, {results.count('error')} not run"
+        results = Counter(row[rows[0].index("result")] for row in rows[1:])
+        counts = ", ".join(f"{results[result]} {words}" for result, words in RESULTS.items())
         super().__init__(path.parent.name, rows, f"{counts}. Double-click a case to open it.", parent)
         self._folder = path.parent
         self.table.sortByColumn(0, Qt.SortOrder.AscendingOrder)

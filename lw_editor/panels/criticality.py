@@ -1,4 +1,4 @@
-"""Under the timeline: each metric at its worst, and one of them through time. A click goes to its moment."""
+"""Under the timeline: the verdict, each metric at its worst, and one of them through time. A click goes there."""
 
 import math
 from functools import partial
@@ -8,15 +8,16 @@ from PySide6.QtCore import QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPainterPath, QPaintEvent, QPen
 from PySide6.QtWidgets import QHBoxLayout, QMenu, QSizePolicy, QToolButton, QVBoxLayout, QWidget
 
-from lw_core.scenarios.parameters import KMH
+from lw_core.scenarios.parameters import KMH, metric_text
+from lw_core.scene.actor import EGO
 from lw_core.scene.lattice import RATE
 from lw_editor.document import Selection
 from lw_editor.gauge import Gauge
-from lw_editor.panels.fields import tipped
+from lw_editor.panels.fields import label, tipped
 from lw_editor.panels.timeline import Lanes
 from lw_editor.theme import ACCENT, FAULT, GOOD, STALE
 from lw_editor.viewport.view import Viewport
-from lw_editor.wording import actor_name, counted
+from lw_editor.wording import actor_name, counted, sentence
 
 METRICS = {
     "min_ttc": ("TTC", "s", "The least time to collision, if both kept their velocity"),
@@ -34,6 +35,7 @@ FLAGS = {
     "acceleration": "changes speed impossibly fast",
     "turning": "turns impossibly sharply",
 }
+RESULTS = {"pass": GOOD, "fail": FAULT, "inconclusive": STALE}
 REACH = 8
 """A click within this many pixels of the critical moment lands on it."""
 MOST_FLAGS = 25
@@ -109,6 +111,9 @@ class CriticalityStrip(QWidget):
         super().__init__()
         self._view, self._gauge = view, gauge
         self.plot = Plot(view, lanes, gauge)
+        self.verdict = tipped(QToolButton(), "The verdict on the ego's driver. Click to go to where it is decided")
+        self.verdict.clicked.connect(self._visit_verdict)
+        self.reason = label(style="muted")
         self.collision = tipped(QToolButton(), "Go to the critical moment")
         self.chips = {name: tipped(QToolButton(), tip) for name, (_, _, tip) in METRICS.items()}
         self.careful = tipped(QToolButton(), "Whether R157's careful driver would get through without a collision")
@@ -119,19 +124,12 @@ class CriticalityStrip(QWidget):
         self.collision.clicked.connect(partial(self._visit, "critical"))
         for name, chip in self.chips.items():
             chip.clicked.connect(partial(self._visit, name))
-        bar = QWidget()
-        bar.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-        chips = QHBoxLayout(bar)
-        chips.setContentsMargins(2, 0, 2, 0)
-        chips.setSpacing(0)
-        for chip in (self.collision, *self.chips.values(), self.careful, self.flags):
-            chips.addWidget(chip)
-        chips.addStretch()
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)
         layout.addWidget(self.plot)
-        layout.addWidget(bar)
+        layout.addWidget(_bar(self.collision, *self.chips.values(), self.careful, self.flags))
+        layout.addWidget(_bar(self.verdict, self.reason))
         gauge.changed.connect(self._follow)
         self._follow()
 
@@ -139,12 +137,15 @@ class CriticalityStrip(QWidget):
         reading = self._gauge.reading
         hit, flags = (reading.found.collision, reading.found.flags) if reading else (None, ())
         words = f"Collision at {hit.impact_speed * KMH:.0f} km/h" if hit else "No collision" if reading else ""
-        _say(self.collision, words, FAULT if hit else "")
-        for name, (title, unit, _) in METRICS.items():
+        blameless = hit and not hit.at_fault
+        _say(self.collision, words + ", not at fault" * bool(blameless), STALE if blameless else FAULT if hit else "")
+        for name, (title, _, _) in METRICS.items():
             extreme = reading and getattr(reading.found, name)
-            _say(self.chips[name], f"{title} {extreme.value:.1f} {unit}" if extreme else "")
-        if hit:
-            _say(self.chips["max_drac"], "DRAC ∞")
+            _say(self.chips[name], f"{title} {metric_text(name, extreme.value, 1)}" if extreme else "")
+        verdict = reading and reading.verdict
+        # The button keeps its place when it is blank, or the viewport would change its size during a drag.
+        _say(self.verdict, verdict.result.capitalize() if verdict else " ", RESULTS[verdict.result] if verdict else "")
+        self.reason.setText(sentence(verdict.reason) if verdict else "")
         avoided = reading.avoided if reading else None
         _say(self.careful, {True: "Avoidable", False: "Unavoidable", None: ""}[avoided], GOOD if avoided else FAULT)
         _say(self.flags, counted(len(flags), "flag") if flags else "", STALE)
@@ -155,6 +156,11 @@ class CriticalityStrip(QWidget):
             self.plot.update()
         if extreme := self._gauge.reading and getattr(self._gauge.reading.found, name):
             go_to(self._view, extreme.time, extreme.actor)
+
+    def _visit_verdict(self) -> None:
+        if (reading := self._gauge.reading) and reading.verdict:
+            time = reading.verdict.time
+            go_to(self._view, reading.scene.seconds if time is None else time, EGO)
 
     def _list_flags(self) -> None:
         menu, reading = self.flags.menu(), self._gauge.reading
@@ -169,6 +175,19 @@ def go_to(view: Viewport, time: float, actor: int) -> None:
     """The first frame at or after that time, so that a collision is there to be seen."""
     view.playback.go_to(math.ceil(time * RATE - 1e-6))
     view.document.select(Selection.of(actor))
+
+
+def _bar(*widgets: QWidget) -> QWidget:
+    """A row that is cut off, and does not widen the window."""
+    bar = QWidget()
+    bar.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+    layout = QHBoxLayout(bar)
+    layout.setContentsMargins(2, 0, 2, 0)
+    layout.setSpacing(0)
+    for widget in widgets:
+        layout.addWidget(widget)
+    layout.addStretch()
+    return bar
 
 
 def _say(chip: QToolButton, text: str, colour: str = "") -> None:

@@ -166,4 +166,6 @@ def test_drivers_are_scored_from_their_runs():
     assert (replay["open_loop_score"], replay["success_rate"], replay["dc"]) == (1, 0, None)
     assert (replay["csg"], replay["tcs"], replay["route_completion"]) == pytest.approx((1, 1, 35 / 69.44), abs=0.02)
     assert careful["success_rate"] == 0.5 and careful["open_loop_score"] < 1 and careful["tcs"] < 1
-    assert planner["success_rate"] == 1 and planner["dc"] > 0 and 3 < planner["branches"] <= 12
+    assert (replay["failure_rate"], careful["failure_rate"], planner["failure_rate"]) == (1, 0.5, 0)
+    assert planner["success_rate"] == planner["inconclusive_rate"] == 0.5, "5 s is too short for it to stop"
+    assert planner["dc"] > 0 and 3 < planner["branches"] <= 12

@@ -60,9 +60,9 @@ def results(file):
 
 def test_a_sweep_judges_each_case_and_goes_on_past_those_that_cannot_run(results):
     table = rows(results.folder)
-    assert (table[1]["result"], table[1]["reason"], table[1]["impact_speed"]) == ("pass", "", "")
+    assert (table[1]["result"], table[1]["causes"], table[1]["impact_speed"]) == ("pass", "", "")
     assert [row["result"] for row in table][2::3] == ["error"] * 3 and "seconds is 4" in table[2]["reason"]
-    assert (table[6]["result"], table[6]["reason"], table[6]["impact_speed"]) == (
+    assert (table[6]["result"], table[6]["causes"], table[6]["impact_speed"]) == (
         "fail",
         "collision min_distance",
         "16.667",
@@ -75,6 +75,19 @@ def test_a_row_opens_as_the_scene_that_was_measured(results):
     scene = lw_core.load(results.folder / row["file"])
     assert scene.background.tiles and scene.scenario.settings["ego_speed"] == 40
     assert lw_core.report(scene)["collision"]["time"] == pytest.approx(float(row["collision_time"]), abs=1e-3)
+
+
+def test_strict_accepts_no_inconclusive_case(file, tmp_path, capsys):
+    short = file.with_name("short.toml")
+    short.write_text(SWEEP.split("ego_speed")[0] + "ego_speed = 50\ngap = 45\nseconds = 3.8", "utf-8")
+    (tmp_path / "gentle_driver.py").write_text("class Gentle:\n    def step(self, seen):\n        return -2.0, 0.0\n")
+    command = ["sweep", short, "--ego", tmp_path / "gentle_driver.py:Gentle", "-o", tmp_path / "out", "--workers", 1]
+    assert main([*map(str, command), "--strict"]) == 1
+    assert "0 passed, 0 failed, 1 inconclusive" in capsys.readouterr().out
+    [row] = rows(tmp_path / "out")
+    verdict = lw_core.judge(lw_core.load(tmp_path / "out" / row["file"]))
+    assert (row["result"], row["reason"], row["causes"]) == ("inconclusive", verdict.reason, "undecided")
+    assert "0% ?" in (tmp_path / "out" / "report.html").read_text("utf-8")
 
 
 def test_names_stay_text(results):
@@ -131,6 +144,7 @@ def test_a_scenes_folder_that_has_changed_is_another_sweep(tmp_path):
         ("seconds = 4", "seconds = true", "seconds must be a number"),
         ("min_distance = 0.5", "min_dist = 0.5", "thresholds.min_dist"),
         ("min_distance = 0.5", 'min_ttc = "1 m"', "min_ttc is in s"),
+        ("min_distance = 0.5", "min_ttc = 11", "min_ttc must be from 0 to 10 s"),
         ("[parameters]", "seeds = [-1]\n[parameters]", "seeds"),
         ("[parameters]", 'ego = "some.module:Driver"\n[parameters]', "--ego"),
         ("roads\\", "streets\\", "scenes names"),
@@ -227,11 +241,15 @@ def test_the_commands_stage_edit_drive_and_report(tmp_path, capsys, monkeypatch)
         return json.loads(capsys.readouterr().out)
 
     first = reported("scenario a.lws stopped-car --set ego_speed=36 --no-outpaint -o b.lws")
-    assert first["collision"] == pytest.approx({"time": 5, "actor": 1, "impact_speed": 10})
+    assert [first["collision"][key] for key in ("time", "actor", "impact_speed")] == pytest.approx([5, 1, 10])
+    assert first["verdict"]["result"] == "fail" and main("report b.lws --strict".split()) == 1
     edited = reported("scenario b.lws stopped-car --set gap=40 --no-outpaint --ego coasting_driver.py:Coasts -o b.lws")
     assert edited["collision"]["time"] == pytest.approx(4)
     driven = reported("drive b.lws -o b.lws")
     assert driven["collision"] is None and 0 < driven["min_ttc"] < 4
+    assert main("report b.lws --strict".split()) == 0 and "pass: the ego keeps clear" in capsys.readouterr().out
+    assert main("drive b.lws --seconds 2 --strict -o c.lws".split()) == 1 and lw_core.load("c.lws").seconds == 2
+    assert "inconclusive: time runs out at 2 s" in capsys.readouterr().out
     kept = Path("b.lws").read_bytes()
     assert main("scenario a.lws turn-across-path --no-outpaint -o b.lws".split()) == 1
     assert "no side road" in capsys.readouterr().err and Path("b.lws").read_bytes() == kept

@@ -17,11 +17,12 @@ from lw_core.errors import LatentWorldError
 from lw_core.formats import lws
 from lw_core.generation import generate, load_models
 from lw_core.scenarios.criticality import criticality
-from lw_core.scenarios.report import METRICS
+from lw_core.scenarios.parameters import METRICS
 from lw_core.scenarios.staging import apply_template, cleared, prepared
 from lw_core.scenarios.sweeps.dependencies import used, watching
 from lw_core.scenarios.sweeps.journal import Row
 from lw_core.scenarios.sweeps.plan import Plan
+from lw_core.scenarios.verdicts import Limits, judge
 from lw_core.scene.actor import EGO
 from lw_core.scene.scene import Scene
 
@@ -70,7 +71,9 @@ def run_batch(batch: Batch) -> list[tuple[Row, bytes | None]]:
                 scene = apply_template(
                     road, plan.template, case.settings, ego=plan.ego, seed=case.seed, outpaint=False, models=models
                 )
-            results.append(({"case": case.number, **_measured(scene)}, _packed(scene, road_name(case.scene))))
+            results.append(
+                ({"case": case.number, **_measured(scene, plan.limits)}, _packed(scene, road_name(case.scene)))
+            )
         except Exception as error:
             cause = str(error) if isinstance(error, LatentWorldError) else f"{type(error).__name__}: {error}"
             results.append(({"case": case.number, "error": cause}, None))
@@ -89,10 +92,18 @@ def _ending_after(seconds: float) -> Iterator[None]:
             faulthandler.cancel_dump_traceback_later()
 
 
-def _measured(scene: Scene) -> Row:
+def _measured(scene: Scene, limits: Limits) -> Row:
     found = criticality(scene)
     hit, cast = found.collision, scene.scenario.cast if scene.scenario else ()
+    verdict = judge(scene, limits, found)
     return {
+        "result": verdict.result,
+        "reason": verdict.reason,
+        "causes": " ".join(verdict.causes),
+        "seconds_run": scene.seconds,
+        "at_fault": hit and hit.at_fault,
+        "striker": hit and hit.striker,
+        "ego_side": hit and hit.ego_side,
         "collision": hit is not None,
         "collision_time": hit and hit.time,
         "critical_actor": found.critical and ("target" if found.critical.actor in cast else "traffic"),

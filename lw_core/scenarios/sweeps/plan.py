@@ -12,19 +12,13 @@ import numpy as np
 
 from lw_core.errors import LatentWorldError
 from lw_core.formats.reading import read_limited, reading
-from lw_core.scenarios.parameters import BUILT_IN, Parameter, parameter, parameters
-from lw_core.scenarios.report import METRICS
+from lw_core.scenarios.parameters import BUILT_IN, THRESHOLDS, Parameter, parameter, parameters
+from lw_core.scenarios.verdicts import Limits
 from lw_core.scene.scenario import Setting
 from lw_core.scene.scene import ROAD_KINDS, Conditions
 
 MAX_CASES = 100_000
 MAX_BYTES = 1 << 20
-THRESHOLDS = {
-    name: Parameter(
-        name, f"A case fails if it is {'below' if name[:3] != 'max' else 'above'} this", None, unit, 0, 1000
-    )
-    for name, unit in [*((name, unit) for name, (_, unit) in METRICS.items()), ("max_impact_speed", "m/s")]
-}
 _TIME_LIMIT = Parameter("time_limit", "", 120.0, "s", 1, 86_400)
 _DENSITY = {name: Parameter(name, "", None, "parts of 1", 0, 1) for name in ("traffic", "pedestrians")}
 
@@ -51,8 +45,7 @@ class Plan:
     scenes: tuple[Path | Generated, ...]
     seeds: tuple[int, ...]
     ranges: Mapping[str, tuple[Setting, ...]]
-    thresholds: Mapping[str, float]
-    collisions_pass: bool
+    limits: Limits
     time_limit: float
     """Seconds on the clock for one case."""
 
@@ -120,8 +113,7 @@ def _plan(table: dict[str, Any], path: Path, ego: str | None) -> Plan:
         tuple(_scene(entry, path.parent) for entry in _listed(table["scenes"], "scenes")),
         tuple(_whole(seed, "seeds") for seed in _listed(table.get("seeds", 0), "seeds")),
         {name: _values(parameter(template, name), entry) for name, entry in ranges.items()},
-        {name: float(THRESHOLDS[name].parsed(value)) for name, value in limits.items()},
-        collisions_pass,
+        Limits({name: float(THRESHOLDS[name].parsed(value)) for name, value in limits.items()}, collisions_pass),
         float(_TIME_LIMIT.parsed(table.get("time_limit", _TIME_LIMIT.default))),
     )
     if (count := math.prod(plan.shape)) > MAX_CASES:

@@ -1,4 +1,4 @@
-"""A sweep's verdicts, its CSV, and its HTML report with heat maps."""
+"""A sweep's CSV, and its HTML report with heat maps."""
 
 import csv
 import itertools
@@ -12,14 +12,14 @@ import jinja2
 
 from lw_core.formats.files import staged_file
 from lw_core.scenarios.criticality import TTC_DEFINITION
-from lw_core.scenarios.parameters import parameter
-from lw_core.scenarios.report import METRICS
+from lw_core.scenarios.parameters import METRICS, THRESHOLDS, parameter
 from lw_core.scenarios.sweeps.cases import case_name
 from lw_core.scenarios.sweeps.journal import Row
-from lw_core.scenarios.sweeps.plan import THRESHOLDS, Plan
+from lw_core.scenarios.sweeps.plan import Plan
 
 CSV, REPORT = "results.csv", "report.html"
 MEASURES = ("collision", "critical_actor", "collision_time", "impact_speed", *METRICS, "flags", "notes")
+DETAILS = ("causes", "at_fault", "striker", "ego_side", "seconds_run")
 SAFE_TTC = 3.0
 """A heat map's colour fades out at this TTC."""
 
@@ -31,6 +31,7 @@ class Results:
     failed: int
     errors: int
     """Cases that could not be run."""
+    inconclusive: int = 0
     reused: int = 0
     """Cases taken over from an interrupted run."""
     not_reused: str | None = None
@@ -51,6 +52,7 @@ class Cell:
 
     ran: int = 0
     failed: int = 0
+    inconclusive: int = 0
     collisions: int = 0
     ttc: float | None = None
     worst: int = 0
@@ -59,35 +61,25 @@ class Cell:
         if not self.ran or (row["min_ttc"] is not None and (self.ttc is None or row["min_ttc"] < self.ttc)):
             self.ttc, self.worst = row["min_ttc"], row["case"]
         self.ran, self.failed = self.ran + 1, self.failed + (row["result"] == "fail")
+        self.inconclusive += row["result"] == "inconclusive"
         self.collisions += row["collision"]
-
-
-def faults(plan: Plan, row: Row) -> list[str]:
-    """The thresholds that a case breaks. A metric that is undefined breaks none."""
-    broken = ["collision"] if row["collision"] and not plan.collisions_pass else []
-    for name, limit in plan.thresholds.items():
-        value, upper = row["impact_speed" if name == "max_impact_speed" else name], name.startswith("max")
-        if value is not None and (value > limit if upper else value < limit):
-            broken.append(name)
-    return broken
 
 
 def write_results(plan: Plan, measured: Callable[[], Iterator[Row]], out: Path) -> Results:
     def rows() -> Iterator[Row]:
         for row in measured():
             case, ran = plan.case(row["case"]), "error" not in row
-            reason = " ".join(faults(plan, row)) if ran else row["error"]
-            verdict = {"result": ("fail" if reason else "pass") if ran else "error", "reason": reason}
+            verdict = {} if ran else {"result": "error", "reason": row["error"], "causes": "error"}
             given = {"scene": plan.scene_name(case.scene), "seed": case.seed, **case.settings}
             yield {
-                **dict.fromkeys(MEASURES),
+                **dict.fromkeys((*MEASURES, *DETAILS)),
                 **row,
                 **given,
                 **verdict,
                 "file": f"cases/{case_name(case.number)}" * ran,
             }
 
-    columns = ("case", "scene", "seed", *plan.ranges, "result", "reason", *MEASURES, "file")
+    columns = ("case", "scene", "seed", *plan.ranges, "result", "reason", *MEASURES, *DETAILS, "file")
     axes = {name: sorted(values) for name, values in plan.ranges.items() if len(values) > 1}
     if len(axes) < 2:
         axes["scene"] = list(dict.fromkeys(map(plan.scene_name, range(len(plan.scenes)))))
@@ -107,6 +99,7 @@ def write_results(plan: Plan, measured: Callable[[], Iterator[Row]], out: Path) 
 
     units = {name: parameter(plan.template, name).unit for name in plan.ranges}
     units |= {name: unit for name, (_, unit) in METRICS.items()} | {"impact_speed": "m/s", "collision_time": "s"}
+    units["seconds_run"] = "s"
     loader = jinja2.FileSystemLoader(Path(__file__).parent)
     pages = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined)
     pages.filters["cell"] = _text
@@ -116,7 +109,7 @@ def write_results(plan: Plan, measured: Callable[[], Iterator[Row]], out: Path) 
     )
     with staged_file(out / REPORT) as staged:
         page.dump(str(staged), "utf-8")
-    return Results(out, counts["pass"], counts["fail"], counts["error"])
+    return Results(out, counts["pass"], counts["fail"], counts["error"], counts["inconclusive"])
 
 
 def _text(value: object) -> str:
