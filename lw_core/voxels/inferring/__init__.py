@@ -1,0 +1,6 @@
+"""A road network read from the ground's voxels, for scenes that have no map.
+
+`ground_plan` sees the ground from above, `spans` measures the road from kerb to kerb, and `stretches` strings the spans
+together. `links` finds which stretches lead into each other, `cross_sections` divides each into lanes, and `network`
+runs these steps. Places and directions in the plane are complex numbers throughout.
+"""
