@@ -118,7 +118,7 @@ def read(path: Path, request: Request) -> Scene:
     ids = [*actors, *(actor.id for actor in scenario.set_aside)] if scenario else [*actors]
     _require(EGO in actors and min(ids) >= 0 and max(ids) < int(header["next_id"]) < 2**31, "the actors' ids")
     background, roads = _shared_ground(path, header["ground"]) if header.get("ground") else _ground(header, get)
-    return Scene(
+    scene = Scene(
         background,
         actors,
         int(header["next_id"]),
@@ -136,6 +136,17 @@ def read(path: Path, request: Request) -> Scene:
         inserted_latents=tuple(map(_latent_key, header.get("inserted_latents", ()))),
         roads=roads,
     )
+    return _with_roads(scene) if header["version"] == 1 else scene
+
+
+def _with_roads(scene: Scene) -> Scene:
+    """Format 1 had no road network."""
+    # Inference loads scipy and numba, which opening a newer file does not wait for.
+    from lw_core.voxels.inferring.scenes import NOTE, with_inferred_roads
+
+    scene = with_inferred_roads(scene)
+    notes = (*scene.source.notes, NOTE) if scene.roads.lanes else scene.source.notes
+    return replace(scene, source=replace(scene.source, notes=notes))
 
 
 def _header(path: Path) -> Entry:

@@ -19,6 +19,7 @@ from lw_core.scene.scene import MAX_SECONDS, Scene, Source
 from lw_core.scene.track import Pose
 from lw_core.voxels.drive import drive_scene
 from lw_core.voxels.extraction import Grid
+from lw_core.voxels.inferring.scenes import NOTE
 from lw_core.voxels.odometry import estimate_poses
 from lw_core.voxels.still import still_scene
 
@@ -55,6 +56,7 @@ def read(path: Path, request: Request) -> Scene:
         scene = replace(still_scene(first.grid, side), masks=first.masks)
     else:
         scene = drive_scene(times, np.linalg.inv(origin.matrix()) @ poses, _grids(entries, progress), side)
+    notes += [NOTE] if scene.roads.lanes else []
     notes += [] if side else [f"Traffic seems to keep {scene.side}; if not, import again and choose the side."]
     return replace(scene, name=listing.name, source=Source(first.format, origin, notes=(*first.notes, *notes)))
 

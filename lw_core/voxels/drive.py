@@ -6,16 +6,19 @@ from dataclasses import replace
 
 import numpy as np
 
+from lw_core.roads.queries import lane_direction
 from lw_core.scene.actor import EGO, Actor, Intent
 from lw_core.scene.boxes import plan_boxes, separation
-from lw_core.scene.classes import VEHICLES
+from lw_core.scene.classes import MOTOR_VEHICLES, VEHICLES
 from lw_core.scene.lattice import RATE
 from lw_core.scene.scene import Scene, Side
 from lw_core.scene.track import Pose, Track, wrap
 from lw_core.voxels.extraction import Box, Grid, Sighting, extract, fill_ground
 from lw_core.voxels.following import Follower, Trail
 from lw_core.voxels.fusion import Fusion
-from lw_core.voxels.lanes import guess_side, lane_direction, with_lanes_from_shape
+from lw_core.voxels.inferring.evidence import Evidence
+from lw_core.voxels.inferring.network import Carriageways
+from lw_core.voxels.inferring.scenes import with_flow
 from lw_core.voxels.still import ego_box, faces_backwards, mount_of, with_parking
 
 NEW_VIEW_M = 3.0
@@ -26,7 +29,7 @@ REPLAY = Intent(pinned=True)
 def drive_scene(times: np.ndarray, poses: np.ndarray, grids: Iterable[Grid], side: Side | None = None) -> Scene:
     """The scene of grids at rising `times` (N,) from 0 s, with world poses (N, 4, 4). Grids are read one by one."""
     fusion, follower, stated = Fusion(), Follower(), _Stated()
-    fused_at, floors, sides = np.full(3, np.inf), [], []
+    fused_at, floors = np.full(3, np.inf), []
     for time, to_world, grid in zip(times.tolist(), poses, grids, strict=True):
         sightings, rest = extract(grid)
         if grid.boxes:
@@ -37,16 +40,18 @@ def drive_scene(times: np.ndarray, poses: np.ndarray, grids: Iterable[Grid], sid
             filled, fused_at = fill_ground(rest, sightings)[0], to_world[:3, 3]
             fusion.add(filled, to_world)
             floors += [height for height in filled.ground[97:103, 97:103].ravel().tolist() if np.isfinite(height)]
-            sides += [] if side else [guess_side(filled, np.zeros((1, 3)))]
     box = ego_box(grid, float(np.quantile(floors, 0.5, method="lower")) if floors else None)
     path = np.array([Pose.of(to_world @ box.pose.matrix()) for to_world in poses])
     ego = Actor(EGO, box.label, box.size, Track.through(_steps(times), path), intent=REPLAY)
-    side = side or ("left" if sides.count("left") > sides.count("right") else "right")
-    background = with_lanes_from_shape(fusion.background(), side, ego.track.poses[:, [0, 1, 3]])
-    scene = Scene(background, {EGO: ego}, EGO + 1, ego.track.stop, side, mount_of(box))
-    scene = scene.with_actors(*stated.actors(float(np.diff(times).max())))
+    actors = list(stated.actors(float(np.diff(times).max())))
     # What shows in fewer frames than this is flicker.
     trails = [trail for trail in follower.trails if len(trail.times) >= min(3, (len(times) + 1) // 2)]
+    background = fusion.background()
+    evidence, carriageways = _evidence(ego, actors, trails), Carriageways(background)
+    side = side or carriageways.side(evidence)
+    roads = carriageways.network(side, evidence)
+    scene = Scene(with_flow(background, roads), {EGO: ego}, EGO + 1, ego.track.stop, side, mount_of(box), roads=roads)
+    scene = scene.with_actors(*actors)
     standing: list[Actor] = []
     for trail in sorted(trails, key=lambda trail: -len(trail.times)):
         still = trail.still or not _plausible(scene, trail)
@@ -60,6 +65,14 @@ def drive_scene(times: np.ndarray, poses: np.ndarray, grids: Iterable[Grid], sid
     for actor in standing:
         scene = scene.with_actors(with_parking(scene, replace(_staying(scene, actor), intent=REPLAY)))
     return scene
+
+
+def _evidence(ego: Actor, actors: list[Actor], trails: list[Trail]) -> Evidence:
+    paths = [actor.track.poses for actor in actors if actor.label in MOTOR_VEHICLES]
+    for trail in trails:
+        if trail.sightings[trail.best].piece.label in MOTOR_VEHICLES:
+            paths.append(np.array([trail.poses[trail.best]]) if trail.still else trail.track().poses)
+    return Evidence.of(ego.track.poses[:, [0, 1, 3]], [poses[:, [0, 1, 3]] for poses in paths])
 
 
 class _Stated:

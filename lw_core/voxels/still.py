@@ -5,35 +5,48 @@ from dataclasses import replace
 
 import numpy as np
 
+from lw_core.roads.queries import lane_at, lane_direction
 from lw_core.scene.actor import EGO, Actor
 from lw_core.scene.background import Background
-from lw_core.scene.classes import TYPICAL_SIZE, VEHICLES, Label
+from lw_core.scene.classes import MOTOR_VEHICLES, TYPICAL_SIZE, VEHICLES, Label
 from lw_core.scene.latents import Latents, Origin
 from lw_core.scene.lattice import FLOOR, voxel_index
 from lw_core.scene.scene import Scene, Side
+from lw_core.scene.surface import on_road
 from lw_core.scene.track import Pose, Track, turned
 from lw_core.voxels.extraction import Box, Grid, Sighting, extract, fill_ground
-from lw_core.voxels.lanes import guess_side, lane_direction, with_lanes_from_shape
+from lw_core.voxels.inferring.evidence import Evidence
+from lw_core.voxels.inferring.network import Carriageways
+from lw_core.voxels.inferring.scenes import with_flow
 
 _EGO_LANE = np.array([(x, 0.0, 0.0) for x in range(-8, 13)])
 """A still ego is taken to be driving straight on."""
+_OWN_LANE, _OWN_ROAD = 3.2, 6.0
+"""Metres from a lane's middle."""
 
 
 def still_scene(grid: Grid, side: Side | None = None) -> Scene:
     """The scene whose only frame is `grid`."""
     sightings, rest = extract(grid)
     filled, footprints = fill_ground(rest, sightings)
-    side = side or guess_side(filled, np.zeros((1, 3)))
     background = Background().pasted(filled, Latents.of_voxels(filled.labels, filled.corner, Origin.RECORDED))
-    background = with_lanes_from_shape(background, side, _EGO_LANE)
+    evidence, carriageways = _evidence(grid, sightings), Carriageways(background)
+    side = side or carriageways.side(evidence)
+    roads = carriageways.network(side, evidence)
     ego = ego_box(grid, background.ground_height(0.0, 0.0))
-    scene = Scene(background, {}, EGO, side=side, mount=mount_of(ego))
+    scene = Scene(with_flow(background, roads), {}, EGO, side=side, mount=mount_of(ego), roads=roads)
     actors = {n: Actor(n, box.label, box.size, Track.standing(box.pose)) for n, box in {**grid.boxes, EGO: ego}.items()}
     ids = numbered([sighting.piece.id for sighting in sightings], max(actors))
     for actor_id, sighting, footprint in zip(ids, sightings, footprints, strict=True):
         actor = with_traffic(scene, sighting).actor(actor_id, footprint)
         actors[actor_id] = with_parking(scene, actor)
     return scene.with_actors(*(actors[actor_id] for actor_id in sorted(actors)))
+
+
+def _evidence(grid: Grid, sightings: list[Sighting]) -> Evidence:
+    poses = [box.pose for number, box in grid.boxes.items() if number != EGO and box.label in MOTOR_VEHICLES]
+    poses += [each.pose for each in sightings if each.piece.label in MOTOR_VEHICLES and not each.given]
+    return Evidence.of(_EGO_LANE, [np.array([(pose.x, pose.y, pose.yaw)]) for pose in poses])
 
 
 def ego_box(grid: Grid, floor: float | None) -> Box:
@@ -75,10 +88,16 @@ def _is_parked(scene: Scene, actor: Actor) -> bool:
     pose, reach = actor.first_pose, actor.size[0] / 2 + 5.0
     ends = turned([[reach, 0.0], [-reach, 0.0]], pose.yaw) + pose[:2]
     seen = [end for end in ends if scene.background.block(tuple(voxel_index(end).tolist()), (1, 1)).known.all()]
-    lanes = [lane_direction(scene, *end) for end in seen]
+    lanes = [_traffic_near(scene, end) for end in seen]
     # With its other end beyond the scene, a road across this end is the aisle that it is parked on.
     shut_in = any(lane is None or (len(lanes) == 1 and abs(math.cos(pose.yaw - lane)) < 0.5) for lane in lanes)
     return actor.label in VEHICLES and (shut_in or _lane_along(scene, pose) is None)
+
+
+def _traffic_near(scene: Scene, point: np.ndarray) -> float | None:
+    """The direction of the nearest lane, if the point is on its road. A ragged kerb leaves road beside the lanes."""
+    place = lane_at(scene.roads, point, reach=_OWN_ROAD if on_road(scene.background, point) else _OWN_LANE)
+    return place and float(place.lane.line.heading(place.s))
 
 
 def numbered(wishes: list[int | None], taken: int = EGO) -> list[int]:

@@ -13,6 +13,7 @@ from lw_core.formats import lws
 from lw_core.scene.background import Background
 from lw_core.scene.lattice import FEATURES
 from lw_core.scene.scenario import Trigger
+from lw_core.voxels.inferring.scenes import NOTE
 from tests.formats.full_scene import assert_same, full_scene
 from tests.samples import street
 
@@ -69,6 +70,7 @@ def test_what_version_1_stored_is_still_written(tmp_path):
     formats.save(formats.load(VERSION_1), tmp_path / "a.lws")
     (header, arrays), (old_header, old_arrays) = map(header_and_arrays, (tmp_path / "a.lws", VERSION_1))
     del old_header["source"]["road_map"]  # A scene holds its map, and no path to one.
+    old_header["source"]["notes"].append(NOTE)
     assert_kept(old_header | {"version": lws.VERSION}, header)
     assert_same({pool: arrays[pool][: len(old)] for pool, old in old_arrays.items()}, old_arrays)
 

@@ -4,3 +4,8 @@
 together. `links` finds which stretches lead into each other, `cross_sections` divides each into lanes, and `network`
 runs these steps. Places and directions in the plane are complex numbers throughout.
 """
+
+from lw_core.voxels.inferring.network import inferred_network
+from lw_core.voxels.inferring.updating import updated_network
+
+__all__ = ["inferred_network", "updated_network"]

@@ -37,7 +37,9 @@ COST = {
     "uneven margins": 1.5,
     "inner margin": 1.2,
     "lane out of line": 0.8,
+    "keeping left": 0.5,
 }
+SIDES: tuple[Side, ...] = ("right", "left")
 _SHORTLIST = 40
 
 
@@ -65,11 +67,7 @@ class _Options:
 
 def cross_sections(graph: RoadGraph, medians: np.ndarray, side: Side, evidence: Evidence) -> list[list[Strip]]:
     """Each stretch's strips from its right to its left. `medians` is what `median_widths` gives."""
-    seen = (sightings(graph.stretches, getattr(evidence, name)) for name in ("route", "driven", "standing", "flow"))
-    options = []
-    for stretch, median, *own in zip(graph.stretches, medians, *seen, strict=True):
-        every = _options(stretch, np.isfinite(median), side)
-        options.append(every.best(every.cost + _misfit(every, stretch.usual_width, *own), _SHORTLIST))
+    options = _shortlists(graph, medians, side, evidence)
     costs = _agreed(graph, options)
     return [
         _strips(own.best(cost, 1), stretch.usual_width)
@@ -77,9 +75,27 @@ def cross_sections(graph: RoadGraph, medians: np.ndarray, side: Side, evidence: 
     ]
 
 
+def likelier_side(graph: RoadGraph, medians: np.ndarray, evidence: Evidence) -> Side:
+    """The side under which what was seen is the likelier. Most countries keep right."""
+    right, left = (sum(own.cost[0] for own in _shortlists(graph, medians, side, evidence)) for side in SIDES)
+    return "left" if left + COST["keeping left"] < right else "right"
+
+
+def _shortlists(graph: RoadGraph, medians: np.ndarray, side: Side, evidence: Evidence) -> list[_Options]:
+    """The best options for each stretch by itself, the cheapest first."""
+    seen = (sightings(graph.stretches, getattr(evidence, name)) for name in ("route", "driven", "standing", "flow"))
+    options = []
+    for stretch, median, *own in zip(graph.stretches, medians, *seen, strict=True):
+        every = _options(stretch, np.isfinite(median), side)
+        options.append(every.best(every.cost + _misfit(every, stretch.usual_width, *own), _SHORTLIST))
+    return options
+
+
 def median_widths(stretches: list[Stretch]) -> np.ndarray:
     """(N, 2): the gap to a twin carriageway on each stretch's right and on its left, or NaN."""
     gaps = np.full((len(stretches), 2), np.nan)
+    if not stretches:
+        return gaps
     middle, along, width = (np.concatenate([getattr(s, n) for s in stretches]) for n in ("middle", "along", "width"))
     owner = np.repeat(np.arange(len(stretches)), [len(stretch.width) for stretch in stretches])
     kerbs = np.concatenate([middle - 0.5j * along * width, middle + 0.5j * along * width])
@@ -119,7 +135,9 @@ def _options(stretch: Stretch, median: np.ndarray, side: Side) -> _Options:
     mean, spread = np.array(list(MARGINS.values())).T
     variance = (count * LANE[1]) ** 2 + spread[right] ** 2 + spread[left] ** 2
     stretched = (width - count * LANE[0] - mean[right] - mean[left]) / variance
-    right_width, left_width = ((mean[edge] + stretched * spread[edge] ** 2).clip(0, width / 3) for edge in (right, left))
+    right_width, left_width = (
+        (mean[edge] + stretched * spread[edge] ** 2).clip(0, width / 3) for edge in (right, left)
+    )
     # Student's t, since odd widths are far more common than a normal distribution has them.
     cost = 3.5 * np.log1p(stretched**2 * variance / 6) + 0.5 * np.log(variance) + COST["each lane"] * count
 
@@ -128,7 +146,7 @@ def _options(stretch: Stretch, median: np.ndarray, side: Side) -> _Options:
     two_way_cost = margin_cost[[right, left]].mean(0) + COST["uneven margins"] * (right != left)
     two_way_cost += COST["uneven lanes"] * np.abs(first - second)
     cost += np.where(one_way, margin_cost[outer] + COST["inner margin"] * (inner > 0), two_way_cost)
-    # The lanes that are counted first are on the right, so those of a road that runs their way have the median on the left.
+    # The lanes that are counted first are on the right, so they should have the median on the left.
     if stretch.ring:
         cost += np.where(second > 0, np.inf, 0.0)
     elif median.any():

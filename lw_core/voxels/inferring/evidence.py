@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -10,6 +11,9 @@ from scipy.spatial import KDTree
 
 from lw_core.voxels.inferring.ground_plan import as_complex, as_points
 from lw_core.voxels.inferring.stretches import SPACING, Stretch
+
+LEAST_JOURNEY = 5
+"""A vehicle that goes fewer metres than this stands."""
 
 
 def _no_poses() -> np.ndarray:
@@ -28,6 +32,16 @@ class Evidence:
     """Vehicles that may be parked, and may face either way."""
     flow: np.ndarray = field(default_factory=_no_poses)
     """The direction of travel at places anywhere across the road."""
+
+    @staticmethod
+    def of(route: np.ndarray | None, vehicles: Sequence[np.ndarray] = ()) -> Evidence:
+        """From the poses (N, 3) of the ego and of each other vehicle, at any pace."""
+        paths = [along_path(poses) for poses in vehicles]
+        return Evidence(
+            route=_no_poses() if route is None else along_path(route),
+            driven=np.concatenate([_no_poses(), *(path for path in paths if len(path) > LEAST_JOURNEY)]),
+            standing=np.concatenate([_no_poses(), *(path[:1] for path in paths if len(path) <= LEAST_JOURNEY)]),
+        )
 
 
 class Sightings(NamedTuple):

@@ -105,7 +105,7 @@ def _seen_from_above(background: Background, corner: np.ndarray, shape: np.ndarr
 
 
 def _laid_out(latents: Latents, first: np.ndarray, cells: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The columns that wait for geometry, and the road and its height as the latents' covers and centroids have them."""
+    """The columns that wait for geometry, and the road and its height as the latents have them."""
     waiting, there = np.zeros((2, *cells), bool)
     there[tuple((latents.cell - first).T)] = True
     waiting[tuple((latents[latents.origin == Origin.PENDING].cell - first).T)] = True

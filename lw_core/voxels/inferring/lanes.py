@@ -125,7 +125,9 @@ def _ways_across(graph: RoadGraph, links: list[Link], mouths: dict[End, _Mouth],
                 lane = 0 if turn < (turns[straightest] if row != straightest else 0) else -1
                 own.append((arriving[lane], mouths[b].leaving[lane]))
         leaving, served = mouths[others[straightest]].leaving, {before.id for before, _ in own}
-        own += [(lane, leaving[min(row, len(leaving) - 1)]) for row, lane in enumerate(arriving) if lane.id not in served]
+        own += [
+            (lane, leaving[min(row, len(leaving) - 1)]) for row, lane in enumerate(arriving) if lane.id not in served
+        ]
         ways += own
     return ways
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -150,7 +151,7 @@ def _joined(graph: RoadGraph) -> list[Stretch]:
 
 def _chained(parts: list[Stretch]) -> Stretch:
     middle, width = [parts[0].middle], [parts[0].width]
-    for before, after in zip(parts, parts[1:], strict=False):
+    for before, after in pairwise(parts):
         count = int(abs(after.middle[0] - before.middle[-1]) / SPACING) + 2
         middle += [curve(before.middle[-1], before.along[-1], after.middle[0], after.along[0], count)[1:-1]]
         width += [np.linspace(before.width[-1], after.width[0], count)[1:-1], after.width]
