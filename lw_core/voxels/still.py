@@ -12,7 +12,6 @@ from lw_core.scene.classes import MOTOR_VEHICLES, TYPICAL_SIZE, VEHICLES, Label
 from lw_core.scene.latents import Latents, Origin
 from lw_core.scene.lattice import FLOOR, voxel_index
 from lw_core.scene.scene import Scene, Side
-from lw_core.scene.surface import on_road
 from lw_core.scene.track import Pose, Track, turned
 from lw_core.voxels.extraction import Box, Grid, Sighting, extract, fill_ground
 from lw_core.voxels.inferring.evidence import Evidence
@@ -21,7 +20,7 @@ from lw_core.voxels.inferring.scenes import with_flow
 
 _EGO_LANE = np.array([(x, 0.0, 0.0) for x in range(-8, 13)])
 """A still ego is taken to be driving straight on."""
-_OWN_LANE, _OWN_ROAD = 3.2, 6.0
+_ROADSIDE = 6.0
 """Metres from a lane's middle."""
 
 
@@ -95,8 +94,8 @@ def _is_parked(scene: Scene, actor: Actor) -> bool:
 
 
 def _traffic_near(scene: Scene, point: np.ndarray) -> float | None:
-    """The direction of the nearest lane, if the point is on its road. A ragged kerb leaves road beside the lanes."""
-    place = lane_at(scene.roads, point, reach=_OWN_ROAD if on_road(scene.background, point) else _OWN_LANE)
+    """The direction of the nearest lane, if the point is on its road or at its side."""
+    place = lane_at(scene.roads, point, reach=_ROADSIDE)
     return place and float(place.lane.line.heading(place.s))
 
 
