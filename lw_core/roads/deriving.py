@@ -111,7 +111,7 @@ def _stations(road: Road, section: int) -> np.ndarray:
     fine = np.interp(np.arange(parts.sum() + 1), np.concatenate([[0], parts.cumsum()]), coarse)
     changes = np.array([start + mark.s for lane in road.sections[section].lanes for mark in lane.marks])
     changes = np.unique(changes[(changes > start + 0.1) & (changes < stop - 0.1)].round(2))
-    return np.union1d(fine[np.abs(fine[:, None] - changes).min(1, initial=1.0) > 0.05], changes)
+    return np.union1d(fine[changes.searchsorted(fine - 0.05) == changes.searchsorted(fine + 0.05)], changes)
 
 
 def _needed(s: np.ndarray, values: np.ndarray) -> np.ndarray:

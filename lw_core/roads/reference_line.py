@@ -27,14 +27,15 @@ def cubic(table: np.ndarray, s: ArrayLike) -> np.ndarray:
 def reference(road: Road, s: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     """The reference line's points, as complex x + iy, and its headings."""
     s = np.asarray(s, float)
-    owner = np.maximum(np.searchsorted([segment.s for segment in road.segments], s, "right") - 1, 0)
-    points, headings = np.empty(s.shape, complex), np.empty(s.shape)
-    for number in np.unique(owner):
-        segment, rows = road.segments[number], owner == number
-        local, turn = _local(segment, s[rows] - segment.s)
+    flat = s.ravel()
+    owner = np.maximum(road.segment_starts.searchsorted(flat, "right") - 1, 0)
+    points, headings, order = np.empty(s.size, complex), np.empty(s.size), owner.argsort()
+    for rows in np.split(order, np.flatnonzero(np.diff(owner[order])) + 1) if s.size else ():
+        segment = road.segments[owner[rows[0]]]
+        local, turn = _local(segment, flat[rows] - segment.s)
         points[rows] = complex(segment.x, segment.y) + local * np.exp(1j * segment.heading)
         headings[rows] = segment.heading + turn
-    return points, headings
+    return points.reshape(s.shape), headings.reshape(s.shape)
 
 
 def road_position(road: Road, s: ArrayLike, t: ArrayLike = 0.0) -> np.ndarray:

@@ -1,6 +1,7 @@
 """A whole OpenDRIVE document as a road network, in the map's own coordinates."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
@@ -8,9 +9,13 @@ from xml.etree.ElementTree import Element
 from lw_core.errors import LatentWorldError
 from lw_core.formats.maps.place import MAX_LANE_KM, check_extent
 from lw_core.formats.opendrive.attributes import identifier
+from lw_core.formats.opendrive.objects import MAX_AREAS, count_areas, read_areas
 from lw_core.formats.opendrive.roads import read_junction, read_road
+from lw_core.formats.opendrive.signals import read_signals
 from lw_core.formats.reading import parse_xml
 from lw_core.roads.deriving import derive
+from lw_core.roads.light_programs import GREEN_S
+from lw_core.roads.right_of_way import with_right_of_way
 from lw_core.scene.roads.network import RoadNetwork
 from lw_core.scene.roads.reference import Road, Side
 
@@ -29,20 +34,33 @@ class Map(NamedTuple):
 
 def parse(data: bytes, path: Path, side: Side | None = None) -> Map:
     """`path` names the map in messages, and `side` overrides the rule of every road."""
-    root = document(data, path)
+    found = read_document(document(data, path), path, side)
+    return found._replace(network=replace(found.network, opendrive=data))
+
+
+def read_document(root: Element, path: Path, side: Side | None = None) -> Map:
     listed = [read_road(element, side) for element in root.iterfind("road")]
     _check_size(listed, path)
+    if count_areas(root) > MAX_AREAS:
+        raise LatentWorldError(f"{path} has more than the limit of {MAX_AREAS} crossings, bays and buildings")
     roads = {road.id: road for road in listed}
     rings = {identifier(each, "junction") for each in root.iterfind("junctionGroup[@type='roundabout']/*[@junction]")}
     junctions = {each.id: each for each in (read_junction(element, rings) for element in root.iterfind("junction"))}
     lanes, markings = derive(roads, junctions)
-    network = RoadNetwork(lanes=lanes, junctions=junctions, markings=markings, roads=roads, opendrive=data)
+    areas = tuple(area for each in root.iterfind("road") for _, area in read_areas(each, roads[identifier(each)]))
+    network = RoadNetwork(lanes=lanes, junctions=junctions, markings=markings, areas=areas, roads=roads)
     for lane in lanes.values():
         if not lane.width.max() <= MAX_LANE_WIDTH_M:
             raise LatentWorldError(f"{path}: lane {lane.id} is wider than the limit of {MAX_LANE_WIDTH_M:g} m")
     check_extent(network, path)
-    left = 2 * sum(road.side == "left" for road in listed) > len(listed)
-    return Map(network, "left" if left else "right", ())
+    side = "left" if 2 * sum(road.side == "left" for road in listed) > len(listed) else "right"
+    signals, programmed = read_signals(root, network)
+    network = with_right_of_way(replace(network, signals=signals), side, _stated_priorities(root, network))
+    # A sign beside a light counts for the right of way, and stops nobody while the light works.
+    lit = {lane for signal in signals.values() if signal.kind == "light" for lane in signal.lanes}
+    signals = {name: each for name, each in signals.items() if each.kind == "light" or not lit >= set(each.lanes)}
+    notes = [f"OpenDRIVE has no timings, so the map's lights take turns, with {GREEN_S:g} s of green each."]
+    return Map(replace(network, signals=signals), side, tuple(notes if programmed else ()))
 
 
 def document(data: bytes, path: Path) -> Element:
@@ -54,6 +72,16 @@ def document(data: bytes, path: Path) -> Element:
     if root.tag != "OpenDRIVE":
         raise LatentWorldError(f"{path} is not an OpenDRIVE map: its root is <{root.tag}>")
     return root
+
+
+def _stated_priorities(root: Element, network: RoadNetwork) -> set[tuple[str, str]]:
+    """Pairs of a lane that gives way and one that has priority."""
+    lanes: dict[str | None, list[str]] = defaultdict(list)
+    for lane in network.lanes.values():
+        if lane.source and lane.junction and lane.kind in ("driving", "biking"):
+            lanes[lane.source.road].append(lane.id)
+    pairs = {(each.get("low"), each.get("high")) for each in root.iterfind("junction/priority")}
+    return {(a, b) for low, high in pairs for a in lanes[low] for b in lanes[high]}
 
 
 def _check_size(roads: list[Road], path: Path) -> None:

@@ -103,6 +103,8 @@ class Signal:
     """A light's state from each of these rising times on, starting at 0."""
     cycle: float | None = None
     """The seconds after which the states repeat. Without it the last state stays."""
+    heads: tuple[str, ...] = ()
+    """The ids that an OpenDRIVE map gives to the lights or signs that show it."""
 
     def state(self, time: float) -> SignalState:
         row = bisect_right(self.states, time % self.cycle if self.cycle else time, key=lambda change: change[0])

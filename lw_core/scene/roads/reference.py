@@ -1,6 +1,7 @@
 """A road as OpenDRIVE has it: a reference line, and sections of lanes beside that. The names are the standard's."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Annotated, Literal
 
 import numpy as np
@@ -103,6 +104,10 @@ class Road:
     speeds: tuple[tuple[float, float | None], ...] = ()
     """From each s on, the limit in m/s."""
     name: str = ""
+
+    @cached_property
+    def segment_starts(self) -> np.ndarray:
+        return np.array([segment.s for segment in self.segments])
 
     def runs_forward(self, lane: int, section: int | None = None) -> bool:
         """Whether traffic in that lane goes with the reference line. Without a section, that on its side."""
