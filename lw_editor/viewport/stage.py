@@ -112,6 +112,8 @@ class Stage:
             if mesh.edges is not None:
                 prop.SetShaderProperty(self._paint)
                 prop.ForceTranslucentOn()
+                # VTK would rescale points that are far from the origin, and the shader widens them in metres.
+                mapper.SetVBOShiftScaleMethod(mapper.DISABLE_SHIFT_SCALE)
                 mapper.MapDataArrayToVertexAttribute("edge", "edge", pyvista.FieldAssociation.POINT.value, -1)
             prop.GetProperty().LightingOff()
             prop.GetProperty().BackfaceCullingOn()
