@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from lw_core.scene.roads.network import RoadNetwork
+from lw_core.scene.roads.network import DrawnPart, RoadNetwork
 from lw_core.scene.roads.plan import RoadPlan
 from lw_core.scene.roads.reference import Road
 from lw_core.scene.track import Pose, turned
@@ -26,6 +26,7 @@ def to_source(network: RoadNetwork, origin: Pose) -> RoadNetwork:
         kerbs=tuple(map(moved, network.kerbs)),
         roads={key: _moved_road(road, origin) for key, road in network.roads.items()},
         plan=RoadPlan(),
+        drawn=DrawnPart(),
     )
 
 

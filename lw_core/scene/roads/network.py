@@ -75,6 +75,8 @@ class Marking:
     points: Points
     kind: MarkingKind = "solid"
     colour: str = "white"
+    owner: str = ""
+    """The number of the drawn road or junction that it came with."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,6 +124,23 @@ class Area:
 
 
 @dataclass(frozen=True, eq=False)
+class DrawnPart:
+    """What building the plan did to a network, so that the next build can undo it."""
+
+    numbers: Mapping[str, int] = field(default_factory=dict)
+    """Each stretch's and junction's number, by a name that outlasts edits elsewhere."""
+    next_number: int = 1
+    added: tuple[str, ...] = ()
+    """The numbers that the ids of drawn roads, junctions, lanes, signals and areas begin with."""
+    lanes: tuple[Lane, ...] = ()
+    """These, and the rest, were there before, and have been cut or linked to drawn roads."""
+    roads: tuple[Road, ...] = ()
+    junctions: tuple[Junction, ...] = ()
+    signals: tuple[Signal, ...] = ()
+    markings: tuple[Marking, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
 class RoadNetwork:
     lanes: Mapping[str, Lane] = field(default_factory=dict)
     junctions: Mapping[str, Junction] = field(default_factory=dict)
@@ -132,6 +151,7 @@ class RoadNetwork:
     """Edges of the road, with the road on their left, from sources that give no surfaces."""
     roads: Mapping[str, Road] = field(default_factory=dict)
     plan: RoadPlan = field(default_factory=RoadPlan)
+    drawn: DrawnPart = field(default_factory=DrawnPart)
     inferred: bool = False
     """It was read from voxels, which stay the truth."""
     opendrive: bytes = b""

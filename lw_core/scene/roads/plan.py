@@ -9,6 +9,7 @@ from typing import Literal
 from lw_core.scene.lattice import FLOOR
 
 Place = tuple[float, float]
+Control = Literal["priority", "signals", "stop", "roundabout"]
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class CrossSection:
     sidewalk: float = 2.5
     speed_limit: float | None = 50 / 3.6
     """In m/s."""
+    markings: bool = True
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ class RoadPoint:
     x: float
     y: float
     radius: float | None = None
-    """Of the bend that rounds this corner. None is as wide as fits."""
+    """Of the bend that rounds this corner. None is as wide as fits in the nearer halves of its two sides."""
     z: float = FLOOR
 
 
@@ -51,15 +53,34 @@ class DrawnRoad:
 
 
 @dataclass(frozen=True)
+class SignalProgram:
+    """Opposite arms have green together, the main road's first. Times are in seconds."""
+
+    green: tuple[float, ...] = (20.0, 15.0)
+    """For each phase in turn. The last also holds for any further phases."""
+    amber: float | None = None
+    """None suits the speed limit."""
+    all_red: float | None = None
+    """None is long enough to clear the junction."""
+    offset: float = 0.0
+    """How far into its cycle the program is at time 0."""
+    split: bool = False
+    """Each arm has a phase of its own."""
+
+
+@dataclass(frozen=True)
 class JunctionSetting:
     """For the junction that forms nearest to `at`. One with no setting has priority for its main road."""
 
     at: Place
-    control: Literal["priority", "signals", "stop", "roundabout"] = "priority"
+    control: Control = "priority"
     radius: float | None = None
     """Of a roundabout's lane."""
     crossings: bool = False
     """On every arm."""
+    main_road: int | None = None
+    """None is the widest of those that run straight through, and of equals the first drawn."""
+    program: SignalProgram = SignalProgram()
 
 
 @dataclass(frozen=True)

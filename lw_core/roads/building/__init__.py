@@ -1,0 +1,10 @@
+"""From a plan to a network.
+
+Each drawn road is an axis. Where axes meet there is a node, which takes a span out of each. What is left of an axis
+is its stretches, and a node is built between their mouths. Every step is cached by content, so an edit costs only
+what it changes.
+"""
+
+from lw_core.roads.building.assembly import with_plan
+
+__all__ = ["with_plan"]

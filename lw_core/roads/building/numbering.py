@@ -1,0 +1,69 @@
+"""The numbers of drawn things, which outlast edits, and the network as it is without those things."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import lru_cache
+from typing import TypeVar
+
+from lw_core.scene.roads.network import DrawnPart, Junction, Lane, RoadNetwork, Signal
+from lw_core.scene.roads.plan import RoadPlan
+from lw_core.scene.roads.reference import Road
+
+BLOCK = 200
+"""How many numbers a junction has for itself and its roads."""
+
+Named = TypeVar("Named", Lane, Road, Junction, Signal)
+
+
+class Numbers:
+    """Hands out the number that a name had in the last build, or else one that nothing has had."""
+
+    def __init__(self, drawn: DrawnPart, base: RoadNetwork) -> None:
+        self._before = drawn.numbers
+        self.next = max(drawn.next_number, _first_free(base))
+        self.taken: dict[str, int] = {}
+
+    def take(self, name: str, count: int = 1) -> int:
+        if name not in self.taken:
+            self.taken[name] = self._before.get(name, self.next)
+            self.next = max(self.next, self.taken[name] + count)
+        return self.taken[name]
+
+    def take_block(self, name: str) -> int:
+        return self.take(name, BLOCK)
+
+
+def owner(name: str) -> str:
+    """The number that an id begins with."""
+    return name.partition("/")[0]
+
+
+@lru_cache(8)
+def _first_free(base: RoadNetwork) -> int:
+    names = map(owner, (*base.roads, *base.junctions, *base.signals, *base.lanes, *(area.id for area in base.areas)))
+    return 1 + max((int(name) for name in names if name.isdecimal() and len(name) < 10), default=0)
+
+
+@lru_cache(8)
+def undrawn(network: RoadNetwork) -> RoadNetwork:
+    """What was imported or inferred, as it was before anything was drawn."""
+    drawn, added = network.drawn, set(network.drawn.added)
+    if not added and network.plan == RoadPlan():
+        return network
+
+    def restored(present: Iterable[Named], originals: Iterable[Named]) -> dict[str, Named]:
+        return {each.id: each for each in (*present, *originals) if owner(each.id) not in added}
+
+    numbers = {str(number) for number in drawn.numbers.values()}
+    added |= numbers
+    return replace(
+        network,
+        lanes=restored(network.lanes.values(), drawn.lanes),
+        junctions=restored(network.junctions.values(), drawn.junctions),
+        signals=restored(network.signals.values(), drawn.signals),
+        markings=(*(marking for marking in network.markings if marking.owner not in added), *drawn.markings),
+        areas=tuple(area for area in network.areas if owner(area.id) not in added),
+        roads=restored(network.roads.values(), drawn.roads),
+        plan=RoadPlan(),
+        drawn=DrawnPart(),
+    )
