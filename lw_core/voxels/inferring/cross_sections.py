@@ -22,7 +22,7 @@ from lw_core.voxels.inferring.links import STRAIGHT_ON, End, RoadGraph
 from lw_core.voxels.inferring.stretches import Stretch
 
 MOST_LANES = 6
-LANE = 3.55, 0.28
+LANE, RING_LANE = (3.55, 0.28), (4.8, 0.7)
 MARGINS = {"none": (0.05, 0.15), "narrow": (1.0, 0.5), "parking": (2.3, 0.25)}
 """The mean and the spread in metres of a lane's width, and of the road that is left beside the lanes."""
 WIDEST_MEDIAN = 14.0
@@ -133,8 +133,9 @@ def _options(stretch: Stretch, median: np.ndarray, side: Side) -> _Options:
     first, second, right, left = _usual()
     count, width = first + second, stretch.usual_width
     mean, spread = np.array(list(MARGINS.values())).T
-    variance = (count * LANE[1]) ** 2 + spread[right] ** 2 + spread[left] ** 2
-    stretched = (width - count * LANE[0] - mean[right] - mean[left]) / variance
+    usual = RING_LANE if stretch.ring else LANE
+    variance = (count * usual[1]) ** 2 + spread[right] ** 2 + spread[left] ** 2
+    stretched = (width - count * usual[0] - mean[right] - mean[left]) / variance
     right_width, left_width = (
         (mean[edge] + stretched * spread[edge] ** 2).clip(0, width / 3) for edge in (right, left)
     )
@@ -148,7 +149,7 @@ def _options(stretch: Stretch, median: np.ndarray, side: Side) -> _Options:
     cost += np.where(one_way, margin_cost[outer] + COST["inner margin"] * (inner > 0), two_way_cost)
     # The lanes that are counted first are on the right, so they should have the median on the left.
     if stretch.ring:
-        cost += np.where(second > 0, np.inf, 0.0)
+        cost += np.where(second + right + left > 0, np.inf, 0.0)
     elif median.any():
         wrong_way = (first > 0) != median[1]
         cost += np.where(one_way, COST["against the side"] * wrong_way, COST["two ways beside a median"])

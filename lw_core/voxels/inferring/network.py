@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from lw_core.roads.right_of_way import with_right_of_way
 from lw_core.scene.background import Background, TileKey
 from lw_core.scene.classes import ROAD
 from lw_core.scene.latents import Latents
@@ -15,6 +16,7 @@ from lw_core.voxels.inferring.evidence import Evidence
 from lw_core.voxels.inferring.ground_plan import GroundPlan
 from lw_core.voxels.inferring.lanes import lanes_and_junctions
 from lw_core.voxels.inferring.links import road_graph
+from lw_core.voxels.inferring.roundabouts import with_rings
 from lw_core.voxels.inferring.spans import spans
 from lw_core.voxels.inferring.stretches import traced
 
@@ -36,7 +38,7 @@ class Carriageways:
     def __init__(self, background: Background, keys: Iterable[TileKey] | None = None) -> None:
         keys = list(background.tiles if keys is None else keys)
         self.plan = GroundPlan.of(background, keys)
-        self.graph = road_graph(self.plan, traced(spans(self.plan)))
+        self.graph = road_graph(self.plan, with_rings(self.plan, traced(spans(self.plan))))
         latents = Latents.join([background.tiles[key].latents for key in keys])
         roads = latents[latents.label == ROAD]
         self.flow = np.column_stack([roads.position[:, :2], roads.yaw])
@@ -51,4 +53,4 @@ class Carriageways:
             return RoadNetwork(inferred=True)
         sections = cross_sections(self.graph, self.medians, side, replace(evidence, flow=self.flow))
         lanes, junctions = lanes_and_junctions(self.plan, self.graph, sections, self.medians, side)
-        return RoadNetwork(lanes, junctions, inferred=True)
+        return with_right_of_way(RoadNetwork(lanes, junctions, inferred=True), side)
