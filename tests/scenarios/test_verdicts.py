@@ -127,6 +127,22 @@ def test_a_scene_that_is_not_the_test_any_more_is_inconclusive():
     assert outcome(drive(played(scene, scene.ego, through_the_target))) == "inconclusive missed_order"
 
 
+def test_a_target_that_leaves_and_an_ego_that_is_about_to_leave_the_road_decide_nothing():
+    leaves = played(road(), moving(0, CAR, 0, 0, 0, 10, 81), moving(1, CAR, 50, 0, 0, 0, 51))
+    assert "car 1 leaves the scene at 5 s while" in judge(drive(leaves, braking(1.0))).reason
+    alone = played(road(), moving(0, CAR, 0, 0, 0, 10, 19))
+    assert "heading off the road" in judge(drive(alone, partial(Steers, -3.5), seconds=1.6)).reason
+    assert outcome(drive(alone, partial(Steers, -3.5))) == "fail off_road"
+
+
+def test_going_round_the_target_where_the_scene_has_no_ground_is_no_pass():
+    labels = street_labels()
+    labels[:, :96] = Label.FREE
+    scene = played(road(), moving(0, CAR, -30, 0, 0, 10, 61), moving(1, CAR, 15, 0, 0, 0, 61))
+    scene = drive(replace(scene, background=background_of(labels)), partial(Steers, -3.5))
+    assert outcome(scene) == "inconclusive left_route" and "does not have" in judge(scene).reason
+
+
 def test_a_drive_with_no_target_must_be_driven():
     scene = played(road(), moving(0, CAR, 0, 0, 0, 10, 61))
     assert (outcome(drive(scene)), outcome(drive(scene, braking(9.0)))) == ("pass", "inconclusive never_met")

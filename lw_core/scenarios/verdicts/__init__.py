@@ -12,13 +12,13 @@ from lw_core.scenarios.blame import Collision, described
 from lw_core.scenarios.criticality import Criticality, criticality
 from lw_core.scenarios.parameters import HARDEST, THRESHOLDS, metric_text
 from lw_core.scenarios.verdicts.course import Course
-from lw_core.scenarios.verdicts.ending import undecided
+from lw_core.scenarios.verdicts.ending import heads_off_the_road, undecided, vanished
 from lw_core.scenarios.verdicts.validity import forestalled, left_route, missed_order, target_struck, unfired, unmet
 from lw_core.scene.lattice import RATE
 from lw_core.scene.placement import in_obstacle
 from lw_core.scene.scene import Scene
 from lw_core.scene.surface import built_on, off_road, on_road
-from lw_core.scene.track import Pose, turned
+from lw_core.scene.track import Pose
 
 Result = Literal["pass", "fail", "inconclusive", "error"]
 """An error is a case that could not be run, so it has no scene, and `judge` never gives it."""
@@ -133,14 +133,15 @@ def _doubts(course: Course, found: Criticality) -> Iterator[tuple[str, str | Non
     yield "other_traffic", target_struck(course, found.flags)
     if not hit and (words := undecided(course)):
         yield "undecided", f"{_ending(course)} while {words}"
+    yield "undecided", vanished(course)
     yield "trigger", unfired(course)
     yield "never_met", unmet(course)
 
 
 def _ending(course: Course) -> str:
-    scenario, last = course.scene.scenario, course.ego[-1]
+    scenario = course.scene.scenario
     when = f"at {(course.steps - 1) / RATE:g} s"
     if scenario and scenario.settings.get("seconds") == (course.steps - 1) / RATE:
         return f"the fixed length runs out {when}"
-    ahead = last[:2] + turned([course.size[0] + _ROAD_AHEAD * course.speeds[-1], 0.0], last[3])
-    return f"{'time' if on_road(course.scene.background, ahead[None])[0] else 'the road'} runs out {when}"
+    road_goes_on = on_road(course.scene.background, course.place_after(_ROAD_AHEAD))[0]
+    return f"{'time' if road_goes_on or heads_off_the_road(course) else 'the road'} runs out {when}"

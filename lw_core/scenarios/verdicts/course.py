@@ -7,13 +7,14 @@ from functools import cached_property
 import numpy as np
 
 from lw_core.scenarios.blame import called
-from lw_core.scenarios.contact import encounter
+from lw_core.scenarios.contact import TTC, encounter
 from lw_core.scenarios.lane import Lane
 from lw_core.scenarios.triggers import fired_at, script_of
 from lw_core.scene.actor import EGO, Actor
 from lw_core.scene.lattice import RATE
 from lw_core.scene.scenario import Trigger
 from lw_core.scene.scene import Scene
+from lw_core.scene.track import turned
 
 
 def speeds_of(poses: np.ndarray) -> np.ndarray:
@@ -38,6 +39,11 @@ class Course:
         self.speeds, self.planned_speeds = speeds_of(self.ego), speeds_of(self.plan)
         self.travel, self.planned_travel = travel_of(self.ego), travel_of(self.plan)
         self.cast = scene.scenario.cast if scene.scenario else ()
+
+    def place_after(self, seconds: float) -> np.ndarray:
+        """(1, 2): where the ego's front would be if it went straight on after the last step."""
+        ahead = self.size[0] / 2 + seconds * self.speeds[-1]
+        return self.ego[-1:, :2] + turned([ahead, 0.0], self.ego[-1, 3])
 
     @cached_property
     def route(self) -> Lane:
@@ -142,21 +148,30 @@ class Party:
         poses, sizes = np.array([self.course.ego, self.poses]), np.array([self.course.size, self.size])
         return self.trigger and fired_at(self.trigger, self.course.route, poses, sizes)
 
-    @cached_property
+    @property
+    def last_ttc(self) -> float:
+        """At the last step, if it is ahead and on a collision course both as it moves and along the route; or NaN."""
+        course, poses = self.course, self.actor.track.during(self.course.steps - 2, self.course.steps)
+        ttc = encounter(course.ego[-2:], course.size, poses, self.size)[0][-1, TTC]
+        if math.isnan(ttc) or (framed := course.route.framed(poses))[-1, 0] <= course.framed[-1, 0]:
+            return math.nan
+        return float(np.maximum(ttc, encounter(course.framed[-2:], course.size, framed, self.size)[0][-1, TTC]))
+
+    @property
     def plan(self) -> np.ndarray:
         return script_of(self.course.scene, self.actor.id).plan.during(0, len(self.course.plan))
 
     @property
     def planned_hit(self) -> float:
         """The step at which the two plans collide, or NaN."""
-        return self._planned[1]
+        return self._planned[0]
 
     @property
     def planned_conflict(self) -> int:
         """The step at which the two plans collide, or else come nearest."""
-        step = self._planned[4]
-        return 0 if math.isnan(step) else int(step)
+        return int(np.nan_to_num(self._planned[1]))
 
     @cached_property
-    def _planned(self) -> tuple[np.ndarray, float, float, float, float]:
-        return encounter(self.course.plan, self.course.size, self.plan, self.size)
+    def _planned(self) -> tuple[float, float]:
+        _, hit, _, _, nearest = encounter(self.course.plan, self.course.size, self.plan, self.size)
+        return hit, nearest

@@ -1,12 +1,15 @@
 """Whether a scene's conflict is decided by its last frame. A run asks this too, to know when it may end."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from lw_core.scenarios.blame import MOVING
-from lw_core.scenarios.contact import DISTANCE, TTC
+from lw_core.scenarios.contact import DISTANCE
 from lw_core.scenarios.parameters import HORIZON
 from lw_core.scenarios.verdicts.course import Course, Party, speeds_of
 from lw_core.scene.lattice import RATE
+from lw_core.scene.surface import off_road
 
 CREEPING, FAR_OFF = 0.02, 60.0
 """A gap counts as closing if it shrinks by more than this many m/s, or would be gone in this many seconds."""
@@ -16,6 +19,8 @@ IMMINENT = 3.0
 """In a template's scene, other traffic leaves the end open only below this TTC."""
 BESIDE = 12.0
 """Whoever is further than this from the ego's way is on another road."""
+_ASKEW = 0.05
+"""In radians. An ego that is less askew than this follows its route, even where that bends."""
 _NOISE = 0.2
 """In m/s² for braking, and in m/s for moving across the road."""
 
@@ -25,10 +30,26 @@ def undecided(course: Course, *, bystanders: bool = True) -> str | None:
     for party in course.subjects:
         if words := _pending(course, party) or _threat(course, party):
             return words
+    if course.speeds[-1] <= CREEPING:
+        return None
     limit = IMMINENT if course.cast else HORIZON
-    for party in course.bystanders if bystanders and course.speeds[-1] > CREEPING else ():
-        if party.series[-1, TTC] < limit and party.series_on_route[-1, TTC] < limit and party.ahead[-1]:
-            return f"the ego is still closing on {party.name}, {party.series[-1, TTC]:.1f} s from a collision"
+    for party in course.bystanders if bystanders else ():
+        if party.actor.track.stop >= course.steps and (ttc := party.last_ttc) < limit:
+            return f"the ego is still closing on {party.name}, {ttc:.1f} s from a collision"
+    return "the ego is heading off the road" if heads_off_the_road(course) else None
+
+
+def heads_off_the_road(course: Course) -> bool:
+    return bool(abs(course.framed[-1, 3]) > _ASKEW and off_road(course.scene.background, course.place_after(1.0))[0])
+
+
+def vanished(course: Course) -> str | None:
+    """Whose track ends before its conflict is decided."""
+    for party in course.subjects:
+        if (stop := party.actor.track.stop) < course.steps:
+            until_then = Course(replace(course.scene, steps=max(stop, 3)))
+            if words := _threat(until_then, Party(until_then, party.actor)):
+                return f"{party.name} leaves the scene at {(stop - 1) / RATE:g} s while {words}"
     return None
 
 

@@ -11,6 +11,7 @@ from lw_core.scenarios.verdicts.course import Course, Party
 from lw_core.scene.actor import EGO
 from lw_core.scene.lattice import RATE
 from lw_core.scene.orders import is_users, missed_orders
+from lw_core.scene.surface import off_road, on_road
 
 APPROACH = 4.0
 """Seconds. A test with no trigger begins this long before its planned conflict, as NCAP's do, and a TTC below it is
@@ -44,8 +45,14 @@ def target_struck(course: Course, flags: tuple[Flag, ...]) -> str | None:
 
 
 def left_route(course: Course) -> str | None:
-    astray = np.abs(course.framed[:, 1]) > OFF_ROUTE
-    return f"the ego leaves its route at {astray.argmax() / RATE:g} s" if astray.any() else None
+    offsets, background, places = np.abs(course.framed[:, 1]), course.scene.background, course.ego[:, :2]
+    if (astray := offsets > OFF_ROUTE).any():
+        return f"the ego leaves its route at {astray.argmax() / RATE:g} s"
+    unknown = (offsets > course.size[1]) & ~on_road(background, places) & ~off_road(background, places)
+    # Recorded ground has gaps of a voxel or two.
+    if (lasting := unknown[:-2] & unknown[1:-1] & unknown[2:]).any():
+        return f"the ego turns onto ground that the scene does not have at {lasting.argmax() / RATE:g} s"
+    return None
 
 
 def unfired(course: Course) -> str | None:
