@@ -1,5 +1,6 @@
 """Motion for a whole scene, and other futures for one actor."""
 
+import itertools
 import warnings
 from collections.abc import Collection
 from dataclasses import replace
@@ -11,11 +12,19 @@ from lw_core.generation.manners import STRATA
 from lw_core.generation.outpainting import next_window, outpainted
 from lw_core.generation.rollout import Rollout
 from lw_core.models.weights import Models
-from lw_core.progress import Progress, silent
+from lw_core.progress import Progress, silent, within
 from lw_core.scene.lattice import RATE
 from lw_core.scene.orders import missed_orders
 from lw_core.scene.scene import MAX_SECONDS, Scene
 from lw_core.scene.track import Track
+
+LONGEST_REPEATED = 15.0
+"""A run of up to this many seconds that made new ground is made again on it.
+
+Actors react to ground that is there from the start, so the same seed would otherwise give something else next time.
+"""
+PASSES = (0.0, 0.75, 0.95, 1.0)
+"""How often a run is made at most, as each time's share of the progress."""
 
 
 def animate(
@@ -36,16 +45,22 @@ def animate(
     """
     _check(scene, seconds, keep)
     models = models or load_models()
-    rollout = Rollout(adopted(scene, models), keep, seed, models, repair)
-    last = keep + max(round(seconds * RATE), 1)
-    while rollout.step < last:
-        progress((rollout.step - keep) / (last - keep), "Motion")
-        ego = rollout.ego
-        while outpaint and ego[3] > 0.1 and (first := next_window(rollout.scene, ego, 2 + 0.6 * ego[3])):
-            progress((rollout.step - keep) / (last - keep), "New ground")
-            rollout.extend(*outpainted(rollout.scene, first, rollout.boxes(), rollout.step + 1, seed, models))
-        rollout.advance(last - rollout.step, retire=outpaint)
-    return rollout.finished()
+    scene, last = adopted(scene, models), keep + max(round(seconds * RATE), 1)
+    shares = PASSES if outpaint and seconds <= LONGEST_REPEATED else (0.0, 1.0)
+    for start, end in itertools.pairwise(shares):
+        rollout, report = Rollout(scene, keep, seed, models, repair), within(progress, start, end)
+        while rollout.step < last:
+            report((rollout.step - keep) / (last - keep), "Motion")
+            ego = rollout.ego
+            while outpaint and ego[3] > 0.1 and (first := next_window(rollout.scene, ego, 2 + 0.6 * ego[3])):
+                report((rollout.step - keep) / (last - keep), "New ground")
+                rollout.extend(*outpainted(rollout.scene, first, rollout.boxes(), rollout.step + 1, seed, models))
+            rollout.advance(last - rollout.step, retire=outpaint)
+        result = rollout.finished()
+        if result.background is scene.background:
+            break
+        scene = replace(result, stale_from=scene.stale_from)
+    return result
 
 
 def futures(

@@ -33,7 +33,7 @@ CLEARANCE = 0.25
 """Whoever comes nearer than this to a template's actors is in their way."""
 RUNS = 3
 """A driver's run is repeated at most this often, each time without those who got into the conflict."""
-ORDERS_WAIT = "the template drives the ego, so its goal and waypoints wait until the template is removed"
+ORDERS_WAIT = "the template drives the ego, so its own speed, goal and waypoints wait until the template is removed"
 
 
 def apply_template(
@@ -145,7 +145,8 @@ def staged(
     ids = tuple(actor.id if actor and actor.label == part.label else next(unused) for part, actor in parts)
     scripts = scene.scenario.scripts if scene.scenario else {}
     own = replace(scene.ego, recording=recording_of(scene, scene.ego))
-    notes = (*layout.notes, ORDERS_WAIT) if own.intent.goal or own.intent.waypoints else layout.notes
+    ordered = is_users(scene, own) and replace(own.intent, pinned=False) != Intent()
+    notes = (*layout.notes, ORDERS_WAIT) if ordered else layout.notes
     scenario = Scenario(
         template,
         dict(settings),

@@ -76,7 +76,7 @@ class Lanes(QAbstractScrollArea):
     def mousePressEvent(self, event: QMouseEvent) -> None:
         for miss, centre in self.marks():
             if (event.position() - centre).manhattanLength() <= MARK + 2:
-                self._scrubbing = False
+                self._scrubbing = True
                 self._document.miss_chosen.emit(miss)
                 return
         row = int(event.position().y() // self.row_height) - 1

@@ -178,6 +178,13 @@ def test_a_recording_animated_twice_with_one_seed_gives_one_result(keep, tmp_pat
     assert same_tracks(once, run(lw_core.load(tmp_path / "a.lws"), 3, keep=keep, seed=2))
 
 
+def test_a_run_that_makes_new_ground_gives_one_result_too(lane):
+    drives = (moving(0, CAR, 0, 0, 0, 8, 11), moving(1, CAR, 20, 0, 0, 9, 11))
+    once = lw_core.animate(unpinned(played(lane, *drives)), 3, keep=10, seed=1)
+    assert len(once.background.latents) > len(lane.background.latents)
+    assert same_tracks(once, lw_core.animate(once, 3, keep=10, seed=1))
+
+
 def test_added_traffic_moves_or_the_export_says_that_it_stands(lw, lane):
     scene = played(lane, moving(0, CAR, -30, 0, 0, 5, 31))
     lw_core.save(scene, "log.lws")
