@@ -42,7 +42,7 @@ def place(scene: Scene, actor_id: int, x: float, y: float, yaw: float, step: int
     tail[:, 3] = wrap(tail[:, 3] - old.yaw + yaw)
     if (x, y) != (old.x, old.y):
         tail[:, 2] += standing_height(scene, x, y, actor.size[2]) - old.z
-    placement = Placement(actor.track.start + row, x, y, float(wrap(yaw)))
+    placement = Placement(int(actor.track.start + row), float(x), float(y), float(wrap(yaw)))
     placed = replace(actor, track=Track(poses, actor.track.start), stale=True, directed=True, placed=placement)
     if actor.bay and math.dist(actor.bay, (x, y)) > LEAVES_ITS_BAY:
         placed = replace(placed, intent=replace(actor.intent, parked=False), bay=None)
@@ -67,7 +67,7 @@ def insert(
     pose = Pose(x, y, standing_height(scene, x, y, box[2]), float(wrap(yaw)))
     track = Track.standing(pose, scene.steps - step, step)
     actor = Actor(scene.next_id, label, box, track, size_pinned=size is not None, stale=True)
-    actor = replace(actor, directed=True, placed=Placement(step, x, y, pose.yaw))
+    actor = replace(actor, directed=True, placed=Placement(int(step), float(x), float(y), pose.yaw))
     return outdated(scene.with_actors(actor), step)
 
 

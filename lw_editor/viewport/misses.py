@@ -84,7 +84,11 @@ class MissMarkers(QWidget):
     def _points(self, miss: Miss) -> np.ndarray:
         """(2, 3), on the ground."""
         scene = self._document.scene if self._document.preview else self._document.shown
-        pose = scene.actors[miss.actor].track.at(miss.step) if miss.actor in scene.actors else None
+        pose = (
+            scene.actors[miss.actor].track.at(miss.step)
+            if miss.actor is not None and miss.actor in scene.actors
+            else None
+        )
         places = (miss.place, pose[:2] if pose else miss.place)
         return np.array([(x, y, standing_height(scene, x, y, 0.0)) for x, y in places])
 

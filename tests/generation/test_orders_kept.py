@@ -203,13 +203,16 @@ def test_added_traffic_moves_or_the_export_says_that_it_stands(lw, lane):
 
 @pytest.mark.parametrize("animated", [True, False])
 def test_a_car_just_behind_a_truck_has_futures_that_drive_away(animated):
-    scene = lw_core.insert(lw_core.insert(log(), "truck", 60, 0), "car", 52, 0)
-    scene = lw_core.set_intent(scene, 1, Intent(speed=2))
+    """So near the kerb, G_M would take the car for parked."""
+    scene = lw_core.insert(lw_core.insert(log(), "truck", 60, -0.5), "car", 53, -0.5)
+    scene = lw_core.set_intent(scene, 1, Intent(speed=1))
     ends = [track.poses[-1, 0] for track in lw_core.futures(run(scene) if animated else scene, 2)]
-    assert len(set(ends)) == 4 and min(ends) > 54
+    assert len(set(ends)) == 4 and min(ends) > 55
 
 
-def test_futures_are_for_a_car_that_would_be_taken_for_parked():
-    scene = run(lw_core.insert(lw_core.insert(log(), "truck", 60, 0), "car", 53, 0))
-    scene = played(scene, moving(1, Label.TRUCK, 60, 0, 0, 3, 41))
-    assert all(track.poses[-1, 0] > 55 for track in lw_core.futures(scene, 2))
+@pytest.mark.parametrize("speed", [20, 50])
+def test_a_case_that_the_users_lead_car_spoils_is_not_a_pass(speed):
+    scene = lw_core.set_intent(played(log(), moving(1, CAR, 25, 0, 0, 9, 41)), 1, Intent(pinned=True))
+    with pytest.warns(MissedOrderWarning, match="car 1 overlaps car 2"):
+        case = lw_core.apply_template(scene, "stopped-car", {"ego_speed": speed}, ego="careful", outpaint=False)
+    assert case.actors[1].track.stop >= case.steps and lw_core.judge(case).result != "pass"

@@ -26,7 +26,12 @@ TYPE_OF_KIND: dict[Kind, str] = {"light": "1000001", "stop": "206", "yield": "20
 STOP_LINE = "294"
 _KINDS: dict[str, Kind] = {
     **{code: kind for kind, code in TYPE_OF_KIND.items()},
-    "R1-1": "stop", "stop": "stop", "4way": "stop", "R1-2": "yield", "yield": "yield", "trafficLight": "light",
+    "R1-1": "stop",
+    "stop": "stop",
+    "4way": "stop",
+    "R1-2": "yield",
+    "yield": "yield",
+    "trafficLight": "light",
 }
 _VEHICLE_LIGHT = re.compile(r"1\.?000\.?0(0[189]|1[0-2]|2[0-3])")
 """The catalogue's others are for people, bicycles and trams."""
