@@ -13,6 +13,7 @@ from lw_editor.hand import wait_until
 from tests.editor.dialogs import answer, choose_file, click, shown, type_into
 from tests.samples import moving
 from tests.scenarios.roads import played, road
+from tests.scenarios.test_sweep_reuse import RELEASED
 
 
 def measured(hand):
@@ -39,6 +40,9 @@ def test_a_template_is_staged_edited_driven_and_undone(designer):
     click(panel.apply_button)
     assert measured(designer).avoided and strip.careful.text() == "Avoidable"
     assert strip.collision.text() == "Collision at 20 km/h" and achieved_gap(panel) == 30
+    assert strip.verdict.text() == "Fail" and "strikes the rear of the target" in strip.reason.text()
+    click(strip.verdict)
+    assert document.time == pytest.approx(69, abs=1)
 
     type_into(panel.fields["gap"], "25")
     measured(designer)
@@ -48,6 +52,7 @@ def test_a_template_is_staged_edited_driven_and_undone(designer):
     panel.driver.setCurrentText("careful")
     click(panel.drive_button)
     assert measured(designer).found.collision is None and strip.collision.text() == "No collision"
+    assert strip.verdict.text() == "Pass"
 
     document.history.undo()
     document.history.undo()
@@ -108,6 +113,16 @@ def test_drivers_are_compared_in_a_table(designer, monkeypatch):
     designer.window.commands["compare"].trigger()
     rows = shown(designer, ScoresDialog).rows
     assert [rows.index(0, column).data() for column in range(3)] == ["success_rate", "0.000", "1.000"]
+
+
+@pytest.mark.skipif(not RELEASED.exists(), reason="needs the released samples in ../shared/data")
+def test_the_last_releases_sweep_opens_as_it_was_stored(designer):
+    designer.window.scenarios.browse_sweep(run=False)
+    choose_file(designer, RELEASED / "sweep-results" / "results.csv")
+    dialog = shown(designer, SweepDialog)
+    assert [dialog.rows.index(row, 4).data() for row in range(2)] == ["fail", "pass"]
+    dialog.table.activated.emit(dialog.rows.index(0, 0))
+    assert measured(designer).verdict.time == pytest.approx(3.147, abs=0.001)
 
 
 def test_a_sweep_runs_and_a_row_opens(designer, tmp_path):
