@@ -93,7 +93,7 @@ def plan_ahead(scene: Scene, plan: np.ndarray, steps: int) -> np.ndarray:
     if move * RATE < MOVING:
         return np.concatenate([plan, np.tile(plan[-1], (len(travel) - 1, 1))])
     # A template's actors were laid along the lane from the ego's home, which a turn leaves.
-    for origin in filter(None, (scene.scenario and scene.scenario.home, last)):
+    for origin in filter(None, (scene.scenario.home if scene.scenario else None, last)):
         try:
             lane = road_from(scene, origin).lane
         except LatentWorldError:

@@ -124,7 +124,8 @@ def test_a_scene_that_is_not_the_test_any_more_is_inconclusive():
     assert outcome(drive(lw_core.remove(scene, 1))) == "inconclusive no_target"
     assert outcome(road()) == "inconclusive no_motion"
     through_the_target = moving(2, CAR, 60, 0, 0, 15, 81)
-    assert outcome(drive(played(scene, scene.ego, through_the_target))) == "inconclusive missed_order"
+    for driver in ("careful", "replay"):
+        assert outcome(drive(played(scene, scene.ego, through_the_target), driver)) == "inconclusive missed_order"
 
 
 def test_a_target_that_leaves_and_an_ego_that_is_about_to_leave_the_road_decide_nothing():
@@ -222,7 +223,7 @@ def test_where_the_closed_form_hits_the_verdict_is_never_pass(request):
         counts[hits, result] += 1
     total = counts.total()
     assert counts[True, "fail"] > total / 4 and counts[False, "pass"] > total / 5 and counts[True, "inconclusive"]
-    assert counts[False, "fail"] <= total / 100, "the equations leave out a turning car's corners, and no more"
+    assert not counts[False, "fail"]
 
 
 def stopping_distance(speed):

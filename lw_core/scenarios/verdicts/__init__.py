@@ -15,6 +15,7 @@ from lw_core.scenarios.verdicts.course import Course
 from lw_core.scenarios.verdicts.ending import heads_off_the_road, undecided, vanished
 from lw_core.scenarios.verdicts.validity import forestalled, left_route, missed_order, target_struck, unfired, unmet
 from lw_core.scene.lattice import RATE
+from lw_core.scene.orders import missed_orders
 from lw_core.scene.placement import in_obstacle
 from lw_core.scene.scene import Scene
 from lw_core.scene.surface import built_on, off_road, on_road
@@ -59,7 +60,11 @@ def judge(scene: Scene, limits: Limits | None = None, found: Criticality | None 
     if hit and not hit.at_fault:
         return _after_being_struck(scene, limits, hit)
     course = Course(replace(scene, steps=min(max(math.ceil(hit.time * RATE) + 1, 3), scene.steps)) if hit else scene)
-    if failures := [*filter(None, [road_failure(course)]), *_broken_limits(scene, limits, found)]:
+    failures = [*filter(None, [road_failure(course)])]
+    # A car that has driven through the target, and so hidden it, leaves nothing to measure the driver by.
+    if not any(miss.kind == "template" for miss in missed_orders(course.scene)):
+        failures += _broken_limits(scene, limits, found)
+    if failures:
         reasons, causes = [each.reason for each in failures], [each.causes[0] for each in failures]
         return Verdict("fail", "; ".join(reasons), tuple(causes), failures[0].time)
     for cause, words in _doubts(course, found):

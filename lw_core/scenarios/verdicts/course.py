@@ -146,7 +146,7 @@ class Party:
     def fired(self) -> float | None:
         """The fractional step at which its trigger fired."""
         poses, sizes = np.array([self.course.ego, self.poses]), np.array([self.course.size, self.size])
-        return self.trigger and fired_at(self.trigger, self.course.route, poses, sizes)
+        return fired_at(self.trigger, self.course.route, poses, sizes) if self.trigger else None
 
     @property
     def last_ttc(self) -> float:
