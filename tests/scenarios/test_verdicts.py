@@ -310,11 +310,18 @@ def test_an_actor_that_stays_hidden_has_no_time_at_first_sight():
     assert criticality(replace(scene, background=background_of(labels))).ttc_at_first_sight.value == 0
 
 
-def test_a_critical_result_is_over_within_the_scene_and_outlives_new_motion():
-    ego, ahead = moving(0, CAR, 0, 0, 0, 12, 41), moving(1, CAR, 22, 3.5, 0, 9, 41)
-    scene = replace(road().with_actors(ego, ahead), steps=41)
-    for miss in make_critical(scene, 1, 1.5, 2):
+def unpinned_pair(ahead, speed):
+    return replace(
+        road().with_actors(moving(0, CAR, 0, 0, 0, 12, 41), moving(1, CAR, ahead, 3.5, 0, speed, 41)), steps=41
+    )
+
+
+def test_a_near_miss_close_to_the_end_is_over_within_the_scene():
+    for miss in make_critical(unpinned_pair(40, 6), 1, 1.5, 2):
         assert miss.on_target and np.isnan(criticality(miss.scene).series[-1, 1])
-    [crash] = make_critical(scene, 1, 0.0, 1)
+
+
+def test_a_critical_result_outlives_new_motion():
+    [crash] = make_critical(unpinned_pair(22, 9), 1, 0.0, 1)
     again = lw_core.animate(crash.scene, 4, seed=3, outpaint=False)
     assert criticality(again).collision == criticality(crash.scene).collision is not None
