@@ -27,7 +27,7 @@ class Export:
     """With its dot; empty where the export is a folder."""
     module: str
     moving: bool = True
-    """False where only the moment at `start` is written."""
+    """False where only the moment at `start` is written, or nothing that moves."""
     choices: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """Further keyword arguments of `export`, each with its values. The first is the default."""
 
@@ -37,6 +37,8 @@ EXPORTS = {
     "occ3d": Export("Occ3D occupancy sequence", "", "occ3d_writer"),
     "tracks": Export("Tracks (CSV)", ".csv", "tracks"),
     "xosc": Export("OpenSCENARIO", ".xosc", "xosc", choices={"version": ("1.2", "1.3"), "ego": ("replay", "free")}),
+    "xodr": Export("Road network (OpenDRIVE)", ".xodr", "opendrive.writing", moving=False),
+    "lanes": Export("Lanes and lights (JSON)", ".json", "lanes", moving=False),
     "lidar": Export("Labelled LiDAR scans (SemanticKITTI)", "", "lidar", choices={"beams": ("64", "32", "128")}),
     "camera": Export("Semantic, instance and depth images", "", "camera", choices={"cameras": ("front", "surround")}),
     "ply": Export("Gaussian splats", ".ply", "ply", moving=False, choices=_PALETTE),

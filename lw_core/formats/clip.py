@@ -11,9 +11,11 @@ import numpy as np
 
 from lw_core.errors import LatentWorldError
 from lw_core.progress import Progress
+from lw_core.roads.moving import to_source
 from lw_core.scene.actor import Actor
 from lw_core.scene.classes import Label
 from lw_core.scene.lattice import RATE
+from lw_core.scene.roads.network import RoadNetwork
 from lw_core.scene.scene import Scene
 from lw_core.scene.shapes import Gaussians
 from lw_core.scene.track import turned, wrap
@@ -82,6 +84,13 @@ class Clip:
         states[:, 3] = wrap(states[:, 3])
         states[(row < 0) | (row > len(track.poses) - 1) | np.isnan(states[:, 0])] = np.nan
         return states
+
+    def network(self) -> RoadNetwork:
+        """The scene's roads in the source's frame. A scene that was put together without any has them inferred."""
+        from lw_core.voxels.inferring.scenes import with_inferred_roads  # slow to import, as scipy is
+
+        scene = self.scene if self.scene.roads.lanes else with_inferred_roads(self.scene)
+        return to_source(scene.roads, scene.source.origin)
 
     def numbering(self) -> dict[str, Any]:
         """What a format with 16-bit instances says about them."""

@@ -15,7 +15,7 @@ from scipy.spatial.transform import Rotation
 
 from lw_core.formats.clip import SOURCE_FRAME, Clip
 from lw_core.formats.files import staged_file
-from lw_core.formats.route_road import write_route_road
+from lw_core.formats.opendrive.writing import opendrive
 from lw_core.scene.actor import EGO, Actor
 from lw_core.scene.classes import VEHICLES, Label
 from lw_core.scene.lattice import RATE
@@ -85,12 +85,10 @@ def write(clip: Clip, out: Path, version: str, ego: str) -> None:
         story.add_act(act)
         storyboard.add_story(story)
     with staged_file(out) as staged:
-        if scene.roads.opendrive:
-            road = f"./{staged.stem}.roads.xodr"
-            (staged.parent / road).write_bytes(scene.roads.opendrive)
-        else:
-            road = f"./{staged.stem}.route.xodr"
-            write_route_road(clip, staged.parent / road)
+        network = clip.network()
+        road = f"./{staged.stem}.roads.xodr" if network.lanes else None
+        if road:
+            (staged.parent / road).write_bytes(opendrive(network, scene.side, scene.name))
         description = json.dumps(clip.description(SOURCE_FRAME))
         parts = xosc.ParameterDeclarations(), entities, storyboard, xosc.RoadNetwork(road), xosc.Catalog()
         root = xosc.Scenario(description, "LatentWorld Editor", *parts, int(version[-1])).get_element()

@@ -101,13 +101,17 @@ def lane_direction(scene: Scene, x: float, y: float) -> float | None:
     return place and float(wrap(place.lane.line.heading(place.s)))
 
 
+def marking_index(network: RoadNetwork) -> Pieces:
+    if network not in _painted:
+        _painted[network] = Pieces.of([marking.points for marking in network.markings])
+    return _painted[network]
+
+
 def marking_beside(
     network: RoadNetwork, lane: Lane, s: ArrayLike, side: Literal["left", "right"]
 ) -> list[Marking | None]:
     """The line that is painted on one edge of a lane, at each s (N,)."""
-    if network not in _painted:
-        _painted[network] = Pieces.of([marking.points for marking in network.markings])
-    painted, s = _painted[network], np.atleast_1d(s)
+    painted, s = marking_index(network), np.atleast_1d(s)
     edge = lane.line.position(s, lane.width_at(s) / (2 if side == "left" else -2))
     rows = painted.nearest(np.column_stack([edge, np.full(len(s), np.nan)]), 0.8, np.ones(len(network.markings), bool))[
         0

@@ -1,7 +1,5 @@
 import importlib.util
 import json
-import subprocess
-import sys
 from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
@@ -11,10 +9,11 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from lw_core import formats
+from lw_core.formats.opendrive import read_map
+from lw_core.roads.queries import lane_at
 from lw_core.scene import edits
-from lw_core.scene.classes import Label
-from lw_core.scene.track import Pose
-from tests.samples import far_away, moving, street
+from tests.formats.opendrive_checks import checker_issues
+from tests.samples import far_away, street
 
 xosc = pytest.importorskip("scenariogeneration.xosc")
 xmlschema = pytest.importorskip("xmlschema")
@@ -43,15 +42,7 @@ def test_it_passes_the_asam_checker(version, tmp_path):
     if not importlib.util.find_spec("qc_openscenario"):
         pytest.skip("ASAM's checker, asam-qc-openscenarioxml, is not installed")
     formats.export(scenario(), "xosc", tmp_path / "a.xosc", version=version)
-    (tmp_path / "config.xml").write_text(
-        '<Config><Param name="InputFile" value="./a.xosc"/><CheckerBundle application="xoscBundle">'
-        '<Param name="resultFile" value="result.xqar"/></CheckerBundle></Config>'
-    )
-    subprocess.run([sys.executable, "-m", "qc_openscenario.main", "-c", "config.xml"], cwd=tmp_path, check=True)
-    result = ElementTree.parse(tmp_path / "result.xqar")
-    statuses = [checker.get("status") for checker in result.iter("Checker")]
-    assert [issue.get("description") for issue in result.iter("Issue")] == []
-    assert statuses.count("completed") >= 10 and "error" not in statuses
+    assert checker_issues("qc_openscenario", "xoscBundle", tmp_path / "a.xosc") == []
 
 
 def test_box_corners_come_back_also_reversing_and_standing(tmp_path):
@@ -84,18 +75,14 @@ def test_a_free_ego_gets_a_speed_and_no_path(tmp_path):
     assert root.find(".//ManeuverGroup[@name='Ego_group']") is None
 
 
-def test_the_written_road_has_the_streets_lanes(tmp_path):
-    formats.export(street(), "xosc", tmp_path / "a.xosc")
-    path = tmp_path / ElementTree.parse(tmp_path / "a.xosc").find(".//LogicFile").get("filepath")
-    xmlschema.XMLSchema11(SCHEMAS / "opendrive_17_core.xsd").validate(path)
-    assert [lane.get("id") for lane in ElementTree.parse(path).iter("lane")] == ["1", "0", "-1"]
-
-
-@pytest.mark.parametrize("side", ["right", "left"])
-def test_sumo_finds_the_egos_lane_on_the_written_road(side, tmp_path):
-    pytest.importorskip("sumo")
-    scene = replace(far_away(street(81)), side=side).with_actors(moving(0, Label.CAR, 0, 0, 0, 8, 81, turn=0.15))
+def test_it_names_the_scenes_whole_network_which_lies_under_its_vehicles(tmp_path):
+    scene = far_away(street())
     formats.export(scene, "xosc", tmp_path / "a.xosc")
-    ego = Pose.of(scene.source.origin.matrix() @ scene.ego.track.at(55).matrix())
-    lane = formats.load(tmp_path / "a.route.xodr", at=ego[:2]).source.origin
-    assert np.hypot(lane.x - ego.x, lane.y - ego.y) < 0.6 and np.cos(lane.yaw - ego.yaw) > 0.995
+    formats.export(scene, "xodr", tmp_path / "alone.xodr")
+    root = ElementTree.parse(tmp_path / "a.xosc")
+    path = tmp_path / root.find(".//LogicFile").get("filepath")
+    assert path.read_bytes() == (tmp_path / "alone.xodr").read_bytes()
+    for name in ("Ego", "car_1"):
+        x, y, yaw = (float(root.find(f".//Private[@entityRef='{name}']//WorldPosition").get(key)) for key in "xyh")
+        lane, s, t = lane_at(read_map(path).network, (x, y))
+        assert abs(t) < 0.5 and np.cos(lane.line.heading(s) - yaw) > 0.99

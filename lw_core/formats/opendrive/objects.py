@@ -1,5 +1,6 @@
 """Crossings, parking bays, islands, buildings and painted stop lines, from a road's <objects>."""
 
+import itertools
 from collections.abc import Iterator
 from typing import NamedTuple, get_type_hints
 from xml.etree.ElementTree import Element
@@ -9,14 +10,15 @@ import numpy as np
 from lw_core.formats.opendrive.attributes import number
 from lw_core.formats.opendrive.user_data import stored
 from lw_core.roads.reference_line import lane_edges, reference, road_position, section_at
-from lw_core.scene.roads.network import Area
-from lw_core.scene.roads.reference import Road
+from lw_core.scene.roads.network import Area, Marking
+from lw_core.scene.roads.reference import MarkingKind, Road
 
 MAX_AREAS = 100_000
 KIND_OF_OBJECT = {"crosswalk": "crossing", "parkingSpace": "bay", "building": "building", "trafficIsland": "island"}
 CROSSING_SIGNAL = "1000003"
 """Some maps paint a crossing by a signal of this type."""
 _AREA_KIND = get_type_hints(Area)["kind"]
+_PAINT = tuple[MarkingKind, str]
 _SQUARE = np.array([-1 - 1j, 1 - 1j, 1 + 1j, -1 + 1j]) / 2
 _CIRCLE = np.exp(2j * np.pi * np.arange(12) / 12)
 
@@ -55,6 +57,20 @@ def read_areas(element: Element, road: Road) -> Iterator[tuple[Element, Area]]:
         if rims := [float(t) for lane in section.lanes if lane.id and lane.type == "driving" for t in edges[lane.id]]:
             outline = road_position(road, [s, s, far, far], np.array([min(rims), max(rims), max(rims), min(rims)]))
             yield each, Area(each.get("id", ""), "crossing", outline)
+
+
+def is_line(element: Element) -> bool:
+    """Whether an object is a kerb or a marking that we wrote, since it lies along no lane's edge."""
+    return bool(stored(element, "kerb", bool) or stored(element, "marking", _PAINT))
+
+
+def read_lines(element: Element, road: Road) -> Iterator[Marking | np.ndarray]:
+    """Such markings, and the points of such kerbs."""
+    for each in filter(is_line, element.iterfind("objects/object")):
+        paint = stored(each, "marking", _PAINT)
+        for points in itertools.islice(_corners(each, road, _instances(each, None)), 1):
+            if len(points[0]) > 1:
+                yield Marking(points[0], *paint) if paint else points[0]
 
 
 def painted_stop_lines(element: Element, road: Road) -> Iterator[np.ndarray]:
@@ -113,7 +129,8 @@ def _corners(element: Element, road: Road, places: _Instances) -> Iterator[np.nd
 
     for outline in _outlines(element):
         if corners := outline.findall("cornerLocal"):
-            yield placed(np.array([complex(number(each, "u"), number(each, "v")) for each in corners]))
+            lifted = np.array([(0.0, 0.0, number(each, "z", 0.0)) for each in corners])
+            yield placed(np.array([complex(number(each, "u"), number(each, "v")) for each in corners])) + lifted
         elif corners := outline.findall("cornerRoad"):
             s, t = (
                 np.array([number(each, axis) for each in corners]) + moved - number(element, axis, 0.0)

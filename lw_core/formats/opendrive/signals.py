@@ -62,7 +62,7 @@ def read_signals(root: Element, network: RoadNetwork) -> tuple[dict[str, Signal]
     paint = _paint(roads, network) if stops else np.empty((0, 2, 3))
     near_paint = KDTree(paint[:, :, :2].mean(1))
     programs: dict[str, Program | None] = {name: stored(heads[name], "program", Program) for name in stops}
-    groups = {name: name if programs[name] else controllers.get(name, (0, ""))[1] for name in stops}
+    groups = {name: f"{controllers.get(name)} {programs[name]}" for name in stops}
     governors: dict[str, set[str]] = defaultdict(set)
     for name, own in stops.items():
         for stop in own:
@@ -70,16 +70,18 @@ def read_signals(root: Element, network: RoadNetwork) -> tuple[dict[str, Signal]
     signals: dict[object, Signal] = {}
     for name, own in stops.items():
         program, kind = programs[name], _kind(heads[name]) or "light"
-        if program is None:
+        # What we wrote stands at its stop line.
+        ours = stored(heads[name], "id", str)
+        if not ours:
             own = [earlier for stop in own for earlier in _before_junction(stop, network, governors)]
             own = [_at_paint(stop, paint, near_paint) for stop in own]
-        for part, approach in enumerate(_approaches(own) if program is None else [own]):
+        for part, approach in enumerate(_approaches(own) if not ours else [own]):
             lanes, line = tuple(dict.fromkeys(stop.lane.id for stop in approach)), _across(approach)
-            signal = Signal(f"{name}.{part}" if part else name, lanes, line, kind, heads=(name,))
+            signal = Signal(ours or (f"{name}.{part}" if part else name), lanes, line, kind, heads=(name,))
             if program:
                 signal = replace(signal, states=tuple(sorted(program.states)), cycle=program.cycle)
             # The heads on both sides of a road show one signal.
-            key = kind, frozenset(lanes), groups[name], round(approach[0].s / _PAINT_BEFORE_M)
+            key = ours or kind, frozenset(lanes), groups[name], round(approach[0].s / _PAINT_BEFORE_M)
             signals[key] = replace(signals[key], heads=(*signals[key].heads, name)) if key in signals else signal
     dark = [signal for signal in signals.values() if signal.kind == "light" and not programs[signal.heads[0]]]
     return {signal.id: signal for signal in (*signals.values(), *_programmed(dark, network, controllers))}, len(dark)

@@ -1,0 +1,182 @@
+"""The document: written anew, or the imported map's own with the edits made in it."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
+
+import numpy as np
+
+from lw_core.errors import LatentWorldError
+from lw_core.formats.opendrive.attributes import identifier, whole
+from lw_core.formats.opendrive.document import document, read_document
+from lw_core.formats.opendrive.objects import is_line, read_areas
+from lw_core.formats.opendrive.writing import furniture
+from lw_core.formats.opendrive.writing.elements import network_elements
+from lw_core.formats.opendrive.writing.layout import Layout, lay_out, unused_ids
+from lw_core.formats.opendrive.writing.merging import insert, merge, prune, same
+from lw_core.formats.opendrive.writing.painting import unpainted
+from lw_core.formats.opendrive.writing.strands import strays
+from lw_core.formats.reading import reading
+from lw_core.formats.xml_writing import element
+from lw_core.progress import Progress, silent
+from lw_core.roads.deriving import derive
+from lw_core.scene.roads.network import Area, RoadNetwork, Signal
+from lw_core.scene.roads.reference import Side
+
+VERSION = 7
+"""Of OpenDRIVE 1, for a network that came from no map."""
+_SOURCE = Path("the scene's map")
+
+
+def opendrive(network: RoadNetwork, side: Side, name: str, progress: Progress = silent) -> bytes:
+    if not network.lanes:
+        raise LatentWorldError("the scene has no roads to write")
+    progress(0.0, "the roads")
+    if network.opendrive:
+        return _edited(network, side, progress)
+    layout = lay_out(network, side)
+    progress(0.6, "the roads")
+    # As JSON, any name is text that XML can hold.
+    name = json.dumps(name)[1:-1]
+    header = element("header", revMajor=1, revMinor=VERSION, name=name, vendor="LatentWorld Editor")
+    root = element("OpenDRIVE", header, *network_elements(layout, network))
+    _furnish(root, layout, network.signals.values(), _shapes(network, layout, network.areas))
+    return _text(root)
+
+
+def _edited(network: RoadNetwork, side: Side, progress: Progress) -> bytes:
+    with reading(_SOURCE):
+        root = document(network.opendrive, _SOURCE)
+        source = read_document(root, _SOURCE).network
+        version = whole(next(root.iter("header"), Element("header")), "revMinor", VERSION)
+    progress(0.3, "the roads")
+    before, as_it_is = (Element("OpenDRIVE") for _ in range(2))
+    before.extend(network_elements(Layout.as_it_is(source), source))
+    as_it_is.extend(network_elements(Layout.as_it_is(network), network))
+    if same(before, as_it_is) and _same_content(source, network):
+        return network.opendrive
+    layout = lay_out(network, side, reversible=version >= 8)
+    progress(0.6, "the roads")
+    merge(root, before, element("OpenDRIVE", *network_elements(layout, network)))
+    signals, areas = (
+        _without_changed_signals(root, source, network, layout),
+        _without_changed_areas(root, source, network),
+    )
+    # Kerbs and free markings are all written again.
+    for holder in root.iterfind("road/objects"):
+        holder[:] = [each for each in holder if not is_line(each)]
+    prune(root)
+    _furnish(root, layout, signals, _shapes(network, layout, areas))
+    return _text(root)
+
+
+def _same_content(source: RoadNetwork, network: RoadNetwork) -> bool:
+    def facts(each: RoadNetwork) -> list[object]:
+        return [
+            [(x.id, x.kind, x.speed_limit, x.successors) for x in each.lanes.values()],
+            [(x.id, x.kind, x.lanes, x.states, x.cycle) for x in each.signals.values()],
+            [(x.kind, x.colour) for x in each.markings],
+            [x.kind for x in each.areas],
+            len(each.kerbs),
+        ]
+
+    def lines(each: RoadNetwork) -> list[np.ndarray]:
+        return [
+            *(np.column_stack([lane.centre, lane.width]) for lane in each.lanes.values()),
+            *(signal.stop_line for signal in each.signals.values()),
+            *(marking.points for marking in each.markings),
+            *(area.outline for area in each.areas),
+            *each.kerbs,
+        ]
+
+    return facts(source) == facts(network) and all(map(_coincide, lines(source), lines(network)))
+
+
+def _coincide(a: np.ndarray, b: np.ndarray) -> bool:
+    """Another machine's rounding can sample one line at other points."""
+    if a.shape == b.shape and np.abs(a - b).max() < 1e-3:
+        return True
+    return np.abs(a[[0, -1]] - b[[0, -1]]).max() < 1e-3 and len(a) != len(b) and not strays(a, b, 0.01)
+
+
+def _without_changed_signals(root: Element, source: RoadNetwork, network: RoadNetwork, layout: Layout) -> list[Signal]:
+    """Remove the heads of signals that moved or are gone, give the others their programs, and list what is missing."""
+    heads = {each.get("id", "").strip(): each for each in root.iterfind("road/signals/signal")}
+
+    def stays(old: Signal) -> bool:
+        new = network.signals.get(old.id)
+        return (
+            new is not None
+            and (new.kind, new.lanes) == (old.kind, old.lanes)
+            and _coincide(new.stop_line, old.stop_line)
+            and all(name in heads for name in old.heads)
+            and all(layout.homes[name].road in source.roads for name in _governed(network, new))
+        )
+
+    gone = {name for old in source.signals.values() if not stays(old) for name in old.heads}
+    for holder in root.iterfind("road/signals"):
+        holder[:] = [each for each in holder if each.get("id", "").strip() not in gone]
+    kept = {name: network.signals[name] for name, old in source.signals.items() if gone.isdisjoint(old.heads)}
+    for signal in kept.values():
+        for head in (heads[name] for name in signal.heads if signal.kind == "light"):
+            program = furniture.program_data(signal)
+            head[:] = [*(each for each in head if each.get("code") != program.get("code")), program]
+    return [signal for name, signal in network.signals.items() if name not in kept]
+
+
+def _governed(network: RoadNetwork, signal: Signal) -> Iterator[str]:
+    """A map can name a signal's lanes by those that follow them."""
+    for name in signal.lanes:
+        yield from (name, *network.lanes[name].successors)
+
+
+def _without_changed_areas(root: Element, source: RoadNetwork, network: RoadNetwork) -> list[Area]:
+    """Remove the objects that an area of has moved or is gone, and list the areas that are missing."""
+    unwritten: dict[tuple[str, str], list[Area]] = defaultdict(list)
+    for area in network.areas:
+        unwritten[area.kind, area.id].append(area)
+    for road in root.iterfind("road"):
+        given: dict[Element, list[Area | None]] = defaultdict(list)
+        for each, old in read_areas(road, source.roads[name]) if (name := identifier(road)) in source.roads else ():
+            given[each].append(
+                next((new for new in unwritten[old.kind, old.id] if _coincide(new.outline, old.outline)), None)
+            )
+        for area in {area for areas in given.values() if all(areas) for area in areas if area}:
+            unwritten[area.kind, area.id].remove(area)
+        for holder in (*road.findall("objects"), *road.findall("signals")):
+            holder[:] = [each for each in holder if all(given.get(each, ()))]
+    return [area for areas in unwritten.values() for area in areas]
+
+
+def _shapes(network: RoadNetwork, layout: Layout, areas: Iterable[Area]) -> list[furniture.Shape]:
+    free = unpainted(network.markings, derive(layout.roads, {})[1]) if network.markings else []
+    return [
+        *map(furniture.area_shape, areas),
+        *map(furniture.marking_shape, free),
+        *map(furniture.kerb_shape, network.kerbs),
+    ]
+
+
+def _furnish(root: Element, layout: Layout, signals: Iterable[Signal], shapes: list[furniture.Shape]) -> None:
+    roads, junctions = ({identifier(each): each for each in root.iterfind(tag)} for tag in ("road", "junction"))
+    ids = unused_ids(each.get("id", "") for tag in ("signal", "object", "controller") for each in root.iter(tag))
+    named = [(next(ids), signal) for signal in signals if signal.lanes]
+    placed = [
+        ("signals", *found) for name, signal in named for found in furniture.signal_elements(signal, name, layout)
+    ]
+    for tag, road, child in [*placed, *(("objects", *found) for found in furniture.objects(shapes, layout, ids))]:
+        if (holder := roads[road].find(tag)) is None:
+            insert(roads[road], holder := Element(tag))
+        insert(holder, child)
+    for junction, controller in furniture.controllers([each for each in named if each[1].kind == "light"], layout, ids):
+        insert(root, controller)
+        if junction in junctions:
+            insert(junctions[junction], element("controller", id=controller.get("id")))
+
+
+def _text(root: Element) -> bytes:
+    ElementTree.indent(root)
+    return ElementTree.tostring(root, "utf-8", xml_declaration=True) + b"\n"
