@@ -6,5 +6,8 @@ what it changes.
 """
 
 from lw_core.roads.building.assembly import with_plan
+from lw_core.roads.building.lane_groups import open_ends
+from lw_core.roads.building.numbering import drawn_road_of, junction_places
+from lw_core.roads.building.sketching import Bend, Sketch, course, sketch
 
-__all__ = ["with_plan"]
+__all__ = ["Bend", "Sketch", "course", "drawn_road_of", "junction_places", "open_ends", "sketch", "with_plan"]

@@ -1,106 +1,232 @@
 """The whole build: a plan's axes, nodes and stretches, put together with what the network had before."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import lru_cache
-from typing import NamedTuple
+from itertools import combinations
+
+import shapely
 
 from lw_core.errors import LatentWorldError
 from lw_core.roads.building.axes import CACHED, Axis, axis_of
 from lw_core.roads.building.control import check_setting
+from lw_core.roads.building.corrections import corrected, holds
+from lw_core.roads.building.courses import courses_of, through_course
 from lw_core.roads.building.joints import joint
 from lw_core.roads.building.junctions import junction
+from lw_core.roads.building.lane_groups import driving_lane_near
 from lw_core.roads.building.layouts import Arm
 from lw_core.roads.building.meetings import all_meetings
 from lw_core.roads.building.nodes import Node, nodes_of
-from lw_core.roads.building.numbering import Numbers, undrawn
+from lw_core.roads.building.numbering import Named, Numbers, remember_base, undrawn
+from lw_core.roads.building.paths import near
+from lw_core.roads.building.ramps import Ramp, nose, noses_of, ramp_of
+from lw_core.roads.building.roadside import Row, clear_bays, crossing_over, point_of, row_of
 from lw_core.roads.building.roundabouts import roundabout
-from lw_core.roads.building.stretches import Mouth, Part, mouth, stretch, tied
+from lw_core.roads.building.sections import seen
+from lw_core.roads.building.spans import Span, spans_of
+from lw_core.roads.building.splicing import Cut, spliced
+from lw_core.roads.building.stretches import Mouth, Part, Widening, joined_lanes, mouth, stretch, tied
 from lw_core.roads.deriving import derive
-from lw_core.scene.roads.network import DrawnPart, Marking, RoadNetwork
-from lw_core.scene.roads.plan import JunctionSetting, RoadPlan
-from lw_core.scene.roads.reference import Road, Side
+from lw_core.scene.roads.network import Area, DrawnPart, Marking, RoadNetwork
+from lw_core.scene.roads.plan import JunctionSetting, OpenEnd, RoadPlan
+from lw_core.scene.roads.reference import Contact, Road, Side
 
+CROSSING_REACH = 3.0
+"""A crossing belongs to a road whose edge is within this many metres of its place."""
 _UNSET = JunctionSetting((0.0, 0.0))
-
-
-class _Span(NamedTuple):
-    """A stretch of an axis, and the arms of the nodes at its ends."""
-
-    key: str
-    axis: Axis
-    low: float
-    high: float
-    start: Arm | None
-    end: Arm | None
 
 
 def with_plan(network: RoadNetwork, plan: RoadPlan, side: Side = "right") -> RoadNetwork:
     """The network with its drawn part built anew from `plan`. What was imported or inferred stays."""
-    if len({road.id for road in plan.roads}) < len(plan.roads):
+    return built(undrawn(network), plan, side, network.drawn)
+
+
+def built(base: RoadNetwork, plan: RoadPlan, side: Side, before: DrawnPart) -> RoadNetwork:
+    """A plan on a network that has no drawn part. Whatever `before` had too keeps its number."""
+    _check(plan)
+    numbers = Numbers(before, base)
+    drawn = {road.id: axis_of(road) for road in plan.roads}
+    ramps = list(ramps_of(plan, drawn, side))
+    own = [*drawn.values(), *(ramp.axis for ramp in ramps)]
+    courses = courses_of(base, own)
+    joined = {(stops[0].axis, stops[1].axis) for stops in courses.meetings}
+    meetings = all_meetings(courses.axes + own, joined | {(ramp.nose.axis, ramp.axis) for ramp in ramps})
+    nodes = nodes_of(meetings + courses.meetings, plan.junctions, side, [ramp.extent for ramp in ramps])
+    nodes += list(noses_of(ramps, nodes))
+    spans = list(spans_of(own + courses.axes, nodes))
+    for span in spans:
+        numbers.take(span.key)
+    rows = list(_rows(plan, drawn, spans, numbers, side))
+    widenings = _widenings(
+        [(ramp.nose.axis, ramp.lane) for ramp in ramps] + [(axis, row.widening) for axis, row in rows]
+    )
+    stretches = {
+        span: stretch(numbers.take(span.key), span.axis, side, (span.low, span.high), span.levels, widenings[span.axis])
+        for span in spans
+    }
+    mouths = {arm: mouth(road, contact) for span, road in stretches.items() for contact, arm in span.arms if arm}
+    parts = [_part(node, numbers, mouths) for node in nodes]
+    areas = (*_crossings(plan, base, spans, numbers, side), *clear_bays((row for _, row in rows), own))
+    fresh = _joined_up(list(stretches.values()), parts, areas)
+    network = replace(
+        base,
+        lanes={**base.lanes, **fresh.lanes},
+        junctions={**base.junctions, **fresh.junctions},
+        signals={**base.signals, **fresh.signals},
+        areas=(*base.areas, *fresh.areas),
+        roads={**base.roads, **fresh.roads},
+        plan=plan,
+    )
+    for cut in _cuts(stretches, numbers):
+        network = spliced(network, base, cut, side)
+    for row, correction in enumerate(plan.corrections):
+        if holds(network, correction):
+            network = corrected(network, correction, f"{numbers.take('corrections')}/link/{row}")
+    kept = set(network.markings)
+    record = DrawnPart(
+        numbers=numbers.taken,
+        next_number=numbers.next,
+        added=tuple(dict.fromkeys((*fresh.roads, *fresh.junctions, *fresh.signals, *map(str, numbers.taken.values())))),
+        places={
+            key: (each.centre.real, each.centre.imag)
+            for key, each, _ in nodes
+            if each.kind in ("junction", "roundabout")
+        },
+        ends=tuple(_ends(stretches, {axis: key for key, axis in drawn.items()})),
+        closed=tuple(end.point for end in courses.closed),
+        lanes=_changed(base.lanes, network.lanes),
+        junctions=_changed(base.junctions, network.junctions),
+        signals=_changed(base.signals, network.signals),
+        markings=tuple(marking for marking in base.markings if marking not in kept),
+        kerbs=() if network.kerbs is base.kerbs else base.kerbs,
+    )
+    return remember_base(replace(network, markings=(*network.markings, *fresh.markings), drawn=record), base)
+
+
+def _check(plan: RoadPlan) -> None:
+    ids = {road.id for road in plan.roads}
+    if len(ids) < len(plan.roads):
         raise LatentWorldError("two drawn roads have the same id")
+    for road in (*(each.road for each in plan.bays), *(each.road for each in plan.ramps)):
+        if road not in ids:
+            raise LatentWorldError(f"there is no drawn road {road}")
     for setting in plan.junctions:
+        point_of(setting.at)
         check_setting(setting)
-    base = undrawn(network)
-    numbers = Numbers(network.drawn, base)
-    axes = [axis_of(road) for road in plan.roads]
-    nodes = nodes_of(all_meetings(axes), plan.junctions, side)
-    stretches, mouths = [], {}
-    for span in _spans(axes, nodes):
-        levels = (span.start and span.start.level, span.end and span.end.level)
-        road = stretch(numbers.take(span.key), span.axis, side, (span.low, span.high), levels)
-        stretches.append(road)
-        mouths |= {span.start: mouth(road, "start"), span.end: mouth(road, "end")}
-    parts = [_built(node, numbers, tuple(mouths[arm] for arm in node.layout.arms)) for node in nodes]
+
+
+def ramps_of(plan: RoadPlan, axes: Mapping[int, Axis], side: Side) -> Iterator[Ramp]:
+    counts: Counter[int] = Counter()
+    for ramp in plan.ramps:
+        counts[ramp.road] += 1
+        yield ramp_of(f"ramp{counts[ramp.road]}of{ramp.road}", axes[ramp.road], ramp, side)
+
+
+def _rows(
+    plan: RoadPlan, axes: Mapping[int, Axis], spans: list[Span], numbers: Numbers, side: Side
+) -> Iterator[tuple[Axis, Row]]:
+    for index, bays in enumerate(plan.bays):
+        for span in (each for each in spans if each.axis is axes[bays.road]):
+            name = f"{numbers.take(span.key)}/bays/{index}"
+            if row := row_of(name, span.axis, bays, (span.low, span.high), side):
+                yield span.axis, row
+
+
+def _widenings(wanted: list[tuple[Axis, Widening]]) -> dict[Axis, tuple[Widening, ...]]:
+    found: dict[Axis, tuple[Widening, ...]] = defaultdict(tuple)
+    for axis, widening in wanted:
+        found[axis] += (widening,)
+    for axis, own in found.items():
+        for a, b in combinations(own, 2):
+            start, stop = max(a.widths[0][0], b.widths[0][0]), min(a.widths[-1][0], b.widths[-1][0])
+            if a.way == b.way and start < stop:
+                raise LatentWorldError(f"bays run into other bays or a ramp {near(axis.spot(start).point)}")
+    return found
+
+
+def _crossings(plan: RoadPlan, base: RoadNetwork, spans: list[Span], numbers: Numbers, side: Side) -> Iterator[Area]:
+    """One whose place is in a junction moves out to the nearest arm, and one that has no road is left out."""
+    axes = list(dict.fromkeys(span.axis for span in spans if not span.axis.imported)) if plan.crossings else []
+    boxes = shapely.STRtree([axis.bounds for axis in axes])
+    for index, drawn in enumerate(plan.crossings):
+        point, options = point_of(drawn.at), []
+        for axis in (axes[row] for row in sorted(boxes.query(shapely.Point(drawn.at), "dwithin", CROSSING_REACH))):
+            if axis.distance(point) <= axis.edge + CROSSING_REACH:
+                s, half = axis.nearest(point), drawn.width / 2
+                own = (span for span in spans if span.axis is axis)
+                options += [(axis, min(max(s, span.low + half), span.high - half)) for span in own]
+        if not options and (found := driving_lane_near(base, point, 2 * CROSSING_REACH)):
+            course = through_course(base, *found)
+            options = [(course, course.nearest(point))]
+        if options:
+            axis, s = min(options, key=lambda option: abs(option[0].spot(option[1]).point - point))
+            yield crossing_over(f"{numbers.take('crossings')}/drawn/{index}", axis, s, side, drawn.width)
+
+
+def _part(node: Node, numbers: Numbers, all_mouths: Mapping[Arm, Mouth]) -> Part:
+    layout, setting = node.layout, node.setting or _UNSET
+    mouths = tuple(all_mouths[arm] for arm in layout.arms)
+    if layout.kind == "joint":
+        return joint(numbers.take(f"joint {node.key}"), *mouths)
+    number = numbers.take_block(f"junction {node.key}")
+    if layout.kind == "nose":
+        return nose(number, mouths)
+    if layout.ring:
+        return roundabout(number, layout.centre, layout.ring, mouths, setting.crossings)
+    return junction(number, mouths, layout.main, setting.control, setting.program, setting.crossings)
+
+
+def _joined_up(stretches: list[Road], parts: list[Part], areas: tuple[Area, ...]) -> RoadNetwork:
     ties = {(end.road, end.contact): tie for part in parts for end, tie in part.ties}
     roads = {road.id: tied(road, ties.get((road.id, "start")), ties.get((road.id, "end"))) for road in stretches}
     roads |= {road.id: road for part in parts for road in part.roads}
     junctions = {each.id: each for part in parts for each in part.junctions}
-    lanes, _ = derive(roads, junctions)
-    return replace(
-        base,
-        lanes={**base.lanes, **lanes},
-        junctions={**base.junctions, **junctions},
-        signals={**base.signals, **{each.id: each for part in parts for each in part.signals}},
-        markings=(*base.markings, *(marking for road in roads.values() for marking in _markings(road))),
-        areas=(*base.areas, *(area for part in parts for area in part.areas)),
-        roads={**base.roads, **roads},
-        plan=plan,
-        drawn=DrawnPart(numbers.taken, numbers.next, (*roads, *junctions)),
+    return RoadNetwork(
+        lanes=derive(roads, junctions)[0],
+        junctions=junctions,
+        signals={each.id: each for part in parts for each in part.signals},
+        markings=tuple(marking for road in roads.values() for marking in _markings(road)),
+        areas=(*(area for part in parts for area in part.areas), *areas),
+        roads=roads,
     )
-
-
-def _spans(axes: list[Axis], nodes: list[Node]) -> Iterator[_Span]:
-    taken: dict[Axis, list[tuple[float, float, Node]]] = defaultdict(list)
-    for node in nodes:
-        for axis, low, high in node.layout.spans:
-            taken[axis].append((low, high, node))
-    for axis in axes:
-        key, s, start = f"{axis.key} from its start", 0.0, None
-        for count, (low, high, node) in enumerate(sorted(taken[axis], key=lambda span: span[:2])):
-            arms = {(arm.mouth, arm.way): arm for arm in node.layout.arms if arm.axis is axis}
-            if end := arms.get((low, -1)):
-                yield _Span(key, axis, s, low, start, end)
-                again = sum(span.axis is axis for span in node.layout.spans) > 1
-                key = f"{axis.key} from {node.key}" + (f" {count}" if again else "")
-            s, start = high, arms.get((high, 1))
-        if start or not taken[axis]:
-            yield _Span(key, axis, s, axis.length, start, None)
-
-
-def _built(node: Node, numbers: Numbers, mouths: tuple[Mouth, ...]) -> Part:
-    layout, setting = node.layout, node.setting or _UNSET
-    if layout.kind == "joint":
-        return joint(numbers.take(f"joint {node.key}"), *mouths)
-    number = numbers.take_block(f"junction {node.key}")
-    if layout.ring:
-        return roundabout(number, layout.centre, layout.ring, mouths, setting.crossings)
-    return junction(number, mouths, layout.main, setting.control, setting.program, setting.crossings)
 
 
 @lru_cache(4 * CACHED)
 def _markings(road: Road) -> tuple[Marking, ...]:
     if not any(lane.marks for section in road.sections for lane in section.lanes):
         return ()
+    # A copy, because deriving a road by itself would unlink the lanes that are kept for it.
     return tuple(replace(marking, owner=road.id) for marking in derive({road.id: replace(road)}, {})[1])
+
+
+def _cuts(stretches: Mapping[Span, Road], numbers: Numbers) -> Iterator[Cut]:
+    courses: dict[Axis, list[Span]] = defaultdict(list)
+    for span in stretches:
+        if span.axis.imported:
+            courses[span.axis].append(span)
+    for course, spans in courses.items():
+        low = 0.0 if spans[0].start else spans[0].low
+        high = course.length if spans[-1].end else spans[-1].high
+        mouths = tuple(mouth(stretches[span], contact) for span in spans for contact, arm in span.arms if not arm)
+        yield Cut(numbers.take(f"cut {course.key}"), course, low, high, mouths)
+
+
+def _ends(stretches: Mapping[Span, Road], ids: Mapping[Axis, int]) -> Iterator[OpenEnd]:
+    for span, road in stretches.items():
+        for contact, arm in span.arms:
+            if not arm and not span.axis.imported:
+                yield _end(span.axis, road, contact, ids.get(span.axis))
+
+
+@lru_cache(CACHED)
+def _end(axis: Axis, road: Road, contact: Contact, drawn: int | None) -> OpenEnd:
+    s, way = (0.0, -1) if contact == "start" else (axis.length, 1)
+    point, heading = axis.spot(s, way).rounded()
+    lanes = joined_lanes(road, contact)
+    return OpenEnd((point.real, point.imag, axis.height(s)), heading, seen(axis.section, way), lanes, drawn)
+
+
+def _changed(before: Mapping[str, Named], after: Mapping[str, Named]) -> tuple[Named, ...]:
+    return tuple(each for key, each in before.items() if after.get(key) is not each)

@@ -22,6 +22,7 @@ SHORTEST_SIDE = 0.5
 LONGEST_ROAD = 50_000.0
 MOST_POINTS = 2000
 STEEPEST = 0.3
+IMPORTED = -1e9
 _ROUNDING = 1e-3
 
 
@@ -36,6 +37,11 @@ class Axis:
     section: CrossSection
     path: Path
     heights: tuple[Knot, ...]
+
+    @property
+    def imported(self) -> bool:
+        """It stands in for a piece of a road that was not drawn."""
+        return self.order == IMPORTED
 
     @cached_property
     def length(self) -> float:
@@ -76,6 +82,14 @@ class Axis:
         s = float(np.interp(along, self._chords, self._samples[0]))
         return min(max(s + self.spot(s).local(point).real, 0.0), self.length)
 
+    def place(self, point: complex) -> tuple[float, float]:
+        """A point's s, and how far to the left it lies."""
+        s = self.nearest(point)
+        return s, self.spot(s).local(point).imag
+
+    def distance(self, point: complex) -> float:
+        return self.line.distance(shapely.Point(point.real, point.imag))
+
     @cached_property
     def _samples(self) -> tuple[list[float], list[complex]]:
         return paths.sampled(self.path)
@@ -97,13 +111,24 @@ def least_radius(section: CrossSection) -> float:
     return max(max(side.edge + 0.5, side.lanes - section.lane_width / 2 + TURN_RADIUS) for side in sides)
 
 
-def alignment(name: str, points: tuple[RoadPoint, ...], section: CrossSection) -> tuple[Path, tuple[Knot, ...]]:
+def corner_radii(name: str, points: tuple[RoadPoint, ...], section: CrossSection) -> tuple[float | None, ...]:
+    _, turns, tangents = _corners(name, points, section)
+    return tuple(each / math.tan(abs(turn) / 2) if each else None for each, turn in zip(tangents, turns, strict=True))
+
+
+def _corners(
+    name: str, points: tuple[RoadPoint, ...], section: CrossSection
+) -> tuple[list[complex], list[float], list[float]]:
+    """The sides between the points, the turn at each point, and how far its bend reaches."""
     check_section(section)
     _check_points(name, points)
-    corners = [complex(point.x, point.y) for point in points]
-    sides = [b - a for a, b in pairwise(corners)]
+    sides = [complex(b.x - a.x, b.y - a.y) for a, b in pairwise(points)]
     turns = [0.0, *(cmath.phase(b / a) for a, b in pairwise(sides)), 0.0]
-    tangents = _tangents(name, points, [abs(side) for side in sides], turns, least_radius(section))
+    return sides, turns, _tangents(name, points, [abs(side) for side in sides], turns, least_radius(section))
+
+
+def alignment(name: str, points: tuple[RoadPoint, ...], section: CrossSection) -> tuple[Path, tuple[Knot, ...]]:
+    sides, turns, tangents = _corners(name, points, section)
     legs: list[Leg] = []
     stations, s = [0.0], 0.0
     for side, before, after, turn in zip(sides, tangents, tangents[1:], turns[1:], strict=False):
@@ -114,7 +139,9 @@ def alignment(name: str, points: tuple[RoadPoint, ...], section: CrossSection) -
         s += straight + arc
     if s > LONGEST_ROAD:
         raise LatentWorldError(f"{name} is {s / 1000:.0f} km long, and the most is {LONGEST_ROAD / 1000:.0f} km")
-    return paths.chain(Spot(corners[0], cmath.phase(sides[0])), legs), _heights(name, points, stations)
+    return paths.chain(Spot(complex(points[0].x, points[0].y), cmath.phase(sides[0])), legs), _heights(
+        name, points, stations
+    )
 
 
 def _check_points(name: str, points: tuple[RoadPoint, ...]) -> None:

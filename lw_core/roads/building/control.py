@@ -58,9 +58,9 @@ def yielding(mouths: tuple[Mouth, ...], turns: list[Turn], main: tuple[int, ...]
     for a, b in combinations(sorted(range(len(turns)), key=rank), 2):
         one, other = turns[a], turns[b]
         side_by_side = (one.start.width + other.start.width) / 2 - 0.1
-        if (one.source, one.start) != (other.source, other.start):
-            if gaps[a, b] < (min(CLEARANCE, side_by_side) if one.source == other.source else CLEARANCE):
-                yield a, b
+        clearance = min(CLEARANCE, side_by_side) if one.source == other.source else CLEARANCE
+        if (one.source, one.start) != (other.source, other.start) and gaps[a, b] < clearance:
+            yield a, b
 
 
 def phases_of(mouths: tuple[Mouth, ...], main: tuple[int, ...], split: bool) -> list[list[int]]:

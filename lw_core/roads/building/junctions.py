@@ -15,6 +15,7 @@ from lw_core.roads.building.control import phases_of, stop_line, timed, yielding
 from lw_core.roads.building.joints import paired, tapered
 from lw_core.roads.building.layouts import CROSSING_ROOM
 from lw_core.roads.building.paths import Path
+from lw_core.roads.building.roadside import crossing
 from lw_core.roads.building.sections import HAND, Band, lane_section
 from lw_core.roads.building.stretches import Mouth, Part, Strip, Tie, of_kind, reach, road_between
 from lw_core.roads.building.turns import Turn, turns_of
@@ -135,14 +136,10 @@ def _paved(number: int, corners: list[tuple[Mouth, Mouth]], kerbs: list[Path]) -
     return area
 
 
-def crossing_at(name: str, mouth: Mouth, distance: float, width: float = CROSSING_WIDTH) -> Area:
-    """From kerb to kerb, with its middle `distance` into the road."""
-    hand = HAND[mouth.side]
-    near, far = -hand * reach(mouth.inward), hand * reach(mouth.outward)
-    corners = [(-1, near), (-1, far), (1, far), (1, near)]
-    points = [mouth.spot.moved(distance + end * width / 2, left).point for end, left in corners]
-    heights = [mouth.z + mouth.slope * (distance + end * width / 2) for end, _ in corners]
-    return Area(name, "crossing", np.column_stack([paths.xy(points), heights]))
+def crossing_at(name: str, mouth: Mouth, distance: float) -> Area:
+    """With its middle `distance` into the road."""
+    kerbs = -HAND[mouth.side] * reach(mouth.inward), HAND[mouth.side] * reach(mouth.outward)
+    return crossing(name, mouth.spot.moved(distance), mouth.z + mouth.slope * distance, kerbs, CROSSING_WIDTH)
 
 
 def _crossings(number: int, mouths: tuple[Mouth, ...]) -> Iterator[Area]:

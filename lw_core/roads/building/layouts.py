@@ -15,7 +15,7 @@ from lw_core.errors import LatentWorldError
 from lw_core.roads.building import paths
 from lw_core.roads.building.axes import CACHED, Axis, least_radius
 from lw_core.roads.building.paths import DIGITS, Spot, near, wrapped
-from lw_core.roads.building.sections import HAND, Flank, flank, seen
+from lw_core.roads.building.sections import HAND, Flank, flank
 from lw_core.roads.building.stretches import Level
 from lw_core.scene.roads.plan import JunctionSetting
 from lw_core.scene.roads.reference import Side
@@ -241,11 +241,11 @@ def _joint(first: Arm, second: Arm, centre: complex, room: float) -> tuple[Arm, 
     if abs(gap) < 2e-3 and turn < 2e-4 and rise < 2e-3 and all(a == b for a, b in sides):
         return first, second
     shift = abs(gap.imag) + max(abs(x - y) for a, b in sides for x, y in zip(a[1:], b[1:], strict=True))
-    speed = min(seen(arm.axis.section, 1).speed_limit or 25.0 for arm in (first, second))
+    speed = min(arm.axis.section.speed_limit or 25.0 for arm in (first, second))
     taper = min(max(shift * speed * TAPER_SECONDS, rise * 20, 5.0), max(room, 2.0))
     radius = max(least_radius(arm.axis.section) for arm in (first, second))
     tangent = 1.5 * radius * math.tan(min(turn, 3.0) / 2) if turn > 0.02 else 0.0
-    fixed = first.axis.order < 0
+    fixed = first.axis.imported and first.s == first.axis.length
     for more in np.arange(0.0, _SEARCHED, 2.0).tolist():
         trims = (0.0 if fixed else tangent + (more if tangent else 0.0)), max(tangent, taper) + more
         path = paths.joining(first.spot(trims[0]).reversed(), second.spot(trims[1]))

@@ -1,6 +1,6 @@
 """Where axes cross, or one ends on another."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import lru_cache
 from itertools import combinations
 from typing import NamedTuple
@@ -26,10 +26,12 @@ class Stop(NamedTuple):
 Meeting = tuple[Stop, ...]
 
 
-def all_meetings(axes: list[Axis]) -> list[Meeting]:
+def all_meetings(axes: list[Axis], excused: Collection[tuple[Axis, Axis]] = ()) -> list[Meeting]:
+    """`excused` pairs, in the order of `axes`, are joined by other means."""
     boxes = [axis.bounds for axis in axes]
     pairs = shapely.STRtree(boxes).query(boxes).T.tolist() if axes else []
-    return [meeting for a, b in sorted(pairs) if a <= b for meeting in _meetings(axes[a], axes[b])]
+    tried = ((axes[a], axes[b]) for a, b in sorted(pairs) if a <= b and not (axes[a].imported and axes[b].imported))
+    return [meeting for pair in tried if pair not in excused for meeting in _meetings(*pair)]
 
 
 @lru_cache(4 * CACHED)

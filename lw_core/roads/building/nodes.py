@@ -33,13 +33,17 @@ class Node(NamedTuple):
     setting: JunctionSetting | None = None
 
 
-def nodes_of(meetings: list[Meeting], settings: tuple[JunctionSetting, ...], side: Side) -> list[Node]:
+def nodes_of(
+    meetings: list[Meeting], settings: tuple[JunctionSetting, ...], side: Side, ramps: list[Visit]
+) -> list[Node]:
+    """`ramps` are the spans that ramps take, which tapers keep out of."""
     spans = [[Visit(axis, s, s) for axis, s in meeting] for meeting in meetings]
     groups = _merged(meetings, [(a, b) for a, b, gap in _neighbours(spans) if gap < ONE_PLACE])
     while True:
         visits, centres = zip(*map(_visits, groups), strict=True) if groups else ((), ())
         rooms = [min(_room_to_ends(each), _LONGEST_TAPER / _TAPER_SHARE) for each in visits]
-        for a, b, gap in _neighbours(visits):
+        rooms.append(0.0)
+        for a, b, gap in _neighbours([*visits, ramps]):
             rooms[a], rooms[b] = min(rooms[a], gap), min(rooms[b], gap)
         chosen = _chosen(settings, visits, centres)
         layouts = [layout(each, side, chosen.get(row), _TAPER_SHARE * rooms[row]) for row, each in enumerate(visits)]

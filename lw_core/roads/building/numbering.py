@@ -4,15 +4,18 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import lru_cache
 from typing import TypeVar
+from weakref import WeakKeyDictionary
 
 from lw_core.scene.roads.network import DrawnPart, Junction, Lane, RoadNetwork, Signal
-from lw_core.scene.roads.plan import RoadPlan
+from lw_core.scene.roads.plan import Place, RoadPlan
 from lw_core.scene.roads.reference import Road
 
 BLOCK = 200
 """How many numbers a junction has for itself and its roads."""
 
 Named = TypeVar("Named", Lane, Road, Junction, Signal)
+
+_bases: WeakKeyDictionary[RoadNetwork, RoadNetwork] = WeakKeyDictionary()
 
 
 class Numbers:
@@ -44,26 +47,45 @@ def _first_free(base: RoadNetwork) -> int:
     return 1 + max((int(name) for name in names if name.isdecimal() and len(name) < 10), default=0)
 
 
-@lru_cache(8)
+def remember_base(network: RoadNetwork, base: RoadNetwork) -> RoadNetwork:
+    """What has been worked out about the imported part then serves the next edit too."""
+    _bases[network] = base
+    return network
+
+
 def undrawn(network: RoadNetwork) -> RoadNetwork:
     """What was imported or inferred, as it was before anything was drawn."""
     drawn, added = network.drawn, set(network.drawn.added)
     if not added and network.plan == RoadPlan():
         return network
+    if network in _bases:
+        return _bases[network]
 
     def restored(present: Iterable[Named], originals: Iterable[Named]) -> dict[str, Named]:
         return {each.id: each for each in (*present, *originals) if owner(each.id) not in added}
 
-    numbers = {str(number) for number in drawn.numbers.values()}
-    added |= numbers
-    return replace(
+    _bases[network] = replace(
         network,
         lanes=restored(network.lanes.values(), drawn.lanes),
         junctions=restored(network.junctions.values(), drawn.junctions),
         signals=restored(network.signals.values(), drawn.signals),
         markings=(*(marking for marking in network.markings if marking.owner not in added), *drawn.markings),
         areas=tuple(area for area in network.areas if owner(area.id) not in added),
-        roads=restored(network.roads.values(), drawn.roads),
+        roads=restored(network.roads.values(), ()),
+        kerbs=drawn.kerbs or network.kerbs,
         plan=RoadPlan(),
         drawn=DrawnPart(),
     )
+    return _bases[network]
+
+
+def junction_places(network: RoadNetwork) -> list[Place]:
+    """The middle of each drawn junction and roundabout."""
+    return list(network.drawn.places.values())
+
+
+def drawn_road_of(network: RoadNetwork, lane: str) -> int | None:
+    """The id of the drawn road that a lane runs along; None in a junction, on a ramp and on an imported road."""
+    names = (name for name, number in network.drawn.numbers.items() if str(number) == owner(lane))
+    key = next(names, "").partition(" from ")[0]
+    return next((road.id for road in network.plan.roads if str(road.id) == key), None)

@@ -13,7 +13,7 @@ from lw_core.roads.building import paths
 from lw_core.roads.building.axes import CACHED, Axis
 from lw_core.roads.building.paths import DIGITS, Knot, Path, Spot
 from lw_core.roads.building.sections import HAND, Band, flank, lane_section
-from lw_core.roads.deriving import KIND_OF_TYPE
+from lw_core.roads.deriving import KIND_OF_TYPE, lane_id
 from lw_core.roads.reference_line import cubic, lane_edges, reference
 from lw_core.scene.roads.network import CARRIAGEWAY, Area, Junction, LaneKind, Signal
 from lw_core.scene.roads.plan import CrossSection
@@ -249,6 +249,12 @@ def tied(road: Road, start: Tie | None, end: Tie | None) -> Road:
 
 def _linked(links: dict[int, int], lane: int) -> tuple[int, ...]:
     return (links[lane],) if lane in links else ()
+
+
+def joined_lanes(road: Road, contact: Contact) -> tuple[str, ...]:
+    """The ids of the driving lanes at one end."""
+    end = mouth(road, contact)
+    return tuple(lane_id(road.id, end.section, each.number) for each in of_kind(end.inward + end.outward, "driving"))
 
 
 def road_between(

@@ -16,7 +16,7 @@ import numpy as np
 
 from lw_core.errors import LatentWorldError
 from lw_core.scene.roads.line import Line, Points, Values
-from lw_core.scene.roads.plan import RoadPlan
+from lw_core.scene.roads.plan import OpenEnd, Place, RoadPlan
 from lw_core.scene.roads.reference import Connection, MarkingKind, Road
 
 LaneKind = Literal["driving", "biking", "shoulder", "parking", "restricted", "sidewalk", "median", "border", "verge"]
@@ -132,12 +132,18 @@ class DrawnPart:
     next_number: int = 1
     added: tuple[str, ...] = ()
     """The numbers that the ids of drawn roads, junctions, lanes, signals and areas begin with."""
+    places: Mapping[str, Place] = field(default_factory=dict)
+    """The middle of each junction that can take a setting, by its name."""
+    ends: tuple[OpenEnd, ...] = ()
+    closed: tuple[tuple[float, float, float], ...] = ()
+    """The points of the imported roads' ends that drawn roads carry on."""
     lanes: tuple[Lane, ...] = ()
     """These, and the rest, were there before, and have been cut or linked to drawn roads."""
-    roads: tuple[Road, ...] = ()
     junctions: tuple[Junction, ...] = ()
     signals: tuple[Signal, ...] = ()
     markings: tuple[Marking, ...] = ()
+    kerbs: tuple[Points, ...] = ()
+    """All of them, if any was cut."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -113,9 +113,40 @@ class DrawnRamp:
 
 
 @dataclass(frozen=True)
+class LaneCorrection:
+    """A change to one lane of a drawn road. It lapses once an edit has made another lane of the one with that id."""
+
+    lane: str
+    was: str
+    """The kind that the lane had."""
+    at: Place
+    """Its middle."""
+    change: Literal["reverse", "delete", "kind", "speed_limit", "connect"]
+    to: str = ""
+    """The new kind, or the lane that it is connected to."""
+    speed_limit: float | None = None
+
+
+@dataclass(frozen=True)
+class OpenEnd:
+    """Where a road stops. A road that is drawn from `point` is linked to its lanes."""
+
+    point: tuple[float, float, float]
+    heading: float
+    """Outwards."""
+    section: CrossSection
+    """Looking outwards: what a road needs to carry its lanes and its median on."""
+    lanes: tuple[str, ...]
+    """The driving lanes that end or begin there."""
+    road: int | None = None
+    """The drawn road that it is an end of."""
+
+
+@dataclass(frozen=True)
 class RoadPlan:
     roads: tuple[DrawnRoad, ...] = ()
     junctions: tuple[JunctionSetting, ...] = ()
     crossings: tuple[DrawnCrossing, ...] = ()
     bays: tuple[DrawnBays, ...] = ()
     ramps: tuple[DrawnRamp, ...] = ()
+    corrections: tuple[LaneCorrection, ...] = ()

@@ -1,0 +1,130 @@
+"""Axes that stand in for imported roads where drawn ones meet them, so that one kind of node serves for both."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+import shapely
+
+from lw_core.errors import LatentWorldError
+from lw_core.roads.building.axes import CACHED, IMPORTED, Axis, alignment
+from lw_core.roads.building.lane_groups import group_at, imported_ends, lanes_near, spot_of
+from lw_core.roads.building.meetings import CLEARANCE, SAME_LEVEL, Meeting, Stop
+from lw_core.roads.building.nodes import WIDEST_NODE
+from lw_core.roads.building.paths import Spot, near
+from lw_core.roads.routes import Route, lanes_ahead, lanes_behind
+from lw_core.scene.roads.network import Lane, RoadNetwork
+from lw_core.scene.roads.plan import CrossSection, OpenEnd, RoadPoint
+
+LINK = 5.0
+ADAPTER = 1.0
+"""An imported road's lanes are led over the first length into a road of the second, which has a tidy cross-section."""
+END_REACH = 4.0
+"""A road's end is joined to an open end or a lane's edge within this many metres."""
+_FOLLOWED = 64.0
+_STEP = 8.0
+
+
+class Hit(NamedTuple):
+    lane: Lane
+    s: float
+    point: complex
+
+
+class Courses(NamedTuple):
+    axes: list[Axis]
+    meetings: list[Meeting]
+    """Of drawn roads with open ends."""
+    closed: list[OpenEnd]
+
+
+def courses_of(base: RoadNetwork, drawn: list[Axis]) -> Courses:
+    found = Courses([], [], [])
+    places: dict[Axis, complex] = {}
+    touched = [(axis, *_touched(base, axis)) for axis in drawn] if base.lanes else []
+    for axis, ends, _ in touched:
+        for s, end in ends:
+            course = _end_course(end)
+            tip = axis.nearest(course.spot(course.length).point)
+            passed = (Stop(axis, tip),) if abs(tip - s) < 2 * (LINK + ADAPTER) else ()
+            found.meetings.append((Stop(course, course.length), Stop(axis, s), *passed))
+            found.closed.append(end)
+            places[course] = complex(*end.point[:2])
+    for axis, _, hits in touched:
+        for hit in hits:
+            if not any(
+                abs(hit.point - place) < WIDEST_NODE and course.distance(hit.point) < course.kerb
+                for course, place in places.items()
+            ):
+                if hit.lane.junction:
+                    raise LatentWorldError(
+                        f"{axis.name} runs into an imported junction {near(hit.point)}; meet a road further from it"
+                    )
+                places[through_course(base, hit.lane, hit.s)] = hit.point
+    return found._replace(axes=list(places))
+
+
+@lru_cache(CACHED)
+def _touched(base: RoadNetwork, axis: Axis) -> tuple[list[tuple[float, OpenEnd]], list[Hit]]:
+    """The open ends that an axis starts or ends at, and the lanes that it runs over or up to."""
+    ends, hits = [], []
+    for s in (0.0, axis.length):
+        point, z = axis.spot(s).point, axis.height(s)
+        tip = shapely.Point(point.real, point.imag)
+        if not lanes_near(base, tip, _FOLLOWED):
+            continue
+        options = [end for end in imported_ends(base) if abs(end.point[2] - z) <= SAME_LEVEL]
+        end = min(options, key=lambda each: abs(complex(*each.point[:2]) - point), default=None)
+        if end and abs(complex(*end.point[:2]) - point) <= END_REACH:
+            ends.append((s, end))
+        else:
+            hits += list(_hits(base, axis, tip, END_REACH))[:1]
+    for hit in _hits(base, axis, axis.line, axis.kerb):
+        if axis.carriageway.intersects(shapely.Point(hit.point.real, hit.point.imag)):
+            hits.append(hit)
+    return ends, sorted(hits, key=lambda hit: hit.lane.junction is not None)
+
+
+def _hits(base: RoadNetwork, axis: Axis, shape: shapely.Geometry, reach: float) -> Iterator[Hit]:
+    for lane, line in lanes_near(base, shape, reach):
+        if lane.kind == "driving" and lane.length > 0.01:
+            crossed = shapely.get_coordinates(line.intersection(shape))
+            for x, y in crossed.tolist() or [shapely.shortest_line(line, shape).coords[0]]:
+                s, point = line.project(shapely.Point(x, y)), complex(x, y)
+                if abs(lane.line.position(s)[2] - axis.height(axis.nearest(point))) < CLEARANCE:
+                    yield Hit(lane, s, point)
+
+
+def _course(key: str, points: list[RoadPoint], section: CrossSection, place: complex) -> Axis:
+    name = "the imported road"
+    try:
+        return Axis(key, name, IMPORTED, section, *alignment(name, tuple(points), section))
+    except LatentWorldError as error:
+        raise LatentWorldError(f"{name} {near(place)} is too short, bent or steep to take a junction") from error
+
+
+@lru_cache(CACHED)
+def _end_course(end: OpenEnd) -> Axis:
+    spot = Spot(complex(*end.point[:2]), end.heading)
+    points = [spot.moved(s).point for s in (-WIDEST_NODE, LINK + ADAPTER)]
+    course = [RoadPoint(point.real, point.imag, z=end.point[2]) for point in points]
+    return _course(f"end of {end.lanes[0]}", course, end.section, spot.point)
+
+
+@lru_cache(CACHED)
+def through_course(base: RoadNetwork, lane: Lane, s: float) -> Axis:
+    """Along a lane's road, both ways from a place on it."""
+    group, spot = group_at(base, lane, s), spot_of(lane, s)
+    behind = lanes_behind(base, lane, _FOLLOWED + lane.length - s).lanes[:-1]
+    route = Route((*behind, *lanes_ahead(base, lane, _FOLLOWED + s).lanes))
+    middle = route.starts[len(behind)] + s
+    low, high = max(middle - _FOLLOWED, 0.0), min(middle + _FOLLOWED, route.line.length)
+    stations = np.linspace(low, high, int((high - low) / _STEP) + 2)
+    points = route.line.position(stations, spot.local(group.spot.point).imag)
+    # Beyond a junction the straightest way may turn off, and it is not the same road then.
+    turns = np.flatnonzero(np.abs(np.diff(route.line.heading(stations))) > 0.5)
+    first = max((row + 1 for row in turns if stations[row + 1] <= middle), default=0)
+    last = min((row for row in turns if stations[row] >= middle), default=len(stations))
+    course = [RoadPoint(x, y, z=z) for x, y, z in points[first : last + 1].tolist()]
+    return _course(f"beside {lane.id}", course, group.section, spot.point)

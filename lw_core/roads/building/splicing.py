@@ -1,0 +1,166 @@
+"""Cutting imported lanes back from a drawn node, and linking what is left to it."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+import shapely
+
+from lw_core.errors import LatentWorldError
+from lw_core.roads.building import paths
+from lw_core.roads.building.axes import CACHED, Axis
+from lw_core.roads.building.corrections import lane_between, leading_to, mended
+from lw_core.roads.building.courses import LINK
+from lw_core.roads.building.lane_groups import NARROWEST, lanes_near, spot_of
+from lw_core.roads.building.meetings import CLEARANCE
+from lw_core.roads.building.outlines import markings_outside, parts_outside, stations_outside
+from lw_core.roads.building.paths import near
+from lw_core.roads.building.sections import HAND, flank
+from lw_core.roads.building.stretches import Mouth
+from lw_core.roads.deriving import lane_id
+from lw_core.scene.roads.network import Lane, RoadNetwork, Signal
+from lw_core.scene.roads.reference import Side
+
+_SLACK = 0.75
+"""How far beyond a tidy cross-section the middles of its real lanes may lie, in metres."""
+_FURTHEST = 45.0
+
+
+class Cut(NamedTuple):
+    """A span of a course that drawn roads replace, and their outer mouths. What is left is numbered `number`."""
+
+    number: int
+    course: Axis
+    low: float
+    high: float
+    mouths: tuple[Mouth, ...]
+
+
+def spliced(network: RoadNetwork, base: RoadNetwork, cut: Cut, side: Side) -> RoadNetwork:
+    course = cut.course
+    # A centimetre less, so that lanes which end just there are not cut.
+    zone = _zone(course, cut.low - LINK + 0.01, cut.high + LINK - 0.01, side, 0.0)
+    middle = (cut.low + cut.high) / 2
+    place, z = near(course.spot(middle).point), course.height(middle)
+    lanes, pieces = dict(network.lanes), {}
+    around = {lane.id for lane, _ in lanes_near(base, zone, _FURTHEST)}
+    names = [name for name in lanes if name in around or name.partition("/part/")[2] in around]
+    for name in names:
+        lane = lanes[name]
+        if (own := _pieces(lane, zone, z, cut.number)) != (lane,):
+            if lane.junction and lane.kind == "driving":
+                raise LatentWorldError(f"the new junction {place} would be too close to an imported one")
+            del lanes[name]
+            lanes |= {piece.id: piece for piece in own}
+            pieces[name] = own
+    fresh = [piece.id for own in pieces.values() for piece in own]
+    left = [name for name in dict.fromkeys([*names, *fresh]) if name in lanes]
+    for name, own in pieces.items():
+        if own and not np.array_equal(own[0].centre[0], network.lanes[name].centre[0]):
+            lanes |= {each: leading_to(lanes[each], lanes[each].successors, but=name) for each in left}
+    for mouth in cut.mouths:
+        for link in _links(lanes, left, mouth, place):
+            lanes[link.id] = link
+    paint = _zone(course, cut.low, cut.high, side, 0.0)
+    kerbs = _zone(course, cut.low, cut.high, side, _SLACK)
+    return mended(
+        replace(
+            network,
+            lanes=lanes,
+            signals={key: _moved_on(signal, pieces) for key, signal in network.signals.items()},
+            markings=markings_outside(network.markings, paint, z, str(cut.number)),
+            kerbs=tuple(part for kerb in network.kerbs for part in parts_outside(kerb, kerbs, z)),
+        )
+    )
+
+
+@lru_cache(CACHED)
+def _zone(course: Axis, low: float, high: float, side: Side, more: float) -> shapely.Polygon:
+    spots = [course.spot(s) for s in np.linspace(low, high, int((high - low) / 2) + 2).tolist()]
+    edges = [
+        [spot.moved(left=way * HAND[side] * (flank(course.section, way).edge + _SLACK + more)).point for spot in spots]
+        for way in (1, -1)
+    ]
+    return shapely.make_valid(shapely.Polygon(paths.xy(edges[0] + edges[1][::-1])))
+
+
+@lru_cache(4 * CACHED)
+def _pieces(lane: Lane, zone: shapely.Polygon, z: float, number: int) -> tuple[Lane, ...]:
+    """What is left of a lane outside a zone. The first piece keeps its id."""
+    spans = stations_outside(lane.centre, zone, z, CLEARANCE)
+    if spans is None:
+        return (lane,)
+
+    def named(name: str | None, row: int) -> str | None:
+        return name and (f"{number}/{row}/part/{name.rpartition('/part/')[2]}" if row else name)
+
+    return tuple(
+        replace(
+            lane,
+            id=named(lane.id, row) or "",
+            centre=lane.line.position(s),
+            width=lane.width_at(s),
+            successors=lane.successors if s[-1] > lane.length - 1e-6 else (),
+            left=named(lane.left, row),
+            right=named(lane.right, row),
+            source=None,
+        )
+        for row, s in enumerate(spans)
+    )
+
+
+def _moved_on(signal: Signal, pieces: dict[str, tuple[Lane, ...]]) -> Signal:
+    """For the pieces of its lanes that reach its stop line."""
+    if not pieces.keys() & signal.lanes:
+        return signal
+    line = shapely.linestrings(signal.stop_line[:, :2])
+    names = [name for name in signal.lanes if name not in pieces]
+    for piece in (piece for name in signal.lanes for piece in pieces.get(name, ())):
+        if shapely.dwithin(line, shapely.linestrings(piece.centre[:, :2]), LINK):
+            names.append(piece.id)
+    return replace(signal, lanes=tuple(names))
+
+
+def _links(lanes: dict[str, Lane], imported: list[str], mouth: Mouth, place: str) -> Iterator[Lane]:
+    """The lanes from imported ends to a drawn mouth, and those at either end with their new successors."""
+    led_to = {successor for name in imported for successor in lanes[name].successors}
+    for entering, strips in ((True, mouth.outward), (False, mouth.inward)):
+        loose = [lanes[name] for name in imported if not (lanes[name].successors if entering else name in led_to)]
+        loose = [lane for lane in loose if _gap(lane, entering, mouth) is not None]
+        for strip in strips:
+            own = lanes[lane_id(mouth.road, mouth.section, strip.number)]
+            name, left = f"{mouth.road}/link/{mouth.contact}/{strip.number}", HAND[mouth.side] * strip.offset
+            gaps = {
+                abs((_gap(lane, entering, mouth) or 0j).imag - (left if entering else -left)): lane
+                for lane in loose
+                if lane.kind == own.kind
+            }
+            if gaps and min(gaps) < max(strip.width * 0.6, NARROWEST):
+                loose.remove(other := gaps[min(gaps)])
+                first, second = (other, own) if entering else (own, other)
+                yield lane_between(name, first, second)
+                yield leading_to(first, (name,))
+            elif strip.kind == "driving":
+                raise LatentWorldError(
+                    f"the imported road's lanes change {place}, or keep to the other side, so they cannot be joined"
+                )
+            else:
+                yield _run_on(name, own, entering)
+
+
+@lru_cache(4 * CACHED)
+def _gap(lane: Lane, entering: bool, mouth: Mouth) -> complex | None:
+    """Where a lane's end lies in a mouth's frame, if it is behind the mouth and in line with it."""
+    end = spot_of(lane, lane.length) if entering else spot_of(lane, 0.0).reversed()
+    local, turn = mouth.spot.local(end.point), abs(paths.wrapped(end.heading - mouth.spot.heading))
+    level = abs(lane.centre[-1 if entering else 0, 2] - mouth.z) < CLEARANCE
+    return local if level and -_FURTHEST < local.real < -0.5 and turn < 0.8 else None
+
+
+@lru_cache(CACHED)
+def _run_on(name: str, lane: Lane, entering: bool) -> Lane:
+    """A strip that the imported road lacks, carried straight on beside the links."""
+    s = np.array([-LINK, 0.0] if entering else [lane.length, lane.length + LINK])
+    return Lane(name, lane.kind, lane.line.position(s), lane.width_at(s), lane.speed_limit)
