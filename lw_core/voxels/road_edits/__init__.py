@@ -23,6 +23,7 @@ from lw_core.voxels.road_edits.drawing import (
     next_road_id,
     road_points,
     set_cross_section,
+    set_plan,
     set_radius,
     set_road,
 )
@@ -51,6 +52,7 @@ __all__ = [
     "set_cross_section",
     "set_junction",
     "set_lane",
+    "set_plan",
     "set_radius",
     "set_road",
 ]

@@ -11,7 +11,7 @@ import numpy as np
 import shapely
 
 from lw_core.errors import LatentWorldError
-from lw_core.roads.building import Bend, course, drawn_road_of, open_ends
+from lw_core.roads.building import Bend, course, drawn_road_of, open_ends, with_plan
 from lw_core.roads.building.assembly import CROSSING_REACH
 from lw_core.roads.building.axes import MOST_POINTS, Axis, axis_of
 from lw_core.roads.building.numbering import undrawn
@@ -22,7 +22,7 @@ from lw_core.roads.building.sketching import UNKNOWN, PointLike
 from lw_core.roads.queries import locate
 from lw_core.scene.lattice import FLOOR, VOXEL
 from lw_core.scene.roads.network import CARRIAGEWAY, RoadNetwork
-from lw_core.scene.roads.plan import CrossSection, DrawnRoad, Place, RoadPoint
+from lw_core.scene.roads.plan import CrossSection, DrawnRoad, Place, RoadPlan, RoadPoint
 from lw_core.scene.scene import Scene
 from lw_core.voxels.road_edits.edit import Correction, RoadEdit, changed, drawn_road, place, rebased, replanned
 
@@ -85,6 +85,14 @@ def add_road(scene: Scene, points: Iterable[PointLike], section: CrossSection = 
     return replanned(
         scene, roads=(*scene.roads.plan.roads, DrawnRoad(next_road_id(scene), road_points(scene, points), section))
     )
+
+
+@RoadEdit
+def set_plan(scene: Scene, plan: RoadPlan) -> RoadNetwork:
+    """Replace all that is drawn, in one edit."""
+    if not isinstance(plan, RoadPlan):
+        raise LatentWorldError("the plan must be a RoadPlan")
+    return with_plan(scene.roads, plan, scene.side)
 
 
 @RoadEdit
