@@ -75,3 +75,23 @@ def crossroads(extras=None, inside=""):
                 '<laneLink from="-1" to="-1"/></connection>'
             )
     return *parts, f'<junction id="9">{connections}{inside}</junction>'
+
+
+def furnished_crossroads(folder):
+    """With one of nearly everything that the reader knows."""
+    corners = "".join(f'<cornerLocal u="{u}" v="{v}" z="0"/>' for u, v in ((0, 0), (4, 0), (4, 8), (0, 8)))
+    objects = (
+        f'<objects><object id="1" type="crosswalk" s="40" t="-4"><outline>{corners}</outline></object>'
+        '<object id="2" type="parkingSpace" s="0" t="-6" length="2.5" width="5">'
+        '<repeat s="9" length="5" distance="2.5"/></object>'
+        '<object id="3" name="StopLine" s="38" t="-1.75" hdg="1.57" length="3.5"/></objects>'
+    )
+    light = signal(1, "1000001", 49, inside='<validity fromLane="-1" toLane="-1"/>')
+    signs = signal(2, "206", 50) + signal(3, "274", 5, more='value="50"') + signal(4, "1000003", 40)
+    *roads, junction = crossroads(
+        {1: f"{objects}<signals>{light}</signals>", 2: f"<signals>{signs}</signals>"}, '<priority high="13" low="24"/>'
+    )
+    hill = '<elevationProfile><elevation s="0" a="0" b="0.02" c="0" d="0"/></elevationProfile>'
+    spiral = road(5, 560, 300, 0, 30, '<spiral curvStart="0" curvEnd="0.02"/>', section() + section(s=9), profile=hill)
+    cubic = road(6, 400, 250, 0, 20, '<paramPoly3 aU="0" bU="20" cU="0" dU="0" aV="0" bV="0" cV="1" dV="0"/>')
+    return write_map(folder, *roads, spiral, cubic, '<controller id="1"><control signalId="1"/></controller>', junction)

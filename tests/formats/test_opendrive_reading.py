@@ -153,6 +153,12 @@ def test_objects_give_crossings_bays_and_buildings(tmp_path):
     assert (frame(scene, 0).semantics[:, :, 8] == Label.MANMADE).any()
 
 
+def test_the_gaps_between_a_junctions_lanes_are_paved(tmp_path):
+    narrow = (part.replace('a="3.5"', 'a="1"') if 'junction="9"' in part else part for part in crossroads())
+    scene = load_map(tmp_path, *narrow, at=(490, 298.25))
+    assert (frame(scene, 0).semantics[118:133, 97:112, 2] == ROAD).all()
+
+
 BAYS = '<objects><object id="1" type="parkingSpace" s="0" t="0"><repeat length="1e9" distance="1"/></object></objects>'
 
 

@@ -7,6 +7,7 @@ import pytest
 
 from lw_core import formats
 from lw_core.errors import LatentWorldError
+from lw_core.formats.opendrive.junction_surfaces import SURFACE
 from lw_core.roads.building import with_plan
 from lw_core.roads.queries import lane_at, marking_beside
 from lw_core.roads.right_of_way import with_right_of_way
@@ -22,7 +23,8 @@ def assert_sound(scene, path):
     """Returns the scene's network and what was read back."""
     network, back = exported(scene, path)
     assert untraced(network, back) == [] and untraced(back, network) == []
-    assert len(back.signals) == len(network.signals) and len(back.areas) == len(network.areas)
+    stated = [sum(not area.id.startswith(SURFACE) for area in each.areas) for each in (network, back)]
+    assert len(back.signals) == len(network.signals) and stated[0] == stated[1]
     assert netconvert_edges(path) > 0 and asam_issues(path) == []
     return network, back
 

@@ -3,6 +3,7 @@
 import json
 import shutil
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,7 +18,7 @@ from lw_core.scenarios.sweeps.journal import JOURNAL, open_journal
 from lw_core.scenarios.sweeps.plan import read_plan
 from lw_core.scene.lattice import GRID
 from lw_editor.dialogs.scores import read_results
-from tests.formats import logs_by_hand
+from tests.formats import logs_by_hand, maps_by_hand
 from tests.formats.full_scene import full_scene
 from tests.samples import draw_box, street, street_labels, write_frame
 
@@ -49,6 +50,16 @@ def scene_file(folder):
 
     formats.save(full_scene(), folder / "a.lws")
     return folder / "a.lws", use
+
+
+def opendrive(folder):
+    path = maps_by_hand.furnished_crossroads(folder)
+
+    def use():
+        scene = use_scene(path)
+        formats.export(replace(scene, roads=replace(scene.roads, areas=())), "xodr", Path("..", "out", "a.xodr"))
+
+    return path, use
 
 
 def shared_ground(folder):
@@ -175,7 +186,7 @@ PARSERS = {
     **{write.__name__: (partial(log, write, ""), 400) for write in logs_by_hand.WRITERS},
     "argoverse_map": (partial(log, logs_by_hand.argoverse, "log_map_archive_a.json"), 300),
     "argoverse_poses": (partial(log, logs_by_hand.argoverse_sensor, "city_SE3_egovehicle.feather"), 200),
-    "opendrive": (partial(log, logs_by_hand.north_road, ""), 250),
+    "opendrive": (opendrive, 250),
     "openstreetmap": (partial(log, logs_by_hand.osm_street, ""), 250),
 }
 """With the number of damaged inputs that each gets in the long run: fewer where one takes long."""

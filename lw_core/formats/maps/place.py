@@ -9,7 +9,8 @@ import numpy as np
 from lw_core.errors import LatentWorldError
 from lw_core.formats.request import MAX_OFFSET_M, Request
 from lw_core.roads.moving import to_world
-from lw_core.roads.routes import lanes_behind
+from lw_core.roads.right_of_way import STRAIGHT_ON
+from lw_core.roads.routes import lanes_ahead, lanes_behind, turning
 from lw_core.scene.actor import EGO, Actor
 from lw_core.scene.background import Background, TileKey
 from lw_core.scene.classes import TYPICAL_SIZE, Label
@@ -114,8 +115,12 @@ def _default_start(network: RoadNetwork, lanes: list[Lane]) -> tuple[Line, float
         arms = len({round(float(lane.line.heading(lane.length)) / (np.pi / 4)) % 8 for lane in entering})
         return float(np.linalg.norm(entering[0].centre[-1, :2] - middle)) - _ARM_WORTH_M * min(arms, 4)
 
-    approaches = [lanes_behind(network, lane, 2 * RUN_UP_M) for lane in min(entries.values(), key=cost)]
-    line = max(approaches, key=lambda route: min(route.lanes[-1].length, 2 * RUN_UP_M)).line
+    def room(lane: Lane) -> tuple[bool, float, float]:
+        straight_on = any(abs(turning(network.lanes[name])) < STRAIGHT_ON for name in lane.successors)
+        ahead = lanes_ahead(network, lane, lane.length + GROUND_M).line.length - lane.length
+        return straight_on, min(lane.length, RUN_UP_M + 5), min(ahead, GROUND_M)
+
+    line = lanes_behind(network, entry := max(min(entries.values(), key=cost), key=room), entry.length + RUN_UP_M).line
     return line, max(line.length - RUN_UP_M, min(line.length / 2, 5.0))
 
 

@@ -9,6 +9,7 @@ from xml.etree.ElementTree import Element
 from lw_core.errors import LatentWorldError
 from lw_core.formats.maps.place import MAX_LANE_KM, check_extent
 from lw_core.formats.opendrive.attributes import identifier
+from lw_core.formats.opendrive.junction_surfaces import junction_surfaces
 from lw_core.formats.opendrive.objects import MAX_AREAS, count_areas, read_areas, read_lines
 from lw_core.formats.opendrive.roads import read_junction, read_road
 from lw_core.formats.opendrive.signals import read_signals
@@ -19,6 +20,8 @@ from lw_core.roads.right_of_way import with_right_of_way
 from lw_core.scene.roads.network import Marking, RoadNetwork
 from lw_core.scene.roads.reference import Road, Side
 
+VENDOR = "LatentWorld Editor"
+"""Our own files state all their paving."""
 MAX_ROAD_KM = 2000
 MAX_LANES = 100
 """Side by side."""
@@ -56,6 +59,8 @@ def read_document(root: Element, path: Path, side: Side | None = None) -> Map:
         if not lane.width.max() <= MAX_LANE_WIDTH_M:
             raise LatentWorldError(f"{path}: lane {lane.id} is wider than the limit of {MAX_LANE_WIDTH_M:g} m")
     check_extent(network, path)
+    if root.find(f"header[@vendor='{VENDOR}']") is None:
+        network = replace(network, areas=(*areas, *junction_surfaces(network)))
     side = "left" if 2 * sum(road.side == "left" for road in listed) > len(listed) else "right"
     signals, programmed = read_signals(root, network)
     network = with_right_of_way(replace(network, signals=signals), side, _stated_priorities(root, network))

@@ -11,7 +11,8 @@ import numpy as np
 
 from lw_core.errors import LatentWorldError
 from lw_core.formats.opendrive.attributes import identifier, whole
-from lw_core.formats.opendrive.document import document, read_document
+from lw_core.formats.opendrive.document import VENDOR, document, read_document
+from lw_core.formats.opendrive.junction_surfaces import SURFACE
 from lw_core.formats.opendrive.objects import is_line, read_areas
 from lw_core.formats.opendrive.writing import furniture
 from lw_core.formats.opendrive.writing.elements import network_elements
@@ -41,7 +42,7 @@ def opendrive(network: RoadNetwork, side: Side, name: str, progress: Progress = 
     progress(0.6, "the roads")
     # As JSON, any name is text that XML can hold.
     name = json.dumps(name)[1:-1]
-    header = element("header", revMajor=1, revMinor=VERSION, name=name, vendor="LatentWorld Editor")
+    header = element("header", revMajor=1, revMinor=VERSION, name=name, vendor=VENDOR)
     root = element("OpenDRIVE", header, *network_elements(layout, network))
     _furnish(root, layout, network.signals.values(), _shapes(network, layout, network.areas))
     return _text(root)
@@ -137,7 +138,9 @@ def _without_changed_areas(root: Element, source: RoadNetwork, network: RoadNetw
     """Remove the objects that an area of has moved or is gone, and list the areas that are missing."""
     unwritten: dict[tuple[str, str], list[Area]] = defaultdict(list)
     for area in network.areas:
-        unwritten[area.kind, area.id].append(area)
+        # The paving between a junction's lanes is found again on reading.
+        if not area.id.startswith(SURFACE):
+            unwritten[area.kind, area.id].append(area)
     for road in root.iterfind("road"):
         given: dict[Element, list[Area | None]] = defaultdict(list)
         for each, old in read_areas(road, source.roads[name]) if (name := identifier(road)) in source.roads else ():
