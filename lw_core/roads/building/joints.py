@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from difflib import SequenceMatcher
 from functools import lru_cache
 from itertools import zip_longest
 
@@ -11,9 +10,11 @@ from lw_core.roads.building import paths
 from lw_core.roads.building.axes import CACHED
 from lw_core.roads.building.sections import Band, lane_section
 from lw_core.roads.building.stretches import Mouth, Part, Strip, Tie, of_kind, road_between
+from lw_core.scene.roads.network import LaneKind
 from lw_core.scene.roads.reference import Link
 
 Pair = tuple[Strip | None, Strip | None]
+_OUTWARDS: tuple[LaneKind, ...] = ("median", "biking", "parking", "shoulder", "restricted", "verge", "sidewalk")
 
 
 @lru_cache(CACHED)
@@ -71,10 +72,5 @@ def _parts(strips: Sequence[Strip]) -> tuple[Sequence[Strip], Sequence[Strip], S
 
 
 def _by_kind(first: Sequence[Strip], second: Sequence[Strip]) -> Iterator[Pair]:
-    matcher = SequenceMatcher(a=[strip.kind for strip in first], b=[strip.kind for strip in second])
-    for change, low, high, other_low, other_high in matcher.get_opcodes():
-        if change == "equal":
-            yield from zip(first[low:high], second[other_low:other_high], strict=True)
-        else:
-            yield from ((strip, None) for strip in first[low:high])
-            yield from ((None, strip) for strip in second[other_low:other_high])
+    for kind in _OUTWARDS:
+        yield from zip_longest(of_kind(first, kind), of_kind(second, kind))

@@ -25,7 +25,9 @@ BAY = (5.0, 2.5)
 PARALLEL_BAY = (6.0, 2.2)
 """A bay's length and width, in metres."""
 FLATTEST_BAY = math.radians(30)
+_SWING = 2.0
 _BARE_TAPER = 0.5
+"""The paving widens over this many times the row's depth where a sidewalk follows it, and else over these metres."""
 _CLEAR_OF_ENDS = 0.5
 
 
@@ -75,7 +77,7 @@ def row_of(name: str, axis: Axis, drawn: DrawnBays, span: tuple[float, float], s
     depth, extent, pitch = length * sin + width * cos, length * cos + width * sin, width / sin if sin else length
     way = way_beside(axis, point_of(drawn.start), side)
     own, outwards = flank(axis.section, way), way * HAND[side]
-    taper = depth if own.edge > own.kerb else _BARE_TAPER
+    taper = _SWING * depth if own.edge > own.kerb else _BARE_TAPER
     low, high = sorted(axis.nearest(point_of(place)) for place in (drawn.start, drawn.end))
     low, high = max(low, span[0] + taper + _CLEAR_OF_ENDS), min(high, span[1] - taper - _CLEAR_OF_ENDS)
     # On a one-way road, vehicles on both sides face the same way.

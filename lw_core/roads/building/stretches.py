@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import pairwise
@@ -90,7 +91,7 @@ class Part:
     ties: tuple[tuple[Mouth, Tie], ...] = ()
 
 
-def of_kind(strips: tuple[Strip, ...], *kinds: LaneKind) -> list[Strip]:
+def of_kind(strips: Sequence[Strip], *kinds: LaneKind) -> list[Strip]:
     return [strip for strip in strips if strip.kind in kinds]
 
 

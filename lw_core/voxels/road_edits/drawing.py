@@ -209,7 +209,7 @@ def extend_road(scene: Scene, at: Place, points: Sequence[PointLike] | Sequence[
 
 @Correction
 def delete_road(scene: Scene, road: int | str) -> RoadNetwork:
-    """A drawn road by its id, or any road by the id of one of its lanes. An imported one goes as far as its junctions."""
+    """A drawn road by its id, or any road by the id of one of its lanes. An imported one goes up to its junctions."""
     network, plan = scene.roads, scene.roads.plan
     if isinstance(road, str):
         lane, base = network.lane(road), undrawn(network)
