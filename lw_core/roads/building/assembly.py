@@ -18,7 +18,7 @@ from lw_core.roads.building.junctions import junction
 from lw_core.roads.building.lane_groups import driving_lane_near
 from lw_core.roads.building.layouts import Arm
 from lw_core.roads.building.meetings import all_meetings
-from lw_core.roads.building.nodes import Node, nodes_of
+from lw_core.roads.building.nodes import Node, check_clear, nodes_of
 from lw_core.roads.building.numbering import Named, Numbers, remember_base, undrawn
 from lw_core.roads.building.paths import near
 from lw_core.roads.building.ramps import Ramp, nose, noses_of, ramp_of
@@ -47,8 +47,8 @@ def built(base: RoadNetwork, plan: RoadPlan, side: Side, before: DrawnPart) -> R
     """A plan on a network that has no drawn part. Whatever `before` had too keeps its number."""
     _check(plan)
     numbers = Numbers(before, base)
-    drawn = {road.id: axis_of(road) for road in plan.roads}
-    ramps = list(ramps_of(plan, drawn, side))
+    drawn = {road.id: axis_of(road, side) for road in plan.roads}
+    ramps = list(ramps_of(plan, drawn))
     own = [*drawn.values(), *(ramp.axis for ramp in ramps)]
     courses = courses_of(base, own)
     joined = {(stops[0].axis, stops[1].axis) for stops in courses.meetings}
@@ -58,17 +58,18 @@ def built(base: RoadNetwork, plan: RoadPlan, side: Side, before: DrawnPart) -> R
     spans = list(spans_of(own + courses.axes, nodes))
     for span in spans:
         numbers.take(span.key)
-    rows = list(_rows(plan, drawn, spans, numbers, side))
+    rows = list(_rows(plan, drawn, spans, numbers))
     widenings = _widenings(
         [(ramp.nose.axis, ramp.lane) for ramp in ramps] + [(axis, row.widening) for axis, row in rows]
     )
     stretches = {
-        span: stretch(numbers.take(span.key), span.axis, side, (span.low, span.high), span.levels, widenings[span.axis])
+        span: stretch(numbers.take(span.key), span.axis, (span.low, span.high), span.levels, widenings[span.axis])
         for span in spans
     }
     mouths = {arm: mouth(road, contact) for span, road in stretches.items() for contact, arm in span.arms if arm}
     parts = [_part(node, numbers, mouths) for node in nodes]
     areas = (*_crossings(plan, base, spans, numbers, side), *clear_bays((row for _, row in rows), own))
+    check_clear(nodes, parts, own)
     fresh = _joined_up(list(stretches.values()), parts, areas)
     network = replace(
         base,
@@ -80,7 +81,7 @@ def built(base: RoadNetwork, plan: RoadPlan, side: Side, before: DrawnPart) -> R
         plan=plan,
     )
     for cut in _cuts(stretches, numbers):
-        network = spliced(network, base, cut, side)
+        network = spliced(network, base, cut)
     for row, correction in enumerate(plan.corrections):
         if holds(network, correction):
             network = corrected(network, correction, f"{numbers.take('corrections')}/link/{row}")
@@ -117,20 +118,18 @@ def _check(plan: RoadPlan) -> None:
         check_setting(setting)
 
 
-def ramps_of(plan: RoadPlan, axes: Mapping[int, Axis], side: Side) -> Iterator[Ramp]:
+def ramps_of(plan: RoadPlan, axes: Mapping[int, Axis]) -> Iterator[Ramp]:
     counts: Counter[int] = Counter()
     for ramp in plan.ramps:
         counts[ramp.road] += 1
-        yield ramp_of(f"ramp{counts[ramp.road]}of{ramp.road}", axes[ramp.road], ramp, side)
+        yield ramp_of(f"ramp{counts[ramp.road]}of{ramp.road}", axes[ramp.road], ramp)
 
 
-def _rows(
-    plan: RoadPlan, axes: Mapping[int, Axis], spans: list[Span], numbers: Numbers, side: Side
-) -> Iterator[tuple[Axis, Row]]:
+def _rows(plan: RoadPlan, axes: Mapping[int, Axis], spans: list[Span], numbers: Numbers) -> Iterator[tuple[Axis, Row]]:
     for index, bays in enumerate(plan.bays):
         for span in (each for each in spans if each.axis is axes[bays.road]):
             name = f"{numbers.take(span.key)}/bays/{index}"
-            if row := row_of(name, span.axis, bays, (span.low, span.high), side):
+            if row := row_of(name, span.axis, bays, (span.low, span.high)):
                 yield span.axis, row
 
 
@@ -158,11 +157,11 @@ def _crossings(plan: RoadPlan, base: RoadNetwork, spans: list[Span], numbers: Nu
                 own = (span for span in spans if span.axis is axis)
                 options += [(axis, min(max(s, span.low + half), span.high - half)) for span in own]
         if not options and (found := driving_lane_near(base, point, 2 * CROSSING_REACH)):
-            course = through_course(base, *found)
+            course = through_course(base, *found, side)
             options = [(course, course.nearest(point))]
         if options:
             axis, s = min(options, key=lambda option: abs(option[0].spot(option[1]).point - point))
-            yield crossing_over(f"{numbers.take('crossings')}/drawn/{index}", axis, s, side, drawn.width)
+            yield crossing_over(f"{numbers.take('crossings')}/drawn/{index}", axis, s, drawn.width)
 
 
 def _part(node: Node, numbers: Numbers, all_mouths: Mapping[Arm, Mouth]) -> Part:

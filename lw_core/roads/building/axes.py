@@ -12,9 +12,10 @@ import shapely
 from lw_core.errors import LatentWorldError
 from lw_core.roads.building import paths
 from lw_core.roads.building.paths import TURN_RADIUS, Knot, Leg, Path, Spot, near
-from lw_core.roads.building.sections import check_section, flank, within
+from lw_core.roads.building.sections import HAND, check_section, flank, within
 from lw_core.scene.edits import MAX_COORDINATE
 from lw_core.scene.roads.plan import CrossSection, DrawnRoad, RoadPoint
+from lw_core.scene.roads.reference import Side
 
 CACHED = 4096
 """How many results each step of building keeps."""
@@ -34,6 +35,7 @@ class Axis:
     """For messages."""
     order: float
     """Where two meet, the one with the lower order gives less."""
+    side: Side
     section: CrossSection
     path: Path
     heights: tuple[Knot, ...]
@@ -62,8 +64,18 @@ class Axis:
 
     @cached_property
     def carriageway(self) -> shapely.Polygon:
-        """As far as it reaches on both sides."""
-        return self.line.buffer(min(flank(self.section, way).kerb for way in (1, -1)) - 0.1, cap_style="flat")
+        return self._strip(*(flank(self.section, way).kerb for way in (1, -1)))
+
+    @cached_property
+    def surface(self) -> shapely.Polygon:
+        """With its verges and sidewalks."""
+        return self._strip(*(flank(self.section, way).edge for way in (1, -1)))
+
+    def _strip(self, own: float, other: float) -> shapely.Polygon:
+        """A little narrower than that, so that roads may touch."""
+        spots = [self.spot(s) for s in self._samples[0]]
+        left, right = ([spot.moved(left=HAND[self.side] * t).point for spot in spots] for t in (own - 0.1, 0.1 - other))
+        return shapely.make_valid(shapely.Polygon(paths.xy(left + right[::-1])), method="structure")
 
     @cached_property
     def bounds(self) -> shapely.Polygon:
@@ -100,9 +112,9 @@ class Axis:
 
 
 @lru_cache(CACHED)
-def axis_of(road: DrawnRoad) -> Axis:
+def axis_of(road: DrawnRoad, side: Side) -> Axis:
     name = f"road {road.id}"
-    return Axis(str(road.id), name, road.id, road.section, *alignment(name, road.points, road.section))
+    return Axis(str(road.id), name, road.id, side, road.section, *alignment(name, road.points, road.section))
 
 
 def least_radius(section: CrossSection) -> float:

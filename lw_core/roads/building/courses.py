@@ -16,6 +16,7 @@ from lw_core.roads.building.paths import Spot, near
 from lw_core.roads.routes import Route, lanes_ahead, lanes_behind
 from lw_core.scene.roads.network import Lane, RoadNetwork
 from lw_core.scene.roads.plan import CrossSection, OpenEnd, RoadPoint
+from lw_core.scene.roads.reference import Side
 
 LINK = 5.0
 ADAPTER = 1.0
@@ -45,7 +46,7 @@ def courses_of(base: RoadNetwork, drawn: list[Axis]) -> Courses:
     touched = [(axis, *_touched(base, axis)) for axis in drawn] if base.lanes else []
     for axis, ends, _ in touched:
         for s, end in ends:
-            course = _end_course(end)
+            course = _end_course(end, axis.side)
             tip = axis.nearest(course.spot(course.length).point)
             passed = (Stop(axis, tip),) if abs(tip - s) < 2 * (LINK + ADAPTER) else ()
             found.meetings.append((Stop(course, course.length), Stop(axis, s), *passed))
@@ -61,7 +62,7 @@ def courses_of(base: RoadNetwork, drawn: list[Axis]) -> Courses:
                     raise LatentWorldError(
                         f"{axis.name} runs into an imported junction {near(hit.point)}; meet a road further from it"
                     )
-                places[through_course(base, hit.lane, hit.s)] = hit.point
+                places[through_course(base, hit.lane, hit.s, axis.side)] = hit.point
     return found._replace(axes=list(places))
 
 
@@ -96,24 +97,24 @@ def _hits(base: RoadNetwork, axis: Axis, shape: shapely.Geometry, reach: float) 
                     yield Hit(lane, s, point)
 
 
-def _course(key: str, points: list[RoadPoint], section: CrossSection, place: complex) -> Axis:
+def _course(key: str, points: list[RoadPoint], side: Side, section: CrossSection, place: complex) -> Axis:
     name = "the imported road"
     try:
-        return Axis(key, name, IMPORTED, section, *alignment(name, tuple(points), section))
+        return Axis(key, name, IMPORTED, side, section, *alignment(name, tuple(points), section))
     except LatentWorldError as error:
         raise LatentWorldError(f"{name} {near(place)} is too short, bent or steep to take a junction") from error
 
 
 @lru_cache(CACHED)
-def _end_course(end: OpenEnd) -> Axis:
+def _end_course(end: OpenEnd, side: Side) -> Axis:
     spot = Spot(complex(*end.point[:2]), end.heading)
     points = [spot.moved(s).point for s in (-WIDEST_NODE, LINK + ADAPTER)]
     course = [RoadPoint(point.real, point.imag, z=end.point[2]) for point in points]
-    return _course(f"end of {end.lanes[0]}", course, end.section, spot.point)
+    return _course(f"end of {end.lanes[0]}", course, side, end.section, spot.point)
 
 
 @lru_cache(CACHED)
-def through_course(base: RoadNetwork, lane: Lane, s: float) -> Axis:
+def through_course(base: RoadNetwork, lane: Lane, s: float, side: Side) -> Axis:
     """Along a lane's road, both ways from a place on it."""
     group, spot = group_at(base, lane, s), spot_of(lane, s)
     behind = lanes_behind(base, lane, _FOLLOWED + lane.length - s).lanes[:-1]
@@ -127,4 +128,4 @@ def through_course(base: RoadNetwork, lane: Lane, s: float) -> Axis:
     first = max((row + 1 for row in turns if stations[row + 1] <= middle), default=0)
     last = min((row for row in turns if stations[row] >= middle), default=len(stations))
     course = [RoadPoint(x, y, z=z) for x, y, z in points[first : last + 1].tolist()]
-    return _course(f"beside {lane.id}", course, group.section, spot.point)
+    return _course(f"beside {lane.id}", course, side, group.section, spot.point)

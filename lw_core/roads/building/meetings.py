@@ -1,6 +1,7 @@
 """Where axes cross, or one ends on another."""
 
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from functools import lru_cache
 from itertools import combinations
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from lw_core.errors import LatentWorldError
 from lw_core.roads.building import paths
 from lw_core.roads.building.axes import CACHED, Axis
 from lw_core.roads.building.paths import near
+from lw_core.roads.building.sections import HAND, flank
 
 SAME_LEVEL = 1.5
 CLEARANCE = 4.5
@@ -52,7 +54,8 @@ def _with_another(first: Axis, second: Axis) -> list[tuple[Stop, Stop]]:
     crossed = first.line.intersection(second.line)
     found += [(_stop(first, point), _stop(second, point)) for point in _points(crossed)]
     met = shapely.MultiPoint([paths.xy([stop.axis.spot(stop.s).point])[0] for stop, _ in found])
-    for overlap in shapely.get_parts(first.carriageway.intersection(second.carriageway)):
+    covered = first.carriageway.intersection(second.surface).union(first.surface.intersection(second.carriageway))
+    for overlap in shapely.get_parts(covered):
         if overlap.area > 1 and not shapely.dwithin(overlap, met, first.edge + second.edge):
             point = next(_points(overlap.representative_point()))
             if abs(first.height(first.nearest(point)) - second.height(second.nearest(point))) < CLEARANCE:
@@ -68,17 +71,17 @@ def _landing(axis: Axis, s: float, other: Axis) -> Stop | None:
             return Stop(other, end)
     stop = _stop(other, point)
     reach = max(other.edge, other.kerb + 1) if 0 < stop.s < other.length else other.kerb
-    return stop if abs(other.spot(stop.s).point - point) <= min(reach, axis.length / 2) else None
+    sides = [axis.spot(s).moved(left=way * HAND[axis.side] * flank(axis.section, way).edge).point for way in (1, -1)]
+    touches = other.surface.intersects(shapely.linestrings(paths.xy(sides)))
+    gap = abs(other.spot(stop.s).point - point)
+    return stop if (gap <= reach or touches) and gap <= axis.length / 2 else None
 
 
 def _with_itself(axis: Axis) -> list[tuple[Stop, Stop]]:
     """A road can only come back to itself after a whole bend, so each segment is tried as an axis of its own."""
     if sum(abs(paths.curvature_of(segment)) * segment.length for segment in axis.path) < 3.0:
         return []
-    pieces = [
-        Axis(axis.key, axis.name, axis.order, axis.section, paths.between(axis.path, each.s, each.s + each.length), ())
-        for each in axis.path
-    ]
+    pieces = [replace(axis, path=paths.between(axis.path, each.s, each.s + each.length)) for each in axis.path]
     found = []
     for (a, first), (b, second) in combinations(zip(axis.path, pieces, strict=True), 2):
         if b.s > a.s + a.length + _SNAP and first.bounds.intersects(second.bounds):

@@ -8,12 +8,14 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+import shapely
 
 from lw_core.errors import LatentWorldError
 from lw_core.roads.building.axes import CACHED, Axis
 from lw_core.roads.building.layouts import SHORTEST_STRETCH, Layout, Visit, centre_of, layout
-from lw_core.roads.building.meetings import Meeting
+from lw_core.roads.building.meetings import CLEARANCE, Meeting
 from lw_core.roads.building.paths import near
+from lw_core.roads.building.stretches import Part
 from lw_core.scene.roads.plan import JunctionSetting
 from lw_core.scene.roads.reference import Side
 
@@ -56,6 +58,25 @@ def nodes_of(
                     f"the junctions {near(centres[a])} and {near(centres[b])} are too close together"
                 )
         groups = _merged(groups, crowded)
+
+
+def check_clear(nodes: list[Node], parts: list[Part], axes: list[Axis]) -> None:
+    """A junction can grow over a road that passes near it."""
+    ground = [_ground(part) for part in parts]
+    touching = shapely.STRtree([axis.carriageway for axis in axes]).query(np.array(ground, object), "intersects")
+    for row, other in touching.T.tolist():
+        found, axis = nodes[row].layout, axes[other]
+        if not any(span.axis is axis for span in found.spans):
+            own = found.arms[0]
+            if abs(axis.height(axis.nearest(found.centre)) - own.axis.height(own.s)) < CLEARANCE:
+                raise LatentWorldError(f"{axis.name} passes too close to the junction {near(found.centre)}")
+
+
+@lru_cache(CACHED)
+def _ground(part: Part) -> shapely.Geometry:
+    return shapely.GeometryCollection(
+        [shapely.make_valid(shapely.polygons(area.outline[:, :2])) for area in part.areas]
+    )
 
 
 def _neighbours(nodes: Iterable[Iterable[Visit]]) -> Iterator[tuple[int, int, float]]:

@@ -21,7 +21,7 @@ from lw_core.roads.building.sections import HAND, flank, lane_section, seen, wit
 from lw_core.roads.building.stretches import Mouth, Part, Widening, of_kind, reach, road_between
 from lw_core.scene.roads.network import Area, Junction
 from lw_core.scene.roads.plan import CrossSection, DrawnRamp, RoadPoint
-from lw_core.scene.roads.reference import Road, Side
+from lw_core.scene.roads.reference import Road
 
 LENGTHS = (30.0, 1000.0)
 RAMP_LIMIT = 80 / 3.6
@@ -47,8 +47,8 @@ class Ramp(NamedTuple):
 
 
 @lru_cache(CACHED)
-def ramp_of(key: str, main: Axis, drawn: DrawnRamp, side: Side) -> Ramp:
-    at, section = point_of(drawn.at), main.section
+def ramp_of(key: str, main: Axis, drawn: DrawnRamp) -> Ramp:
+    at, section, side = point_of(drawn.at), main.section, main.side
     name = f"the ramp {near(at)}"
     if drawn.kind not in ("on", "off"):
         raise LatentWorldError("a ramp's kind must be 'on' or 'off'")
@@ -56,7 +56,7 @@ def ramp_of(key: str, main: Axis, drawn: DrawnRamp, side: Side) -> Ramp:
         raise LatentWorldError("a ramp's lane must be {:g} to {:g} m long".format(*LENGTHS))
     if section.cycle_lane or section.parking:
         raise LatentWorldError(f"{name} would cut the cycle lane or the parking of {main.name}")
-    way = way_beside(main, at, side)
+    way = way_beside(main, at)
     way = way if seen(section, way).lanes else -way
     own, width, start = flank(section, way), section.lane_width, main.nearest(at)
     away = way if drawn.kind == "off" else -way
@@ -69,7 +69,7 @@ def ramp_of(key: str, main: Axis, drawn: DrawnRamp, side: Side) -> Ramp:
         points.append(RoadPoint(point.real, point.imag, z=main.height(s)))
     limit = min(section.speed_limit or RAMP_LIMIT, RAMP_LIMIT)
     slip = CrossSection(1, 0, width, shoulder=_SHOULDER, sidewalk=0.0, speed_limit=limit, markings=section.markings)
-    axis = Axis(key, name, main.order + 0.5, slip, *alignment(name, tuple(points[:: away * way]), slip))
+    axis = Axis(key, name, main.order + 0.5, side, slip, *alignment(name, tuple(points[:: away * way]), slip))
     full = drawn.length - min(_LONGEST_TAPER, _TAPER_SHARE * drawn.length)
     widths = sorted((start - away * s, value, 0.0) for s, value in ((0.0, width), (full, width), (drawn.length, 0.0)))
     ramp = Ramp(axis, away == way, Visit(main, *sorted((start, end))), Widening(way, "driving", tuple(widths)))

@@ -18,7 +18,6 @@ from lw_core.roads.building.stretches import Widening
 from lw_core.scene.edits import MAX_COORDINATE
 from lw_core.scene.roads.network import Area
 from lw_core.scene.roads.plan import DrawnBays, Place
-from lw_core.scene.roads.reference import Side
 
 CROSSING_WIDTHS = (1.0, 12.0)
 BAY = (5.0, 2.5)
@@ -44,9 +43,9 @@ def point_of(place: Place) -> complex:
     return complex(*place)
 
 
-def way_beside(axis: Axis, point: complex, side: Side) -> int:
+def way_beside(axis: Axis, point: complex) -> int:
     """The direction of traffic on the side of an axis that a point lies on."""
-    return 1 if axis.place(point)[1] * HAND[side] >= 0 else -1
+    return 1 if axis.place(point)[1] * HAND[axis.side] >= 0 else -1
 
 
 def crossing(name: str, spot: Spot, z: float, kerbs: tuple[float, float], width: float) -> Area:
@@ -58,8 +57,8 @@ def crossing(name: str, spot: Spot, z: float, kerbs: tuple[float, float], width:
 
 
 @lru_cache(CACHED)
-def crossing_over(name: str, axis: Axis, s: float, side: Side, width: float) -> Area:
-    own, other = (way * HAND[side] * flank(axis.section, way).kerb for way in (1, -1))
+def crossing_over(name: str, axis: Axis, s: float, width: float) -> Area:
+    own, other = (way * HAND[axis.side] * flank(axis.section, way).kerb for way in (1, -1))
     return crossing(name, axis.spot(s), axis.height(s), (own, other), width)
 
 
@@ -68,15 +67,15 @@ def outline(points: list[complex], z: float | np.ndarray) -> np.ndarray:
 
 
 @lru_cache(CACHED)
-def row_of(name: str, axis: Axis, drawn: DrawnBays, span: tuple[float, float], side: Side) -> Row | None:
+def row_of(name: str, axis: Axis, drawn: DrawnBays, span: tuple[float, float]) -> Row | None:
     """As many of the bays as fit on one stretch. A sidewalk swings round behind them."""
     if not (drawn.angle == 0 or within(drawn.angle, FLATTEST_BAY - 1e-9, math.pi / 2 + 1e-9)):
         raise LatentWorldError("bays lie at an angle of 0, or of 30° to 90°, given in radians")
     length, width = BAY if drawn.angle else PARALLEL_BAY
     sin, cos = math.sin(drawn.angle), math.cos(drawn.angle)
     depth, extent, pitch = length * sin + width * cos, length * cos + width * sin, width / sin if sin else length
-    way = way_beside(axis, point_of(drawn.start), side)
-    own, outwards = flank(axis.section, way), way * HAND[side]
+    way = way_beside(axis, point_of(drawn.start))
+    own, outwards = flank(axis.section, way), way * HAND[axis.side]
     taper = _SWING * depth if own.edge > own.kerb else _BARE_TAPER
     low, high = sorted(axis.nearest(point_of(place)) for place in (drawn.start, drawn.end))
     low, high = max(low, span[0] + taper + _CLEAR_OF_ENDS), min(high, span[1] - taper - _CLEAR_OF_ENDS)

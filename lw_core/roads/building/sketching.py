@@ -41,7 +41,7 @@ class Sketch(NamedTuple):
 
 def sketch(road: DrawnRoad, side: Side = "right") -> Sketch:
     """One road by itself, without its junctions."""
-    axis = axis_of(road)
+    axis = axis_of(road, side)
     stations = sorted({*paths.sampled(axis.path)[0], *(knot[0] for knot in axis.heights)})
     line = np.column_stack([paths.xy([axis.spot(s).point for s in stations]), [axis.height(s) for s in stations]])
     edges = {

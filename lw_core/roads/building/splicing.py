@@ -21,7 +21,6 @@ from lw_core.roads.building.sections import HAND, flank
 from lw_core.roads.building.stretches import Mouth
 from lw_core.roads.deriving import lane_id
 from lw_core.scene.roads.network import Lane, RoadNetwork, Signal
-from lw_core.scene.roads.reference import Side
 
 _SLACK = 0.75
 """How far beyond a tidy cross-section the middles of its real lanes may lie, in metres."""
@@ -38,10 +37,10 @@ class Cut(NamedTuple):
     mouths: tuple[Mouth, ...]
 
 
-def spliced(network: RoadNetwork, base: RoadNetwork, cut: Cut, side: Side) -> RoadNetwork:
+def spliced(network: RoadNetwork, base: RoadNetwork, cut: Cut) -> RoadNetwork:
     course = cut.course
     # A centimetre less, so that lanes which end just there are not cut.
-    zone = _zone(course, cut.low - LINK + 0.01, cut.high + LINK - 0.01, side, 0.0)
+    zone = _zone(course, cut.low - LINK + 0.01, cut.high + LINK - 0.01, 0.0)
     middle = (cut.low + cut.high) / 2
     place, z = near(course.spot(middle).point), course.height(middle)
     lanes, pieces = dict(network.lanes), {}
@@ -63,8 +62,8 @@ def spliced(network: RoadNetwork, base: RoadNetwork, cut: Cut, side: Side) -> Ro
     for mouth in cut.mouths:
         for link in _links(lanes, left, mouth, place):
             lanes[link.id] = link
-    paint = _zone(course, cut.low, cut.high, side, 0.0)
-    kerbs = _zone(course, cut.low, cut.high, side, _SLACK)
+    paint = _zone(course, cut.low, cut.high, 0.0)
+    kerbs = _zone(course, cut.low, cut.high, _SLACK)
     return mended(
         replace(
             network,
@@ -77,10 +76,13 @@ def spliced(network: RoadNetwork, base: RoadNetwork, cut: Cut, side: Side) -> Ro
 
 
 @lru_cache(CACHED)
-def _zone(course: Axis, low: float, high: float, side: Side, more: float) -> shapely.Polygon:
+def _zone(course: Axis, low: float, high: float, more: float) -> shapely.Polygon:
     spots = [course.spot(s) for s in np.linspace(low, high, int((high - low) / 2) + 2).tolist()]
     edges = [
-        [spot.moved(left=way * HAND[side] * (flank(course.section, way).edge + _SLACK + more)).point for spot in spots]
+        [
+            spot.moved(left=way * HAND[course.side] * (flank(course.section, way).edge + _SLACK + more)).point
+            for spot in spots
+        ]
         for way in (1, -1)
     ]
     return shapely.make_valid(shapely.Polygon(paths.xy(edges[0] + edges[1][::-1])))

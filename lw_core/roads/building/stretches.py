@@ -104,7 +104,6 @@ def reach(strips: tuple[Strip, ...], kinds: tuple[LaneKind, ...] = CARRIAGEWAY) 
 def stretch(
     number: int,
     axis: Axis,
-    side: Side,
     span: tuple[float, float],
     levels: tuple[Level | None, Level | None] = (None, None),
     widenings: tuple[Widening, ...] = (),
@@ -123,7 +122,7 @@ def stretch(
         for each in widenings
         if each.widths[0][0] < high - 0.01 and each.widths[-1][0] > low + 0.01
     )
-    return plain_road(number, paths.between(axis.path, low, high), tuple(heights), axis.section, side, own)
+    return plain_road(number, paths.between(axis.path, low, high), tuple(heights), axis.section, axis.side, own)
 
 
 @lru_cache(CACHED)

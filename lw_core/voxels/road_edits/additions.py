@@ -14,7 +14,7 @@ from lw_core.roads.building.control import check_setting
 from lw_core.roads.building.numbering import undrawn
 from lw_core.roads.building.paths import near
 from lw_core.roads.building.roadside import CROSSING_WIDTHS
-from lw_core.roads.building.sections import within
+from lw_core.roads.building.sections import HAND, within
 from lw_core.scene.roads.network import Area, RoadNetwork
 from lw_core.scene.roads.plan import DrawnBays, DrawnCrossing, DrawnRamp, JunctionSetting, Place, SignalProgram
 from lw_core.scene.scene import Scene
@@ -114,10 +114,10 @@ def remove_ramp(scene: Scene, at: Place) -> RoadNetwork:
     """The one whose road or lane is nearest to `at`."""
     plan, point = scene.roads.plan, complex(*place(at))
     distances = []
-    for ramp in ramps_of(plan, {road.id: axis_of(road) for road in plan.roads}, scene.side):
+    for ramp in ramps_of(plan, {road.id: axis_of(road, scene.side) for road in plan.roads}):
         main, low, high = ramp.extent
         lane = main.spot(min(max(main.nearest(point), low), high), ramp.lane.way)
-        beside = lane.moved(left=main.kerb * (1 if scene.side == "left" else -1))
+        beside = lane.moved(left=main.kerb * HAND[scene.side])
         distances.append(min(ramp.axis.distance(point), abs(beside.point - point)))
     if min(distances, default=math.inf) > 2 * PICK_REACH:
         raise LatentWorldError(f"there is no ramp {near(point)}")

@@ -103,7 +103,7 @@ def set_road(
     old, plan = drawn_road(scene, road), scene.roads.plan
     new = DrawnRoad(old.id, old.points if points is None else road_points(scene, points), section or old.section)
     check_section(new.section)
-    before, after = axis_of(old), axis_of(new)
+    before, after = axis_of(old, scene.side), axis_of(new, scene.side)
 
     def carried(at: Place) -> Place:
         return _carried(before, after, at)
@@ -156,7 +156,7 @@ def insert_road_point(scene: Scene, road: int, x: float, y: float, index: int | 
     if index is None:
         sides = shapely.linestrings([[(a.x, a.y), (b.x, b.y)] for a, b in pairwise(points)])
         row = int(shapely.distance(sides, shapely.Point(place((x, y)))).argmin()) + 1
-    axis = axis_of(drawn_road(scene, road))
+    axis = axis_of(drawn_road(scene, road), scene.side)
     points.insert(row, RoadPoint(x, y, z=axis.height(axis.nearest(complex(*place((x, y)))))))
     return set_road.outline(scene, road, points)
 
@@ -228,7 +228,8 @@ def delete_road(scene: Scene, road: int | str) -> RoadNetwork:
         crossings=tuple(
             each
             for each in plan.crossings
-            if not _on(axis_of(old), each.at) or any(_on(axis_of(other), each.at) for other in rest)
+            if not _on(axis_of(old, scene.side), each.at)
+            or any(_on(axis_of(other, scene.side), each.at) for other in rest)
         ),
         bays=tuple(each for each in plan.bays if each.road != road),
         ramps=tuple(each for each in plan.ramps if each.road != road),
