@@ -18,7 +18,7 @@ _PUBLIC = {
     "scene.actor": ("Actor", "Intent", "Waypoint", "EGO"),
     "scene.classes": ("Label",),
     "scene.track": ("Pose",),
-    "scene.edits": ("move", "rotate", "place", "insert", "remove", "resize", "set_intent"),
+    "scene.edits": ("move", "rotate", "place", "insert", "remove", "resize", "rename", "set_intent", "set_controller"),
     "scene.orders": ("missed_orders", "Miss"),
     "scene.roads.network": ("RoadNetwork", "Lane"),
     "scene.roads.plan": (

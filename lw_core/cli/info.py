@@ -41,11 +41,12 @@ def run(args: argparse.Namespace) -> None:
         print(json.dumps(facts, indent=1))
         return
     print(summary(scene), *scene.source.notes, sep="\n")
-    print(f"{'id':>5}  {'class':<20} {'x':>8} {'y':>8} {'degrees':>7}  {'size':<18} {'enters':>6}  shape")
+    print(f"{'id':>5}  {'class':<20} {'x':>8} {'y':>8} {'degrees':>7}  {'size':<18} {'enters':>6}  {'shape':<9}  name")
     for actor in actors:
         size = "{length:.1f} x {width:.1f} x {height:.1f}".format(**actor)
         place = f"{actor['x']:8.2f} {actor['y']:8.2f} {math.degrees(actor['yaw']):7.1f}"
-        print(f"{actor['id']:5}  {actor['class']:<20} {place}  {size:<18} {actor['enters']:6.1f}  {actor['shape']}")
+        rest = f"{actor['enters']:6.1f}  {actor['shape']:<9}  {actor['name']}"
+        print(f"{actor['id']:5}  {actor['class']:<20} {place}  {size:<18} {rest}")
     for note in unfinished(scene):
         print(f"out of date: {note}")
     for miss in missed_orders(scene):
@@ -62,6 +63,7 @@ def _facts(actor: Actor) -> dict[str, Any]:
     """An actor that enters after time 0 is described as it enters."""
     return {
         "id": actor.id,
+        "name": actor.title,
         "class": actor.label.text,
         **dict(zip(("x", "y", "z", "yaw"), actor.first_pose, strict=False)),
         **dict(zip(("length", "width", "height"), actor.size, strict=True)),
@@ -69,4 +71,5 @@ def _facts(actor: Actor) -> dict[str, Any]:
         "leaves": (actor.track.stop - 1) / RATE,
         "shape": "box" if actor.shape is None else "recorded" if actor.recorded else "generated",
         "pinned": actor.intent.pinned,
+        "controller": actor.controller,
     }

@@ -29,6 +29,7 @@ from lw_core.scene.roads.network import RoadNetwork
 from lw_core.scene.scenario import TRIGGERS, Scenario, Script, Trigger
 from lw_core.scene.scene import MAX_SECONDS, ROAD_KINDS, Conditions, Masks, Scene, Source
 from lw_core.scene.shapes import Gaussians, RecordedShape, Shape
+from lw_core.scene.storyboard.story import Storyboard
 from lw_core.scene.track import Pose, Track
 
 VERSION = 2
@@ -97,6 +98,7 @@ def save(scene: Scene, path: Path, ground: str | None = None) -> None:
         "tiles": [[tile.corner, put(tile.labels), put(tile.known), len(tile.latents)] for tile in tiles],
         "latents": {field.name: put(getattr(scene.background.latents, field.name)) for field in fields(Latents)},
         "roads": packed(scene.roads, put),
+        "storyboard": packed(scene.storyboard, put),
     }
     text = json.dumps(header, default=lambda number: number.tolist()).encode()
     arrays = {HEADER: np.frombuffer(text, np.uint8), **{kind: np.concatenate(put.pools[kind]) for kind in put.pools}}
@@ -135,6 +137,7 @@ def read(path: Path, request: Request) -> Scene:
         scenario,
         inserted_latents=tuple(map(_latent_key, header.get("inserted_latents", ()))),
         roads=roads,
+        storyboard=unpacker(Storyboard)(header.get("storyboard", {}), get),
     )
     return _with_roads(scene) if header["version"] == 1 else scene
 
@@ -235,6 +238,8 @@ def _actor_entry(actor: Actor, put: _Writer) -> Entry:
         "directed": actor.directed,
         "placed": actor.placed and astuple(actor.placed),
         "recording": actor.recording and astuple(actor.recording),
+        "name": actor.name,
+        "scripted": actor.scripted,
     }
 
 
@@ -256,6 +261,8 @@ def _actor(entry: Entry, get: _Reader) -> Actor:
         directed=bool(entry.get("directed")),
         placed=Placement(_step(placed[0]), *map(_number, placed[1:])) if placed else None,
         recording=_recording(*recording) if recording else None,
+        name=_text(entry.get("name", "")),
+        scripted=bool(entry.get("scripted")),
     )
 
 

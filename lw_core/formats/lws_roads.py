@@ -1,4 +1,4 @@
-"""The road network in a scene file. Its values are stored by their fields' names, and checked against their types."""
+"""Roads and storyboards in a scene file. Values are stored by their fields' names, and checked against their types."""
 
 import zlib
 from collections.abc import Callable, Mapping
@@ -11,10 +11,12 @@ import numpy as np
 
 from lw_core.formats.reading import MAX_UNPACKED
 from lw_core.scene.roads.network import RoadNetwork
+from lw_core.scene.storyboard.expressions import Expression
 
 MAX_LENGTH = 20_000_000.0
 """Of all of a network's lines together, in metres."""
 _LARGEST = 1e12
+_CLASS = "class"
 _PARAMETERS = {"line": 0, "arc": 1, "spiral": 2, "poly3": 4, "paramPoly3": 9}
 
 Put = Callable[[np.ndarray], Any]
@@ -23,6 +25,8 @@ Get = Callable[..., np.ndarray]
 
 def packed(value: Any, put: Put) -> Any:
     """As JSON can hold it, with its arrays handed to `put`."""
+    if isinstance(value, Expression):
+        return {"value": float(value), "expression": value.text}
     if isinstance(value, str | int | float | None):
         return value
     if isinstance(value, np.ndarray):
@@ -33,7 +37,9 @@ def packed(value: Any, put: Put) -> Any:
         return {key: packed(item, put) for key, item in value.items()}
     if is_dataclass(value):
         own = ((field, getattr(value, field.name)) for field in fields(value))
-        return {field.name: packed(item, put) for field, item in own if item is not field.default}
+        entry = {field.name: packed(item, put) for field, item in own if item is not field.default}
+        # A storyboard's fields can hold one of several classes.
+        return {_CLASS: type(value).__name__, **entry} if ".storyboard." in type(value).__module__ else entry
     return value.item() if isinstance(value, np.generic) else [packed(item, put) for item in value]
 
 
@@ -71,8 +77,8 @@ def unpacker(hint: Any) -> Callable[[Any, Get], Any]:
     if origin is Literal:
         return lambda entry, get: _checked(entry, entry in parts)
     if origin in (Union, UnionType):
-        (inner,) = (unpacker(part) for part in parts if part is not NoneType)
-        return lambda entry, get: None if entry is None else inner(entry, get)
+        inner = _union_unpacker([part for part in parts if part is not NoneType])
+        return lambda entry, get: _checked(None, NoneType in parts) if entry is None else inner(entry, get)
     if origin is Mapping:
         inner = unpacker(parts[1])
         return lambda entry, get: {_text(key, get): inner(item, get) for key, item in _of(dict, entry).items()}
@@ -85,11 +91,28 @@ def unpacker(hint: Any) -> Callable[[Any, Get], Any]:
     return _PLAIN[hint] if hint in _PLAIN else _dataclass_unpacker(hint)
 
 
-def _dataclass_unpacker(kind: Any) -> Callable[[Any, Get], Any]:
-    hints = get_type_hints(kind, include_extras=True)
-    each = {field.name: unpacker(hints[field.name]) for field in fields(kind)}
+def _union_unpacker(kinds: list[Any]) -> Callable[[Any, Get], Any]:
+    if len(kinds) == 1:
+        return unpacker(kinds[0])
+    by_name = {kind.__name__: kind for kind in kinds}
 
     def unpack(entry: Any, get: Get) -> Any:
+        name = str(entry.get(_CLASS, "float")) if isinstance(entry, dict) else type(entry).__name__
+        return unpacker(_checked(kind := by_name.get("float" if name == "int" else name), kind))(entry, get)
+
+    return unpack
+
+
+@cache
+def _field_unpackers(kind: Any) -> dict[str, Callable[[Any, Get], Any]]:
+    """They are looked up on first use, since a class can contain itself."""
+    hints = get_type_hints(kind, include_extras=True)
+    return {field.name: unpacker(hints[field.name]) for field in fields(kind)}
+
+
+def _dataclass_unpacker(kind: Any) -> Callable[[Any, Get], Any]:
+    def unpack(entry: Any, get: Get) -> Any:
+        each = _field_unpackers(kind)
         given = {name: each[name](item, get) for name, item in _of(dict, entry).items() if name in each}
         try:
             return kind(**given)
@@ -109,12 +132,22 @@ def _bytes(entry: Any, get: Get) -> bytes:
     return _checked(stream.decompress(get(entry, np.uint8, None).tobytes(), MAX_UNPACKED), stream.eof)
 
 
+def _number(entry: Any, get: Get) -> float:
+    if isinstance(entry, dict):
+        return Expression(_number(_of((int, float), entry["value"]), get), _text(entry["expression"], get))
+    return float(_checked(entry, abs(_of((int, float), entry)) < _LARGEST))
+
+
+def _whole(number: float) -> int:
+    return _checked(int(number), number.is_integer())
+
+
 _PLAIN: dict[Any, Callable[[Any, Get], Any]] = {
     str: _text,
     bytes: _bytes,
     bool: lambda entry, get: _of(bool, entry),
-    int: lambda entry, get: _checked(entry, abs(_of(int, entry)) < _LARGEST),
-    float: lambda entry, get: float(_checked(entry, abs(_of((int, float), entry)) < _LARGEST)),
+    int: lambda entry, get: _number(entry, get) if isinstance(entry, dict) else _whole(_number(entry, get)),
+    float: _number,
 }
 
 
@@ -123,7 +156,7 @@ def _of(kind: Any, entry: Any) -> Any:
 
 
 def _checked(entry: Any, holds: object) -> Any:
-    _require(holds, "a value of its roads")
+    _require(holds, "a value of its roads or its storyboard")
     return entry
 
 

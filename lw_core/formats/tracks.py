@@ -10,7 +10,7 @@ from lw_core.formats.clip import SOURCE_FRAME, Clip
 from lw_core.formats.files import staged_file
 from lw_core.scene.lattice import RATE
 
-COLUMNS = ("time", "id", "class", "x", "y", "z", "yaw", "length", "width", "height", "speed")
+COLUMNS = ("time", "id", "class", "x", "y", "z", "yaw", "length", "width", "height", "speed", "name")
 
 
 def write(clip: Clip, out: Path) -> None:
@@ -21,6 +21,13 @@ def write(clip: Clip, out: Path) -> None:
             for actor, (x, y, z, yaw, _, _, vx, vy) in states:
                 place = [f"{x:.4f}", f"{y:.4f}", f"{z:.4f}", f"{yaw:.6f}"]
                 rest = [f"{number:.3f}" for number in (*actor.size, np.hypot(vx, vy))]
-                table.writerow([round(step / RATE, 6), actor.id, actor.label.text, *place, *rest])
+                table.writerow(
+                    [round(step / RATE, 6), actor.id, actor.label.text, *place, *rest, text_cell(actor.title)]
+                )
         # CSV has no place for a comment that every reader skips.
         staged.with_name(f"{staged.name}.json").write_text(json.dumps(clip.description(SOURCE_FRAME), indent=1))
+
+
+def text_cell(text: str) -> str:
+    """A spreadsheet would run text that starts like a formula."""
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

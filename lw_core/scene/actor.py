@@ -1,6 +1,7 @@
 """An actor: the one grounded latent of a vehicle, a pedestrian or a placed prop."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from lw_core.scene.shapes import RecordedShape, Shape
 from lw_core.scene.track import Pose, Track
 
 EGO = 0
+ControllerName = Literal["script", "recording", "diffusion", "driver", "parked"]
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,23 @@ class Actor:
     """The user has placed it or set its intent, so no rule may take it out of the scene."""
     placed: Placement | None = None
     recording: Recording | None = None
+    name: str = ""
+    scripted: bool = False
+    """The storyboard moves it from the start. Between its actions it keeps its lane and its speed."""
+
+    @property
+    def controller(self) -> ControllerName:
+        """What moves it when a run starts. A driver is handed to a run, and takes the ego."""
+        if self.intent.pinned:
+            return "recording"
+        if self.intent.parked:
+            return "parked"
+        return "script" if self.scripted else "diffusion"
+
+    @property
+    def title(self) -> str:
+        """Its name or, without one, a name from its class and id."""
+        return self.name or ("Ego" if self.id == EGO else f"{self.label.text}_{self.id}")
 
     @property
     def recorded(self) -> bool:

@@ -7,16 +7,18 @@ from dataclasses import replace
 import numpy as np
 
 from lw_core.errors import LatentWorldError
-from lw_core.scene.actor import EGO, Actor, Intent, Placement
+from lw_core.scene.actor import EGO, Actor, ControllerName, Intent, Placement
 from lw_core.scene.classes import TYPICAL_SIZE, Label, actor_class
 from lw_core.scene.lattice import RATE
 from lw_core.scene.scene import MAX_SECONDS, Scene
+from lw_core.scene.storyboard.pruning import unplaced, without_actor
 from lw_core.scene.track import Pose, Track, turned, wrap
 
 MAX_COORDINATE = 1e6
 LEAVES_ITS_BAY = 3.0
 SIZE_RANGE = (0.1, 30.0)
 MAX_START_SPEED = 70.0
+MAX_NAME = 200
 
 
 def move(scene: Scene, actor_id: int, x: float, y: float, step: int | None = None) -> Scene:
@@ -46,6 +48,8 @@ def place(scene: Scene, actor_id: int, x: float, y: float, yaw: float, step: int
     placed = replace(actor, track=Track(poses, actor.track.start), stale=True, directed=True, placed=placement)
     if actor.bay and math.dist(actor.bay, (x, y)) > LEAVES_ITS_BAY:
         placed = replace(placed, intent=replace(actor.intent, parked=False), bay=None)
+    if not row:
+        scene = replace(scene, storyboard=unplaced(scene.storyboard, actor_id))
     return outdated(scene.with_actors(placed), actor.track.start + row)
 
 
@@ -75,7 +79,26 @@ def remove(scene: Scene, actor_id: int) -> Scene:
     if actor_id == EGO:
         raise LatentWorldError("the ego (actor 0) cannot be removed")
     start = scene.actor(actor_id).track.start
-    return outdated(replace(scene, actors={i: a for i, a in scene.actors.items() if i != actor_id}), start)
+    others = {i: actor for i, actor in scene.actors.items() if i != actor_id}
+    return outdated(replace(scene, actors=others, storyboard=without_actor(scene.storyboard, actor_id)), start)
+
+
+def rename(scene: Scene, actor_id: int, name: str) -> Scene:
+    name = name.strip()
+    if len(name) > MAX_NAME or not name.isprintable() or name.startswith("$"):
+        raise LatentWorldError(f"a name is one line of at most {MAX_NAME} characters, and does not start with $")
+    if any(other.title == name for other in scene.actors.values() if other.id != actor_id):
+        raise LatentWorldError(f"another actor is called '{name}'")
+    return scene.with_actors(replace(scene.actor(actor_id), name=name))
+
+
+def set_controller(scene: Scene, actor_id: int, controller: ControllerName) -> Scene:
+    """Say what moves an actor from the start: `script`, `recording` (its present track), `diffusion` or `parked`."""
+    if controller not in ("script", "recording", "diffusion", "parked"):
+        raise LatentWorldError(f"choose script, recording, diffusion or parked as a controller, not '{controller}'")
+    intent = replace(scene.actor(actor_id).intent, pinned=controller == "recording", parked=controller == "parked")
+    scene = set_intent(scene, actor_id, intent)
+    return scene.with_actors(replace(scene.actors[actor_id], scripted=controller == "script"))
 
 
 def resize(scene: Scene, actor_id: int, size: tuple[float, float, float]) -> Scene:

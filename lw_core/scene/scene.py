@@ -14,6 +14,7 @@ from lw_core.scene.lattice import RATE
 from lw_core.scene.roads.network import RoadNetwork
 from lw_core.scene.roads.reference import Side as Side
 from lw_core.scene.scenario import Scenario
+from lw_core.scene.storyboard.story import Storyboard
 from lw_core.scene.track import Pose
 
 ROAD_KINDS = ("street", "curve", "t-junction", "crossroads", "roundabout", "motorway")
@@ -93,6 +94,7 @@ class Scene:
     inserted_latents: tuple[tuple[int, int, int], ...] = ()
     """The class and the cell of each background latent that the user inserted. No repair by rule removes them."""
     roads: RoadNetwork = field(default_factory=RoadNetwork)
+    storyboard: Storyboard = field(default_factory=Storyboard)
 
     @property
     def ego(self) -> Actor:

@@ -11,6 +11,8 @@ from lw_core.scene.lattice import FEATURES, GRID
 from lw_core.scene.scenario import Scenario, Script, Trigger
 from lw_core.scene.scene import Conditions, Masks, Source
 from lw_core.scene.shapes import Gaussians, RecordedShape
+from lw_core.scene.storyboard import actions, conditions, positions, story
+from lw_core.scene.storyboard.expressions import Expression
 from lw_core.scene.track import Pose
 from tests.samples import street
 
@@ -26,6 +28,8 @@ def full_scene():
         stale=True,
         intent=Intent(3.5, True, True, (1.0, 2.0), (Waypoint(4, 5.0, 6.0),), speed_from=2, parked_from=3),
         directed=True,
+        name="Lead",
+        scripted=True,
         placed=Placement(1, 25.0, 4.0, 3.0),
     )
     recorded = replace(
@@ -55,8 +59,23 @@ def full_scene():
             own_ego=scene.ego,
             own_steps=7,
         ),
+        storyboard=storyboard(),
         inserted_latents=((11, 3, 12),),
         source=Source("test", Pose(1e5 / 3, 2.0, 3.0, 0.1), ("a note",)),
+    )
+
+
+def storyboard():
+    line = positions.Polyline(tuple(positions.Vertex(positions.WorldPosition(x, 0.0)) for x in (0.0, 9.0)))
+    place = positions.TrajectoryPosition(positions.Trajectory(line), Expression(4.0, "${$gap / 2}"))
+    when = conditions.Condition(conditions.ReachPositionCondition(place, 1.0), (0,), edge="rising")
+    does = actions.LaneChangeAction(Expression(8.0, "$gap"), actions.Dynamics("cubic", 2.0), entity=0)
+    event = story.Event("cut in", (story.Action(does), story.Action(actions.VariableAction("done", True))), ((when,),))
+    act = story.Act("act", (story.ManeuverGroup("group", (1,), (story.Maneuver("maneuver", (event,)),)),))
+    return story.Storyboard(
+        stories=(story.Story("story", (act,)),),
+        parameters=(story.Parameter("gap", 8.0), story.Parameter("kind", "van", "string")),
+        outcome=story.Outcome((story.Firing(0, 0.5),)),
     )
 
 

@@ -20,7 +20,7 @@ def test_tracks_cover_any_range_at_any_rate(tmp_path):
     formats.export(street(), "tracks", tmp_path / "a.csv", start=0.25, stop=0.8, rate=4)
     with (tmp_path / "a.csv").open() as stream:
         rows = list(csv.DictReader(stream))
-    assert ",".join(rows[0]) == "time,id,class,x,y,z,yaw,length,width,height,speed"
+    assert ",".join(rows[0]) == "time,id,class,x,y,z,yaw,length,width,height,speed,name"
     ego = [[float(row[key]) for key in ("time", "x", "speed")] for row in rows if row["id"] == "0"]
     assert ego == [[0.25, 1.25, 5], [0.5, 2.5, 5], [0.75, 3.75, 5]]
     assert [row["time"] for row in rows if row["class"] == "pedestrian"] == ["0.25", "0.75"]

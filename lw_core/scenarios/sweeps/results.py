@@ -11,6 +11,7 @@ from typing import Any
 import jinja2
 
 from lw_core.formats.files import staged_file
+from lw_core.formats.tracks import text_cell
 from lw_core.scenarios.criticality import TTC_DEFINITION
 from lw_core.scenarios.parameters import METRICS, THRESHOLDS, parameter
 from lw_core.scenarios.sweeps.cases import case_name
@@ -121,4 +122,4 @@ def _text(value: object) -> str:
 def _inert(value: object) -> str:
     """A spreadsheet would run text that starts like a formula."""
     text = _text(value)
-    return f"'{text}" if isinstance(value, str) and text.lstrip().startswith(("=", "+", "-", "@")) else text
+    return text_cell(text) if isinstance(value, str) else text

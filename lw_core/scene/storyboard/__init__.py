@@ -1,0 +1,1 @@
+"""What a designer states of behaviour, in OpenSCENARIO's concepts and names. `lw_core.simulation` plays it."""

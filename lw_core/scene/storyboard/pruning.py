@@ -1,0 +1,48 @@
+"""Keeping a storyboard in step with edits of its actors."""
+
+from dataclasses import replace
+from typing import Any
+
+from lw_core.scene.storyboard.actions import TeleportAction
+from lw_core.scene.storyboard.story import Act, Maneuver, ManeuverGroup, Storyboard
+from lw_core.scene.storyboard.walking import actors_in, mapped
+
+
+def without_actor(storyboard: Storyboard, actor: int) -> Storyboard:
+    """Without the events and first actions that move it or depend on it."""
+
+    def others(items: tuple[Any, ...]) -> tuple[Any, ...]:
+        return tuple(item for item in items if actor not in actors_in(item))
+
+    def pruned(part: Any) -> Any:
+        if isinstance(part, Maneuver):
+            return replace(part, events=others(part.events))
+        if isinstance(part, ManeuverGroup):
+            maneuvers = () if part.actors == (actor,) else tuple(each for each in part.maneuvers if each.events)
+            return replace(part, actors=tuple(each for each in part.actors if each != actor), maneuvers=maneuvers)
+        if isinstance(part, Act):
+            never_starts = part.start and not others(part.start)
+            groups = () if never_starts else tuple(group for group in part.groups if group.maneuvers)
+            return replace(part, groups=groups, start=others(part.start), stop=others(part.stop))
+        return part
+
+    if actor not in actors_in(storyboard):
+        return storyboard
+    stories = (
+        replace(story, acts=tuple(act for act in story.acts if act.groups))
+        for story in mapped(storyboard.stories, pruned)
+    )
+    return replace(
+        storyboard,
+        init=others(storyboard.init),
+        stories=tuple(story for story in stories if story.acts),
+        stop=others(storyboard.stop),
+        entities=others(storyboard.entities),
+        outcome=None,
+    )
+
+
+def unplaced(storyboard: Storyboard, actor: int) -> Storyboard:
+    """With the actor starting where its track does."""
+    init = tuple(each for each in storyboard.init if each.actor != actor or not isinstance(each.action, TeleportAction))
+    return storyboard if len(init) == len(storyboard.init) else replace(storyboard, init=init, outcome=None)

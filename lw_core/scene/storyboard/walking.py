@@ -1,0 +1,45 @@
+"""Going through all the values in a storyboard, or in any part of one."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import is_dataclass, replace
+from typing import Any, TypeVar
+
+from lw_core.scene.storyboard.conditions import Condition
+from lw_core.scene.storyboard.story import ManeuverGroup
+
+T = TypeVar("T")
+
+
+def parts(value: Any) -> Iterator[Any]:
+    """Every dataclass in it, itself included."""
+    waiting = [value]
+    while waiting:
+        value = waiting.pop()
+        if isinstance(value, tuple):
+            waiting += value[::-1]
+        elif hasattr(value, "__dataclass_fields__"):
+            yield value
+            waiting += reversed(vars(value).values())
+
+
+def mapped(value: T, change: Callable[[Any], Any]) -> T:
+    """With `change` applied to everything in it, from the inside out. What does not change is shared."""
+    inner: Any = value
+    if isinstance(inner, tuple):
+        items = tuple([mapped(item, change) for item in inner])
+        inner = items if any(new is not old for new, old in zip(items, inner, strict=True)) else inner
+    elif is_dataclass(inner) and not isinstance(inner, type):
+        changed = {name: new for name, old in vars(inner).items() if (new := mapped(old, change)) is not old}
+        inner = replace(inner, **changed) if changed else inner
+    return change(inner)
+
+
+def actors_in(value: Any) -> set[int]:
+    """The actors that it moves or refers to."""
+    found = set()
+    for part in parts(value):
+        own = vars(part)
+        found.update((own.get("entity"), own.get("master"), own.get("actor")))
+        if isinstance(part, Condition | ManeuverGroup):
+            found.update(part.triggering if isinstance(part, Condition) else part.actors)
+    return {actor for actor in found if actor is not None}
