@@ -164,11 +164,11 @@ def _joints(roads: Mapping[str, Road], junctions: Mapping[str, Junction]) -> Ite
         for way in junction.connections:
             if way.incoming in roads and way.connecting in roads:
                 incoming, connecting = roads[way.incoming], roads[way.connecting]
-                contact = _contact(incoming, connecting, way, junction.id)
+                contact = incoming_contact(incoming, connecting, way, junction.id)
                 yield from ((_end(incoming, a, contact), _end(connecting, b, way.contact)) for a, b in way.lanes)
 
 
-def _contact(incoming: Road, connecting: Road, way: Connection, junction: str) -> Contact:
+def incoming_contact(incoming: Road, connecting: Road, way: Connection, junction: str) -> Contact:
     """The end of the incoming road that a connection starts from."""
     at_start, at_end = (
         link is not None and (link.kind, link.id) == ("junction", junction)

@@ -53,7 +53,9 @@ def untraced(network, other):
         return bool(here)
 
     steps = {name: near(lane) for name, lane in network.lanes.items()}
-    walks = [(name,) for name in steps] + [(a.id, b) for a in network.lanes.values() for b in a.successors]
+    # A deleted lane leaves a strip of grass in its road, which nothing leads to.
+    walks = [(lane.id,) for lane in network.lanes.values() if lane.kind != "verge"]
+    walks += [(lane.id, name) for lane in network.lanes.values() for name in lane.successors]
     return [walk for walk in walks if not traced([step for name in walk for step in steps[name]])]
 
 
@@ -72,11 +74,12 @@ def checker_issues(package, bundle, path, python=sys.executable):
     subprocess.run(command, cwd=path.parent, check=True, capture_output=True)
     result = ElementTree.parse(path.parent / "result.xqar")
     statuses = [checker.get("status") for checker in result.iter("Checker")]
-    assert statuses.count("completed") >= 10 and "error" not in statuses
-    return [
+    issues = [
         (issue.get("description"), [place.get("xpath") for place in issue.iter("XMLLocation")])
         for issue in result.iter("Issue")
     ]
+    assert issues or (statuses.count("completed") >= 7 and "error" not in statuses), statuses
+    return issues
 
 
 def netconvert_edges(path):

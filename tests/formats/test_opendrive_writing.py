@@ -5,6 +5,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
+import lw_core
 from lw_core import formats
 from lw_core.errors import LatentWorldError
 from lw_core.formats.opendrive.junction_surfaces import SURFACE
@@ -129,12 +130,7 @@ TREE = '<objects><object id="t{}" type="tree" s="5" t="9" zOffset="0" radius="1"
 
 def imported(folder):
     extras = {arm: f"{TREE.format(arm)}<signals>{signal(arm, '1000001', 49)}</signals>" for arm in (1, 2)}
-    return load_map(folder, "<!-- surveyed -->", *crossroads(extras))
-
-
-def with_lanes(scene, *lanes, without=()):
-    own = {name: lane for name, lane in scene.roads.lanes.items() if name not in without}
-    return replace(scene, roads=replace(scene.roads, lanes=own | {lane.id: lane for lane in lanes}))
+    return load_map(folder, "<!-- surveyed -->", *crossroads(extras), at=(465, 298))
 
 
 def roads_as_text(path):
@@ -150,7 +146,7 @@ def test_an_unedited_map_comes_out_as_it_went_in(tmp_path):
 
 def test_a_new_limit_and_program_change_only_their_own_elements(tmp_path):
     scene = imported(tmp_path)
-    scene = with_lanes(scene, replace(scene.roads.lanes["3/0/1"], speed_limit=8.0))
+    scene = lw_core.set_lane(scene, "3/0/1", speed_limit=8.0)
     light = replace(scene.roads.signals["1"], states=((0.0, "amber"),), cycle=None)
     scene = replace(scene, roads=replace(scene.roads, signals={**scene.roads.signals, "1": light}))
     network, back = exported(scene, tmp_path / "a.xodr")
@@ -161,21 +157,18 @@ def test_a_new_limit_and_program_change_only_their_own_elements(tmp_path):
     assert [back.signals[name].states for name in "12"] == [network.signals[name].states for name in "12"]
 
 
-def test_lanes_that_are_added_to_a_map_or_deleted_leave_the_rest_alone(tmp_path):
-    scene = imported(tmp_path)
-    leaving, entering = scene.roads.lanes["3/0/1"], scene.roads.lanes["4/0/-1"]
-    onward = Lane("new", "driving", leaving.line.position([50.0, 90.0]), np.full(2, 3.0))
-    gone = {"41/0/-1", "2/0/1", "12/0/-1", "32/0/-1", "42/0/-1"}
-    relinked = [
-        replace(lane, successors=tuple(set(lane.successors) - gone))
-        for lane in scene.roads.lanes.values()
-        if lane.id not in gone
-    ]
-    scene = with_lanes(scene, *relinked, onward, replace(leaving, successors=("new",)), without=gone)
-    _, back = assert_sound(scene, tmp_path / "a.xodr")
+@pytest.mark.parametrize(
+    ("edit", "touched"),
+    [
+        (lambda scene: lw_core.delete_lane(scene, "3/0/1"), "3 13 23 43"),
+        (lambda scene: lw_core.reverse_lane(scene, "3/0/1"), "3 13 23 43 31 32 34"),
+        (lambda scene: lw_core.extend_road(scene, (85, 1.75), [40]), "3 13 23 43 31 32 34"),
+    ],
+)
+def test_an_edited_map_keeps_the_roads_that_were_not_touched(edit, touched, tmp_path):
+    assert_sound(edit(imported(tmp_path)), tmp_path / "a.xodr")
     before, after = roads_as_text(tmp_path / "map.xodr"), roads_as_text(tmp_path / "a.xodr")
-    assert all(before[name] == after[name] for name in ("4", "13", "14", "31", "34", "43"))
-    assert back.lanes[entering.id].successors == ("43/0/-1",) and 'type="tree"' in after["1"]
+    assert {"3"} <= {name for name in before if before[name] != after.get(name)} <= set(touched.split())
 
 
 def test_a_scene_with_no_road_is_told_so(tmp_path):

@@ -20,7 +20,7 @@ from lw_core.formats.opendrive.writing.layout import Layout, lay_out, unused_ids
 from lw_core.formats.opendrive.writing.merging import insert, merge, prune, same
 from lw_core.formats.opendrive.writing.painting import unpainted
 from lw_core.formats.opendrive.writing.strands import strays
-from lw_core.formats.reading import reading
+from lw_core.formats.reading import child, reading
 from lw_core.formats.xml_writing import element
 from lw_core.progress import Progress, silent
 from lw_core.roads.deriving import derive
@@ -71,6 +71,12 @@ def _edited(network: RoadNetwork, side: Side, progress: Progress) -> bytes:
         holder[:] = [each for each in holder if not is_line(each)]
     prune(root)
     _furnish(root, layout, signals, _shapes(network, layout, areas))
+    # Left-hand traffic and open outlines came with version 1.5.
+    if version < 5 and any(road.side == "left" for road in layout.roads.values()):
+        child(root, "header").set("revMinor", "5")
+    elif version < 5:
+        for outline in root.iter("outline"):
+            outline.attrib.pop("closed", None)
     return _text(root)
 
 
@@ -121,8 +127,12 @@ def _without_changed_signals(root: Element, source: RoadNetwork, network: RoadNe
     for holder in root.iterfind("road/signals"):
         holder[:] = [each for each in holder if each.get("id", "").strip() not in gone]
     kept = {name: network.signals[name] for name, old in source.signals.items() if gone.isdisjoint(old.heads)}
-    for signal in kept.values():
-        for head in (heads[name] for name in signal.heads if signal.kind == "light"):
+    # Lights without a program are given one together on reading, so a change to any would shift the others.
+    programs = [
+        {x.id: (x.states, x.cycle) for x in each.values() if x.kind == "light"} for each in (source.signals, kept)
+    ]
+    for signal in kept.values() if programs[0] != programs[1] else ():
+        for head in (heads[name] for name in source.signals[signal.id].heads if signal.kind == "light"):
             program = furniture.program_data(signal)
             head[:] = [*(each for each in head if each.get("code") != program.get("code")), program]
     return [signal for name, signal in network.signals.items() if name not in kept]
@@ -170,10 +180,10 @@ def _furnish(root: Element, layout: Layout, signals: Iterable[Signal], shapes: l
     placed = [
         ("signals", *found) for name, signal in named for found in furniture.signal_elements(signal, name, layout)
     ]
-    for tag, road, child in [*placed, *(("objects", *found) for found in furniture.objects(shapes, layout, ids))]:
+    for tag, road, part in [*placed, *(("objects", *found) for found in furniture.objects(shapes, layout, ids))]:
         if (holder := roads[road].find(tag)) is None:
             insert(roads[road], holder := Element(tag))
-        insert(holder, child)
+        insert(holder, part)
     for junction, controller in furniture.controllers([each for each in named if each[1].kind == "light"], layout, ids):
         insert(root, controller)
         if junction in junctions:

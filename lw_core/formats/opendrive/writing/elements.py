@@ -19,6 +19,7 @@ COLOURS = ("white", "yellow", "blue", "green", "red", "orange", "violet")
 MARK_WIDTH_M = 0.15
 _SAME = 2e-6
 """ASAM's checker takes what differs by half of this for a needless repeat."""
+_ZERO = np.zeros((1, 5))
 _FASTEST_IN_TOWN = 17.0
 
 
@@ -49,7 +50,7 @@ def _road(road: Road) -> Element:
         element("link", *links),
         *types,
         element("planView", *map(_geometry, _without_repeats(road.segments))),
-        element("elevationProfile", *_optional("elevation", road.elevation)),
+        element("elevationProfile", *_cubics("elevation", road.elevation if len(road.elevation) else _ZERO, "s")),
         element("lateralProfile", *_optional("superelevation", road.superelevation)),
         element("lanes", *_optional("laneOffset", road.lane_offset), *map(_section, road.sections)),
         name=road.name,
@@ -119,7 +120,7 @@ def _lane(lane: SectionLane) -> Element:
         return element("lane", *marks, id=0, type=lane.type, level="false")
     links = [element("predecessor", id=other) for other in lane.predecessors]
     links += [element("successor", id=other) for other in lane.successors]
-    edge = _cubics("width", lane.widths) or _cubics("border", lane.borders) or _cubics("width", np.zeros((1, 5)))
+    edge = _cubics("width", lane.widths) or _cubics("border", lane.borders) or _cubics("width", _ZERO)
     # A lane's limit has to be a number, and readers take 0 for none.
     speeds = [element("speed", sOffset=max(s, 0.0), max=limit or 0.0, unit="m/s") for s, limit in lane.speeds]
     return element(

@@ -13,6 +13,7 @@ import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
 from lw_core.formats.opendrive.writing.bundles import Bundle, bundles, runs
+from lw_core.formats.opendrive.writing.deleted_lanes import with_strips_for_deleted_lanes
 from lw_core.formats.opendrive.writing.fitting import Fitted, connecting_road, lane_number, mouth, ordinary_road
 from lw_core.formats.opendrive.writing.painting import painted
 from lw_core.formats.opendrive.writing.standing import standing_roads
@@ -56,7 +57,8 @@ class _Way(NamedTuple):
 
 
 def lay_out(network: RoadNetwork, side: Side, reversible: bool = False) -> Layout:
-    roads, junctions = standing_roads(network, reversible)
+    repaired = with_strips_for_deleted_lanes(network)
+    roads, junctions = standing_roads(repaired, reversible)
     homes = {name: home for name, home in Layout.as_it_is(network).homes.items() if home.road in roads}
     layout, kept = Layout(roads, junctions, homes), set(homes)
     ids = unused_ids([*network.roads, *network.junctions])
