@@ -15,6 +15,7 @@ from lw_core.scene.latents import Latents, Origin
 from lw_core.scene.scene import Scene
 from lw_core.scene.track import Pose, Track
 from lw_core.training.corpus.build import make_town
+from lw_core.voxels.inferring.scenes import with_inferred_roads
 
 
 def pytest_addoption(parser):
@@ -106,7 +107,7 @@ def lane():
     latents = Latents.of_voxels(labels, (0, 0, 0), Origin.RECORDED).along(lanes, (0, 0))
     ground = Background().pasted(Block(labels, (0, 0, 0), np.ones((200, 200), bool)), latents)
     ego = Actor(0, Label.CAR, (4.6, 1.9, 1.6), Track.standing(Pose(-30.0, 0.0, 1.0, 0.0)))
-    return Scene(ground, {0: ego}, 1, mount=(0.0, 0.0, -1.0))
+    return with_inferred_roads(Scene(ground, {0: ego}, 1, mount=(0.0, 0.0, -1.0)))
 
 
 @pytest.fixture(scope="session")

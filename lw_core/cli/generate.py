@@ -10,6 +10,12 @@ from lw_core.scene.scene import ROAD_KINDS, Conditions
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--road", choices=ROAD_KINDS, help="the kind of road (by default the seed chooses)")
+    parser.add_argument("--lanes", type=int, metavar="N", help="lanes each way")
+    parser.add_argument("--lane-width", type=float, metavar="M")
+    parser.add_argument("--speed-limit", type=float, metavar="KMH")
+    parser.add_argument("--radius", type=float, metavar="M", help="of a roundabout, or else of the road's bend")
+    parser.add_argument("--signals", action="store_true", default=None, help="traffic lights at the junctions")
+    parser.add_argument("--free-roads", action="store_true", help="let G_L invent the roads, and infer their lanes")
     options.add_densities(parser)
     parser.add_argument("--side", choices=("right", "left"), default="right", help="the side that traffic keeps to")
     parser.add_argument("--layout", action="store_true", help="stop at the layout; 'lw edit --regenerate' finishes it")
@@ -19,7 +25,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    conditions = Conditions(args.road, args.traffic, args.pedestrians)
+    conditions = Conditions(
+        args.road,
+        args.traffic,
+        args.pedestrians,
+        lanes=args.lanes,
+        lane_width=args.lane_width,
+        speed_limit=None if args.speed_limit is None else args.speed_limit / 3.6,
+        radius=args.radius,
+        signals=args.signals,
+        free_roads=args.free_roads,
+    )
     scene = lw_core.generate(
         args.seed, conditions, side=args.side, geometry=not args.layout, models=options.models(args)
     )

@@ -6,16 +6,15 @@ import numpy as np
 from scipy import ndimage
 
 from lw_core.evaluation.tables import percent
-from lw_core.generation.road_graph import RoadGraph
-from lw_core.models.layout import WINDOW
 from lw_core.scene.boxes import corners, plan_boxes, separation
 from lw_core.scene.classes import FREE, ROAD, VEHICLES, Label
 from lw_core.scene.lattice import GRID, voxel_index
 from lw_core.scene.scene import Scene
 from lw_core.scene.track import wrap
 from lw_core.voxels.frames import frame
+from lw_core.voxels.inferring import inferred_network
 
-JUNCTIONS = ("t-junction", "crossroads", "roundabout")
+EXITS = {"street": (2,), "curve": (2,), "motorway": (2,), "t-junction": (3,), "crossroads": (4,), "roundabout": (3, 4)}
 ALONG = np.radians(25)
 
 
@@ -27,7 +26,7 @@ def streets(scenes: Iterable[Scene]) -> dict[str, float]:
         "road leads on %": percent(total, "road_leads_on", "scenes"),
         "with a junction %": percent(total, "junction", "scenes"),
         "with a dead end %": percent(total, "dead_end", "scenes"),
-        "kind delivered %": percent(total, "delivered", "asked"),
+        "with the exits of its kind %": percent(total, "delivered", "asked"),
         **ground_quality(total),
         "actors a scene": total["actors"] / len(rows),
         "vehicles overlapping %": percent(total, "overlapping", "vehicles"),
@@ -73,19 +72,32 @@ def _measure(scene: Scene) -> dict[str, float]:
     on_road = road[wheels[..., 0], wheels[..., 1]].all(1)
     parts = ndimage.label(road)[0]
     own = (parts == parts[100, 100]) & road
-    graph = RoadGraph.of(scene.background.latents, (0, 0), (WINDOW, WINDOW))
+    exits, asked = road_exits(road), scene.conditions.road
     return ground_tally(labels) | {
         "ego_on_road": on_road[0],
         "road_leads_on": own[-1].any() or own[:, 0].any() or own[:, -1].any(),
-        "junction": graph.kind() in JUNCTIONS,
-        "dead_end": graph.stray().sum() >= 3,
-        "asked": scene.conditions.road is not None,
-        "delivered": scene.conditions.road is not None and graph.kind() == scene.conditions.road,
+        "junction": exits > 2,
+        "dead_end": _has_dead_end(scene),
+        "asked": asked in EXITS,
+        "delivered": exits in EXITS.get(asked or "", ()),
         "actors": len(actors) - 1,
         "vehicles": vehicle.sum(),
         "overlapping": (vehicle & ((separation(boxes[:, None], boxes) < 0).sum(1) > 1)).sum(),
         "well_placed": (vehicle & on_road & _along(road, boxes)).sum(),
     }
+
+
+def road_exits(road: np.ndarray) -> int:
+    """How many roads leave a frame (X, Y). Two carriageways and their median count as one."""
+    rim = np.concatenate([road[0], road[:, -1], road[-1, ::-1], road[::-1, 0]])
+    joined = ndimage.maximum_filter1d(rim, 15, mode="wrap")
+    return int((joined & ~np.roll(joined, 1)).sum())
+
+
+def _has_dead_end(scene: Scene) -> bool:
+    """Whether a lane that is read from the voxels leads nowhere, well inside the frame."""
+    lanes = inferred_network(scene.background, scene.side).lanes.values()
+    return any(x.kind == "driving" and not x.successors and np.abs(x.centre[-1, :2]).max() < 30 for x in lanes)
 
 
 def _along(road: np.ndarray, boxes: np.ndarray) -> np.ndarray:

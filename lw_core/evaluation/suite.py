@@ -160,7 +160,7 @@ def _streets(m: Material) -> Tables:
     raw = (generate(seed, repair=False, models=m.models) for seed in m.seeds("streets"))
     columns = dict(zip(RULES, (streets(m.generated), streets(raw)), strict=True))
     for name, repair in RULES.items():
-        columns[name]["kind delivered %"] = streets(asked(repair))["kind delivered %"]
+        columns[name]["with the exits of its kind %"] = streets(asked(repair))["with the exits of its kind %"]
     return {"New scenes": transposed(columns)}
 
 

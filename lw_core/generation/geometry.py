@@ -62,7 +62,7 @@ def regenerate(
     windows = list(chunks(latents.cell[latents.origin == Origin.PENDING], CONTEXT))
     for done, (first, shape, cells) in enumerate(windows):
         within(progress, 0, 0.9)(done / len(windows), "Geometry")
-        level = Level.of(ground, first, shape)
+        level = Level.of(ground, first, shape, scene.roads)
         ground = ground.pasted(
             *shaped(level, cells, random(seed, "geometry", *first), models, inserted=scene.inserted_latents)
         )
@@ -109,7 +109,11 @@ def shaped(
     floors = latents[np.isin(latents.label, kerbs.FLOORS)]
     np.add.at(cover, level.index(floors), floors.cover)
     paved = columns_of(cover > 0.6)
-    labels = walls.repaired(kerbs.repaired(labels, paved), paved) if repair else labels
+    if repair:
+        labels = kerbs.repaired(labels, paved)
+        if level.roads:
+            labels, paved = kerbs.on_network(labels, level.roads, level.exact, paved), paved | level.roads.paved
+        labels = walls.repaired(labels, paved)
     if own.any():
         wanted = np.zeros_like(renewed)
         wanted[(*level.index(latents[own]), latents.label[own])] = True
@@ -177,6 +181,9 @@ def _relabelled(level: Level, block: Block, before: Latents) -> Latents:
     rows, source = np.flatnonzero(source >= 0), before[source[source >= 0]]
     after.yaw[rows], after.feature[rows] = source.yaw, source.feature
     after.origin[rows] = np.where(source.origin == Origin.PENDING, Origin.GENERATED, source.origin)
+    if level.roads:
+        along = after.along(level.roads.cell_flow(), level.first)
+        return along if level.exact else replace(after, yaw=np.where(np.isnan(along.yaw), after.yaw, along.yaw))
     return after
 
 

@@ -6,12 +6,15 @@ from scipy import ndimage
 from lw_core.models.patches import GROUND_LAYER
 from lw_core.scene.background import is_ground
 from lw_core.scene.classes import FREE, GROUND, ROAD, Label
+from lw_core.voxels.paving import Paving
 
 FLOORS = np.array([*GROUND, Label.MANMADE], np.uint8)
 SPREAD = 1.6
 """In columns."""
 LEAST_ISLAND = 120
 """In columns: about 20 m²."""
+HEADROOM = 9
+"""Layers that are kept clear over the road."""
 
 
 def repaired(labels: np.ndarray, paved: np.ndarray) -> np.ndarray:
@@ -28,7 +31,18 @@ def repaired(labels: np.ndarray, paved: np.ndarray) -> np.ndarray:
     labels = np.where(is_ground(labels), np.uint8(FREE), labels)
     labels[:, :, :GROUND_LAYER] = FREE
     labels[:, :, GROUND_LAYER] = floor
-    labels[floor == ROAD, GROUND_LAYER + 1 : GROUND_LAYER + 10] = FREE
+    labels[floor == ROAD, GROUND_LAYER + 1 : GROUND_LAYER + 1 + HEADROOM] = FREE
+    return labels
+
+
+def on_network(labels: np.ndarray, roads: Paving, exact: bool, paved: np.ndarray) -> np.ndarray:
+    """Level `labels` with the network's own surfaces. If it is `exact`, no other road or sidewalk is left."""
+    labels = labels.copy()
+    floor = labels[:, :, GROUND_LAYER]
+    if exact:
+        floor[paved & np.isin(floor, (ROAD, Label.SIDEWALK))] = Label.TERRAIN
+    floor[roads.paved] = roads.label[roads.paved]
+    labels[roads.label == ROAD, GROUND_LAYER + 1 : GROUND_LAYER + 1 + HEADROOM] = FREE
     return labels
 
 

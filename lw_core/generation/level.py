@@ -13,8 +13,10 @@ from lw_core.models.patches import GROUND_LAYER
 from lw_core.scene.background import Background, Block, any_in_cell
 from lw_core.scene.classes import FREE, GROUND, Label
 from lw_core.scene.latents import Latents, Origin
-from lw_core.scene.lattice import CELL, GRID, ORIGIN, TILE, VOXEL, voxel_index
-from lw_core.voxels.ground import relief, surface
+from lw_core.scene.lattice import CELL, FLOOR, GRID, ORIGIN, TILE, VOXEL, voxel_index
+from lw_core.scene.roads.network import RoadNetwork
+from lw_core.voxels.ground import filled_in, surface
+from lw_core.voxels.paving import Paving, paving
 
 Cell = tuple[int, int]
 
@@ -27,14 +29,24 @@ class Level:
     labels: np.ndarray  # (X, Y, 16) uint8, level
     latents: Latents
     """Level too."""
+    roads: Paving | None = None
+    """What the road network has here."""
+    exact: bool = False
+    """The network has all the road and sidewalk that there is, as one that was inferred has not."""
 
     @staticmethod
-    def of(background: Background, first: Cell, shape: Cell) -> Level:
+    def of(background: Background, first: Cell, shape: Cell, network: RoadNetwork | None = None) -> Level:
+        """Ground that is still to come takes its height from the `network`."""
         corner, columns = (first[0] * CELL, first[1] * CELL), (shape[0] * CELL, shape[1] * CELL)
-        block = background.block(corner, columns)
-        lift = np.rint((relief(block) - ORIGIN[2]) / VOXEL).astype(int) - GROUND_LAYER - 1
+        block, roads = background.block(corner, columns), None
+        heights, seen = block.ground, np.isfinite(block.ground)
+        if network and network.lanes:
+            roads = paving(network, corner, columns, float(heights[seen].mean()) if seen.any() else FLOOR)
+            heights = np.where(roads.paved & ~block.known, roads.height, heights)
+        lift = np.rint((filled_in(heights) - ORIGIN[2]) / VOXEL).astype(int) - GROUND_LAYER - 1
         labels = _sheared(block.labels, lift - block.corner[2], GRID[2])
-        level = Level(first, block, lift, labels, background.latents_in(corner, columns))
+        exact = bool(network and roads and not network.inferred)
+        level = Level(first, block, lift, labels, background.latents_in(corner, columns), roads, exact)
         return replace(level, latents=level.raised(level.latents, -1))
 
     @property
@@ -63,7 +75,11 @@ class Level:
         corner = (first[0] * CELL, first[1] * CELL, self.source.corner[2])
         source = Block(self.source.labels[columns], corner, self.source.known[columns])
         inside = ((self.latents.cell >= first) & (self.latents.cell < self.first + high)).all(1)
-        return Level(first, source, self.lift[columns], self.labels[columns], self.latents[inside]), cells[part]
+        paved = self.roads and Paving(
+            corner[:2], *(x[columns] for x in (self.roads.label, self.roads.height, self.roads.flow))
+        )
+        near = Level(first, source, self.lift[columns], self.labels[columns], self.latents[inside], paved, self.exact)
+        return near, cells[part]
 
     def as_seen(self) -> Latents:
         """The latents as G_L should see them: where shapes are recorded, with the gaps in their ground closed."""

@@ -1,4 +1,7 @@
-"""Outpainting: new ground and traffic wherever the ego is about to see, with all that exists frozen."""
+"""Outpainting: new roads, ground and traffic wherever the ego is about to see, with all that exists frozen."""
+
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -10,15 +13,19 @@ from lw_core.generation.placement import new_actors
 from lw_core.generation.streets import densities, painted
 from lw_core.models.weights import Models
 from lw_core.progress import Progress, silent
+from lw_core.roads.growing import grown
 from lw_core.scene.actor import Actor
 from lw_core.scene.lattice import CELL, GRID, RATE, VOXEL, cell_index, voxel_centre
 from lw_core.scene.scene import Scene
 from lw_core.scene.track import turned
+from lw_core.voxels.road_ground import followed
 
 WINDOW = 28
 """In cells: a little wider than the ego's view, so that a bend does not call for a strip at its side."""
 LEAST_CONTEXT = 0.27
 """The share of a window that should exist already."""
+GROWTH_MARGIN = 40.0
+"""Metres around a window within which no road is left with an open end."""
 _REACH = 26
 """Cells around the ego that can matter."""
 _BEHIND = 10.0
@@ -48,6 +55,18 @@ def _in_windows(cells: np.ndarray) -> np.ndarray:
     return sliding_window_view(sliding_window_view(cells, WINDOW, 0).sum(2), WINDOW, 1).sum(2)
 
 
+def with_roads_across(scene: Scene, first: tuple[int, int], seed: int) -> Scene:
+    """With the network grown out through the window from cell `first` on, before any ground can close its ends."""
+    if scene.conditions.free_roads:
+        return scene
+    low = voxel_centre(np.array(first) * CELL - 0.5)
+    by_place = partial(random, seed, "layout", scene.seeds.get("layout", 0))
+    roads = grown(scene, low - GROWTH_MARGIN, low + WINDOW * CELL * VOXEL + GROWTH_MARGIN, by_place)
+    return (
+        scene if roads is scene.roads else replace(scene, roads=roads, background=followed(scene, roads, spread=False))
+    )
+
+
 def outpainted(
     scene: Scene, first: tuple[int, int], standing: np.ndarray, step: int, seed: int, models: Models
 ) -> tuple[Scene, list[Actor]]:
@@ -55,7 +74,7 @@ def outpainted(
     cells = ~scene.background.known_cells(first, (WINDOW, WINDOW))
     # Two scenes that are animated with one seed should not come to the same bend.
     key = (*first, scene.seeds.get("layout", 0))
-    scene = painted(scene, first, cells, random(seed, "layout", *key), models, None)
+    scene = painted(with_roads_across(scene, first, seed), first, cells, random(seed, "layout", *key), models)
     level = Level.of(scene.background, first, (WINDOW, WINDOW))
     density = densities(scene.conditions, scene.seeds.get("layout", seed))
     return scene, new_actors(scene, level, cells, standing, density, random(seed, "traffic", *key), models, step)
@@ -70,5 +89,5 @@ def surround(scene: Scene, *, seed: int = 0, models: Models | None = None, progr
         while first := next_window(scene, pose, 0.0):
             progress(done / (len(poses) + 1), "Surroundings")
             cells = ~scene.background.known_cells(first, (WINDOW, WINDOW))
-            scene = painted(scene, first, cells, random(seed, "layout", *first), models, None)
+            scene = painted(with_roads_across(scene, first, seed), first, cells, random(seed, "layout", *first), models)
     return scene

@@ -15,17 +15,21 @@ from lw_core.models.layers import mixed_precision
 from lw_core.models.patches import GROUND_LAYER
 from lw_core.models.traffic import Placements
 from lw_core.models.weights import Models
-from lw_core.scene.actor import Actor
+from lw_core.roads.queries import locate
+from lw_core.scene.actor import Actor, Intent
 from lw_core.scene.boxes import corners, plan_boxes, separation
-from lw_core.scene.classes import FREE, ROAD, Label
+from lw_core.scene.classes import FREE, MOTOR_VEHICLES, ROAD, Label
 from lw_core.scene.lattice import CELL, ORIGIN, VOXEL, voxel_index
+from lw_core.scene.roads.network import RoadNetwork
 from lw_core.scene.scene import Scene
-from lw_core.scene.track import Pose, Track, wrap
+from lw_core.scene.track import Pose, Track, turned, wrap
 from lw_core.voxels.ground import surface
 
 STEPS = 8
 SPREAD = np.r_[np.ones(10), np.full(traffic.CHANNELS - 10, 1.25)]
 """Of each channel's noise. So few steps favour the commonest class, and louder noise for the classes evens that."""
+ASKEW = np.radians(25)
+_BAY_CARS = np.array([4.5, 1.85, 1.6])
 CLEARANCE = 0.45
 """Just over a voxel, so that neighbours stay apart in the grid too."""
 
@@ -55,9 +59,12 @@ def new_actors(
     labels, poses = found.label[rows], found.pose[rows]
     sizes, codes = (part[:, 0] for part in sample_bodies(labels, np.ones((len(rows), 3)), [rng] * len(rows), models))
     lane = level.latents.lanes(level.first, level.shape)[tuple(axis // CELL for axis in _columns(level, poses[:, :2]))]
-    along = np.abs(wrap(poses[:, 2] - lane)) < np.radians(25)
+    along = np.abs(wrap(poses[:, 2] - lane)) < ASKEW
     if repair:
         poses[:, 2] = np.where(along & (labels != Label.PEDESTRIAN), lane, poses[:, 2])
+        if scene.roads.lanes and not scene.roads.inferred:
+            motor = np.isin(labels, MOTOR_VEHICLES)
+            poses[motor], along[motor] = _in_lanes(scene.roads, poses[motor])
     boxes = np.column_stack([poses, sizes[:, :2]])
     kept = np.arange(len(rows))
     if repair:
@@ -72,6 +79,38 @@ def new_actors(
         track = Track.standing(pose, max(scene.steps - step, 1), step)
         actors.append(Actor(number, Label(labels[row]), (length, width, height), track, shapes[row], codes[row]))
     return actors
+
+
+def parked_in_bays(scene: Scene, share: float, rng: np.random.Generator, models: Models) -> list[Actor]:
+    """Cars in that share of the bays that are on the scene's ground, with the scene's next ids."""
+    outlines = [bay.outline for bay in scene.roads.bays if scene.background.has(bay.outline[:, :2]).all()]
+    outlines = [outline for outline in outlines if rng.random() < share]
+    if not outlines:
+        return []
+    labels, middles = np.full(len(outlines), Label.CAR), np.array([outline.mean(0) for outline in outlines])
+    sizes, codes = (
+        part[:, -1]
+        for part in sample_bodies(
+            labels, _BAY_CARS * rng.uniform(0.92, 1.05, (len(labels), 1)), [rng] * len(labels), models
+        )
+    )
+    yaws = np.array([np.arctan2(*(outline[1] - outline[0])[1::-1]) for outline in outlines])
+    boxes, shapes = np.column_stack([middles[:, :2], yaws, sizes[:, :2]]), decode_bodies(codes, labels, models)
+    actors = []
+    for number, row in enumerate(np.flatnonzero(_apart(boxes, labels < 0, standing_boxes(scene))), scene.next_id):
+        (x, y, z), (length, width, height) = middles[row].tolist(), sizes[row].tolist()
+        track = Track.standing(Pose(x, y, z + height / 2, float(yaws[row])), scene.steps)
+        car = Actor(number, Label.CAR, (length, width, height), track, shapes[row], codes[row])
+        actors.append(replace(car, intent=Intent(parked=True), bay=(x, y)))
+    return actors
+
+
+def _in_lanes(network: RoadNetwork, poses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Poses (N, 3) moved to the middle of the lane that each faces along, and which of them have one."""
+    place = locate(network, poses[:, :2], poses[:, 2], kinds=("driving", "parking"), reach=2.4)
+    found = (np.abs(wrap(poses[:, 2] - place.heading)) < ASKEW) & (place.width > 2)
+    middle = poses[:, :2] - turned([0.0, 1.0], place.heading) * place.t[:, None]
+    return np.where(found[:, None], np.column_stack([middle, place.heading]), poses), found
 
 
 def standing_boxes(scene: Scene, step: int = 0) -> np.ndarray:

@@ -25,7 +25,7 @@ from lw_core.scene.orders import GOAL_REACHED
 from lw_core.scene.scene import Scene
 from lw_core.scene.track import Pose, Track, turned, wrap
 
-REPLAN = 5
+REPLAN, REROUTE = 5, 15
 TEMPERATURE, MEMORY = 0.8, 0.75
 """The spread of a plan's noise, and how much of the chosen noise an actor carries into its next plan."""
 AS_RECORDED = 8 * RATE
@@ -98,9 +98,8 @@ class Rollout:
         """Move on by at most REPLAN steps. With `retire`, actors end where they leave the scene."""
         if np.abs(self.movers[EGO].state[:2] - self._roads.centre).max() > self._slack:
             self._roads = self._roads_near(self.scene, self.movers[EGO].state[:2])
-            self._route = None
-        if retire and self._route is None:
-            self._route = route(self._roads, self.movers[EGO].state[:3], self._bearing())
+        if retire and (self._route is None or self.step % REROUTE < REPLAN):
+            self._route = route(self.scene, self.ego[:3], self._bearing() * self._sign[2], self._route)
         self._admit()
         events = [actor.track.start for actor in self._waiting]
         events += [step for mover in self.movers.values() for step in mover.order_steps()]
@@ -268,8 +267,8 @@ class Rollout:
         if mover.goal and np.linalg.norm(mover.goal * self._sign[:2] - mover.state[:2]) < GOAL_REACHED:
             mover.goal = None
         if mover.actor.id == EGO and not mover.goal and self._route is not None:
-            ahead = goal_on(self._route, mover.state[:3], mover.state[SPEED])
-            return [np.nan] * 3 if ahead is None else [*ahead, np.nan]
+            ahead = goal_on(self._route, self.ego[:3], mover.state[SPEED])
+            return [np.nan] * 3 if ahead is None else [*(ahead * self._sign[:2]), np.nan]
         return [*(mover.goal * self._sign[:2]), np.nan] if mover.goal else [np.nan] * 3
 
     def _bearing(self) -> float:

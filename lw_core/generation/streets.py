@@ -6,26 +6,30 @@ import numpy as np
 
 from lw_core.errors import LatentWorldError
 from lw_core.generation.codec import adopted
+from lw_core.generation.free_roads import free_layout
 from lw_core.generation.geometry import CONTEXT, shaped, with_bodies
-from lw_core.generation.laying_out import grown_layout, new_layout
+from lw_core.generation.laying_out import laid_out
 from lw_core.generation.level import Cell, Level, chunks
 from lw_core.generation.loading import load_models, random
-from lw_core.generation.placement import new_actors, standing_boxes, without_shapes
+from lw_core.generation.placement import new_actors, parked_in_bays, standing_boxes, without_shapes
 from lw_core.models.layout import WINDOW
 from lw_core.models.patches import GROUND_LAYER
 from lw_core.models.weights import Models
 from lw_core.progress import Progress, silent
+from lw_core.roads import planning
+from lw_core.roads.building import with_plan
 from lw_core.scene.actor import EGO, Actor
 from lw_core.scene.background import Background
 from lw_core.scene.background_edits import without_lost_latents
-from lw_core.scene.classes import FREE, TYPICAL_SIZE, Label
+from lw_core.scene.classes import FREE, ROAD, TYPICAL_SIZE, Label
 from lw_core.scene.edits import MAX_COORDINATE, outdated
 from lw_core.scene.lattice import ORIGIN, VOXEL, cell_index
-from lw_core.scene.scene import ROAD_KINDS, Conditions, Scene, Side
+from lw_core.scene.scene import Conditions, Scene, Side
 from lw_core.scene.track import Pose, Track
+from lw_core.voxels.inferring import inferred_network, updated_network
 
-KIND_SHARES = (0.26, 0.17, 0.2, 0.2, 0.09, 0.08)
-"""How often a seed picks each of ROAD_KINDS."""
+_LAYOUT_KINDS = {"on-ramp": "motorway", "off-ramp": "motorway", "car-park": None}
+"""What G_L is told of the kinds that it does not know."""
 LARGEST_REGION = 64
 """Cells along the side of a region to inpaint."""
 
@@ -40,16 +44,17 @@ def generate(
     models: Models | None = None,
     progress: Progress = silent,
 ) -> Scene:
-    """A new 80 m scene. Without `geometry` it stops at the layout, for `regenerate` to finish.
+    """A new 80 m scene, around roads that are planned from the seed and the `conditions`.
 
-    Without `repair` it is the networks' first sample as it comes: nothing is ranked, smoothed or dropped.
+    Without `geometry` it stops at the layout, for `regenerate` to finish. Without `repair` it is the networks'
+    first sample as it comes: nothing is ranked, smoothed or dropped.
     """
     models = models or load_models()
     if side not in ("right", "left"):
         raise LatentWorldError("traffic keeps to the 'right' or to the 'left'")
     density = densities(conditions, seed)
     rng = random(seed, "layout")
-    road = conditions.road or ROAD_KINDS[rng.choice(len(ROAD_KINDS), p=KIND_SHARES)]
+    road = planning.road_kind(conditions, rng)
     size, floor = TYPICAL_SIZE[Label.CAR], ORIGIN[2] + (GROUND_LAYER + 1) * VOXEL
     ego = Actor(EGO, Label.CAR, size, Track.standing(Pose(0.0, 0.0, floor + size[2] / 2, 0.0)))
     scene = Scene(
@@ -65,15 +70,22 @@ def generate(
     )
     progress(0.0, "Layout")
     everywhere = np.ones((WINDOW, WINDOW), bool)
-    level = new_layout(Level.of(scene.background, (0, 0), everywhere.shape), road, side, rng, models, repair)
+    if not conditions.free_roads:
+        scene = replace(scene, roads=with_plan(scene.roads, planning.planned(road, conditions, side, rng), side))
+    lay_out = free_layout if conditions.free_roads and repair else laid_out
+    level = Level.of(scene.background, (0, 0), everywhere.shape, scene.roads)
+    level = lay_out(level, everywhere, _LAYOUT_KINDS.get(road, road), side, rng, models)
     progress(0.5, "Geometry")
     block, latents = shaped(level, everywhere, random(seed, "geometry", 0, 0), models, repair)
     scene = replace(scene, background=scene.background.pasted(block, latents))
+    if conditions.free_roads:
+        scene = replace(scene, roads=inferred_network(scene.background, side, np.zeros((1, 3))))
     progress(0.8, "Traffic")
     finished = Level.of(scene.background, (0, 0), everywhere.shape)
     actors = new_actors(
         scene, finished, everywhere, standing_boxes(scene), density, random(seed, "traffic"), models, repair=repair
     )
+    actors += parked_in_bays(scene.with_actors(*actors), density[0], random(seed, "traffic", 2), models)
     if geometry:
         return with_bodies(scene.with_actors(*actors), [EGO], seed, models)
     bare = Background().pasted(replace(block, labels=np.full_like(block.labels, FREE)), level.latents)
@@ -89,7 +101,7 @@ def inpaint(
     models: Models | None = None,
     progress: Progress = silent,
 ) -> Scene:
-    """New layout and geometry for the cells that a rectangle touches. Actors stay where they are."""
+    """New layout and geometry for the cells that a rectangle touches. Roads and actors stay where they are."""
     models = models or load_models()
     corners = np.sort([low, high], 0)
     if not (np.abs(corners) <= MAX_COORDINATE).all():
@@ -103,7 +115,7 @@ def inpaint(
     cells[tuple(slice(a, b) for a, b in zip(start - first, stop - first, strict=True))] = True
     progress(0.0, "Layout")
     scene = adopted(scene, models)
-    scene = painted(scene, (int(first[0]), int(first[1])), cells, random(seed, "layout"), models, standing_boxes(scene))
+    scene = painted(scene, (int(first[0]), int(first[1])), cells, random(seed, "layout"), models)
     return outdated(replace(without_lost_latents(scene), seeds={**scene.seeds, "inpainting": seed}), 0)
 
 
@@ -131,8 +143,6 @@ def add_traffic(
 
 def densities(conditions: Conditions, seed: int) -> tuple[float, float]:
     """The traffic and pedestrian densities, with the seed's choice for those that are left open."""
-    if conditions.road not in (None, *ROAD_KINDS):
-        raise LatentWorldError(f"'{conditions.road}' is not a road kind; choose from {', '.join(ROAD_KINDS)}")
     asked, drawn = (
         (conditions.traffic, conditions.pedestrians),
         random(seed, "traffic", 1).uniform([0.35, 0.04], [0.6, 0.2]),
@@ -143,10 +153,20 @@ def densities(conditions: Conditions, seed: int) -> tuple[float, float]:
     return vehicles, walkers
 
 
-def painted(
-    scene: Scene, first: Cell, cells: np.ndarray, rng: np.random.Generator, models: Models, standing: np.ndarray | None
-) -> Scene:
+def painted(scene: Scene, first: Cell, cells: np.ndarray, rng: np.random.Generator, models: Models) -> Scene:
     """The scene with new layout and geometry in `cells` of the window from cell `first` on."""
-    level = Level.of(scene.background, first, (len(cells), cells.shape[1]))
-    level = grown_layout(level, cells, standing, scene.side, rng, models)
-    return replace(scene, background=scene.background.pasted(*shaped(level, cells, rng, models)))
+    level = Level.of(scene.background, first, (len(cells), cells.shape[1]), scene.roads)
+    new, free = not (level.known & cells).any(), scene.conditions.free_roads
+    # Beyond recorded ground, the network is drawn, and so is exact.
+    level = replace(level, exact=level.exact or (new and not free and level.roads is not None))
+    kind = "motorway" if level.roads and _is_motorway(level.roads.label) else None
+    lay_out = free_layout if free and new else laid_out
+    background = scene.background.pasted(
+        *shaped(lay_out(level, cells, kind, scene.side, rng, models), cells, rng, models)
+    )
+    roads = updated_network(scene.roads, scene.background, background, scene.side) if free else scene.roads
+    return replace(scene, background=background, roads=roads)
+
+
+def _is_motorway(ground: np.ndarray) -> bool:
+    return bool((ground == ROAD).mean() > 0.12 and not (ground == Label.SIDEWALK).any())

@@ -8,10 +8,10 @@ from torch import Tensor, nn
 
 from lw_core.models.grid import GridNet
 from lw_core.models.patches import GROUND_LAYER
-from lw_core.scene.classes import BACKGROUND, GROUND, ROAD
+from lw_core.scene.classes import BACKGROUND, GROUND, ROAD, Label
 from lw_core.scene.latents import Latents, Origin
 from lw_core.scene.lattice import CELL, GRID, ORIGIN, VOXEL, voxel_centre
-from lw_core.scene.scene import ROAD_KINDS
+from lw_core.scene.scene import FREE_KINDS
 
 WINDOW = GRID[0] // CELL
 SLOTS = len(BACKGROUND)
@@ -19,7 +19,7 @@ SLOT = np.array([BACKGROUND.index(label) if label in BACKGROUND else -1 for labe
 """A class's place in a cell."""
 CHANNELS = 4 * SLOTS + 2
 """For each slot an amount, two offsets and a height; then the flow's cosine and sine."""
-STYLES = len(ROAD_KINDS) + 1
+STYLES = len(FREE_KINDS) + 1
 SHIFT = 3.0
 LEAST_COVER = 0.05
 
@@ -28,8 +28,6 @@ _SIDE = CELL * VOXEL
 _GROUND_Z = ORIGIN[2] + (GROUND_LAYER + 0.5) * VOXEL
 # Louder channels rise out of the noise sooner, so the road is settled before what stands beside it.
 _LOUDNESS = np.array([3.0, 2.0, 2.2, 1.0, 1.0, 0.8, 1.2, 1.0, 1.0], np.float32)[:, None]
-FULL = dict(zip(GROUND, _LOUDNESS[:_FLAT, 0].tolist(), strict=True))
-"""A ground class's amount in a cell that it fills."""
 
 
 def to_cells(latents: Latents, first: tuple[int, int], shape: tuple[int, int]) -> np.ndarray:
@@ -81,9 +79,19 @@ def by_channel(ground: float, standing: float) -> np.ndarray:
     return np.repeat([ground, standing, ground], [4 * _FLAT, 4 * (SLOTS - _FLAT), 2])
 
 
+def channels_of(*labels: Label, flow: bool = False) -> np.ndarray:
+    """(CHANNELS,) bool: those that describe these classes."""
+    return np.concatenate([np.isin(BACKGROUND, labels).repeat(4), [flow, flow]])
+
+
+def cover(cells: np.ndarray, ground: Label) -> np.ndarray:
+    """The share of each cell that a class of ground covers."""
+    return cells[..., 4 * SLOT[ground]] / _LOUDNESS[SLOT[ground], 0]
+
+
 def style(road: str | None, centred: bool) -> np.ndarray:
     """(STYLES,). `centred` asks for a lane through the window's middle that runs along +x."""
-    return np.array([*(kind == road for kind in ROAD_KINDS), centred], np.float32)
+    return np.array([*(kind == road for kind in FREE_KINDS), centred], np.float32)
 
 
 class LayoutNet(nn.Module):

@@ -17,7 +17,7 @@ from lw_core.scene.track import wrap
 
 LANE_CHANGE = 30.0
 """What a change of lane adds to a route's length, in metres."""
-MOST_LANES = 10_000
+MOST_LANES = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +63,10 @@ def straightest(options: Sequence[Lane]) -> Lane:
 def lanes_ahead(
     network: RoadNetwork, lane: Lane, length: float, choose: Callable[[Sequence[Lane]], Lane] = straightest
 ) -> Route:
-    """From the start of a lane, for `length` metres or until the road ends. `choose` picks where it forks."""
+    """From the start of a lane, for `length` metres or until the road ends or comes round.
+
+    `choose` picks where it forks.
+    """
     return Route(tuple(_followed(network, lane, length, choose, lambda each: each.successors)))
 
 
@@ -81,7 +84,8 @@ def _followed(
 ) -> list[Lane]:
     lanes, left = [lane], length - lane.length
     while left > 0 and len(lanes) < MOST_LANES:
-        options = [network.lanes[name] for name in links(lanes[-1]) if network.lanes[name].kind == lane.kind]
+        options = [network.lanes[name] for name in links(lanes[-1])]
+        options = [each for each in options if each.kind == lane.kind and each not in lanes]
         if not options:
             break
         lanes.append(choose(options))
@@ -101,26 +105,43 @@ def beside(network: RoadNetwork, lane: Lane) -> list[Lane]:
     ]
 
 
-def shortest_way(network: RoadNetwork, start: Lane, goal: Lane) -> list[Lane] | None:
-    """Lanes from one to another, each a successor or a neighbour of the one before; None if there is no way."""
-    before: dict[str, str] = {}
-    queue = [(0.0, start.id, "")]
-    while queue and goal.id not in before:
+@dataclass(frozen=True, eq=False)
+class Ways:
+    """The shortest ways from the start of one lane to the starts of others."""
+
+    network: RoadNetwork
+    costs: dict[str, float]
+    before: dict[str, str]
+
+    def to(self, goal: str) -> list[Lane]:
+        """Each lane is a successor or a neighbour of the one before."""
+        way = [goal]
+        while self.before[way[-1]]:
+            way.append(self.before[way[-1]])
+        return [self.network.lanes[name] for name in reversed(way)]
+
+
+def ways_from(network: RoadNetwork, start: Lane, furthest: float = np.inf, goal: Lane | None = None) -> Ways:
+    """To the lanes that begin within `furthest` metres. The search ends at `goal`."""
+    ways, queue = Ways(network, {}, {}), [(0.0, start.id, "")]
+    kinds = (start.kind, (goal or start).kind, "driving")
+    while queue and queue[0][0] <= furthest and not (goal and goal.id in ways.costs):
         cost, name, previous = heapq.heappop(queue)
-        if name in before:
+        if name in ways.costs:
             continue
-        before[name], lane = previous, network.lanes[name]
+        ways.costs[name], ways.before[name], lane = cost, previous, network.lanes[name]
         for successor in lane.successors:
-            if network.lanes[successor].kind in (start.kind, goal.kind, "driving"):
+            if network.lanes[successor].kind in kinds:
                 heapq.heappush(queue, (cost + lane.length, successor, name))
         for other in () if lane.junction else beside(network, lane):
             heapq.heappush(queue, (cost + LANE_CHANGE, other.id, name))
-    if goal.id not in before:
-        return None
-    way = [goal]
-    while way[-1].id != start.id:
-        way.append(network.lanes[before[way[-1].id]])
-    return way[::-1]
+    return ways
+
+
+def shortest_way(network: RoadNetwork, start: Lane, goal: Lane) -> list[Lane] | None:
+    """Lanes from one to another, each a successor or a neighbour of the one before; None if there is no way."""
+    ways = ways_from(network, start, goal=goal)
+    return ways.to(goal.id) if goal.id in ways.costs else None
 
 
 def stop_lines(network: RoadNetwork, route: Route) -> list[StopLine]:

@@ -9,10 +9,10 @@ from lw_core.errors import LatentWorldError
 from lw_core.models.weights import Models
 from lw_core.progress import Progress, within
 from lw_core.scenarios.blame import MOVING
+from lw_core.scenarios.ego_road import extended, road_from, seen_from
 from lw_core.scenarios.ground import ground_at
 from lw_core.scenarios.parameters import KMH, with_defaults
 from lw_core.scenarios.templates import APPROACH, LANE_WIDTHS, SHIFTS, SOLVERS, Layout, Part, Site
-from lw_core.scenarios.tracing import extended, road_from, seen_from
 from lw_core.scene.boxes import corners, plan_boxes
 from lw_core.scene.classes import Label
 from lw_core.scene.lattice import RATE
@@ -32,7 +32,7 @@ _TRIES = 24
 
 def fitted(scene: Scene, home: Pose, template: str, settings: Mapping[str, Setting]) -> Layout:
     """The template on the ground as it is, with every pose at the ground's height."""
-    site, given = Site(scene, road_from(scene, home).lane), _given(template, settings)
+    site, given = Site(scene, road_from(scene, home)), _given(template, settings)
     best, held, cause, tries = None, 0, "", 0
     for layout in SOLVERS[template](site, given):
         steps, fault = _holds(scene, layout)
@@ -60,7 +60,7 @@ def with_room(
     progress: Progress,
 ) -> Scene:
     """With as much new ground as the template needs: ahead of the ego, and behind it if that is not enough."""
-    given, lane = _given(template, settings), road_from(scene, home).lane
+    given, lane = _given(template, settings), road_from(scene, home)
     if template == "turn-across-path":
         ahead, behind = float(given["target_speed"]) / KMH * APPROACH + 10, 12.0
     else:
@@ -95,7 +95,7 @@ def plan_ahead(scene: Scene, plan: np.ndarray, steps: int) -> np.ndarray:
     # A template's actors were laid along the lane from the ego's home, which a turn leaves.
     for origin in filter(None, (scene.scenario.home if scene.scenario else None, last)):
         try:
-            lane = road_from(scene, origin).lane
+            lane = road_from(scene, origin)
         except LatentWorldError:
             continue
         station, offset, _, askew, _, _ = lane.framed(plan[-1:])[0]

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from lw_core.errors import LatentWorldError
+from lw_core.scenarios.ego_road import road_from
 from lw_core.scenarios.ground import ground_at
 from lw_core.scenarios.lane import Lane
 from lw_core.scenarios.parameters import KMH
-from lw_core.scenarios.tracing import road_from
 from lw_core.scene.classes import Label
 from lw_core.scene.lattice import RATE
 from lw_core.scene.scenario import Setting
@@ -232,7 +232,7 @@ def _oncoming_lanes(site: Site, station: float) -> Iterator[Lane]:
     yield Lane.through(site.lane.place(station + np.arange(150.0, -151.0, -3.0), offset))
     x, y = site.lane.place(station, offset).tolist()
     with contextlib.suppress(LatentWorldError):
-        yield road_from(site.scene, Pose(x, y, 0.0, float(site.lane.heading(station)) + math.pi)).lane
+        yield road_from(site.scene, Pose(x, y, 0.0, float(site.lane.heading(station)) + math.pi))
 
 
 def _before(site: Site, station: float, ahead: float, aside: np.ndarray | float, time: np.ndarray) -> np.ndarray:

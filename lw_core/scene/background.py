@@ -127,6 +127,12 @@ class Background:
                 known[out] = self.tiles[key].known_cells[own]
         return known
 
+    def has(self, points: np.ndarray) -> np.ndarray:
+        """Whether each point (N, 2) is in a column of the scene."""
+        keys, columns = np.divmod(voxel_index(points), TILE)
+        tiles = (self.tiles.get((i, j)) for i, j in keys.tolist())
+        return np.array([bool(tile and tile.known[i, j]) for tile, (i, j) in zip(tiles, columns, strict=True)], bool)
+
     def latents_in(self, corner: tuple[int, int], shape: tuple[int, int]) -> Latents:
         """The latents that stand in those columns."""
         latents = Latents.join([tile.latents for tile, _, _ in self._under(corner, shape)])

@@ -17,7 +17,9 @@ from lw_core.scene.scenario import Scenario
 from lw_core.scene.storyboard.story import Storyboard
 from lw_core.scene.track import Pose
 
-ROAD_KINDS = ("street", "curve", "t-junction", "crossroads", "roundabout", "motorway")
+FREE_KINDS = ("street", "curve", "t-junction", "crossroads", "roundabout", "motorway")
+"""The kinds of road that G_L can invent."""
+ROAD_KINDS = (*FREE_KINDS, "on-ramp", "off-ramp", "car-park")
 MAX_SECONDS = 3600
 _NO_OFFSET = Pose(0.0, 0.0, 0.0, 0.0)
 

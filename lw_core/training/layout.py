@@ -12,7 +12,7 @@ from lw_core.models.layers import mixed_precision
 from lw_core.models.layout import WINDOW, LayoutNet
 from lw_core.models.traffic import TrafficNet
 from lw_core.scene.classes import Label
-from lw_core.scene.scene import ROAD_KINDS
+from lw_core.scene.scene import FREE_KINDS
 from lw_core.training.corpus.town import Town, town_files
 from lw_core.training.loop import Objective, Run, batched
 from lw_core.training.masks import known_cells
@@ -39,10 +39,10 @@ def background_objective(network: LayoutNet, run: Run) -> Objective:
     owner = np.repeat(np.arange(len(towns)), [len(some) for some in spots])
     kinds = np.concatenate([road_kinds(town, some) for town, some in zip(towns, spots, strict=True)])
     places = np.concatenate(spots)
-    groups = [rows for kind in range(UNCLEAR, len(ROAD_KINDS)) if len(rows := np.flatnonzero(kinds == kind))]
+    groups = [rows for kind in range(UNCLEAR, len(FREE_KINDS)) if len(rows := np.flatnonzero(kinds == kind))]
     # Motorways have many lanes, and so more spots than their share of the road.
     anywhere = np.flatnonzero(
-        (kinds != UNFIT) & ((kinds != ROAD_KINDS.index("motorway")) | (np.arange(len(kinds)) % 2))
+        (kinds != UNFIT) & ((kinds != FREE_KINDS.index("motorway")) | (np.arange(len(kinds)) % 2))
     )
 
     def example(rng: np.random.Generator) -> tuple[np.ndarray, ...]:
@@ -58,7 +58,7 @@ def background_objective(network: LayoutNet, run: Run) -> Objective:
             yaw += rng.integers(4) * np.pi / 2 if rng.random() < 0.35 else rng.uniform(0, 2 * np.pi)
         cells = layout.to_cells(Window(towns[owner[row]], centre, yaw, WINDOW).latents(), (0, 0), (WINDOW, WINDOW))
         known = np.zeros((WINDOW, WINDOW), bool) if centred else known_cells(WINDOW, rng)
-        return cells, known[..., None], layout.style(ROAD_KINDS[kinds[row]] if named else None, centred)
+        return cells, known[..., None], layout.style(FREE_KINDS[kinds[row]] if named else None, centred)
 
     def loss(rng: np.random.Generator) -> Tensor:
         cells, known, style = batched([example(rng) for _ in range(LAYOUT_BATCH)], run.device)

@@ -10,12 +10,12 @@ from lw_core.models.traffic import Placements
 from lw_core.scene.classes import BACKGROUND, FREE
 from lw_core.scene.latents import Latents, Origin
 from lw_core.scene.lattice import CELL, ORIGIN, VOXEL, voxel_centre
-from lw_core.scene.scene import ROAD_KINDS
+from lw_core.scene.scene import FREE_KINDS
 from lw_core.scene.track import turned, wrap
 from lw_core.training.corpus.town import NO_FLOW, OWN, Town
 
 UNCLEAR, UNFIT = -1, -2
-"""Kinds besides the indices of ROAD_KINDS: no one kind, and a dead end or car park in sight."""
+"""Kinds besides the indices of FREE_KINDS: no one kind, and a dead end or car park in sight."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +90,7 @@ def road_kinds(town: Town, spots: np.ndarray) -> np.ndarray:
         "roundabout": (lone & (arms == 0)).any(1),
     }
     unfit = ((reach < 65) & (arms == 1)).any(1)
-    return np.select([unfit, *tests.values()], [UNFIT, *map(ROAD_KINDS.index, tests)], UNCLEAR)
+    return np.select([unfit, *tests.values()], [UNFIT, *map(FREE_KINDS.index, tests)], UNCLEAR)
 
 
 @numba.njit(cache=True, nogil=True)

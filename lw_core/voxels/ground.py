@@ -62,10 +62,15 @@ def _columns(
 
 def relief(block: Block) -> np.ndarray:
     """(X, Y) float32: the top of the ground in metres, carried over columns that have none, and smoothed."""
-    missing = np.isnan(block.ground)
+    return filled_in(block.ground)
+
+
+def filled_in(heights: np.ndarray) -> np.ndarray:
+    """`relief` of heights (X, Y) that are NaN where there is no ground."""
+    missing = np.isnan(heights)
     if missing.all():
         return np.full(missing.shape, FLOOR, np.float32)
-    if np.nanmin(block.ground) == (highest := np.nanmax(block.ground)):
+    if (highest := np.nanmax(heights)) - np.nanmin(heights) < 1e-3:
         return np.full(missing.shape, highest, np.float32)
     nearest = ndimage.distance_transform_edt(missing, return_distances=False, return_indices=True)
-    return ndimage.uniform_filter(block.ground[tuple(nearest)], 9, mode="nearest")
+    return ndimage.uniform_filter(heights[tuple(nearest)], 9, mode="nearest")

@@ -44,13 +44,29 @@ def with_roads(scene: Scene, roads: RoadNetwork, *, recorded: bool = False) -> S
 
     Recorded voxels are the truth under an inferred network, and stay as they are unless `recorded` is set.
     """
+    background = followed(scene, roads, recorded=recorded)
+    same = all(
+        tile.labels is getattr(scene.background.tiles.get(key), "labels", None)
+        for key, tile in background.tiles.items()
+    )
+    return outdated(replace(scene, roads=roads, background=background, masks=scene.masks if same else None), 0)
+
+
+def followed(scene: Scene, roads: RoadNetwork, *, recorded: bool = False, spread: bool = True) -> Background:
+    """The background of `with_roads`. Without `spread`, no ground is added under roads beyond the scene."""
     background, level = scene.background, scene.ego.first_pose.z
     for key in tiles_under(_differing(scene.roads, roads)):
+        if not spread and key not in background.tiles:
+            continue
         before, after = (paving(network, *_window(key), level) for network in (scene.roads, roads))
         changed = (before.label != after.label) | after.paved & (np.abs(before.height - after.height) > VOXEL / 2)
+        changed &= spread or background.block(*_window(key)).known
         background = _relaid(background, after, changed, spare_recorded=roads.inferred and not recorded)
-    masks = scene.masks if background is scene.background else None
-    return outdated(replace(scene, roads=roads, background=background, masks=masks), 0)
+        if key in background.tiles and not np.array_equal(before.flow, after.flow, equal_nan=True):
+            tile, first = background.tiles[key], (after.corner[0] // CELL, after.corner[1] // CELL)
+            turned = replace(tile, latents=tile.latents.along(after.cell_flow(), first))
+            background = Background({**background.tiles, key: turned})
+    return background
 
 
 def pave_roads(scene: Scene) -> Scene:

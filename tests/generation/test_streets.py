@@ -6,44 +6,16 @@ import pytest
 import lw_core
 from lw_core import Conditions
 from lw_core.evaluation.streets import streets
-from lw_core.generation.road_graph import RoadGraph
+from lw_core.roads.queries import lane_at, locate
+from lw_core.roads.routes import lanes_ahead
 from lw_core.scene.classes import FREE, ROAD, Label
 from lw_core.scene.latents import Origin
 from lw_core.scene.scene import ROAD_KINDS
+from lw_core.voxels.road_ground import disagreements
 
 
 def voxels(scene):
     return lw_core.frame(scene, 0).semantics
-
-
-def drawn(*boxes, ring=False):
-    road = np.zeros((25, 25))
-    for x0, x1, y0, y1 in boxes:
-        road[x0:x1, y0:y1] = 1
-    if ring:
-        radius = np.hypot(*(np.indices(road.shape) - 12))
-        road = np.where(radius < 5.5, radius > 3, road)
-    return RoadGraph(road, 1 - road)
-
-
-ALONG, ACROSS = (0, 25, 11, 14), (11, 14, 0, 25)
-
-
-@pytest.mark.parametrize(
-    ("graph", "kind", "stray"),
-    [
-        (drawn(ALONG), "street", False),
-        (drawn((0, 19, 11, 14), (16, 19, 11, 25)), "curve", False),
-        (drawn(ALONG, (11, 14, 0, 12)), "t-junction", False),
-        (drawn(ALONG, ACROSS), "crossroads", False),
-        (drawn(ALONG, ACROSS, ring=True), "roundabout", False),
-        (drawn((0, 18, 11, 14)), None, True),
-        (drawn(ALONG, (16, 19, 3, 12)), "street", True),
-        (drawn(ALONG, (3, 8, 3, 6)), "street", True),
-    ],
-)
-def test_the_road_graph_names_kinds_and_finds_dead_ends(graph, kind, stray):
-    assert (graph.kind(), graph.stray().any()) == (kind, stray)
 
 
 def test_a_seed_always_gives_the_same_scene_and_another_seed_another():
@@ -53,9 +25,37 @@ def test_a_seed_always_gives_the_same_scene_and_another_seed_another():
 
 
 def test_each_kind_of_road_is_delivered_whole_with_traffic_on_it():
-    figures = streets(lw_core.generate(seed, Conditions(kind)) for seed, kind in enumerate(ROAD_KINDS * 2))
-    assert figures["ego on the road %"] == 100 and figures["road leads on %"] > 90 and figures["kind delivered %"] > 80
+    figures = streets(lw_core.generate(seed, Conditions(kind)) for seed, kind in enumerate(ROAD_KINDS))
+    assert figures["ego on the road %"] == 100 and figures["road leads on %"] == 100
+    assert figures["with the exits of its kind %"] > 80
     assert figures["holes %"] < 0.2 and figures["vehicles overlapping %"] == 0 and figures["actors a scene"] > 6
+
+
+@pytest.mark.parametrize("side", ["right", "left"])
+def test_the_wishes_are_the_road_that_the_ego_stands_on(side):
+    wishes = Conditions("curve", lanes=3, lane_width=3.25, speed_limit=20.0, radius=200.0, signals=True)
+    scene = lw_core.generate(4, wishes, side=side)
+    here = lane_at(scene.roads, (0, 0), 0.0)
+    assert (here.t, here.lane.width[0], here.lane.speed_limit) == pytest.approx((0, 3.25, 20), abs=1e-3)
+    across = locate(scene.roads, np.column_stack([np.zeros(400), np.linspace(-30, 30, 400)]), reach=1.0)
+    assert len(set(across.lane[across.heading == 0])) == 3 and len(set(across.lane) - {-1}) == 6
+    line = lanes_ahead(scene.roads, here.lane, 400).line
+    assert abs(60 / (line.heading(here.s + 80) - line.heading(here.s + 20))) == pytest.approx(200, abs=12)
+    assert any(signal.kind == "light" for signal in scene.roads.signals.values())
+    assert not disagreements(scene)
+
+
+def test_free_roads_are_inferred_from_what_was_invented():
+    scene = lw_core.generate(3, Conditions("street", free_roads=True))
+    assert scene.roads.inferred and not scene.roads.plan.roads
+    assert abs(lw_core.lane_direction(scene, 0, 0)) < 0.2
+
+
+def test_outpainting_grows_the_network_and_the_ground_follows_it():
+    start = lw_core.generate(1, Conditions("street", traffic=0, pedestrians=0))
+    scene = lw_core.animate(lw_core.set_intent(start, 0, lw_core.Intent(speed=14)), 14)
+    assert len(scene.roads.plan.roads) > len(start.roads.plan.roads) and not disagreements(scene)
+    assert (locate(scene.roads, scene.ego.track.poses[:, :2]).distance < 2).all()
 
 
 def test_densities_set_the_number_of_actors():
@@ -106,6 +106,8 @@ def test_added_traffic_leaves_those_who_are_there_alone(lane):
         (lambda scene: lw_core.generate(-1), "seed"),
         (lambda scene: lw_core.generate(0, Conditions("bridge")), "road kind"),
         (lambda scene: lw_core.generate(0, Conditions(traffic=float("nan"))), "density"),
+        (lambda scene: lw_core.generate(0, Conditions(lanes=0)), "lanes must be from 1 to 6"),
+        (lambda scene: lw_core.generate(0, Conditions(lanes=2, free_roads=True)), "free roads"),
         (lambda scene: lw_core.inpaint(scene, (0, 0), (5000, 9)), "at most"),
         (lambda scene: lw_core.inpaint(scene, (0, 0), (float("nan"), 9)), "finite"),
     ],

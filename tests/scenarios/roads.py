@@ -5,11 +5,15 @@ from functools import cache
 
 import numpy as np
 
+from lw_core.roads.building import with_plan
+from lw_core.roads.planning import bend
 from lw_core.scene.classes import FREE, ROAD, Label
-from lw_core.scene.lattice import voxel_centre
+from lw_core.scene.roads.network import RoadNetwork
+from lw_core.scene.roads.plan import CrossSection, DrawnRoad, RoadPlan, RoadPoint
 from lw_core.scene.scene import Scene
 from lw_core.scene.track import Track
-from lw_core.voxels.lanes import with_lanes
+from lw_core.voxels.inferring.scenes import with_flow
+from lw_core.voxels.paving import paving
 from tests.samples import background_of, moving
 
 RADIUS = 250.0
@@ -21,33 +25,23 @@ def road(kind="avenue", side="right", length=640):
     """The ego stands at the origin in the kerb lane, 3.5 m wide. An `avenue` and a `bend` have two lanes each way,
     a `street` and a `crossroads` one, and a `lane` is one way and one lane."""
     hand, lanes = (1 if side == "right" else -1), (2 if kind in ("avenue", "bend") else 1)
-    divide = 3.5 * lanes - 1.75
-
-    def frame(points):
-        x, y = points[..., 0], hand * points[..., 1]
-        if kind == "bend":
-            return RADIUS - np.hypot(x, RADIUS - y), np.arctan2(x, RADIUS - y)
-        return y, 0 * x
-
-    def directions(points):
-        offset, heading = frame(points)
-        heading = np.where((offset < divide) | (kind == "lane"), heading, heading + np.pi)
-        if kind == "crossroads":
-            heading = np.where(
-                np.abs(offset - divide) > 4, np.where(points[:, 0] > JUNCTION, 1, -1) * np.pi / 2, heading
-            )
-        return hand * heading
-
-    labels = np.full((length, 400 if kind == "bend" else 200, 16), FREE, np.uint8)
-    points = voxel_centre(np.moveaxis(np.indices(labels.shape[:2]), 0, -1))
-    offset = frame(points)[0]
-    paved = (offset > -1.75) & (offset < (divide if kind == "lane" else 2 * divide + 1.75))
-    paved |= (kind == "crossroads") & (np.abs(points[..., 0] - JUNCTION) < 4.5)
-    paved |= (kind == "crossroads") & (np.abs(points[..., 0] - JUNCTION) + np.abs(offset - divide) < 13)
-    labels[:, :, 2] = np.where(paved, ROAD, Label.SIDEWALK)
-    ego = moving(0, Label.CAR, 0, 0, 0, 0, 1)
-    background = with_lanes(background_of(labels), directions)
-    return Scene(background, {0: ego}, 1, side=side, mount=(0.0, 0.0, -ego.first_pose.z), name=kind)
+    section = CrossSection(lanes, 0 if kind == "lane" else lanes, sidewalk=5.0, speed_limit=None)
+    y, end = 0.0 if kind == "lane" else hand * (3.5 * lanes - 1.75), length * 0.4 - 40
+    points = [RoadPoint(-40, y), RoadPoint(end, y)]
+    if kind == "bend":
+        radius = RADIUS - abs(y)
+        points[1:] = bend(points[0], 0.0, 40, radius, hand * np.arcsin(min(end / RADIUS, 0.8)), 1.0)
+    roads = [DrawnRoad(1, tuple(points), section)]
+    if kind == "crossroads":
+        roads.append(
+            DrawnRoad(2, (RoadPoint(JUNCTION, -40), RoadPoint(JUNCTION, 40)), replace(section, lane_width=4.5))
+        )
+    network = with_plan(RoadNetwork(), RoadPlan(tuple(roads)), side)
+    paved = paving(network, (0, 0), (length, 400 if kind == "bend" else 200))
+    labels = np.full((*paved.label.shape, 16), FREE, np.uint8)
+    labels[:, :, 2] = np.where(paved.label == ROAD, ROAD, Label.SIDEWALK)
+    ego, ground = moving(0, Label.CAR, 0, 0, 0, 0, 1), with_flow(background_of(labels), network)
+    return Scene(ground, {0: ego}, 1, side=side, mount=(0.0, 0.0, -ego.first_pose.z), name=kind, roads=network)
 
 
 def played(scene, *actors):

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -54,7 +55,7 @@ def map_scene(
 
 def scene_on_map(network: RoadNetwork, source: Source, side: Side, name: str, pitch: float = 0.0) -> Scene:
     """With a standing ego at the source's origin."""
-    roads, size = to_world(network, source.origin), TYPICAL_SIZE[Label.CAR]
+    roads, size = replace(to_world(network, source.origin), whole=True), TYPICAL_SIZE[Label.CAR]
     pose = Pose(0.0, 0.0, FLOOR + size[2] / 2, 0.0, pitch)
     scene = Scene(
         background=with_ground(Background(), roads, _tiles_near_start(), FLOOR),

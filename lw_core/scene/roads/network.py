@@ -161,7 +161,9 @@ class RoadNetwork:
     inferred: bool = False
     """It was read from voxels, which stay the truth."""
     opendrive: bytes = b""
-    """The map that it was imported from. Such a network is whole, and outpainting adds no road to it."""
+    """The map that it was imported from."""
+    whole: bool = False
+    """It is a map, which ends where its roads do, so outpainting adds no road to it."""
 
     def lane(self, lane_id: str) -> Lane:
         if lane_id not in self.lanes:
