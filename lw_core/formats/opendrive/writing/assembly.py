@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
@@ -61,11 +61,9 @@ def _edited(network: RoadNetwork, side: Side, progress: Progress) -> bytes:
         return network.opendrive
     layout = lay_out(network, side, reversible=version >= 8)
     progress(0.6, "the roads")
+    signals = _without_changed_signals(root, source, network, layout)
     merge(root, before, element("OpenDRIVE", *network_elements(layout, network)))
-    signals, areas = (
-        _without_changed_signals(root, source, network, layout),
-        _without_changed_areas(root, source, network),
-    )
+    areas = _without_changed_areas(root, source, network)
     # Kerbs and free markings are all written again.
     for holder in root.iterfind("road/objects"):
         holder[:] = [each for each in holder if not is_line(each)]
@@ -112,6 +110,8 @@ def _coincide(a: np.ndarray, b: np.ndarray) -> bool:
 def _without_changed_signals(root: Element, source: RoadNetwork, network: RoadNetwork, layout: Layout) -> list[Signal]:
     """Remove the heads of signals that moved or are gone, give the others their programs, and list what is missing."""
     heads = {each.get("id", "").strip(): each for each in root.iterfind("road/signals/signal")}
+    fallen = [road for road in root.iterfind("road") if identifier(road) not in layout.roads]
+    uprooted = {each.get("id", "").strip() for road in fallen for each in road.iterfind("signals/*")}
 
     def stays(old: Signal) -> bool:
         new = network.signals.get(old.id)
@@ -119,8 +119,8 @@ def _without_changed_signals(root: Element, source: RoadNetwork, network: RoadNe
             new is not None
             and (new.kind, new.lanes) == (old.kind, old.lanes)
             and _coincide(new.stop_line, old.stop_line)
-            and all(name in heads for name in old.heads)
-            and all(layout.homes[name].road in source.roads for name in _governed(network, new))
+            and uprooted.isdisjoint(old.heads)
+            and all(layout.homes[name].road in source.roads for name in new.lanes)
         )
 
     gone = {name for old in source.signals.values() if not stays(old) for name in old.heads}
@@ -136,12 +136,6 @@ def _without_changed_signals(root: Element, source: RoadNetwork, network: RoadNe
             program = furniture.program_data(signal)
             head[:] = [*(each for each in head if each.get("code") != program.get("code")), program]
     return [signal for name, signal in network.signals.items() if name not in kept]
-
-
-def _governed(network: RoadNetwork, signal: Signal) -> Iterator[str]:
-    """A map can name a signal's lanes by those that follow them."""
-    for name in signal.lanes:
-        yield from (name, *network.lanes[name].successors)
 
 
 def _without_changed_areas(root: Element, source: RoadNetwork, network: RoadNetwork) -> list[Area]:
