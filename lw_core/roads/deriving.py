@@ -50,20 +50,32 @@ def derive(roads: Mapping[str, Road], junctions: Mapping[str, Junction]) -> tupl
     lanes: dict[str, Lane] = {}
     markings: list[Marking] = []
     for road in roads.values():
-        if road not in _sampled:
-            _sampled[road] = _sample(road)
-        lanes.update({lane.id: lane for lane in _sampled[road][0]})
-        markings += _sampled[road][1]
+        lanes.update({lane.id: lane for lane in sampled_road(road)[0]})
+        markings += sampled_road(road)[1]
+    onward = lane_links(roads, junctions)
+    for road in roads.values():
+        own = _sampled[road][0]
+        for row, lane in enumerate(own):
+            if lane.successors != (successors := onward.get(lane.id, ())):
+                lanes[lane.id] = own[row] = replace(lane, successors=successors)
+    return lanes, tuple(markings)
+
+
+def sampled_road(road: Road) -> tuple[list[Lane], list[Marking]]:
+    """One road's lanes and markings. Take the lanes' successors from `lane_links`."""
+    if road not in _sampled:
+        _sampled[road] = _sample(road)
+    return _sampled[road]
+
+
+def lane_links(roads: Mapping[str, Road], junctions: Mapping[str, Junction]) -> dict[str, tuple[str, ...]]:
+    """The successors of each lane that has any among those roads."""
+    lanes = {lane.id for road in roads.values() for lane in sampled_road(road)[0]}
     onward: dict[str, dict[str, None]] = defaultdict(dict)
     for a, b in _joints(roads, junctions):
         if a.exit != b.exit and a.lane in lanes and b.lane in lanes:
             onward[a.lane if a.exit else b.lane][b.lane if a.exit else a.lane] = None
-    for road in roads.values():
-        own = _sampled[road][0]
-        for row, lane in enumerate(own):
-            if lane.successors != (successors := tuple(onward.get(lane.id, ()))):
-                lanes[lane.id] = own[row] = replace(lane, successors=successors)
-    return lanes, tuple(markings)
+    return {name: tuple(names) for name, names in onward.items()}
 
 
 def _sample(road: Road) -> tuple[list[Lane], list[Marking]]:

@@ -17,6 +17,7 @@ from lw_core.roads.building.joints import joint
 from lw_core.roads.building.junctions import junction
 from lw_core.roads.building.lane_groups import driving_lane_near
 from lw_core.roads.building.layouts import Arm
+from lw_core.roads.building.linking import joined_up
 from lw_core.roads.building.meetings import all_meetings
 from lw_core.roads.building.nodes import Node, check_clear, nodes_of
 from lw_core.roads.building.numbering import Named, Numbers, remember_base, undrawn
@@ -27,9 +28,8 @@ from lw_core.roads.building.roundabouts import roundabout
 from lw_core.roads.building.sections import seen
 from lw_core.roads.building.spans import Span, spans_of
 from lw_core.roads.building.splicing import Cut, spliced
-from lw_core.roads.building.stretches import Mouth, Part, Widening, joined_lanes, mouth, stretch, tied
-from lw_core.roads.deriving import derive
-from lw_core.scene.roads.network import Area, DrawnPart, Marking, RoadNetwork
+from lw_core.roads.building.stretches import Mouth, Part, Widening, joined_lanes, mouth, stretch
+from lw_core.scene.roads.network import Area, DrawnPart, RoadNetwork
 from lw_core.scene.roads.plan import JunctionSetting, OpenEnd, RoadPlan
 from lw_core.scene.roads.reference import Contact, Road, Side
 
@@ -70,7 +70,7 @@ def built(base: RoadNetwork, plan: RoadPlan, side: Side, before: DrawnPart) -> R
     parts = [_part(node, numbers, mouths) for node in nodes]
     areas = (*_crossings(plan, base, spans, numbers, side), *clear_bays((row for _, row in rows), own))
     check_clear(nodes, parts, own)
-    fresh = _joined_up(list(stretches.values()), parts, areas)
+    fresh = joined_up(list(stretches.values()), parts, areas)
     network = replace(
         base,
         lanes={**base.lanes, **fresh.lanes},
@@ -175,29 +175,6 @@ def _part(node: Node, numbers: Numbers, all_mouths: Mapping[Arm, Mouth]) -> Part
     if layout.ring:
         return roundabout(number, layout.centre, layout.ring, mouths, setting.crossings)
     return junction(number, mouths, layout.main, setting.control, setting.program, setting.crossings)
-
-
-def _joined_up(stretches: list[Road], parts: list[Part], areas: tuple[Area, ...]) -> RoadNetwork:
-    ties = {(end.road, end.contact): tie for part in parts for end, tie in part.ties}
-    roads = {road.id: tied(road, ties.get((road.id, "start")), ties.get((road.id, "end"))) for road in stretches}
-    roads |= {road.id: road for part in parts for road in part.roads}
-    junctions = {each.id: each for part in parts for each in part.junctions}
-    return RoadNetwork(
-        lanes=derive(roads, junctions)[0],
-        junctions=junctions,
-        signals={each.id: each for part in parts for each in part.signals},
-        markings=tuple(marking for road in roads.values() for marking in _markings(road)),
-        areas=(*(area for part in parts for area in part.areas), *areas),
-        roads=roads,
-    )
-
-
-@lru_cache(4 * CACHED)
-def _markings(road: Road) -> tuple[Marking, ...]:
-    if not any(lane.marks for section in road.sections for lane in section.lanes):
-        return ()
-    # A copy, because deriving a road by itself would unlink the lanes that are kept for it.
-    return tuple(replace(marking, owner=road.id) for marking in derive({road.id: replace(road)}, {})[1])
 
 
 def _cuts(stretches: Mapping[Span, Road], numbers: Numbers) -> Iterator[Cut]:

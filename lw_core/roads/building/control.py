@@ -53,7 +53,7 @@ def yielding(mouths: tuple[Mouth, ...], turns: list[Turn], main: tuple[int, ...]
         manoeuvre = 3 if on_main and turn.target in main else 2 if abs(angle) < STRAIGHT else 1 if angle > 0 else 0
         return on_main, manoeuvre, turn.start.kind == "biking", -turn.source, -abs(turn.start.offset - turn.end.offset)
 
-    lines = np.array([shapely.LineString(paths.xy(paths.sampled(turn.path)[1])) for turn in turns])
+    lines = np.array([paths.polyline(turn.path) for turn in turns])
     gaps = shapely.distance(lines[:, None], lines)
     for a, b in combinations(sorted(range(len(turns)), key=rank), 2):
         one, other = turns[a], turns[b]

@@ -67,7 +67,7 @@ def without_lanes(network: RoadNetwork, names: Collection[str]) -> RoadNetwork:
     return mended(replace(network, lanes={name: lane for name, lane in network.lanes.items() if name not in names}))
 
 
-@lru_cache(CACHED)
+@lru_cache(8 * CACHED)
 def leading_to(lane: Lane, successors: tuple[str, ...], but: str = "") -> Lane:
     successors = tuple(name for name in successors if name != but)
     return lane if successors == lane.successors else replace(lane, successors=successors)

@@ -44,7 +44,10 @@ def junction(
 ) -> Part:
     """A turn towards the kerb leads from each mouth to the next. Its roads take the numbers after its own."""
     lead = CROSSING_ROOM if crossings else 0.0
-    turns = turns_of(mouths, lead)
+    corners = [(mouth, mouths[(row + 1) % len(mouths)]) for row, mouth in enumerate(mouths)]
+    kerbs = [paths.joining(a.arriving(reach(a.inward)), b.leaving(reach(b.outward)), (lead, lead)) for a, b in corners]
+    paved = _paved(number, corners, kerbs)
+    turns = turns_of(mouths, lead, shapely.MultiLineString([paths.polyline(kerb) for kerb in kerbs]))
     roads = [_connecting(number + 1 + row, number, mouths, turn) for row, turn in enumerate(turns)]
     lanes = [lane_id(road.id, 0, HAND[road.side]) for road in roads]
     pairs = list(yielding(mouths, turns, main))
@@ -57,8 +60,6 @@ def junction(
         pairs = [(a, b) for a, b in pairs if any({turns[a].source, turns[b].source} <= set(each) for each in phases)]
     elif control != "stop":
         signals = {row: signal for row, signal in signals.items() if row not in main}
-    corners = [(mouth, mouths[(row + 1) % len(mouths)]) for row, mouth in enumerate(mouths)]
-    kerbs = [paths.joining(a.arriving(reach(a.inward)), b.leaving(reach(b.outward)), (lead, lead)) for a, b in corners]
     for (start, end), kerb in zip(corners, kerbs, strict=True):
         if bands := _footway(start, end, kerb):
             section = lane_section(0.0, start.side, bands, painted=False)
@@ -67,7 +68,7 @@ def junction(
         roads=tuple(roads),
         junctions=(Junction(str(number), control, tuple((lanes[a], lanes[b]) for a, b in pairs), connections(roads)),),
         signals=tuple(signals.values()),
-        areas=(_paved(number, corners, kerbs), *(_crossings(number, mouths) if crossings else ())),
+        areas=(paved, *(_crossings(number, mouths) if crossings else ())),
         ties=junction_ties(number, mouths),
     )
 

@@ -37,7 +37,9 @@ RING_WIDTH = 5.0
 ENTRY_RADIUS = 8.0
 _WIDEST_ENTRY = math.radians(38)
 _FLAT_CORNER = math.radians(150)
-_SEARCHED = 120.0
+_SEARCHED, _RAIL_STEP = 120.0, 4.0
+_SWERVE = 1.7
+"""How many radians a link may turn beyond the angle between its roads."""
 
 
 class Visit(NamedTuple):
@@ -171,7 +173,7 @@ def _laid_out(arms: list[Arm], centre: complex, side: Side, setting: JunctionSet
 
 def _beside(arm: Arm, left: float, start: float, stop: float) -> tuple[np.ndarray, np.ndarray]:
     """Distances along an arm, and the points that lie `left` of it there."""
-    distances = np.arange(start, stop, 2.0)
+    distances = np.arange(start, stop, _RAIL_STEP)
     return distances, np.array([arm.spot(distance).moved(left=left).point for distance in distances.tolist()])
 
 
@@ -249,9 +251,12 @@ def _joint(first: Arm, second: Arm, centre: complex, room: float) -> tuple[Arm, 
     for more in np.arange(0.0, _SEARCHED, 2.0).tolist():
         trims = (0.0 if fixed else tangent + (more if tangent else 0.0)), max(tangent, taper) + more
         path = paths.joining(first.spot(trims[0]).reversed(), second.spot(trims[1]))
-        if paths.tightest(path) >= radius + shift / 2 and paths.length_of(path) >= min(taper, 5.0):
+        direct = paths.winding(path) < turn + _SWERVE
+        if direct and paths.tightest(path) >= radius + shift / 2 and paths.length_of(path) >= min(taper, 5.0):
             return first._replace(trim=trims[0]), second._replace(trim=trims[1])
-    raise LatentWorldError(f"{first.axis.name} and {second.axis.name} meet at too sharp an angle {near(centre)}")
+    raise LatentWorldError(
+        f"{first.axis.name} and {second.axis.name} meet too sharply, or too far out of line, {near(centre)}"
+    )
 
 
 def _roundabout(arms: list[Arm], centre: complex, side: Side, wanted: float | None) -> Layout:
@@ -277,7 +282,9 @@ def _roundabout(arms: list[Arm], centre: complex, side: Side, wanted: float | No
         if wanted and radius != wanted:
             raise LatentWorldError(f"the roundabout {near(centre)} needs a radius of {radius:.0f} m for its roads")
         z, gradient = _plane(arms[0], centre)
-        trimmed = (arm._replace(trim=max(a[0], b[0])) for arm, (a, b) in zip(arms, touches, strict=True))
+        trimmed = (
+            arm._replace(trim=max(a[0], b[0], radius + ENTRY_RADIUS)) for arm, (a, b) in zip(arms, touches, strict=True)
+        )
         levelled = tuple(_levelled(arm, centre, z, gradient) for arm in trimmed)
         return Layout("roundabout", centre, levelled, (), ring=Ring(radius, gates, z, gradient))
     raise LatentWorldError(f"the roads {near(centre)} are too close together for a roundabout")

@@ -79,7 +79,7 @@ def _landing(axis: Axis, s: float, other: Axis) -> Stop | None:
 
 def _with_itself(axis: Axis) -> list[tuple[Stop, Stop]]:
     """A road can only come back to itself after a whole bend, so each segment is tried as an axis of its own."""
-    if sum(abs(paths.curvature_of(segment)) * segment.length for segment in axis.path) < 3.0:
+    if paths.winding(axis.path) < 3.0:
         return []
     pieces = [replace(axis, path=paths.between(axis.path, each.s, each.s + each.length)) for each in axis.path]
     found = []

@@ -11,6 +11,7 @@ import numpy as np
 import shapely
 
 from lw_core.errors import LatentWorldError
+from lw_core.roads.building import paths
 from lw_core.roads.building.axes import CACHED, Axis
 from lw_core.roads.building.layouts import SHORTEST_STRETCH, Layout, Visit, centre_of, layout
 from lw_core.roads.building.meetings import CLEARANCE, Meeting
@@ -74,9 +75,8 @@ def check_clear(nodes: list[Node], parts: list[Part], axes: list[Axis]) -> None:
 
 @lru_cache(CACHED)
 def _ground(part: Part) -> shapely.Geometry:
-    return shapely.GeometryCollection(
-        [shapely.make_valid(shapely.polygons(area.outline[:, :2])) for area in part.areas]
-    )
+    areas = [shapely.make_valid(shapely.polygons(area.outline[:, :2])) for area in part.areas]
+    return shapely.GeometryCollection(areas or [paths.polyline(road.segments) for road in part.roads])
 
 
 def _neighbours(nodes: Iterable[Iterable[Visit]]) -> Iterator[tuple[int, int, float]]:

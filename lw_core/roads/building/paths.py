@@ -10,6 +10,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+import shapely
 
 from lw_core.scene.roads.reference import Segment
 
@@ -87,6 +88,15 @@ def length_of(path: Path) -> float:
 def tightest(path: Path) -> float:
     """Its least radius."""
     return 1 / max(1e-9, *(abs(curvature_of(segment)) for segment in path))
+
+
+def winding(path: Path) -> float:
+    """Its turns to the left and the right, added up."""
+    return sum(abs(curvature_of(segment)) * segment.length for segment in path)
+
+
+def polyline(path: Path) -> shapely.LineString:
+    return shapely.LineString(xy(sampled(path)[1]))
 
 
 def spot_on(path: Path, s: float) -> Spot:

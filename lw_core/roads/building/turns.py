@@ -2,7 +2,10 @@
 
 import math
 from collections.abc import Iterator
+from itertools import product
 from typing import NamedTuple
+
+import shapely
 
 from lw_core.errors import LatentWorldError
 from lw_core.roads.building import paths
@@ -12,7 +15,9 @@ from lw_core.roads.building.sections import HAND
 from lw_core.roads.building.stretches import Mouth, Strip, of_kind
 
 _HAIRPIN = math.radians(135)
+"""A turn that is sharper is left out if it cannot be driven."""
 _TOLERANCE = 0.5
+_OFF_THE_KERB = 0.5
 
 
 class Turn(NamedTuple):
@@ -30,7 +35,7 @@ def bend(source: Mouth, target: Mouth) -> float:
     return HAND[source.side] * paths.wrapped(target.spot.heading - source.spot.heading + math.pi)
 
 
-def turns_of(mouths: tuple[Mouth, ...], lead: float) -> list[Turn]:
+def turns_of(mouths: tuple[Mouth, ...], lead: float, kerbs: shapely.MultiLineString) -> list[Turn]:
     """Every lane that comes in leads somewhere, and every driving lane that goes out is led to."""
 
     def turn(source: int, target: int, start: Strip, end: Strip) -> Turn:
@@ -38,7 +43,8 @@ def turns_of(mouths: tuple[Mouth, ...], lead: float) -> list[Turn]:
         return Turn(source, target, start, end, path)
 
     def drivable(way: Turn) -> bool:
-        return way.start.kind != "driving" or paths.tightest(way.path) >= TURN_RADIUS - _TOLERANCE
+        wide = paths.tightest(way.path) >= TURN_RADIUS - _TOLERANCE
+        return way.start.kind != "driving" or (wide and kerbs.distance(paths.polyline(way.path)) > _OFF_THE_KERB)
 
     ins, outs = ([of_kind(getattr(each, name), "driving") for each in mouths] for name in ("inward", "outward"))
     turns: list[Turn] = []
@@ -48,7 +54,7 @@ def turns_of(mouths: tuple[Mouth, ...], lead: float) -> list[Turn]:
             for target in range(len(mouths))
             if target != source and outs[target] and ins[source]
             if abs(angle := bend(mouth, mouths[target])) < _HAIRPIN
-            or drivable(turn(source, target, ins[source][-1], outs[target][-1]))
+            or all(drivable(turn(source, target, *pair)) for pair in product(ins[source], outs[target]))
         }
         if ins[source] and not bends:
             raise LatentWorldError(f"traffic has no way out of the junction {paths.near(mouth.spot.point)}")
