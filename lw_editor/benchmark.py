@@ -22,7 +22,7 @@ from lw_editor.dialogs.export import ExportDialog
 from lw_editor.dialogs.new import NewDialog
 from lw_editor.document import Selection
 from lw_editor.files import EXAMPLE
-from lw_editor.frame_rates import cube_glyphs, dragging, playing
+from lw_editor.frame_rates import cube_glyphs, dragging, outlining, playing
 from lw_editor.hand import Hand, run_events
 from lw_editor.system import start_qt
 from lw_editor.window import Window
@@ -30,6 +30,7 @@ from lw_editor.worker import Worker
 
 SIZE = QSize(1280, 720)
 """Frame rates are measured with the viewport at this size, and with the whole window at it."""
+DRAWINGS = {"Play": playing, "Drag": dragging, "Outline a road": outlining, "Cube glyphs": cube_glyphs}
 _START = """
 import os, time
 from lw_editor import main, window
@@ -120,7 +121,7 @@ class Session:
             window.resize(window.size() + SIZE - widget.size())
             run_events(300)
             where = f"{input}, at {window.view.width()}×{window.view.height()}"
-            for task, drawing in (("Play", playing), ("Drag", dragging), ("Cube glyphs", cube_glyphs)):
+            for task, drawing in DRAWINGS.items():
                 window.playback.go_to(step)
                 self.hand.settle()
                 run = drawing(self.hand, seconds)
@@ -184,6 +185,30 @@ def measure(session: Session, scenes: list[Path], sources: list[Path]) -> None:
     document.mark_saved(document.scene, session.folder / "drive.lws")
     session.time("Save", window.files.save)
     session.time("Drive on for 10 s", partial(generator.drive_on, 10.0))
+    draw_roads(session)
+
+
+def draw_roads(session: Session) -> None:
+    """From the last click or key of each edit until its voxels are on the screen."""
+    hand, window = session.hand, session.window
+    window.document.mark_saved(window.document.scene, session.folder / "unused.lws")
+    window.new_empty_ground()
+    assert window.roads
+    panel = window.roads.panel
+    panel.section.fields["lanes"].setValue(2)
+    for point in ((-150, -20), (20, -20), (110, 40)):
+        hand.click(hand.pixel(*point))
+    hand.settle()
+    road = "275 m, three lanes"
+    session.time("Draw a road", partial(hand.keys, "Return"), road)
+    session.time("Set its radius", partial(panel.point.radius.setValue, 200), road)
+    hand.click(hand.pixel(-90, 60))
+    session.time("Join a side road to it", partial(hand.click, hand.pixel(-90, -18)), "80 m")
+    session.time("Give the junction signals", panel.junction.controls["signals"].click, "a T-junction")
+    hand.click(hand.pixel(-130, -20))
+    session.time("Drag a point", partial(hand.drag, hand.pixel(20, -20), hand.pixel(20, -35)), road)
+    if window.document.history.count() != 5:
+        raise RuntimeError("a road edit did not take hold")
 
 
 def main() -> None:

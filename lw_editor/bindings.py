@@ -34,12 +34,20 @@ def handlers(window: Window) -> dict[str, Callable[[], object]]:
     def nudge(quarter_turns: int) -> None:
         editing.nudge(view.frame.camera.heading + quarter_turns * np.pi / 2)
 
+    def undo() -> None:
+        if not (window.roads and window.roads.take_back()):
+            document.history.undo()
+
+    def delete() -> None:
+        (window.roads.tool if window.roads and view.tool == "road" else editing).delete()
+
     def about() -> None:
         title = f"LatentWorld Editor {version('latentworld-editor')}"
         ask(window, title, ABOUT, {"OK": None}, QMessageBox.Icon.Information)
 
     return {
         "new": window.new_scene,
+        "new_empty": window.new_empty_ground,
         "open": files.browse,
         "open_folder": partial(files.browse, folder=True),
         "other_side": files.import_other_side,
@@ -48,18 +56,19 @@ def handlers(window: Window) -> dict[str, Callable[[], object]]:
         "save_as": files.save_as,
         "export": window.export,
         "quit": window.close,
-        "undo": document.history.undo,
+        "undo": undo,
         "redo": document.history.redo,
         "copy": editing.copy,
         "paste": lambda: editing.paste(view.pointed_ground),
         "duplicate": editing.duplicate,
-        "delete": editing.delete,
+        "delete": delete,
         **{command.name: partial(nudge, turns) for turns, command in enumerate(commands.NUDGES)},
         "turn_left": partial(editing.turn, 1),
         "turn_right": partial(editing.turn, -1),
         "select_all": editing.select_all,
         "cancel": window.back_out,
         **{command.name: partial(view.set_tool, command.name) for command in commands.TOOLS},
+        "road": window.take_road_tool,
         "park": lambda: editing.intend("Park" if on("park") else "Unpark", parked=on("park"), pinned=False),
         "pin": lambda: editing.intend("Pin" if on("pin") else "Unpin", pinned=on("pin"), parked=False),
         "unpin_all": editing.unpin_all,
@@ -104,16 +113,17 @@ SWITCHES = (
 
 
 def update_states(window: Window) -> None:
-    actions, document = window.commands, window.document
+    actions, document, roads = window.commands, window.document, window.roads
     scene, selection = document.scene, document.selection
     movers = [scene.actors[i] for i in selection.actors if i in scene.actors and scene.actors[i].label in MOVERS]
     conditions = {
-        "save save_as export regenerate reseed geometries traffic paste select_all": scene.background.tiles,
+        "save save_as export regenerate reseed geometries traffic paste select_all road": scene.background.tiles,
         "drive": scene.background.tiles and scene.seconds < MAX_SECONDS,
         "play back forward start end after": document.shown.steps > 1,
-        "undo": document.history.canUndo(),
+        "undo": document.history.canUndo() or (roads and roads.can_take_back),
         "redo": document.history.canRedo(),
-        "delete turn_left turn_right nudge_up nudge_down nudge_left nudge_right": selection,
+        "delete": selection or (roads and (roads.tool.picked or roads.tool.draft)),
+        "turn_left turn_right nudge_up nudge_down nudge_left nudge_right": selection,
         "copy duplicate": selection.actors,
         "park pin": movers,
         "unpin_all": any(actor.intent.pinned for actor in scene.actors.values()),

@@ -51,6 +51,7 @@ TOOLS = (
     C("resize", "Resize", "3", "resize", "Drag a handle of the selected actor", False, "tool"),
     C("background", "Background", "4", "scatter-plot-outline", "Select and drag background latents", False, "tool"),
     C("region", "Region", "5", "selection-drag", "Drag on the ground to mark a region to regenerate", False, "tool"),
+    C("road", "Road", "6", "road-variant", "Draw roads and junctions, and correct lanes", False, "tool"),
 )
 CAMERAS = (
     C("top", "Top", "7", "map-outline", "Look straight down", False, "camera"),
@@ -69,6 +70,7 @@ MENUS = (
         "&File",
         (
             C("new", "&New…", "Ctrl+N", "file-plus-outline", "Generate a scene from nothing"),
+            C("new_empty", "New Empty &Ground", "Ctrl+Shift+N", tip="Start a scene by drawing its roads"),
             C("open", "&Open…", "Ctrl+O", "folder-open-outline", "Open a scene, or import an occupancy frame"),
             C("open_folder", "Open a &Folder…", tip="Import a sequence or a log that is a folder"),
             Submenu("Open &Recent"),
@@ -131,7 +133,7 @@ MENUS = (
                 "Make ground wherever the ego sees past the scene",
             ),
             C("traffic", "Add &Traffic", "Ctrl+T", "car-multiple", "Place new actors around those that are there"),
-            C("drive", "&Drive On", "Ctrl+Shift+D", "road-variant", "Continue the drive over new ground"),
+            C("drive", "&Drive On", "Ctrl+Shift+D", "car-arrow-right", "Continue the drive over new ground"),
         ),
     ),
     Submenu(
@@ -197,6 +199,8 @@ MOUSE = (
     ("Set a goal", "Drag the flag"),
     ("Add a waypoint", "Right-click the ground"),
     ("Remove a goal or waypoint", "Right-click it"),
+    ("Draw a road; end it", "Click its corners; Enter"),
+    ("Start a road on another", "Right-click, or drag"),
     ("Orbit", "Right-drag"),
     ("Pan", "Middle-drag, Shift+right-drag"),
     ("Zoom", "Wheel"),

@@ -14,7 +14,7 @@ from lw_core.scene.classes import FREE, VEHICLES
 from lw_core.scene.lattice import VOXEL, voxel_centre
 from lw_core.scene.palette import CALM
 from lw_core.voxels.bodies import actor_voxels
-from lw_editor.hand import Hand
+from lw_editor.hand import Button, Hand, Modifier
 
 _FIRST_FRAMES = 3
 """These are left out, since they build meshes and compile shaders."""
@@ -64,6 +64,22 @@ def dragging(hand: Hand, seconds: float) -> Run:
         raise RuntimeError("the drag did not take hold")
     hand.keys("Esc")
     hand.release(start)
+    return run
+
+
+def outlining(hand: Hand, seconds: float) -> Run:
+    """The outline of a road with one corner, whose end goes round and round with the pointer."""
+    view = hand.window.view
+    size = np.array(view.frame.camera.size)
+    hand.keys("6")
+    for share in ((0.15, 0.8), (0.55, 0.8)):
+        hand.click(size * share, Button.RightButton, Modifier.ShiftModifier)
+    hand.settle()
+    end = size * (0.75, 0.4)
+    run = frame_time(view, lambda n: hand.move(end + 50 * np.array([np.cos(n / 5), np.sin(n / 5)])), seconds)
+    if not (hand.window.roads and hand.window.roads.tool.draft):
+        raise RuntimeError("no road was being drawn")
+    hand.keys("Esc", "1")
     return run
 
 

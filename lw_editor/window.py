@@ -1,7 +1,11 @@
 """The main window, which puts the document, the workers, the viewport and the panels together."""
 
+from __future__ import annotations
+
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QByteArray, QPoint, QSettings, QSize, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent
@@ -18,6 +22,8 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from lw_core.scene.scene import Side
+from lw_core.voxels.empty_ground import empty_scene
 from lw_editor import bindings, commands
 from lw_editor.dialogs.export import ExportDialog
 from lw_editor.dialogs.messages import show_failure
@@ -29,7 +35,7 @@ from lw_editor.gauge import Gauge
 from lw_editor.generator import Generator
 from lw_editor.panels.actors import ActorList
 from lw_editor.panels.criticality import CriticalityStrip
-from lw_editor.panels.fields import Number, label, scrolled
+from lw_editor.panels.fields import Number, label, scrolled, tipped
 from lw_editor.panels.generation import GenerationPanel
 from lw_editor.panels.insert import InsertPanel
 from lw_editor.panels.inspector import Inspector
@@ -45,17 +51,23 @@ from lw_editor.theme import DARK, LIGHT, apply_theme, icon
 from lw_editor.viewport.misses import MissMarkers
 from lw_editor.viewport.own_window import OwnWindow
 from lw_editor.viewport.view import Viewport
-from lw_editor.wording import sentence
+from lw_editor.wording import counted, sentence
 from lw_editor.worker import Worker
+
+if TYPE_CHECKING:
+    from lw_editor.roads.desk import RoadDesk
 
 Area = Qt.DockWidgetArea
 MESSAGE_MS = 8000
+DRAWING_DISTANCE = 400.0
+"""Of the camera from empty ground, in metres: far enough to draw a few hundred metres of road."""
 TOOLBAR = (
     ("new", "open", "save", "export"),
     ("undo", "redo"),
     (*(command.name for command in commands.TOOLS), "snap"),
     (*(command.name for command in commands.CAMERAS), "follow", "focus"),
 )
+NOT_FOR_ACTORS = ("background", "region", "road")
 ACTOR_MENU = ("park", "pin", "clear_route", "futures", "critical", "geometries", "duplicate", "copy", "delete", "focus")
 
 
@@ -91,6 +103,10 @@ class Window(QMainWindow):
         self.scenario = ScenarioPanel(self.document, self.scenarios, self.gauge, self.commands)
         self.criticality = CriticalityStrip(self.view, self.timeline.lanes, self.gauge)
         self.timeline.add_below(self.criticality)
+        self.roads: RoadDesk | None = None
+        self._road_tab_raised = False
+        self.road_warning = tipped(QToolButton(visible=False, objectName="fault"), "Show where, in the Road panel")
+        self._road_area = scrolled(label("Open a scene, or choose File > New Empty Ground.", "muted", wrap=True))
         self._hint, self._position = label(style="muted"), label(style="muted")
         self._add_toolbar()
         self._add_panels()
@@ -122,7 +138,27 @@ class Window(QMainWindow):
         dialog = NewDialog(self.models, self)
         dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         dialog.chosen.connect(self.files.adopt)
+        dialog.empty_wanted.connect(self.new_empty_ground)
         dialog.open()
+
+    def new_empty_ground(self, side: Side | None = None) -> None:
+        scene = empty_scene(side or self.document.scene.side)
+
+        def begin() -> None:
+            self.files.imported = None
+            self.document.open(scene)
+            self.welcome.hide()
+            self.commands["top"].trigger()
+            self.commands["road"].trigger()
+            self.view.aim(replace(self.view.frame.camera, distance=DRAWING_DISTANCE))
+
+        self.files.unless_unsaved(begin)
+
+    def take_road_tool(self) -> None:
+        self.view.set_tool("road")
+        self.docks["Road"].show()
+        self.docks["Road"].raise_()
+        self._road_tab_raised = True
 
     def export(self) -> None:
         self.playback.pause()
@@ -139,7 +175,7 @@ class Window(QMainWindow):
     def back_out(self) -> None:
         """Esc undoes the most recent kind of commitment: a drag, a job, an offer, a region, the selection."""
         self.view.setFocus()
-        if self.view.cancel_gesture() or self.notice.cancel_job():
+        if self.view.cancel_gesture() or (self.roads and self.roads.tool.back_out()) or self.notice.cancel_job():
             return
         if self.document.offer:
             self.document.show_offer(None)
@@ -161,7 +197,7 @@ class Window(QMainWindow):
 
     def reset_layout(self) -> None:
         areas = dict.fromkeys(("Insert", "Actors", "View", "History"), Area.LeftDockWidgetArea)
-        areas |= dict.fromkeys(("Inspector", "Generate", "Scenario"), Area.RightDockWidgetArea)
+        areas |= dict.fromkeys(("Inspector", "Generate", "Scenario", "Road"), Area.RightDockWidgetArea)
         docks = self.docks
         for name, dock in docks.items():
             self.removeDockWidget(dock)
@@ -171,6 +207,7 @@ class Window(QMainWindow):
         self.tabifyDockWidget(docks["Actors"], docks["View"])
         self.tabifyDockWidget(docks["View"], docks["History"])
         self.tabifyDockWidget(docks["Inspector"], docks["Scenario"])
+        self.tabifyDockWidget(docks["Scenario"], docks["Road"])
         docks["Actors"].raise_()
         docks["Inspector"].raise_()
         self.resizeDocks([docks["Insert"], docks["Inspector"]], [250, 276], Qt.Orientation.Horizontal)
@@ -256,6 +293,7 @@ class Window(QMainWindow):
             "Inspector": scrolled(self.inspector),
             "Generate": scrolled(self.generation),
             "Scenario": scrolled(self.scenario),
+            "Road": self._road_area,
             "Timeline": self.timeline,
         }
         self.docks = {name: QDockWidget(name, self) for name in panels}
@@ -265,10 +303,12 @@ class Window(QMainWindow):
             dock.setFeatures(
                 QDockWidget.DockWidgetFeature.DockWidgetMovable | QDockWidget.DockWidgetFeature.DockWidgetClosable
             )
-            if name in ("Actors", "View", "History", "Inspector", "Scenario", "Timeline"):
+            if name in ("Actors", "View", "History", "Inspector", "Scenario", "Road", "Timeline"):
                 dock.setTitleBarWidget(QWidget())
             self.commands.menus["Panels"].addAction(dock.toggleViewAction())
         self.statusBar().addWidget(self._hint, 1)
+        self.statusBar().addPermanentWidget(self.road_warning)
+        self.road_warning.hide()
         self.statusBar().addPermanentWidget(self._position)
         self._hint.setIndent(6)
         self._hint.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
@@ -279,6 +319,8 @@ class Window(QMainWindow):
         for name, action in self.commands.items():
             action.triggered.connect(partial(self._run, name))
         self.commands.menus["Open Recent"].aboutToShow.connect(self._list_recent)
+        self.document.opened.connect(self._add_road_tool, Qt.ConnectionType.SingleShotConnection)
+        self.road_warning.clicked.connect(self.commands["road"].trigger)
         self.document.shown_changed.connect(self._follow)
         self.document.history.indexChanged.connect(self._follow)
         self.document.refused.connect(self._refuse)
@@ -297,6 +339,22 @@ class Window(QMainWindow):
         self.gauge.worker.failed.connect(lambda _, cause: self._refuse(cause))
         self.recovery.worker.failed.connect(self._autosave_failed)
 
+    def _add_road_tool(self) -> None:
+        from lw_editor.roads.desk import RoadDesk
+
+        self.roads = roads = RoadDesk(self.view, self)
+        self._road_area.setWidget(roads.panel)
+        roads.panel.wanted.connect(self.commands["road"].trigger)
+        roads.tool.changed.connect(self._follow)
+        roads.agreement.changed.connect(self._warn_of_roads)
+        roads.agreement.worker.failed.connect(lambda _, cause: self._refuse(cause))
+        roads.queue.worker.failed.connect(self._fail)
+
+    def _warn_of_roads(self) -> None:
+        found = self.roads.agreement.found if self.roads else []
+        self.road_warning.setText(f"{counted(len(found), 'lane')} off the voxels' road")
+        self.road_warning.setVisible(bool(found))
+
     def _run(self, name: str, *_: bool) -> None:
         if self.document.dragging and name not in ("cancel", "snap"):
             self.view.cancel_gesture()
@@ -306,14 +364,16 @@ class Window(QMainWindow):
     def _follow(self) -> None:
         if self.document.preview:
             return
-        if self.document.selection.actors and self.view.tool in ("background", "region"):
+        if self.document.selection.actors and self.view.tool in NOT_FOR_ACTORS:
             self.commands["move"].trigger()
+        if self.document.selection.actors and self._road_tab_raised:
+            self._road_tab_raised = False
+            self.docks["Inspector"].raise_()
         bindings.update_states(self)
         self.setWindowTitle(f"{self.document.title.replace('[*]', '')}[*] – LatentWorld Editor")
         self.setWindowModified(self.document.modified)
-        self._hint.setText(
-            f"{commands.COMMANDS[self.view.tool].tip}. Right-drag orbits, middle-drag pans, the wheel zooms."
-        )
+        hint = f"{commands.COMMANDS[self.view.tool].tip}. Right-drag orbits, middle-drag pans, the wheel zooms."
+        self._hint.setText(self.roads.panel.hint if self.roads and self.view.tool == "road" else hint)
 
     def _review(self, step: int) -> None:
         self.welcome.hide()
@@ -321,7 +381,7 @@ class Window(QMainWindow):
             self.playback.review(step)
 
     def _choose_tool_for(self, background: bool) -> None:
-        if background or self.view.tool in ("background", "region"):
+        if background or self.view.tool in NOT_FOR_ACTORS:
             self.commands["background" if background else "move"].trigger()
 
     def _show_menu(self, position: QPoint) -> None:

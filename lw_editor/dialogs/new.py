@@ -47,6 +47,8 @@ def _sample(seed: int, conditions: Conditions, side: Side, geometry: bool, progr
 
 class NewDialog(QDialog):
     chosen = Signal(object)
+    empty_wanted = Signal(str)
+    """With the side that traffic keeps to."""
 
     def __init__(self, worker: Worker, parent: QWidget) -> None:
         super().__init__(parent)
@@ -68,6 +70,8 @@ class NewDialog(QDialog):
         self.gallery = QButtonGroup(self)
         self.more, self.layout_only = QPushButton("More seeds"), QPushButton("Layout only")
         self.layout_only.setToolTip("Stop at the latents, to edit them before choosing a geometry")
+        self.empty = QPushButton("Empty ground")
+        self.empty.setToolTip("Start from grass, and draw the roads yourself")
         self.create_scene, cancel = QPushButton("Create"), QPushButton("Cancel")
         self.create_scene.setObjectName("primary")
 
@@ -101,9 +105,9 @@ class NewDialog(QDialog):
         buttons.addWidget(self.more)
         buttons.addWidget(self.free_roads)
         buttons.addWidget(self.message, 1)
-        for each in (cancel, self.layout_only, self.create_scene):
+        for each in (cancel, self.empty, self.layout_only, self.create_scene):
             buttons.addWidget(each)
-        for each in (self.more, cancel, self.layout_only, self.create_scene):
+        for each in (self.more, cancel, self.empty, self.layout_only, self.create_scene):
             each.setAutoDefault(False)
         layout = QVBoxLayout(self)
         layout.setSizeConstraint(QVBoxLayout.SizeConstraint.SetFixedSize)
@@ -120,6 +124,7 @@ class NewDialog(QDialog):
         self.more.clicked.connect(self.seed.stepUp)
         self.create_scene.clicked.connect(self._create)
         self.layout_only.clicked.connect(self._lay_out)
+        self.empty.clicked.connect(self._start_empty)
         cancel.clicked.connect(self.reject)
         self.finished.connect(self._stop)
         worker.failed.connect(self.reject)
@@ -182,6 +187,10 @@ class NewDialog(QDialog):
     def _create(self) -> None:
         self.accept()
         self.chosen.emit(self.scenes[self.gallery.checkedId()])
+
+    def _start_empty(self) -> None:
+        self.accept()
+        self.empty_wanted.emit(self.side.currentData())
 
     def _lay_out(self) -> None:
         self._stop()

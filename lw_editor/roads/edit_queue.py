@@ -16,17 +16,18 @@ from lw_editor.worker import Job, Worker
 
 
 @dataclass(frozen=True, eq=False)
-class RoadEdit:
+class QueuedEdit:
     text: str
     """Its name in the history."""
     apply: Callable[[Scene], Scene]
     road: DrawnRoad | None = None
     """The road as it will be, which is outlined until its voxels arrive."""
-    done: Callable[[], object] | None = None
+    done: Callable[[Scene], object] | None = None
+    """Called with the scene as it was before."""
     refused: Callable[[], object] | None = None
 
 
-def _outcome(edit: RoadEdit, scene: Scene, progress: Progress) -> Scene | str:
+def _outcome(edit: QueuedEdit, scene: Scene, progress: Progress) -> Scene | str:
     try:
         return edit.apply(scene)
     except LatentWorldError as error:
@@ -40,7 +41,7 @@ class EditQueue(QObject):
     def __init__(self, document: Document, parent: QObject) -> None:
         super().__init__(parent)
         self.worker = Worker(self)
-        self.waiting: deque[RoadEdit] = deque()
+        self.waiting: deque[QueuedEdit] = deque()
         """The first is running."""
         self._document = document
         self._job: Job | None = None
@@ -49,7 +50,7 @@ class EditQueue(QObject):
         document.shown_changed.connect(self._release)
         self.worker.failed.connect(self.drop)
 
-    def add(self, edit: RoadEdit) -> None:
+    def add(self, edit: QueuedEdit) -> None:
         self.waiting.append(edit)
         if len(self.waiting) == 1:
             self._start()
@@ -91,12 +92,13 @@ class EditQueue(QObject):
             self._start()
         self.changed.emit()
 
-    def _finish(self, edit: RoadEdit, outcome: Scene | str) -> None:
-        if isinstance(outcome, str):
-            then = edit.refused
-            self.refused.emit(outcome)
-        else:
-            then = edit.done
+    def _finish(self, edit: QueuedEdit, outcome: Scene | str) -> None:
+        before = self._document.scene
+        if isinstance(outcome, Scene):
             self._document.edit(edit.text, lambda _: outcome)
-        if then:
-            then()
+            if edit.done:
+                edit.done(before)
+        else:
+            if edit.refused:
+                edit.refused()
+            self.refused.emit(outcome)

@@ -38,7 +38,7 @@ class Mesh:
 def warm_up() -> None:
     """Load what showing and dragging a scene need. The window opens without it, and a worker calls this."""
     with loading_for_good():
-        for module in ("lw_core.roads.placing", "lw_editor.viewport.road_signs"):
+        for module in ("lw_editor.roads.desk", "lw_editor.viewport.road_signs"):
             import_module(module)
         from lw_editor.viewport.voxel_meshes import body_mesh
 

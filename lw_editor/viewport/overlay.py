@@ -42,6 +42,8 @@ class Overlay(QWidget):
             with QPainter(self) as painter:
                 painter.setRenderHint(QPainter.RenderHint.Antialiasing)
                 _Sketch(painter, self._view).paint()
+                if tool := self._view.own_tool:
+                    tool.paint(painter)
 
 
 def warnings_shown(view: Viewport) -> dict[int, str]:

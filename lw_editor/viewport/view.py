@@ -10,11 +10,12 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from PySide6.QtCore import QEvent, QPoint, Qt, QTimer, Signal
-from PySide6.QtGui import QKeyEvent, QMouseEvent, QResizeEvent, QWheelEvent
+from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import QWidget
 from pyvistaqt.rwi import QVTKRenderWindowInteractor
 
@@ -41,6 +42,16 @@ GL_RENDERER = 0x1F01
 Button = Qt.MouseButton
 
 
+class OwnTool(NamedTuple):
+    """A tool that has the mouse to itself, but for moving the camera, and paints its own handles."""
+
+    left_button: Callable[[Pointer], Gesture]
+    right_click: Callable[[Pointer], None]
+    hover: Callable[[Pointer | None], None]
+    paint: Callable[[QPainter], None]
+    put_down: Callable[[], None]
+
+
 class Viewport(QVTKRenderWindowInteractor):
     look_changed = Signal()
     pointed = Signal(str)
@@ -53,6 +64,7 @@ class Viewport(QVTKRenderWindowInteractor):
         self.document, self.playback, self._editing = document, playback, editing
         self.rig, self.stage = Rig(), Stage()
         self.look, self.tool, self.snap = Look(), "move", True
+        self.own_tools: dict[str, OwnTool] = {}
         self.hovered: tuple[tuple[str, int] | None, Selection] = None, Selection()
         """The name of the handle under the pointer, or else the thing there."""
         self.band: tuple[np.ndarray, np.ndarray] | None = None
@@ -83,6 +95,8 @@ class Viewport(QVTKRenderWindowInteractor):
             look = self.look
             if self.tool == "background":
                 look = replace(look, layers=look.layers | {"latents"})
+            elif self.tool == "road":
+                look = replace(look, layers=look.layers | {"lanes"})
             self.rig.ego = self._ego()
             camera = self.rig.camera((self.width(), self.height()))
             self._frame = Frame(self.document.shown, self.document.time, camera, look, self.rig.mode == "driver")
@@ -91,6 +105,10 @@ class Viewport(QVTKRenderWindowInteractor):
     @property
     def handles(self) -> list[Handle]:
         return handles(self.frame, self.document, self.tool)
+
+    @property
+    def own_tool(self) -> OwnTool | None:
+        return None if self.document.offer else self.own_tools.get(self.tool)
 
     @property
     def pointed_ground(self) -> np.ndarray | None:
@@ -107,11 +125,14 @@ class Viewport(QVTKRenderWindowInteractor):
 
     def set_tool(self, tool: str) -> None:
         self.cancel_gesture()
-        self.tool = tool
+        before, self.tool = self.tool, tool
         selection = self.document.selection
-        self.document.select(
-            Selection(latents=selection.latents) if tool == "background" else Selection(selection.actors)
-        )
+        kept = {"background": Selection(latents=selection.latents), "road": Selection()}
+        self.document.select(kept.get(tool, Selection(selection.actors)))
+        if before != tool and before in self.own_tools:
+            self.own_tools[before].put_down()
+        self.unsetCursor()
+        self.hovered = None, Selection()
         self.document.mark_region(None)
 
     def set_camera(self, mode: str, follow: bool) -> None:
@@ -214,7 +235,8 @@ class Viewport(QVTKRenderWindowInteractor):
                 self.cancel_gesture()
         elif event.button() == Button.LeftButton:
             self.playback.pause()
-            self._begin(lambda: gestures.left_button(self, press), Button.LeftButton)
+            start = self.own_tool.left_button if self.own_tool else partial(gestures.left_button, self)
+            self._begin(lambda: start(press), Button.LeftButton)
         elif event.button() == Button.RightButton:
             pan = press.shift or self.rig.mode == "top"
             self._begin(lambda: gestures.navigate(self, press, pan=pan, click=self._right_click), Button.RightButton)
@@ -225,6 +247,8 @@ class Viewport(QVTKRenderWindowInteractor):
         self._pointer = pointer_of(event, self)
         if self._gesture:
             self.send(self._pointer)
+        elif self.own_tool:
+            self.own_tool.hover(self._pointer)
         else:
             self._hover(*self.under(self._pointer.pixel))
         point = self.pointed_ground
@@ -245,6 +269,8 @@ class Viewport(QVTKRenderWindowInteractor):
     def leaveEvent(self, event: QEvent) -> None:
         self._pointer = None
         self.pointed.emit("")
+        if self.own_tool and not self._gesture:
+            self.own_tool.hover(None)
         self._hover(None, Selection())
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
@@ -278,6 +304,9 @@ class Viewport(QVTKRenderWindowInteractor):
         if self.document.offer:
             return
         self.playback.pause()
+        if self.own_tool:
+            self.own_tool.right_click(click)
+            return
         (handle, thing), actor = self.under(click.pixel), self.document.actor
         if actor and handle and handle.kind == "waypoint":
             kept = tuple(point for i, point in enumerate(actor.intent.waypoints) if i != handle.index)

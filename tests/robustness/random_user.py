@@ -53,6 +53,7 @@ class RandomUser:
             self.drag: 14,
             self.interrupted_drag: 4,
             self.insert: 4,
+            self.road: 8,
             self.look_around: 5,
             self.timeline: 4,
             self.control: 16,
@@ -113,6 +114,23 @@ class RandomUser:
     def insert(self):
         source = self._one_of(list(self.window.insert.sources.values()))
         self.hand.drag(self.hand.middle(source), self._anywhere(0.1), modifier=self._modifier())
+
+    def road(self):
+        """Click out a road, work on what is there, or use the Road panel."""
+        roads, choice = self.window.roads, self.rng.random()
+        self.window.view.setFocus()
+        self.hand.keys("6")
+        if choice < 0.4:
+            for _ in range(self.rng.integers(2, 4)):
+                self.hand.click(self._anywhere(), self._one_of([Button.LeftButton, Button.RightButton]))
+            self.hand.keys(*self._one_of(["", "", "40", "R25", "0", "R", ",", "99999"]), "Return", "Return")
+        elif choice < 0.7:
+            self._one_of([self.click, self.drag])()
+        elif roads:
+            self.control(roads.panel)
+            self.drag()
+        if self.rng.random() < 0.5:
+            self.wait()
 
     def look_around(self):
         view, start = self.window.view, self._anywhere()
@@ -208,6 +226,10 @@ class RandomUser:
         points = [pose[:3] for pose in view.frame.poses.values()]
         if view.handles and self.rng.random() < 0.4:
             points = [handle.knob for handle in view.handles]
+        if view.tool == "road" and self.window.roads:
+            lanes = list(view.frame.scene.roads.lanes.values())[-20:]
+            points = [knob.point for knob in self.window.roads.pointing.knobs] * 2
+            points += [lane.line.position(lane.length / 2) for lane in lanes]
         pixels = [view.frame.camera.project(point) for point in points]
         pixels = [pixel for pixel in pixels if ((pixel > 0) & (pixel < np.array(view.frame.camera.size) - 1)).all()]
         return self._one_of(pixels) if pixels and self.rng.random() < 0.75 else self._anywhere()

@@ -43,7 +43,7 @@ def jobs(monkeypatch):
     counts, submit, cancel = Counter(), Worker.submit, Worker.cancel
 
     def counted_submit(worker, title, *work):
-        counts["started"] += title not in ("Measure criticality", "Autosave")
+        counts["started"] += title not in ("Measure criticality", "Autosave", "Check the roads")
         return submit(worker, title, *work)
 
     def counted_cancel(worker, job):

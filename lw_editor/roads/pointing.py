@@ -1,0 +1,334 @@
+"""What the mouse and the keys do while the Road tool is in hand."""
+
+import math
+import re
+from dataclasses import replace
+from typing import NamedTuple, get_args
+
+import numpy as np
+from PySide6.QtCore import QEvent, QObject, Qt
+from PySide6.QtGui import QKeyEvent
+
+from lw_core.roads import building
+from lw_core.roads.queries import LanePlace, lane_at
+from lw_core.scene.roads.network import CARRIAGEWAY, Lane, LaneKind
+from lw_core.scene.roads.plan import DrawnBays, DrawnCrossing, DrawnRamp, DrawnRoad, OpenEnd, Place, RoadPoint
+from lw_core.scene.track import turned, wrap
+from lw_core.voxels import road_edits
+from lw_editor.roads.knobs import knobs
+from lw_editor.roads.picking import Knob, OnRoad, PickedLane, PickedRoad, nearest_point, road_near
+from lw_editor.roads.tool import Draft, RoadTool
+from lw_editor.viewport.frame import GRAB_PIXELS, nearest
+from lw_editor.viewport.gestures import Gesture, Pointer, leave
+from lw_editor.viewport.view import Viewport
+
+ANGLE_STEP, ANGLE_CATCH = math.radians(15), math.radians(2)
+END_CATCH = 4.0
+BESIDE = 25.0
+"""Bays and ramps go on the road that is within this many metres."""
+_TYPED = re.compile(r"[rR]?\d{0,5}([.,]\d{0,2})?")
+_ENTER = (Qt.Key.Key_Return, Qt.Key.Key_Enter)
+
+
+class Aim(NamedTuple):
+    point: RoadPoint
+    heading: float | None = None
+    """Of the road that it has caught on, if any."""
+
+
+class Pointing(QObject):
+    def __init__(self, view: Viewport, tool: RoadTool) -> None:
+        super().__init__(tool)
+        self.view, self.tool = view, tool
+        self.pointer: Pointer | None = None
+        self.hovered: Knob | DrawnRoad | Lane | None = None
+        self.dragged: DrawnRoad | None = None
+        """The picked road, with a point under the pointer."""
+        self.anchor: np.ndarray | None = None
+        """Where a row of bays starts."""
+        self.typed = ""
+        """A length, or R and a radius, that waits for Enter."""
+        tool.changed.connect(self._follow_tool)
+        view.installEventFilter(self)
+
+    @property
+    def knobs(self) -> list[Knob]:
+        return knobs(self.tool, self.view.frame.camera)
+
+    @property
+    def next_point(self) -> Aim | None:
+        """Where the draft would go on to."""
+        draft = self.tool.draft
+        if draft is None or self.pointer is None or (aim := self._aim(self.pointer, draft.road.id, draft)) is None:
+            return None
+        last, point = draft.trail[-1], aim.point
+        if (length := self._typed_number) and not self.typed.startswith("R"):
+            dx, dy = turned([length, 0.0], math.atan2(point.y - last.y, point.x - last.x)).tolist()
+            return Aim(RoadPoint(last.x + dx, last.y + dy, z=last.z))
+        gap = self.view.frame.camera.project([last.x, last.y, last.z]) - self.pointer.pixel
+        return None if np.hypot(*gap) <= GRAB_PIXELS else aim
+
+    def hover(self, pointer: Pointer | None) -> None:
+        self.pointer, before = pointer, self.hovered
+        self.hovered = self._under(pointer) if pointer and not self.tool.draft else None
+        on_knob = isinstance(self.hovered, Knob)
+        self.view.setCursor(Qt.CursorShape.PointingHandCursor if on_knob else Qt.CursorShape.CrossCursor)
+        if self.tool.draft or self.tool.mode != "draw" or on_knob or before is not self.hovered:
+            self.view.update()
+
+    def left_button(self, press: Pointer) -> Gesture:
+        tool, self.pointer, self.hovered = self.tool, press, None
+        if tool.draft:
+            yield from self._follow(press)
+            self._go_on()
+        elif tool.mode == "lane":
+            lane = self._under(press)
+            if isinstance(lane, Lane):
+                tool.pick(PickedLane(lane.id))
+        elif tool.mode != "draw":
+            yield from self._fit(press)
+        elif isinstance(under := self._under(press), Knob):
+            yield from self._take(under, press)
+        elif (pointer := (yield from leave(press))).down:
+            self._begin(press)
+            yield from self._follow(pointer)
+            self._go_on()
+        elif isinstance(under, Lane):
+            tool.pick(PickedLane(under.id))
+        elif under and (ground := self.view.frame.ground_at(press.pixel)) is not None:
+            tool.pick(PickedRoad(under.id, nearest_point(under, ground)))
+        else:
+            self._begin(press)
+
+    def right_click(self, click: Pointer) -> None:
+        """Always draws, even on a road; but on a point it removes that."""
+        self.pointer = click
+        if self.tool.draft:
+            self._go_on()
+        elif self.tool.mode != "draw":
+            self.tool.put_down()
+        elif not isinstance(knob := self._under(click), Knob):
+            self._begin(click)
+        elif isinstance(knob.subject, OpenEnd):
+            self._extend(knob.subject)
+        elif knob.kind == "point" and isinstance(knob.subject, PickedRoad):
+            self.tool.delete_point(knob.subject)
+        else:
+            self._begin(click)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        """While a road is drawn, digits are a length and not the keys of tools and cameras."""
+        asking = event.type() == QEvent.Type.ShortcutOverride
+        if not (asking or event.type() == QEvent.Type.KeyPress) or not self.tool.draft:
+            return False
+        assert isinstance(event, QKeyEvent)
+        typed = self._typed_after(event)
+        if typed is None and event.key() not in _ENTER:
+            return False
+        event.accept()
+        if not asking and typed is None:
+            self._enter()
+        elif not asking and typed is not None:
+            self.typed = typed
+            self.view.update()
+        return True
+
+    def _typed_after(self, key: QKeyEvent) -> str | None:
+        """None for a key that is not for the number."""
+        if self.typed and key.key() in (Qt.Key.Key_Backspace, Qt.Key.Key_Escape):
+            return self.typed[:-1] if key.key() == Qt.Key.Key_Backspace else ""
+        text = key.text().upper()
+        if not text or text not in "R0123456789.," or key.modifiers() & Qt.KeyboardModifier.ControlModifier:
+            return None
+        return self.typed + text if _TYPED.fullmatch(self.typed + text) else self.typed
+
+    @property
+    def _typed_number(self) -> float:
+        return float("0" + self.typed.removeprefix("R").replace(",", "."))
+
+    def _enter(self) -> None:
+        tool, draft = self.tool, self.tool.draft
+        assert draft
+        if not self.typed:
+            tool.finish()
+        elif self.typed.startswith("R"):
+            tool.set_draft(draft.along(*draft.trail[:-1], replace(draft.trail[-1], radius=self._typed_number or None)))
+        elif self._typed_number and (aim := self.next_point):
+            tool.set_draft(draft.along(*draft.trail, aim.point))
+        else:
+            tool.refuse("point the way that the road goes, and type a length above 0")
+        self.typed = ""
+
+    def _begin(self, pointer: Pointer) -> None:
+        if aim := self._aim(pointer):
+            self.tool.begin(aim.point, aim.heading or 0.0)
+
+    def _extend(self, end: OpenEnd) -> None:
+        if end.road is not None and (road := self.tool.roads.get(end.road)):
+            first, last = (math.dist((each.x, each.y), end.point[:2]) for each in (road.points[0], road.points[-1]))
+            self.tool.set_draft(Draft(road, kept=len(road.points), backwards=first < last))
+        else:
+            self.tool.begin(_point(np.array(end.point)), end.heading, end.section)
+
+    def _go_on(self) -> None:
+        """A click on the last point ends the road, as the second of a double-click does; so does one on a road."""
+        if (draft := self.tool.draft) is None:
+            return
+        aim, self.typed = self.next_point, ""
+        if aim is None:
+            if self.pointer and self.view.frame.ground_at(self.pointer.pixel) is not None:
+                self.tool.finish()
+        elif aim.heading is None:
+            self.tool.set_draft(draft.along(*draft.trail, aim.point))
+        else:
+            self.tool.finish(aim.point)
+
+    def _follow(self, pointer: Pointer) -> Gesture:
+        while pointer.down:
+            self.hover(pointer)
+            pointer = yield
+        self.pointer = pointer
+
+    def _take(self, knob: Knob, press: Pointer) -> Gesture:
+        subject = knob.subject
+        if isinstance(subject, OpenEnd):
+            self._extend(subject)
+            if (pointer := (yield from leave(press))).down:
+                yield from self._follow(pointer)
+                self._go_on()
+        elif isinstance(subject, PickedRoad):
+            yield from self._drag_point(subject, press, new=knob.kind == "insert")
+        else:
+            self.tool.pick(subject)
+
+    def _drag_point(self, picked: PickedRoad, press: Pointer, *, new: bool) -> Gesture:
+        tool, row = self.tool, picked.point
+        road = tool.roads[picked.id]
+        before, own, after = road.points[:row], road.points[row], road.points[row + (not new) :]
+        if new:
+            own = RoadPoint(own.x, own.y, z=(before[-1].z + own.z) / 2)
+        else:
+            tool.pick(picked)
+        pointer = yield from leave(press)
+        try:
+            while pointer.down:
+                if aim := self._aim(pointer, road.id, level=own.z, catch=not (before and after)):
+                    self.dragged = replace(road, points=(*before, replace(aim.point, radius=own.radius), *after))
+                    self.view.update()
+                pointer = yield
+            if self.dragged:
+                tool.set_road("Add a point to" if new else "Move a point of", self.dragged)
+                tool.pick(picked)
+        finally:
+            self.dragged = None
+
+    def _fit(self, press: Pointer) -> Gesture:
+        tool, mode = self.tool, self.tool.mode
+        if mode == "bays" and self.anchor is None:
+            self.anchor = self.view.frame.ground_at(press.pixel)
+            if not (press := (yield from leave(press))).down:
+                return
+        yield from self._follow(press)
+        if self.pointer is None or (ground := self.view.frame.ground_at(self.pointer.pixel)) is None:
+            return
+        start = ground if self.anchor is None else self.anchor
+        if mode == "connect":
+            if other := self._lane_at(ground):
+                tool.pick(tool.picked)
+                tool.correct_lane("Connect", road_edits.connect_lanes, other.id)
+        elif mode == "crossing":
+            tool.add_fitting(DrawnCrossing(_place(ground)))
+        elif (near := self._road_near(start, BESIDE)) is None:
+            self.anchor = None
+            tool.refuse("bays and ramps go beside a drawn road, and none is near there")
+        elif mode == "bays":
+            tool.add_fitting(DrawnBays(near.road.id, _place(start), _place(ground)))
+        elif mode == "on" or mode == "off":
+            tool.add_fitting(DrawnRamp(near.road.id, _place(ground), mode))
+
+    def _under(self, pointer: Pointer) -> Knob | DrawnRoad | Lane | None:
+        frame, found = self.view.frame, self.knobs
+        row = nearest(frame.camera.project(np.reshape([knob.point for knob in found], (-1, 3))), pointer.pixel)
+        if row is not None:
+            return found[row]
+        if (ground := frame.ground_at(pointer.pixel)) is None:
+            return None
+        if self.tool.mode in ("lane", "connect"):
+            return self._lane_at(ground)
+        near = self._road_near(ground, 0.0 if self.tool.mode in ("draw", "crossing") else BESIDE)
+        return near.road if near else self._lane_at(ground) if self.tool.mode == "draw" else None
+
+    def _road_near(self, ground: np.ndarray, reach: float, but: int | None = None) -> OnRoad | None:
+        roads = [road for road in self.tool.roads.values() if road.id != but]
+        return road_near(roads, self.view.document.scene.side, ground, reach)
+
+    def _lane_at(self, ground: np.ndarray) -> Lane | None:
+        for kinds in (("driving",), get_args(LaneKind)):
+            place = lane_at(self.view.document.scene.roads, ground, kinds=kinds)
+            if place and _inside(place):
+                return place.lane
+        return None
+
+    def _aim(
+        self,
+        pointer: Pointer,
+        but: int | None = None,
+        draft: Draft | None = None,
+        *,
+        level: float | None = None,
+        catch: bool = True,
+    ) -> Aim | None:
+        """The point under the pointer. It catches on other roads, and a draft's side on round angles."""
+        frame, snapping = self.view.frame, self.view.snap and not pointer.shift
+        ground = frame.ground_at(pointer.pixel) if level is None else frame.camera.on_level(pointer.pixel, level)
+        if ground is None:
+            return None
+        if snapping and catch and (near := self._road_near(ground, 0.0, but)):
+            return Aim(_point(near.foot), near.heading)
+        point = _point(ground) if level is not None else self._grounded(ground, draft)
+        if snapping and catch and (caught := self._on_lanes(ground, point, but)):
+            return caught
+        if snapping and draft:
+            *earlier, last = (complex(point.x, point.y) for point in draft.trail[-2:])
+            base = float(np.angle(last - earlier[0])) if earlier else draft.heading
+            side = complex(*ground[:2]) - last
+            off = float(wrap((np.angle(side) - base) * math.tau / ANGLE_STEP)) * ANGLE_STEP / math.tau
+            if abs(off) < ANGLE_CATCH:
+                straightened = complex(last + side * np.exp(-1j * off))
+                point = replace(point, x=straightened.real, y=straightened.imag)
+        return Aim(point)
+
+    def _grounded(self, ground: np.ndarray, draft: Draft | None) -> RoadPoint:
+        scene = self.view.document.scene
+        if draft and scene.background.ground_height(*_place(ground)) is None:
+            return RoadPoint(*_place(ground), z=draft.trail[-1].z)
+        return road_edits.road_points(scene, [_place(ground)])[0]
+
+    def _on_lanes(self, ground: np.ndarray, point: RoadPoint, but: int | None) -> Aim | None:
+        """Where an imported road stops, or a ramp; or anywhere on one."""
+        network = self.view.document.scene.roads
+        for end in building.open_ends(network):
+            if end.road is None and math.dist(end.point[:2], _place(ground)) < END_CATCH:
+                return Aim(_point(np.array(end.point)), end.heading)
+        place = lane_at(network, ground, kinds=CARRIAGEWAY)
+        if place and _inside(place) and (but is None or building.drawn_road_of(network, place.lane.id) != but):
+            return Aim(point, float(place.lane.line.heading(place.s)))
+        return None
+
+    def _follow_tool(self) -> None:
+        self.typed = self.typed if self.tool.draft else ""
+        self.anchor = self.anchor if self.tool.mode == "bays" else None
+        self.hovered = None
+        self.view.update()
+
+
+def _inside(place: LanePlace) -> bool:
+    return bool(abs(place.t) <= place.lane.width_at(place.s) / 2 and -1 < place.s < place.lane.length + 1)
+
+
+def _place(ground: np.ndarray) -> Place:
+    return float(ground[0]), float(ground[1])
+
+
+def _point(ground: np.ndarray) -> RoadPoint:
+    return RoadPoint(*_place(ground), z=round(float(ground[2]), 3))
