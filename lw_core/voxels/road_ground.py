@@ -70,12 +70,14 @@ def followed(scene: Scene, roads: RoadNetwork, *, recorded: bool = False, spread
 
 
 def pave_roads(scene: Scene) -> Scene:
-    """With road under every lane of the scene's ground, even where its recorded voxels have something else."""
+    """With clear road under every lane of the scene's ground, even where its recorded voxels have something else."""
     background = scene.background
     for key in scene.background.tiles:
         wanted = paving(scene.roads, *_window(key), scene.ego.first_pose.z)
         block = background.block(*_window(key))
-        background = _relaid(background, wanted, (wanted.label == ROAD) & (surface(block).label != ROAD) & block.known)
+        ground = surface(block)
+        impassable = ((ground.label != ROAD) | ground.blocked) & block.known
+        background = _relaid(background, wanted, (wanted.label == ROAD) & impassable)
     return outdated(replace(scene, background=background, masks=None), 0)
 
 

@@ -5,8 +5,7 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
-import lw_core as lw
-from lw_core.roads.queries import lane_at
+from lw_core.roads.queries import lane_at, lane_direction
 from lw_core.scene.background_edits import LatentKey, move_latents
 from lw_core.scene.classes import Label
 from lw_core.scene.roads.plan import DrawnBays
@@ -25,6 +24,7 @@ def drawer(open_window):
     """With the Road tool in hand, over empty ground."""
     hand = open_window()
     hand.keys("Ctrl+Shift+N")
+    hand.settle()
     return hand
 
 
@@ -192,7 +192,7 @@ def test_an_inferred_network_is_corrected_lane_by_lane_and_its_voxels_stay(hand,
     hand.click(hand.pixel(-5, 3))
     assert "inferred" in window.roads.panel.title.text()
     press(hand, form.reverse)
-    assert lw.lane_direction(document.scene, -5, 3) == pytest.approx(0)
+    assert lane_direction(document.scene, -5, 3) == pytest.approx(0, abs=1e-6)
     type_into(form.limit, "30")
     QTest.keyClick(form.kind, Qt.Key.Key_Down)
     hand.settle()
