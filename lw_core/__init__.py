@@ -60,6 +60,7 @@ _PUBLIC = {
         "set_lane",
         "connect_lanes",
     ),
+    "voxels.empty_ground": ("empty_scene",),
     "voxels.frames": ("frame", "Frame"),
     "voxels.lanes": ("lane_direction",),
     "formats": ("load", "save", "scene_names", "EXPORTS"),

@@ -35,7 +35,7 @@ from lw_editor.gauge import Gauge
 from lw_editor.generator import Generator
 from lw_editor.panels.actors import ActorList
 from lw_editor.panels.criticality import CriticalityStrip
-from lw_editor.panels.fields import Number, label, scrolled, tipped
+from lw_editor.panels.fields import Number, label, scrolled
 from lw_editor.panels.generation import GenerationPanel
 from lw_editor.panels.insert import InsertPanel
 from lw_editor.panels.inspector import Inspector
@@ -46,12 +46,13 @@ from lw_editor.panels.timeline import Timeline
 from lw_editor.panels.welcome import Welcome
 from lw_editor.playback import Playback
 from lw_editor.recovery import Recovery
+from lw_editor.roads.dock import RoadDock
 from lw_editor.scenarios import Scenarios
 from lw_editor.theme import DARK, LIGHT, apply_theme, icon
 from lw_editor.viewport.misses import MissMarkers
 from lw_editor.viewport.own_window import OwnWindow
 from lw_editor.viewport.view import Viewport
-from lw_editor.wording import counted, sentence
+from lw_editor.wording import sentence
 from lw_editor.worker import Worker
 
 if TYPE_CHECKING:
@@ -103,10 +104,8 @@ class Window(QMainWindow):
         self.scenario = ScenarioPanel(self.document, self.scenarios, self.gauge, self.commands)
         self.criticality = CriticalityStrip(self.view, self.timeline.lanes, self.gauge)
         self.timeline.add_below(self.criticality)
-        self.roads: RoadDesk | None = None
+        self.road_dock = RoadDock(self.view, self.commands["road"])
         self._road_tab_raised = False
-        self.road_warning = tipped(QToolButton(visible=False, objectName="fault"), "Show where, in the Road panel")
-        self._road_area = scrolled(label("Open a scene, or choose File > New Empty Ground.", "muted", wrap=True))
         self._hint, self._position = label(style="muted"), label(style="muted")
         self._add_toolbar()
         self._add_panels()
@@ -121,6 +120,10 @@ class Window(QMainWindow):
         self.apply_switches()
         self._follow()
         self.view.setFocus()
+
+    @property
+    def roads(self) -> RoadDesk | None:
+        return self.road_dock.desk
 
     def start(self, path: Path | None) -> None:
         """Offer back what a crash left, or else open `path` or the example; and load the models meanwhile."""
@@ -293,7 +296,7 @@ class Window(QMainWindow):
             "Inspector": scrolled(self.inspector),
             "Generate": scrolled(self.generation),
             "Scenario": scrolled(self.scenario),
-            "Road": self._road_area,
+            "Road": self.road_dock,
             "Timeline": self.timeline,
         }
         self.docks = {name: QDockWidget(name, self) for name in panels}
@@ -307,8 +310,7 @@ class Window(QMainWindow):
                 dock.setTitleBarWidget(QWidget())
             self.commands.menus["Panels"].addAction(dock.toggleViewAction())
         self.statusBar().addWidget(self._hint, 1)
-        self.statusBar().addPermanentWidget(self.road_warning)
-        self.road_warning.hide()
+        self.statusBar().addPermanentWidget(self.road_dock.warning)
         self.statusBar().addPermanentWidget(self._position)
         self._hint.setIndent(6)
         self._hint.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
@@ -319,8 +321,8 @@ class Window(QMainWindow):
         for name, action in self.commands.items():
             action.triggered.connect(partial(self._run, name))
         self.commands.menus["Open Recent"].aboutToShow.connect(self._list_recent)
-        self.document.opened.connect(self._add_road_tool, Qt.ConnectionType.SingleShotConnection)
-        self.road_warning.clicked.connect(self.commands["road"].trigger)
+        self.road_dock.changed.connect(self._follow)
+        self.road_dock.failed.connect(self._fail)
         self.document.shown_changed.connect(self._follow)
         self.document.history.indexChanged.connect(self._follow)
         self.document.refused.connect(self._refuse)
@@ -338,22 +340,6 @@ class Window(QMainWindow):
         self.scenarios.worker.failed.connect(self._fail)
         self.gauge.worker.failed.connect(lambda _, cause: self._refuse(cause))
         self.recovery.worker.failed.connect(self._autosave_failed)
-
-    def _add_road_tool(self) -> None:
-        from lw_editor.roads.desk import RoadDesk
-
-        self.roads = roads = RoadDesk(self.view, self)
-        self._road_area.setWidget(roads.panel)
-        roads.panel.wanted.connect(self.commands["road"].trigger)
-        roads.tool.changed.connect(self._follow)
-        roads.agreement.changed.connect(self._warn_of_roads)
-        roads.agreement.worker.failed.connect(lambda _, cause: self._refuse(cause))
-        roads.queue.worker.failed.connect(self._fail)
-
-    def _warn_of_roads(self) -> None:
-        found = self.roads.agreement.found if self.roads else []
-        self.road_warning.setText(f"{counted(len(found), 'lane')} off the voxels' road")
-        self.road_warning.setVisible(bool(found))
 
     def _run(self, name: str, *_: bool) -> None:
         if self.document.dragging and name not in ("cancel", "snap"):

@@ -1,4 +1,4 @@
-"""Puts the Road tool together, for the window and the viewport. It loads numba, so it is made with the first scene."""
+"""Puts the Road tool together, for the window and the viewport."""
 
 from PySide6.QtCore import QObject
 from PySide6.QtGui import QPainter

@@ -268,7 +268,7 @@ class RoadTool(QObject):
         """Let go of whatever an edit or an undo has taken away."""
         picked, draft = self.picked, self.draft
         if isinstance(picked, PickedRoad):
-            self.picked = self.road and PickedRoad(picked.id, min(picked.point, len(self.road.points) - 1))
+            self.picked = PickedRoad(picked.id, min(picked.point, len(self.road.points) - 1)) if self.road else None
         elif isinstance(picked, PickedJunction):
             self.picked = _same_junction(picked.at, building.junction_places(self.document.scene.roads))
         elif not self.lane and picked not in self.fittings:

@@ -29,7 +29,8 @@ class _Filed(Generic[Part]):
     def __getitem__(self, key: TileKey) -> tuple[Part, ...]:
         if key not in self._found:
             low, high = self._bounds
-            self._found[key] = tuple(self._parts[row] for row in np.flatnonzero(((low <= key) & (key <= high)).all(1)))
+            rows = np.flatnonzero(((low <= key) & (key <= high)).all(1))
+            self._found[key] = tuple(self._parts[row] for row in rows.tolist())
         return self._found[key]
 
     @cached_property

@@ -130,7 +130,7 @@ class Stage:
             )
             data.point_data["colour"] = np.minimum(mesh.colours, 255).astype(np.uint8)
             if mesh.edges is not None:
-                data.point_data.set_array(mesh.edges.astype(np.float32), "edge")
+                data.point_data.set_array(mesh.edges, "edge")
             prop.GetMapper().SetInputDataObject(data)
         self._props[wanted.slot] = wanted.version, prop
         return prop

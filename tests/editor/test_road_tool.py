@@ -87,7 +87,7 @@ def test_a_three_lane_road_with_a_bend_and_a_signalled_t_junction_takes_at_most_
     assert junction.control == "signals" and len({way.incoming for way in junction.connections}) == 3
     assert {signal.state(0) for signal in network.signals.values()} == {"red", "green"}
     assert paved(hand, -90, 30) and paved(hand, 105, 37) and not paved(hand, 0, 20)
-    assert not window.road_warning.isVisible()
+    assert not window.road_dock.warning.isVisible()
     hand.keys(*["Ctrl+Z"] * 4)
     assert not window.document.scene.roads.lanes and not paved(hand, 0, -20)
 
@@ -206,11 +206,11 @@ def test_lanes_off_the_voxels_road_are_shown_and_paved(hand, window, document):
     wall = {LatentKey(Label.MANMADE, x, 8) for x in (12, 13, 14)}
     document.edit("Move", lambda scene: move_latents(scene, wall, (0.0, 9.2), 0.0, 0)[0])
     hand.settle()
-    assert window.road_warning.text() == "1 lane off the voxels' road"
-    press(hand, window.road_warning)
+    assert window.road_dock.warning.text() == "1 lane off the voxels' road"
+    press(hand, window.road_dock.warning)
     assert window.view.tool == "road" and EASTBOUND in window.roads.panel.disagreement.text()
     press(hand, window.roads.panel.pave)
-    assert not window.road_warning.isVisible()
+    assert not window.road_dock.warning.isVisible()
 
 
 def test_the_inspector_places_a_vehicle_by_lane_and_distance(hand, window, document):
