@@ -60,6 +60,10 @@ OPEN_PATTERNS = (
     "*.xml",
     "*.xodr",
     "*.osm",
+    "*.pbf",
+    "*.gz",
+    "*.bz2",
+    "*.zip",
 )
 """For a file dialog. What a file is depends on its content alone."""
 

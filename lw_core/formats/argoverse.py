@@ -1,24 +1,22 @@
 """Argoverse 2: motion forecasting scenarios and sensor logs."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pyarrow
-import shapely
 from pyarrow import dataset, feather, parquet
 from scipy.spatial.transform import Rotation
 
 from lw_core.errors import LatentWorldError
-from lw_core.formats.logs import Log, Record, centre_line, log_scene, polyline
-from lw_core.formats.reading import read_json, read_limited, reading
+from lw_core.formats.argoverse_map import road_network
+from lw_core.formats.logs import Log, Record, log_scene
+from lw_core.formats.reading import read_limited, reading
 from lw_core.formats.recognition import frame_files
 from lw_core.formats.request import Request
 from lw_core.scene.classes import TYPICAL_SIZE, Label
 from lw_core.scene.lattice import RATE
 from lw_core.scene.scene import Scene
-from lw_core.voxels.roadbed import HALF_LANE_M, RoadMap
 
 MAX_ROWS = 1_000_000
 EGO_SIZE = (4.877, 2.0, 1.473)
@@ -37,6 +35,8 @@ _WORDS = {
 }
 """A category takes the first class that has a word in its name."""
 _SIDES = ("length_m", "width_m", "height_m")
+_TYPES = {"object_type": "U", "category": "U", "track_uuid": "U", "track_id": "Uiu"}
+"""Numpy's letters for what a column may hold. All others hold numbers."""
 _SMALL_OBJECT = (0.6, 0.6, 1.0)
 _NOTE = "Signs and other static objects became barriers, and bollards cones."
 Columns = dict[str, np.ndarray]
@@ -47,7 +47,7 @@ def read(path: Path, request: Request) -> Scene:
         forecasting = stream.read(4) == b"PAR1"
     try:
         log = _forecasting(path) if forecasting else _sensor(path.parent)
-    except (pyarrow.ArrowException, shapely.GEOSException) as error:
+    except pyarrow.ArrowException as error:
         raise LatentWorldError(f"{path} is cut off or damaged ({error})") from error
     return log_scene(log, path, request)
 
@@ -66,7 +66,7 @@ def _forecasting(path: Path) -> Log:
         records.append(Record(name, label, size, table["timestep"][rows], states[rows]))
     ego, name = next((record for record in records if record.name == "AV"), None), path.stem.removeprefix("scenario_")
     notes = ["The source has no box sizes, so each actor has its class's typical size.", _NOTE]
-    return _paved(Log("Argoverse 2 forecasting", name, records, _road_map(path.parent, name), ego, notes=notes))
+    return Log("Argoverse 2 forecasting", name, records, road_network(path.parent, name), ego, notes=notes)
 
 
 def _sensor(folder: Path) -> Log:
@@ -91,7 +91,7 @@ def _sensor(folder: Path) -> Log:
             length, width, height = (float(np.median(boxes[side][rows])) for side in _SIDES)
             records.append(Record(name, _label(category), (length, width, height), steps[sweep[rows]], states[rows]))
     name = folder.resolve().name
-    return _paved(Log("Argoverse 2 sensor", name, records, _road_map(folder / "map", name), ego, notes=[_NOTE]))
+    return Log("Argoverse 2 sensor", name, records, road_network(folder / "map", name), ego, notes=[_NOTE])
 
 
 def _feather(path: Path, names: tuple[str, ...]) -> Columns:
@@ -111,7 +111,11 @@ def _columns(table: pyarrow.Table, names: tuple[str, ...], path: Path) -> Column
     table.validate(full=True)  # Arrow trusts a file's offsets unless it is asked to check them
     if missing := [name for name in names if name not in table.column_names]:
         raise LatentWorldError(f"{path} is not an Argoverse 2 table: it has no column '{missing[0]}'")
-    return {name: np.array(table[name].to_pylist()) for name in names}
+    columns = {name: np.array(table[name].to_pylist()) for name in names}
+    for name, column in columns.items():
+        if column.ndim != 1 or column.dtype.kind not in _TYPES.get(name, "iuf"):
+            raise LatentWorldError(f"{path}: the column '{name}' has a missing value, or values of the wrong type")
+    return columns
 
 
 def _tracks(names: np.ndarray, times: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
@@ -136,32 +140,3 @@ def _label(category: str) -> Label:
         return Label.PEDESTRIAN
     matches = (label for label, words in _WORDS.items() if any(word in category.lower() for word in words))
     return next(matches, Label.BARRIER)
-
-
-def _paved(log: Log) -> Log:
-    """Argoverse's maps end nearer than its tracks do, so a lane is laid by rule under vehicles that drive beyond."""
-    mapped = [shapely.Polygon(area[:, :2]) for area in log.road_map.areas if len(area) > 2]
-    lanes = []
-    for record in log.records:
-        path = record.states[:, :2]
-        if record.label in (Label.CAR, Label.TRUCK, Label.BUS) and len(path) > 1 and np.isfinite(path).all():
-            beyond = path[~shapely.contains_xy(np.array(mapped, object)[:, None], *path.T).any(0)]
-            if len(beyond) and 1 < np.linalg.norm(np.ptp(beyond, axis=0)) < 2000:
-                strip = shapely.get_coordinates(shapely.LineString(path).buffer(HALF_LANE_M).simplify(0.1).exterior)
-                lanes.append(np.column_stack([strip, np.full(len(strip), np.nan)]))
-    notes = [f"{len(lanes)} vehicles drive beyond the map; their paths were paved by rule."] * bool(lanes)
-    return replace(log, road_map=replace(log.road_map, areas=log.road_map.areas + lanes), notes=log.notes + notes)
-
-
-def _road_map(folder: Path, name: str) -> RoadMap:
-    paths = [path for path in frame_files(folder, ".json") if path.name.lower().startswith("log_map_archive")]
-    paths = [path for path in paths if name in path.name] or paths
-    if len(paths) != 1:
-        raise LatentWorldError(f"{folder} must hold this log's map, log_map_archive_{name}.json")
-    content = read_json(paths[0])
-    with reading(paths[0]):
-        lanes = [
-            centre_line(polyline(lane["left_lane_boundary"]), polyline(lane["right_lane_boundary"]))
-            for lane in content["lane_segments"].values()
-        ]
-        return RoadMap(lanes, [polyline(area["area_boundary"]) for area in content["drivable_areas"].values()])

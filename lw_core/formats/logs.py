@@ -7,18 +7,27 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from lw_core.errors import LatentWorldError
+from lw_core.formats.log_maps import MAX_CLIMB_M, MAX_EXTENT_M
 from lw_core.formats.request import MAX_OFFSET_M, Request, check_tracks
+from lw_core.roads.moving import to_world
+from lw_core.roads.queries import locate
+from lw_core.roads.samples import Relief, sampled
+from lw_core.roads.stop_lines import from_time
 from lw_core.scene.actor import EGO, Actor, Intent
-from lw_core.scene.classes import TYPICAL_SIZE, VEHICLES, Label
+from lw_core.scene.background import Background
+from lw_core.scene.classes import TYPICAL_SIZE, Label
 from lw_core.scene.edits import MAX_START_SPEED, SIZE_RANGE
-from lw_core.scene.lattice import FLOOR, RATE
+from lw_core.scene.latents import Origin
+from lw_core.scene.lattice import FLOOR, RATE, TILE, voxel_centre
+from lw_core.scene.roads.line import Line
+from lw_core.scene.roads.network import RoadNetwork
 from lw_core.scene.scene import MAX_SECONDS, Scene, Side, Source
 from lw_core.scene.track import Pose, Track, turned
-from lw_core.voxels.roadbed import Relief, RoadMap, roadbed
+from lw_core.voxels.road_ground import tiles_under, with_ground
 from lw_core.voxels.still import numbered
 
-MAX_EXTENT_M = 50_000.0
-MAX_CLIMB_M = 2_000.0
+MAX_TILES = 1500
+"""Of a larger map, the tiles nearest to the ego's start get voxels."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +49,8 @@ class Log:
     format: str
     name: str
     records: list[Record]
-    road_map: RoadMap
+    roads: RoadNetwork
+    """In the source's frame."""
     ego: Record | None = None
     """One of `records`."""
     interval: float = 1.0
@@ -49,51 +59,61 @@ class Log:
     notes: list[str] = field(default_factory=list)
 
 
-def polyline(points: list[dict[str, float]]) -> np.ndarray:
-    """(N, 3) from points with x, y and perhaps z, as the JSON formats write them."""
-    return np.array([(point["x"], point["y"], point.get("z", np.nan)) for point in points], float).reshape(-1, 3)
-
-
-def centre_line(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """The line halfway between a lane's two boundaries."""
-    shares, halves = np.linspace(0, 1, 2 * max(len(left), len(right))), []
-    for line in (left, right):
-        length = np.concatenate([[0], np.linalg.norm(np.diff(line[:, :2], axis=0), axis=1).cumsum()])
-        halves.append(np.stack([np.interp(shares * length[-1], length, column) for column in line.T], 1) / 2)
-    return halves[0] + halves[1]
-
-
-def log_scene(log: Log, path: Path, request: Request, reach_m: float = 150.0) -> Scene:
-    """The map within reach of the actors as ground, and the records as boxes that replay exactly."""
+def log_scene(log: Log, path: Path, request: Request) -> Scene:
+    """The map as roads and ground, and the records as boxes that replay exactly."""
     request.chosen_scene([log.name], path)
     records, notes = [record for record in log.records if len(record.steps)], list(log.notes)
     _check(records, path)
-    ego = log.ego if log.ego in records else _chosen_ego(records, log.road_map, path, notes)
+    ego = log.ego if log.ego in records else _chosen_ego(records, log.roads, path, notes)
     others = [record for record in records if record is not ego]
     x, y, z, yaw = ego.states[0].tolist()
-    known = log.road_map.height_points
-    floor = z - ego.size[2] / 2 if np.isfinite(z) else float(Relief(known)(np.array([x, y]))) if len(known) else 0.0
+    floor = z - ego.size[2] / 2 if np.isfinite(z) else _floor(log.roads, x, y, yaw)
     origin = Pose(x, y, floor - FLOOR, yaw)
     if not np.abs(origin).max() < MAX_OFFSET_M:
         raise LatentWorldError(f"{path} has coordinates beyond the limit of {MAX_OFFSET_M / 1000:.0f} km")
-    road_map = log.road_map.transformed(np.linalg.inv(origin.matrix()))
+    roads = to_world(log.roads, origin)
     ego, *others = (_relative(record, origin) for record in (ego, *others))
-    relief = _relief(road_map, ego, others, path)
+    relief = _relief(roads, ego, others, path)
     ids = numbered([int(r.name) if r.name.isdecimal() and len(r.name) < 10 else None for r in others])
     actors = [_actor(n, record, relief, log.interval) for n, record in zip([EGO, *ids], [ego, *others], strict=True)]
-    visited = np.concatenate([actor.track.poses[:, :2] for actor in actors])
-    background = roadbed(road_map, relief, visited[np.isfinite(visited[:, 0])], reach_m, request.progress)
+    request.progress(0.5, "laying the road")
+    background = _ground(roads, notes)
     steps = max(actor.track.stop for actor in actors)
     if len(ego.steps) == 1:
         actors[0] = replace(actors[0], track=Track.standing(actors[0].first_pose, steps))
     if request.frame is not None:
-        actors, steps = _moment(actors, request.chosen_frames(range(steps), path)[0], path), 1
-    notes.append("The road is the map's; sidewalks and verges were added by rule.")
+        step = request.chosen_frames(range(steps), path)[0]
+        actors, steps, roads = _moment(actors, step, path), 1, from_time(roads, step / RATE)
+    if any(area.id.startswith("roadside") for area in roads.areas):
+        notes.append("The road is the map's; sidewalks and verges were added by rule.")
     notes += ["Actors are drawn as boxes until they are regenerated."] * bool(others)
+    name = log.name.encode(errors="replace").decode()
     source = Source(log.format, origin, notes=tuple(notes))
     mount = (0.0, 0.0, -actors[0].size[2] / 2 - FLOOR)
-    scene = Scene(background, {}, EGO, steps, request.side or log.side, mount, name=log.name, source=source)
+    scene = Scene(background, {}, EGO, steps, request.side or log.side, mount, name=name, source=source, roads=roads)
     return scene.with_actors(*sorted(actors, key=lambda actor: actor.id))
+
+
+def _ground(roads: RoadNetwork, notes: list[str]) -> Background:
+    """From the map alone. Ground that went by the tracks would tell a forecast where the actors go."""
+    outlines = [np.concatenate([area.outline, area.outline[:1]]) for area in roads.areas]
+    keys = tiles_under([*(lane.centre for lane in roads.lanes.values()), *outlines])
+    keys.sort(key=lambda key: float(np.linalg.norm(voxel_centre(np.array(key) * TILE + TILE // 2))))
+    if len(keys) > MAX_TILES:
+        reach = np.linalg.norm(voxel_centre(np.array(keys[MAX_TILES]) * TILE))
+        notes.append(f"The map is large, so it has voxels only within {reach:.0f} m of the ego's start.")
+    return with_ground(Background(), roads, keys[:MAX_TILES], FLOOR, Origin.RECORDED)
+
+
+def _floor(roads: RoadNetwork, x: float, y: float, yaw: float) -> float:
+    z = float(locate(roads, (x, y), yaw).z)
+    return z if np.isfinite(z) else float(Relief(_heights(roads))(np.array([x, y])))
+
+
+def _heights(roads: RoadNetwork) -> np.ndarray:
+    """(N, 3): points on the ground."""
+    lines = [lane.line for lane in roads.lanes.values()] + [Line(area.outline) for area in roads.areas]
+    return sampled(lines, 2.0).points
 
 
 def _check(records: list[Record], path: Path) -> None:
@@ -109,18 +129,19 @@ def _check(records: list[Record], path: Path) -> None:
     check_tracks([record.steps[-1] - record.steps[0] for record in records], path)
 
 
-def _chosen_ego(records: list[Record], road_map: RoadMap, path: Path, notes: list[str]) -> Record:
+def _chosen_ego(records: list[Record], roads: RoadNetwork, path: Path, notes: list[str]) -> Record:
     """The car that is there longest and goes furthest or, without one, a new car in the longest lane."""
     cars = [record for record in records if record.label == Label.CAR and record.steps[0] == 0]
     if cars:
         ego = max(cars, key=lambda car: (len(car.steps), np.linalg.norm(car.states[-1, :2] - car.states[0, :2])))
         notes.append(f"The source names no ego, so object {ego.name} was chosen.")
         return ego
-    if not len(road_map.lane_points):
+    lanes = [lane for lane in roads.lanes.values() if lane.kind == "driving"]
+    if not lanes:
         raise LatentWorldError(f"{path} has neither a car nor a lane, so there is no place for the ego")
-    lane = RoadMap([max(road_map.lanes, key=lambda lane: np.linalg.norm(lane[-1, :2] - lane[0, :2]))]).lane_points
+    lane = max(lanes, key=lambda lane: lane.length)
     notes.append("The source has no ego, so one was stood in its longest lane.")
-    x, y, _, yaw = lane[len(lane) // 2]
+    (x, y, _), yaw = lane.line.position(lane.length / 2), lane.line.heading(lane.length / 2)
     return Record("ego", Label.CAR, TYPICAL_SIZE[Label.CAR], np.zeros(1), np.array([[x, y, np.nan, yaw]]), Intent())
 
 
@@ -131,20 +152,18 @@ def _relative(record: Record, origin: Pose) -> Record:
     return replace(record, states=states, size=(length, width, height))
 
 
-def _relief(road_map: RoadMap, ego: Record, others: list[Record], path: Path) -> Relief:
-    """Heights from the map or, if it has none, from under the vehicles. Of two levels, the ego's is kept."""
-    undersides = [r.states[:, :3] - (0, 0, r.size[2] / 2) for r in (ego, *others) if r is ego or r.label in VEHICLES]
-    points = road_map.height_points if len(road_map.height_points) else np.concatenate(undersides)
-    points, route = points[np.isfinite(points[:, 2])], undersides[0][np.isfinite(undersides[0][:, 2])]
+def _relief(roads: RoadNetwork, ego: Record, others: list[Record], path: Path) -> Relief:
+    """The ground's height for actors that have none, and for the ego's pitch. Of two levels, it is the ego's."""
+    points, route = _heights(roads), ego.states[np.isfinite(ego.states[:, 2]), :3] - (0, 0, ego.size[2] / 2)
+    heights = (points[:, 2], *(record.states[:, 2] for record in (ego, *others)))
+    if any(np.nanmax(np.abs(own), initial=0) > MAX_CLIMB_M for own in heights):
+        raise LatentWorldError(f"{path} has heights over {MAX_CLIMB_M:g} m from the ego's")
+    if len(points) and np.abs(points[:, :2]).max() > 2 * MAX_EXTENT_M:
+        raise LatentWorldError(f"{path} has a map that is over {2 * MAX_EXTENT_M / 1000:g} km from its ego")
     if len(route):
         distance, nearest = KDTree(route[:, :2]).query(points[:, :2])
         points = np.concatenate([route, points[np.abs(points[:, 2] - route[nearest, 2]) < 2.0 + 0.2 * distance]])
-    if any(
-        np.nanmax(np.abs(heights), initial=0) > MAX_CLIMB_M
-        for heights in (points[:, 2], *(r.states[:, 2] for r in others))
-    ):
-        raise LatentWorldError(f"{path} has heights over {MAX_CLIMB_M:g} m from the ego's")
-    return Relief(points if len(points) else np.array([[0.0, 0.0, FLOOR]]))
+    return Relief(points, FLOOR)
 
 
 def _actor(actor_id: int, record: Record, relief: Relief, interval: float) -> Actor:

@@ -17,6 +17,7 @@ import numpy as np
 from defusedxml import DefusedXmlException, ElementTree
 
 from lw_core.errors import LatentWorldError
+from lw_core.formats.compressed import unpacked
 
 MAX_UNPACKED = 1 << 30
 """Bytes that the arrays of one archive may hold."""
@@ -70,9 +71,10 @@ def child_text(element: Element, path: str) -> str:
 
 
 def read_limited(path: Path, limit: int = MAX_TEXT) -> bytes:
-    if path.stat().st_size > limit:
+    """The file's bytes, unpacked if it is compressed."""
+    if path.stat().st_size > limit or len(data := unpacked(path, limit + 1) or path.read_bytes()) > limit:
         raise LatentWorldError(f"{path} is larger than the limit of {limit >> 20} MB")
-    return path.read_bytes()
+    return data
 
 
 def read_json(path: Path, limit: int = MAX_TEXT) -> Any:

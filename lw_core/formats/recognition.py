@@ -7,6 +7,7 @@ from pathlib import Path
 
 from lw_core.errors import LatentWorldError
 from lw_core.formats import carlasc
+from lw_core.formats.compressed import unpacked
 from lw_core.formats.lws import HEADER
 from lw_core.formats.reading import array_names, reading
 
@@ -21,6 +22,8 @@ _INNER_FOLDERS = (
         for grid in ("evaluation", "evaluation_fine")
     ),
 )
+_HEAD_BYTES = 1 << 14
+_JSON = rb'(\xef\xbb\xbf)?\s*\{\s*"'
 _KNOWN = "a scene file, an occupancy frame or sequence, an Argoverse 2, Waymo or CommonRoad log, or a road map"
 
 
@@ -35,28 +38,38 @@ def recognise(path: Path) -> tuple[str, Path]:
     head, size = _head(path), path.stat().st_size
     if not head:
         raise LatentWorldError(f"{path} is empty")
+    if (inner := unpacked(path, _HEAD_BYTES)) is not None:
+        if module := _single_file(path, inner):
+            return module, path
+        raise LatentWorldError(f"{path} is compressed, and holds no map or log that can be read as it is; unpack it")
     if is_archive(path):
         names = array_names(path)
         if HEADER in names:
             return "lws", path
         if names & {"semantics", "voxel_label", "occ_label"}:
             return "occupancy", path
+        if any("." in name for name in names):
+            raise LatentWorldError(f"{path} is a zip of other files; unpack it, and open the folder or a file in it")
         held = ", ".join(sorted(names)[:6]) or "nothing"
         raise LatentWorldError(f"{path} has no 'semantics', 'voxel_label' or 'occ_label' array; it holds {held}")
     if head.startswith((b"PAR1", b"ARROW1")):
         return "argoverse", path
     if is_json(path):
         return _json(path, head)
-    if root := re.search(rb"<(commonRoad|OpenDRIVE|osm|OpenSCENARIO)\b", head):
-        if root[1] == b"OpenSCENARIO":
-            raise LatentWorldError(f"{path} is an OpenSCENARIO file, which can be exported but not imported")
-        return {b"commonRoad": "commonroad", b"OpenDRIVE": "opendrive", b"osm": "maps.osm"}[root[1]], path
+    if module := _single_file(path, head):
+        return module, path
     if size in (carlasc.COARSE.bytes, _KITTI_BYTES) or (path.suffix.lower() == ".label" and carlasc.layout(path)):
         return "occupancy", path
+    if path.suffix.lower() == ".pb" and head.startswith(b"\x0a"):
+        raise LatentWorldError(
+            f"{path} is protobuf. If it is a CommonRoad scenario, write it as XML with commonroad-io, and open that"
+        )
     if len(head) > 12 and 0 < int.from_bytes(head[:8], "little") < 1 << 28 and head[12] in b"\x09\x0a\x12\x2a":
         return "waymo", path
     if head.startswith(b"\x80") and head[1:2] in b"\x02\x03\x04\x05":
         raise LatentWorldError(f"{path} is a pickle, which could run code and is never opened")
+    if re.match(rb'(\xef\xbb\xbf)?"?time\W+id\W+class\W+x\W+y', head):
+        raise LatentWorldError(f"{path} is a tracks export, which has no ground or roads; open the scene's .lws file")
     if head.startswith(b"version https://git-lfs"):
         raise LatentWorldError(f"{path} is a Git LFS pointer; fetch the file itself with 'git lfs pull'")
     if path.suffix.lower() == ".label":
@@ -64,6 +77,23 @@ def recognise(path: Path) -> tuple[str, Path]:
             f"{path} is cut off or is no voxel grid: {size} bytes fit neither CarlaSC nor SemanticKITTI"
         )
     raise LatentWorldError(f"{path} is not {_KNOWN}")
+
+
+def _single_file(path: Path, head: bytes) -> str | None:
+    """The reader of a map or a log that is one file, and so may be compressed."""
+    if is_pbf(head):
+        return "maps.osm"
+    if re.match(_JSON, head):
+        return "gpudrive" if re.search(rb'"(objects|roads)"', head) else None
+    if root := re.search(rb"<(commonRoad|OpenDRIVE|osm|OpenSCENARIO)\b", head):
+        if root[1] == b"OpenSCENARIO":
+            raise LatentWorldError(f"{path} is an OpenSCENARIO file, which can be exported but not imported")
+        return {b"commonRoad": "commonroad", b"OpenDRIVE": "opendrive", b"osm": "maps.osm"}[root[1]]
+    return None
+
+
+def is_pbf(head: bytes) -> bool:
+    return head[6:15] == b"OSMHeader"
 
 
 def is_scene_file(path: Path) -> bool:
@@ -76,7 +106,7 @@ def is_archive(path: Path) -> bool:
 
 
 def is_json(path: Path) -> bool:
-    return re.match(rb'(\xef\xbb\xbf)?\s*\{\s*"', _head(path)) is not None
+    return re.match(_JSON, _head(path)) is not None
 
 
 def frame_files(folder: Path, suffix: str) -> list[Path]:
@@ -86,7 +116,7 @@ def frame_files(folder: Path, suffix: str) -> list[Path]:
 
 def _head(path: Path) -> bytes:
     with path.open("rb") as stream:
-        return stream.read(1 << 14)
+        return stream.read(_HEAD_BYTES)
 
 
 def _json(path: Path, head: bytes) -> tuple[str, Path]:
@@ -97,6 +127,8 @@ def _json(path: Path, head: bytes) -> tuple[str, Path]:
         return _folder(folder.parent if folder.name == "map" else folder)
     if b'"generator": "LatentWorld' in head and (path.parent / ANNOTATIONS).is_file():
         return _folder(path.parent)
+    if re.search(rb'"elements"', head) and b"Overpass" in head:
+        raise LatentWorldError(f"{path} is Overpass's JSON; ask Overpass for XML, with [out:xml]")
     return "gpudrive", path
 
 

@@ -1,6 +1,7 @@
 """Waymo Open Motion `Scenario` records, read with protobuf alone."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -12,27 +13,54 @@ from lw_core.errors import LatentWorldError
 from lw_core.formats.logs import Log, Record, log_scene
 from lw_core.formats.reading import MAX_TEXT
 from lw_core.formats.request import Request, check_tracks
+from lw_core.formats.waymo_map import LIGHTS, Features, Light, bare_lane, road_network
 from lw_core.scene.classes import Label, vehicle_class
 from lw_core.scene.scene import Scene
-from lw_core.voxels.roadbed import RoadMap
 
 _SCHEMA: dict[str, dict[str, tuple[int, str]]] = {
     "Point": {"x": (1, "double"), "y": (2, "double"), "z": (3, "double")},
-    "Lane": {"points": (8, "Point*")},
-    "Edge": {"points": (2, "Point*")},
+    "Neighbour": {"id": (1, "int64"), "first": (2, "int32"), "last": (3, "int32")},
+    "Lane": {
+        "mph": (1, "double"),
+        "kind": (2, "int32"),
+        "points": (8, "Point*"),
+        "exits": (10, "int64*"),
+        "left": (11, "Neighbour*"),
+        "right": (12, "Neighbour*"),
+    },
+    "Line": {"kind": (1, "int32"), "points": (2, "Point*")},
     "Area": {"points": (1, "Point*")},
-    "Feature": {"lane": (3, "Lane"), "edge": (5, "Edge"), "crosswalk": (8, "Area"), "driveway": (10, "Area")},
+    "Sign": {"lanes": (1, "int64*"), "place": (2, "Point")},
+    "Feature": {
+        "id": (1, "int64"),
+        "lane": (3, "Lane"),
+        "line": (4, "Line"),
+        "edge": (5, "Line"),
+        "sign": (7, "Sign"),
+        "crosswalk": (8, "Area"),
+        "bump": (9, "Area"),
+        "driveway": (10, "Area"),
+    },
+    "Light": {"lane": (1, "int64"), "state": (2, "int32"), "stop_point": (3, "Point")},
+    "Moment": {"lights": (1, "Light*")},
     "State": {
         **{name: (number, "double") for number, name in enumerate(("x", "y", "z"), 2)},
         **{name: (number, "float") for number, name in enumerate(("length", "width", "height", "heading"), 5)},
         "valid": (11, "bool"),
     },
     "Track": {"id": (1, "int32"), "kind": (2, "int32"), "states": (3, "State*")},
-    "Scenario": {"tracks": (2, "Track*"), "id": (5, "bytes"), "ego": (6, "int32"), "features": (8, "Feature*")},
+    "Scenario": {
+        "tracks": (2, "Track*"),
+        "id": (5, "bytes"),
+        "ego": (6, "int32"),
+        "moments": (7, "Moment*"),
+        "features": (8, "Feature*"),
+    },
     "Title": {"id": (5, "bytes")},
 }
 """The fields that we read, each with its number on the wire and its type. A star marks a repeated one."""
 _CLASSES = {2: Label.PEDESTRIAN, 3: Label.BICYCLE, 4: Label.BARRIER}
+_MPH = 0.44704
 
 
 def scene_names(path: Path) -> list[str]:
@@ -48,15 +76,10 @@ def read(path: Path, request: Request) -> Scene:
         raise LatentWorldError(f"{path} holds records, but no Scenario; tf.Example and perception files cannot be read")
     check_tracks([len(track.states) for track in scenario.tracks], path)
     records = [_record(track) for track in scenario.tracks]
-
-    def lines(*kinds: str) -> list[np.ndarray]:
-        shapes = (getattr(feature, kind).points for feature in scenario.features for kind in kinds)
-        return [_points(points) for points in shapes if points]
-
-    road_map = RoadMap(lines("lane"), lines("driveway", "crosswalk"), lines("edge"))
+    roads = road_network(_features(scenario), links_known=True)
     notes.append("Vehicles were split into cars, trucks and buses by size.")
     ego = dict(enumerate(records)).get(scenario.ego) if scenario.HasField("ego") else None
-    return log_scene(Log("Waymo Open Motion", name, records, road_map, ego, notes=notes), path, request)
+    return log_scene(Log("Waymo Open Motion", name, records, roads, ego, notes=notes), path, request)
 
 
 def _records(path: Path) -> Iterator[bytes]:
@@ -90,10 +113,40 @@ def _pool() -> Any:
             if kind.rstrip("*") in _SCHEMA:
                 entry.type, entry.type_name = field.TYPE_MESSAGE, f".{kind.rstrip('*')}"
             else:
-                entry.type = getattr(field, f"TYPE_{kind.upper()}")
+                entry.type = getattr(field, f"TYPE_{kind.rstrip('*').upper()}")
     pool = descriptor_pool.DescriptorPool()
     pool.Add(file)
     return pool
+
+
+def _features(scenario: Any) -> Features:
+    found = Features()
+    for feature in scenario.features:
+        if (lane := feature.lane).points:
+            bare = bare_lane(str(feature.id), _points(lane.points), lane.kind)
+            limit = lane.mph * _MPH if 0 < lane.mph < 1000 else None
+            left, right = _neighbour(lane.left), _neighbour(lane.right)
+            successors = tuple(map(str, lane.exits))
+            found.lanes.append(replace(bare, speed_limit=limit, successors=successors, left=left, right=right))
+        if feature.line.points:
+            found.lines.append((_points(feature.line.points), feature.line.kind))
+        if feature.sign.HasField("place"):
+            found.stop_signs.append((_points([feature.sign.place])[0], [*map(str, feature.sign.lanes)]))
+        shapes = feature.edge, feature.crosswalk, feature.bump, feature.driveway
+        for shape, kept in zip(shapes, (found.kerbs, found.crossings, found.paved, found.paved), strict=True):
+            kept += [_points(shape.points)] if shape.points else []
+    names = dict(enumerate(LIGHTS))
+    for step, moment in enumerate(scenario.moments):
+        for light in moment.lights:
+            own = found.lights.setdefault(str(light.lane), Light(_points([light.stop_point])[0], {}))
+            own.states[step] = names.get(light.state, "unknown")
+    return found
+
+
+def _neighbour(neighbours: Iterable[Any]) -> str | None:
+    """The one that is beside the lane for longest."""
+    longest = max(neighbours, key=lambda neighbour: neighbour.last - neighbour.first, default=None)
+    return None if longest is None else str(longest.id)
 
 
 def _points(points: Iterable[Any]) -> np.ndarray:

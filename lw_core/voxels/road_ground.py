@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
+from lw_core.roads.ends import beyond_ends
 from lw_core.roads.pieces import Pieces
 from lw_core.scene.background import Background, Block, TileKey, any_in_cell
 from lw_core.scene.classes import FREE, ROAD, Label
@@ -81,11 +82,24 @@ def pave_roads(scene: Scene) -> Scene:
     return outdated(replace(scene, background=background, masks=None), 0)
 
 
-def with_ground(background: Background, roads: RoadNetwork, keys: Iterable[TileKey], level: float) -> Background:
-    """With bare ground in those tiles, in each cell that the network touches and that was not there yet."""
+def with_ground(
+    background: Background,
+    roads: RoadNetwork,
+    keys: Iterable[TileKey],
+    level: float,
+    origin: Origin = Origin.GENERATED,
+) -> Background:
+    """With bare ground in those tiles, in each cell that the network touches and that was not there yet.
+
+    A cell in which grass would close a road that the map cuts off is left out.
+    """
+    onward = voxel_index(beyond_ends(roads))
     for key in keys:
         wanted = paving(roads, *_window(key), level)
-        background = _relaid(background, wanted, wanted.paved & ~background.block(*_window(key)).known)
+        columns, closing = onward - wanted.corner, np.zeros_like(wanted.paved)
+        closing[tuple(columns[((columns >= 0) & (columns < closing.shape)).all(1)].T)] = True
+        new = wanted.paved & ~_columns(any_in_cell(closing & ~wanted.paved))
+        background = _relaid(background, wanted, new & ~background.block(*_window(key)).known, origin=origin)
     return background
 
 
@@ -140,7 +154,13 @@ def _window(key: TileKey) -> tuple[tuple[int, int], tuple[int, int]]:
     return (key[0] * TILE - _MARGIN, key[1] * TILE - _MARGIN), (TILE + 2 * _MARGIN, TILE + 2 * _MARGIN)
 
 
-def _relaid(background: Background, wanted: Paving, changed: np.ndarray, spare_recorded: bool = False) -> Background:
+def _relaid(
+    background: Background,
+    wanted: Paving,
+    changed: np.ndarray,
+    spare_recorded: bool = False,
+    origin: Origin = Origin.GENERATED,
+) -> Background:
     """With the `changed` columns of a tile cleared and paved, or turned to grass where the network has nothing."""
     own = np.pad(np.ones((TILE, TILE), bool), _MARGIN)
     if not (changed & own).any():
@@ -166,7 +186,7 @@ def _relaid(background: Background, wanted: Paving, changed: np.ndarray, spare_r
     wall = slab & ndimage.binary_dilation(~slab & changed, np.ones((3, 3)))
     labels[i[wall, None], j[wall, None], layer[wall, None] - low + np.arange(1, WALL_LAYERS + 1)] = Label.MANMADE
     cells, corner = any_in_cell((changed | wall) & own), (*wanted.corner, low)
-    fresh = Latents.of_voxels(labels, corner, Origin.GENERATED).along(wanted.cell_flow(), first)
+    fresh = Latents.of_voxels(labels, corner, origin).along(wanted.cell_flow(), first)
     return background.pasted(Block(labels, corner, _columns(cells)), fresh)
 
 

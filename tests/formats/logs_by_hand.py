@@ -6,6 +6,8 @@ import struct
 import numpy as np
 import pytest
 
+from lw_core.scene.track import turned
+
 YAW, STEPS = 0.6, 6
 
 
@@ -49,7 +51,7 @@ def old_gpudrive(folder):
     return gpudrive(folder, current=False)
 
 
-def commonroad(folder):
+def commonroad(folder, lanelets=""):
     def point(x, y, z=None):
         return f"<point><x>{x}</x><y>{y}</y></point>"
 
@@ -58,9 +60,10 @@ def commonroad(folder):
         return f"<{tag}><position>{point(*TRACKS[name][step])}</position>{exact}</{tag}>"
 
     text = '<?xml version="1.0" encoding="UTF-8"?>\n<commonRoad timeStepSize="0.1" benchmarkID="DEU_Test-1">\n'
-    for start, stop, kerb in ((-30, 60, -2), (60, -30, 5.5)):
+    text += lanelets
+    for name, start, stop, kerb in () if lanelets else ((1, -30, 60, -2), (2, 60, -30, 5.5)):
         left, right = ("".join(point(**p) for p in points((start, y), (stop, y))) for y in (1.75, kerb))
-        text += f"<lanelet><leftBound>{left}</leftBound><rightBound>{right}</rightBound></lanelet>\n"
+        text += f'<lanelet id="{name}"><leftBound>{left}</leftBound><rightBound>{right}</rightBound></lanelet>\n'
     for name in TRACKS:
         shape = "<type>car</type><shape><rectangle><length>4.5</length><width>2</width></rectangle></shape>"
         states = "".join(state("state", name, step) for step in range(1, STEPS))
@@ -70,24 +73,30 @@ def commonroad(folder):
     return folder / "log.xml"
 
 
-def waymo(folder):
-    def nested(number, data):
-        length = bytes([len(data)]) if len(data) < 128 else bytes([len(data) & 127 | 128, len(data) >> 7])
-        return bytes([number << 3 | 2]) + length + data
+def nested(number, data):
+    length = bytes([len(data)]) if len(data) < 128 else bytes([len(data) & 127 | 128, len(data) >> 7])
+    return bytes([number << 3 | 2]) + length + data
 
-    def numbers(first, code, *values):
-        return b"".join(
-            struct.pack(f"<B{code}", n << 3 | {"d": 1, "f": 5}[code], v) for n, v in enumerate(values, first)
-        )
 
+def numbers(first, code, *values):
+    return b"".join(struct.pack(f"<B{code}", n << 3 | {"d": 1, "f": 5}[code], v) for n, v in enumerate(values, first))
+
+
+def waymo_drive():
     data = numbers(1, "d", 0.0) + nested(5, b"by-hand") + bytes([6 << 3, 0])
     for name, track in TRACKS.items():
         box = numbers(5, "f", 4.5, 2.0, 1.6, HEADINGS[name]) + bytes([11 << 3, 1])
         states = b"".join(nested(3, numbers(2, "d", x, y, 10.8) + box) for x, y in track)
         data += nested(2, bytes([1 << 3, name, 2 << 3, 1]) + states)
+    return data
+
+
+def waymo(folder):
+    data = waymo_drive()
     for kind, field, lines in ((3, 8, LANES), (5, 2, KERBS)):
-        for line in lines:
-            data += nested(8, nested(kind, b"".join(nested(field, numbers(1, "d", *p.values())) for p in line)))
+        for name, line in enumerate(lines, 10 * kind):
+            shape = b"".join(nested(field, numbers(1, "d", *p.values())) for p in line)
+            data += nested(8, bytes([1 << 3, name]) + nested(kind, shape))
     (folder / "log.tfrecord-00000").write_bytes(struct.pack("<QI", len(data), 0) + data + bytes(4))
     return folder / "log.tfrecord-00000"
 
@@ -101,7 +110,8 @@ def argoverse(folder):
         for step, (x, y) in enumerate(track)
     ]
     parquet.write_table(pyarrow.Table.from_pylist(rows[::-1]), folder / "scenario_a.parquet")
-    lanes = {n: {"left_lane_boundary": lane, "right_lane_boundary": lane} for n, lane in enumerate(LANES)}
+    middle = points((-30, 1.75), (60, 1.75))
+    lanes = {n: {"left_lane_boundary": middle[::way], "right_lane_boundary": KERBS[n]} for n, way in enumerate((1, -1))}
     areas = {0: {"area_boundary": KERBS[0] + KERBS[1]}}
     (folder / "log_map_archive_a.json").write_text(json.dumps({"drivable_areas": areas, "lane_segments": lanes}))
     return folder / "scenario_a.parquet"
@@ -118,8 +128,9 @@ def argoverse_sensor(folder):
         return {"timestamp_ns": 10**17 + step * 10**8 + step % 2 * 10**6, "tx_m": x, "ty_m": y, "tz_m": z, **turn}
 
     car = {"track_uuid": "42", "category": "REGULAR_VEHICLE", "length_m": 4.5, "width_m": 2.0, "height_m": 1.6}
-    poses = [row(step, *place(step - 1.425, 0), 10.34, YAW) for step in range(STEPS)]
-    boxes = [row(step, 21.425 - 1.5 * step, 3.5, 0.46, np.pi) | car for step in range(STEPS)]
+    axles = np.array(TRACKS[1]) - turned([1.425, 0.0], YAW)
+    poses = [row(step, *axle, 10.34, YAW) for step, axle in enumerate(axles)]
+    boxes = [row(step, *xy, 0.46, np.pi) | car for step, xy in enumerate(turned(TRACKS[42] - axles, -YAW))]
     for name, rows in (("city_SE3_egovehicle", poses), ("annotations", boxes)):
         feather.write_feather(pyarrow.Table.from_pylist(rows), folder / f"{name}.feather", "uncompressed")
     return folder / "annotations.feather"

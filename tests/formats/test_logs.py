@@ -9,11 +9,12 @@ from scipy.spatial.transform import Rotation
 
 from lw_core import formats
 from lw_core.errors import LatentWorldError
+from lw_core.roads.queries import lane_direction
 from lw_core.scene.classes import ROAD, Label
-from lw_core.scene.lattice import TILE, voxel_index
+from lw_core.scene.lattice import voxel_index
+from lw_core.scene.surface import off_road, on_road
 from lw_core.scene.track import wrap
 from lw_core.voxels.frames import frame
-from lw_core.voxels.lanes import lane_direction
 from tests.formats import logs_by_hand as by_hand
 from tests.samples import real, real_files
 
@@ -120,14 +121,11 @@ def recorded_states(path):
     return states
 
 
-def share_on_road(scene):
-    """Of the states of moving vehicles, the share whose centre is over road."""
-    on_road, roads = [], {key: (tile.labels == ROAD).any(2) for key, tile in scene.background.tiles.items()}
-    for actor in scene.actors.values():
-        if actor.label in (Label.CAR, Label.TRUCK, Label.BUS):
-            for i, j in voxel_index(actor.track.poses[np.hypot(*actor.track.velocities().T) > 1, :2]).tolist():
-                on_road.append(roads[i // TILE, j // TILE][i % TILE, j % TILE])
-    return np.mean(on_road or [1])
+def shares(scene):
+    """Of the states of moving vehicles, the shares whose centre is on the road, and on other ground."""
+    vehicles = [actor.track for actor in scene.actors.values() if actor.label in (Label.CAR, Label.TRUCK, Label.BUS)]
+    centres = np.concatenate([track.poses[np.hypot(*track.velocities().T) > 1, :2] for track in vehicles])
+    return [test(scene.background, centres).mean() for test in (on_road, off_road)] if len(centres) else (1, 0)
 
 
 @pytest.mark.parametrize("path", [*real_files("logs/[ac]*/*"), *real_files("logs/waymo-json/*")])
@@ -135,12 +133,14 @@ def test_a_real_log_returns_every_state(path, tmp_path):
     expected, scene = recorded_states(path), formats.load(path)
     if len(expected):
         assert_replayed(scene, expected, tmp_path)
-    assert share_on_road(scene) >= 0.97
+    on, off = shares(scene)
+    # Argoverse's tracks go on past the edge of its maps, where the ground is unknown.
+    assert off <= 0.03 and on >= (0.75 if path.is_dir() else 0.97)
 
 
 def test_a_real_waymo_record_has_its_vehicles_on_the_ground():
     scene = formats.load(real("logs/waymo-tfrecord/motion_data_one_scenario.tfrecord"))
-    assert (scene.steps, len(scene.actors)) == (91, 83) and share_on_road(scene) >= 0.97
+    assert (scene.steps, len(scene.actors)) == (91, 83) and shares(scene)[0] >= 0.97
     gaps = [
         a.first_pose.z - a.size[2] / 2 - scene.background.ground_height(*a.first_pose[:2])
         for a in scene.actors.values()

@@ -18,7 +18,7 @@ from lw_core.scenarios.sweeps.journal import JOURNAL, open_journal
 from lw_core.scenarios.sweeps.plan import read_plan
 from lw_core.scene.lattice import GRID
 from lw_editor.dialogs.scores import read_results
-from tests.formats import logs_by_hand, maps_by_hand
+from tests.formats import junction_by_hand, logs_by_hand, maps_by_hand, osm_by_hand
 from tests.formats.full_scene import full_scene
 from tests.samples import draw_box, street, street_labels, write_frame
 
@@ -175,6 +175,7 @@ def scenario_parameters(folder):
 
 _FEW = [openocc_frame, waymo_frame, uniocc_frames, occ3d_frame, shared_ground]
 _MANY = [scene_file, sweep_plan, sweep_journal, sweep_results, scenario_parameters, export_manifest]
+_LOGS = [*junction_by_hand.WRITERS, logs_by_hand.old_gpudrive, logs_by_hand.argoverse_sensor]
 PARSERS = {
     **{write.__name__: (write, 200) for write in _FEW},
     **{write.__name__: (write, 800) for write in _MANY},
@@ -183,10 +184,10 @@ PARSERS = {
     "carla_poses": (partial(label_files, "poses.txt", kitti=False), 200),
     "kitti_labels": (partial(label_files, "voxels/000001.label", kitti=True), 50),
     "kitti_calibration": (partial(label_files, "calib.txt", kitti=True), 150),
-    **{write.__name__: (partial(log, write, ""), 400) for write in logs_by_hand.WRITERS},
-    "argoverse_map": (partial(log, logs_by_hand.argoverse, "log_map_archive_a.json"), 300),
+    **{write.__name__: (partial(log, write, ""), 400) for write in _LOGS},
+    "argoverse_map": (partial(log, junction_by_hand.argoverse, "log_map_archive_a.json"), 300),
     "argoverse_poses": (partial(log, logs_by_hand.argoverse_sensor, "city_SE3_egovehicle.feather"), 200),
     "opendrive": (opendrive, 250),
-    "openstreetmap": (partial(log, logs_by_hand.osm_street, ""), 250),
+    "openstreetmap": (partial(log, osm_by_hand.junction, ""), 250),
 }
 """With the number of damaged inputs that each gets in the long run: fewer where one takes long."""

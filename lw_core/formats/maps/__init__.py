@@ -1,1 +1,1 @@
-"""OpenDRIVE and OpenStreetMap maps, read through SUMO. Import and the training corpus share this code."""
+"""A place on a map as a scene, and the networks that SUMO builds from OpenStreetMap and for the training corpus."""

@@ -1,136 +1,177 @@
-"""A place on a map as a scene: its roads and buildings, and the ego in a lane."""
+"""OpenStreetMap. netconvert makes lanes and junctions of its roads; its signs, crossings and buildings are added."""
 
 import tempfile
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from xml.etree.ElementTree import Element, ElementTree
+from typing import Literal, NamedTuple
+from xml.etree import ElementTree
 
 import numpy as np
-import shapely
 
 from lw_core.errors import LatentWorldError
-from lw_core.formats.logs import Log, Record, log_scene
-from lw_core.formats.maps.network import Network, from_map
-from lw_core.formats.maps.paving import pave, stations
-from lw_core.formats.reading import read_xml
+from lw_core.formats.driving_side import side_at
+from lw_core.formats.maps import netconvert, sumo
+from lw_core.formats.maps.osm_file import Extract, read_extract, tags
+from lw_core.formats.maps.place import map_scene
+from lw_core.formats.maps.sumo import element
+from lw_core.formats.maps.sumo_edges import edge_of, is_internal
 from lw_core.formats.request import Request
-from lw_core.scene.actor import Intent
-from lw_core.scene.classes import TYPICAL_SIZE, Label
+from lw_core.roads.queries import lane_index, locate
+from lw_core.roads.right_of_way import with_right_of_way
+from lw_core.roads.stop_lines import Control, with_signals
+from lw_core.scene.roads.line import Line
+from lw_core.scene.roads.network import CARRIAGEWAY, Area, Lane, RoadNetwork
 from lw_core.scene.scene import Scene, Side
 from lw_core.scene.track import turned
-from lw_core.voxels.roadbed import RoadMap
 
-KEPT_M = 400.0
-"""How far from the ego the map's roads are kept."""
-MAX_ROAD_KM = 2000
-MAX_LANES = 100
-MAX_SNAP_M = 100.0
-RUN_UP_M = 25.0
-_KEEPING_LEFT = (
-    (-11.0, 50.0, 1.5, 61.0),  # Britain and Ireland
-    (112.0, -48.0, 180.0, -10.0),  # Australia and New Zealand
-    (129.6, 30.0, 146.0, 42.0),  # Japan
-    (139.0, 42.0, 146.0, 45.6),
-    (67.0, 5.0, 92.0, 28.0),  # South Asia
-    (95.0, -10.0, 141.0, 5.0),  # Indonesia, Malaysia and Singapore
-    (14.0, -35.0, 41.0, -17.5),  # southern Africa
-)
-"""West, south, east and north, in degrees."""
+CROSSING_M = 4.0
+SIGN_REACH_M = 35.0
+"""How far before its junction a sign may stand."""
+_OPTIONS = (
+    "--keep-edges.by-vclass passenger --geometry.remove --junctions.join --default.lanewidth 3.5 --tls.guess-signals "
+    "--default.bikelane-width 1.5 --osm.bike-access --osm.turn-lanes --osm.extra-attributes lane_markings"
+).split()
+_TYPES = ("osmNetconvert.typ.xml", "osmNetconvertUrbanDe.typ.xml")
+"""What a road has that its tags leave out. The second gives town roads 50 km/h."""
+_SIGNS: dict[str, Literal["stop", "yield"]] = {"stop": "stop", "give_way": "yield"}
+
+
+class _Spot(NamedTuple):
+    """A tagged node on a road."""
+
+    id: str
+    tags: dict[str, str]
+    xy: np.ndarray
+    heading: float
+    """Of its way."""
 
 
 def read(path: Path, request: Request) -> Scene:
-    root = read_xml(path)
-    opendrive = root.tag.endswith("OpenDRIVE")
-    if not sum(abs(float(part.get("length", 0))) for part in root.iterfind(".//{*}geometry")) <= MAX_ROAD_KM * 1000:
-        raise LatentWorldError(f"{path} has more than the limit of {MAX_ROAD_KM} km of road; cut out a part of it")
-    counts = (tag.get("v", "") for tag in root.iterfind("way/tag") if tag.get("k", "").startswith("lanes"))
-    if any(count.strip().isdecimal() and int(count) > MAX_LANES for count in counts):
-        raise LatentWorldError(f"{path} has a road with more than the limit of {MAX_LANES} lanes")
-    side = request.side or (_stated_side(root) if opendrive else _local_side(root))
     request.progress(0.0, "reading the map")
-    network = _network(root, opendrive, side, path)
-    # OpenStreetMap has no metres of its own, so its places count from the south-west corner of its roads.
-    offset = network.offset if opendrive else np.zeros(2)
-    x, y, yaw = _start(network, None if request.at is None else request.at + offset, offset, path)
-    lanes = [lane for lane in network.lanes if shapely.LineString(lane.points).dwithin(shapely.Point(x, y), KEPT_M)]
-    paving = pave(replace(network, lanes=lanes))
-
-    def placed(lines: list[np.ndarray]) -> list[np.ndarray]:
-        return [np.column_stack([line - offset, np.full(len(line), np.nan)]) for line in lines]
-
-    road_map = RoadMap(
-        lanes=placed([lane.points for lane in lanes if lane.kind in ("driving", "turning")]),
-        areas=placed(_outlines([paving.road])),
-        walks=placed(_outlines([paving.sidewalk])),
-        buildings=placed(_outlines(network.buildings)),
-    )
-    state = np.array([[x - offset[0], y - offset[1], np.nan, yaw]])
-    ego = Record("ego", Label.CAR, TYPICAL_SIZE[Label.CAR], np.zeros(1), state, Intent())
-    notes = [f"The ego starts at {state[0, 0]:.0f}, {state[0, 1]:.0f}. The map was laid flat, and has no traffic yet."]
-    if not opendrive and not request.side:
-        notes.append(f"Traffic was taken to keep {side}; if not, import again and choose the side.")
-    log = Log("OpenDRIVE" if opendrive else "OpenStreetMap", path.stem, [ego], road_map, ego, side=side, notes=notes)
-    return log_scene(log, path, request, KEPT_M)
-
-
-def _stated_side(root: Element) -> Side:
-    rules = [road.get("rule") for road in root.iterfind("{*}road")]
-    return "left" if 2 * rules.count("LHT") > len(rules) else "right"
-
-
-def _local_side(root: Element) -> Side:
-    node = next(root.iterfind("node"), Element("node"))
-    lon, lat = float(node.get("lon", 0)), float(node.get("lat", 0))
-    return "left" if any(w <= lon <= e and s <= lat <= n for w, s, e, n in _KEEPING_LEFT) else "right"
-
-
-def _network(root: Element, opendrive: bool, side: Side, path: Path) -> Network:
-    for element in root.iter():
-        element.tag = element.tag.rpartition("}")[2]
-    # netconvert stops at a signal without a type and at a direct junction. Neither has any road surface.
-    for element in [*root.iterfind("road/signals"), *root.iterfind("junction[@type='direct']")]:
-        del element[:]
+    extract = read_extract(path)
+    side = request.side or _side(extract)
     with tempfile.TemporaryDirectory() as folder:
-        copy = Path(folder, "map.xodr" if opendrive else "map.osm")
-        ElementTree(root).write(copy, "utf-8")
         try:
-            network = from_map(copy, Path(folder), left_hand=side == "left")
+            network, spots = _converted(extract, Path(folder), side, ())
         except LatentWorldError as error:
             raise LatentWorldError(f"cannot import {path}: {error}") from error
-    if opendrive and side == "left":
-        # netconvert reads every OpenDRIVE road as right-hand. The lanes are the same ones, driven the other way.
-        return replace(network, lanes=[replace(lane, points=lane.points[::-1]) for lane in network.lanes])
-    return network
+    crossings = [area for spot in spots if _is_crossing(spot) for area in _crossing(network, spot)]
+    network = _with_signs(replace(network, areas=(*network.areas, *crossings)), spots, side)
+    notes = [
+        "The map was laid flat. Lane widths, markings, light programs and missing limits are those usual for each road."
+    ]
+    notes += [f"Traffic was taken to keep {side}; if not, import again and choose the side."] * (not request.side)
+    return map_scene(network, path, request, format="OpenStreetMap", side=side, notes=notes)
 
 
-def _start(network: Network, wish: np.ndarray | None, offset: np.ndarray, path: Path) -> list[float]:
-    """The lane pose nearest to the wish or, by default, on the way into the largest junction near the map's middle."""
-    lines = [shapely.LineString(lane.points) for lane in network.of_kind("driving")]
-    if not sum(line.length for line in lines) <= MAX_ROAD_KM * 1000:
-        raise LatentWorldError(f"{path} has more than the limit of {MAX_ROAD_KM} km of lanes; cut out a part of it")
-    places = np.concatenate([np.empty((0, 3)), *(stations(line, 1.0) for line in lines)])
-    if not len(places):
-        raise LatentWorldError(f"{path} has no lane that a car may drive in")
-    if wish is not None:
-        distance = np.linalg.norm(places[:, :2] - wish, axis=1)
-        if not distance.min() <= MAX_SNAP_M:
-            (x0, y0), (x1, y1) = places[:, :2].min(0) - offset, places[:, :2].max(0) - offset
-            extent = f"x {x0:.0f} to {x1:.0f}, y {y0:.0f} to {y1:.0f}"
-            raise LatentWorldError(f"{path} has no lane within {MAX_SNAP_M:g} m of that place; its roads span {extent}")
-        return places[distance.argmin()].tolist()
-    target = np.median(places[:, :2], 0)
-    if crossings := [junction for junction in network.junctions if junction.arms >= 3]:
-        target = min(crossings, key=lambda j: np.linalg.norm(j.centre - target) - 60 * min(j.arms, 4)).centre
-    ahead = places[:, :2] + turned([RUN_UP_M, 0.0], places[:, 2])
-    mouths = shapely.union_all([junction.outline for junction in crossings]).buffer(5.0)
-    cost = np.linalg.norm(ahead - target, axis=1) + 50 * shapely.contains_xy(mouths, places[:, :2])
-    return places[cost.argmin()].tolist()
+def simulated_network(path: Path, folder: Path) -> RoadNetwork:
+    """With only those signs and crossings that SUMO's traffic obeys. That keeps right."""
+    return _converted(read_extract(path), folder, "right", netconvert.WALKABLE)[0]
 
 
-def _outlines(shapes: list[shapely.Geometry]) -> list[np.ndarray]:
-    """Each polygon as one path. The way to each hole is walked there and back, so the even-odd rule ignores it."""
-    outlines = []
-    for part in shapely.get_parts(shapes):
-        if rings := [shapely.get_coordinates(ring) for ring in shapely.get_rings(part)]:
-            outlines.append(np.concatenate([points for ring in rings for points in (ring, rings[0][:1])]))
-    return outlines
+def _side(extract: Extract) -> Side:
+    """What most roads are tagged with, or else the country's."""
+    stated = Counter(tags(way).get("driving_side") for way in extract.roads if "oneway" not in tags(way))
+    stated = stated or Counter(tags(way).get("driving_side") for way in extract.roads)
+    if stated["left"] != stated["right"]:
+        return "left" if stated["left"] > stated["right"] else "right"
+    places = sorted(extract.place(node) for way in extract.roads for node in extract.nodes_of(way))
+    return side_at(*places[len(places) // 2])
+
+
+def _converted(extract: Extract, folder: Path, side: Side, options: Sequence[str]) -> tuple[RoadNetwork, list[_Spot]]:
+    """The roads and buildings, in metres from the roads' south-west corner."""
+    sumo.write(folder / "roads.osm", "osm", [*extract.nodes.values(), *extract.roads, *extract.restrictions])
+    types = ",".join(str(sumo.home() / "data" / "typemap" / name) for name in _TYPES)
+    options = [*options, *_OPTIONS, *netconvert.FOR_MAPS, *["--lefthand"] * (side == "left")]
+    network = netconvert.convert(folder, "--osm-files", "roads.osm", "--type-files", types, *options)
+    headings = dict(_tagged_nodes(extract))
+    corners = [names for way in extract.buildings if len(names := extract.nodes_of(way)) > 3]
+    places = _projected(extract, {*headings, *(name for names in corners for name in names)}, folder)
+    buildings = (
+        Area(f"building-{n}", "building", np.array([(*places[name], 0.0) for name in names[:-1]]))
+        for n, names in enumerate(corners)
+        if names[0] == names[-1]
+    )
+    spots = [_Spot(name, tags(extract.nodes[name]), places[name], heading) for name, heading in headings.items()]
+    return replace(network, areas=(*network.areas, *buildings)), spots
+
+
+def _projected(extract: Extract, nodes: set[str], folder: Path) -> dict[str, np.ndarray]:
+    """Where the nodes lie in netconvert's coordinates."""
+    points = (element("poi", id=name, lon=extract.place(name)[0], lat=extract.place(name)[1]) for name in nodes)
+    sumo.write(folder / "nodes.xml", "additional", points)
+    sumo.run("polyconvert", folder, "--xml-files", "nodes.xml", "--net-file", netconvert.NETWORK, "-o", "places.xml")
+    found = (poi.attrib for poi in ElementTree.parse(folder / "places.xml").iterfind("poi"))
+    return {poi["id"]: np.array([poi["x"], poi["y"]], float) for poi in found}
+
+
+def _tagged_nodes(extract: Extract) -> Iterator[tuple[str, float]]:
+    """Each sign and crossing, with the heading of the road that it lies on."""
+    for way in extract.roads:
+        if tags(way)["highway"] in ("footway", "cycleway", "path", "pedestrian", "steps"):
+            continue
+        names = extract.nodes_of(way)
+        for n, name in enumerate(names):
+            if tags(extract.nodes[name]).keys() & {"highway", "crossing"}:
+                (x0, y0), (x1, y1) = (extract.place(names[row]) for row in (max(n - 1, 0), min(n + 1, len(names) - 1)))
+                yield name, float(np.arctan2(y1 - y0, (x1 - x0) * np.cos(np.radians(y0))))
+
+
+def _is_crossing(spot: _Spot) -> bool:
+    stated = spot.tags.get("crossing", "marked" if spot.tags.get("highway") == "crossing" else "no")
+    return stated not in ("no", "unmarked", "informal")
+
+
+def _crossing(network: RoadNetwork, spot: _Spot) -> list[Area]:
+    """From kerb to kerb, or nothing if the road was not kept."""
+    t = np.arange(-80, 81) / 4
+    across = Line(np.pad(spot.xy + turned([[0.0, 0.0], [0.0, 1.0]], spot.heading), ((0, 0), (0, 1))))
+    place = locate(network, across.position(t), kinds=CARRIAGEWAY, reach=4.0)
+    off = ~(place.distance < place.width / 2 + 0.2)
+    if off[t == 0].any():
+        return []
+    low, high = t[off & (t < 0)].max(initial=t[0]) + 0.25, t[off & (t > 0)].min(initial=t[-1]) - 0.25
+    outline = across.position([low, high, high, low], np.array([-0.5, -0.5, 0.5, 0.5]) * CROSSING_M)
+    return [Area(f"crossing-{spot.id}", "crossing", outline)]
+
+
+def _with_signs(network: RoadNetwork, spots: list[_Spot], side: Side) -> RoadNetwork:
+    """netconvert does not read them, so right of way is worked out anew where there are any."""
+    stopped = [
+        (lane, spot) for spot in spots if spot.tags.get("highway") in _SIGNS for lane in _approaches(network, spot)
+    ]
+    controls, junctions = [], dict(network.junctions)
+    for lane, spot in stopped:
+        junction = junctions.get(network.lanes[lane.successors[0]].junction or "")
+        if not junction or junction.control != "signals":
+            controls.append(Control(lane.id, lane.length, _SIGNS[spot.tags["highway"]]))
+        if junction and junction.control == "priority":
+            junctions[junction.id] = replace(junction, yields=())
+    signals = {**network.signals, **with_signals(network, controls).signals}
+    return with_right_of_way(replace(network, junctions=junctions, signals=signals), side)
+
+
+def _approaches(network: RoadNetwork, spot: _Spot) -> list[Lane]:
+    """The lanes that a sign stops: those that pass it towards a junction, or all if it stands in the junction."""
+    index = lane_index(network)
+    near = (index.lanes[row] for row in np.unique(index.pieces.owner[index.pieces.within(spot.xy - 20, spot.xy + 20)]))
+    entries = [lane for lane in near if lane.kind == "driving" and lane.successors and not is_internal(lane)]
+    if spot.id in network.junctions:
+        own = [lane for lane in entries if network.lanes[lane.successors[0]].junction == spot.id]
+        if len({edge_of(lane) for lane in own}) > 2 or any(len(lane.successors) > 1 for lane in own):
+            return own
+    sense = {"forward": 1, "backward": -1}.get(spot.tags.get("direction", ""))
+
+    def distance(lane: Lane) -> float:
+        s, t = lane.line.locate(spot.xy)
+        along = np.cos(lane.line.heading(s) - spot.heading)
+        passes = abs(t) < 6 and (along * sense if sense else abs(along)) > 0.7
+        return float(np.hypot(lane.length - s, t)) if passes else np.inf
+
+    nearest = min(entries, key=distance, default=None)
+    if nearest is None or distance(nearest) > SIGN_REACH_M:
+        return []
+    return [lane for lane in entries if edge_of(lane) == edge_of(nearest)]

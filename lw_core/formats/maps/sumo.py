@@ -15,12 +15,15 @@ MAX_RUN_S = 1800
 MAX_MEMORY = 3 << 30
 
 
+def home() -> Path:
+    with extra("maps"):
+        return Path(importlib.import_module("sumo").SUMO_HOME)
+
+
 def run(program: str, folder: Path, *arguments: object) -> None:
     """Run one of SUMO's programs in `folder`."""
-    with extra("maps"):
-        home = Path(importlib.import_module("sumo").SUMO_HOME)
-    command = [str(home / "bin" / program), "--xml-validation", "never", "--no-warnings", *map(str, arguments)]
-    environment = {**os.environ, "SUMO_HOME": str(home), "PROJ_DATA": str(home / "data" / "proj")}
+    command = [str(home() / "bin" / program), "--xml-validation", "never", "--no-warnings", *map(str, arguments)]
+    environment = {**os.environ, "SUMO_HOME": str(home()), "PROJ_DATA": str(home() / "data" / "proj")}
     streams: dict[str, Any] = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "errors": "replace"}
     with subprocess.Popen(command, cwd=folder, env=environment, **streams) as process:
         try:

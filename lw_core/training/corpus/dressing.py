@@ -1,42 +1,59 @@
 """What stands beside the roads: buildings, car parks, trees, poles, fences and roadworks, as voxels."""
 
+from dataclasses import replace
+
 import numpy as np
 import shapely
 from scipy import ndimage
 
-from lw_core.formats.maps.network import Network
-from lw_core.formats.maps.paving import Paving, stations
+from lw_core.formats.maps.corners import HALF_MEDIAN_M
 from lw_core.models.patches import GROUND_LAYER
+from lw_core.roads.samples import Relief
+from lw_core.roads.surfaces import areas_of, closed, polygon, strips, without_holes
 from lw_core.scene.classes import FREE, ROAD, Label
-from lw_core.scene.lattice import GRID, VOXEL
+from lw_core.scene.lattice import FLOOR, GRID, VOXEL, voxel_index
+from lw_core.scene.roads.network import CARRIAGEWAY, RoadNetwork
 from lw_core.scene.track import turned
+from lw_core.voxels.paving import paving
 from lw_core.voxels.polygons import columns
 
 _ABOVE = GROUND_LAYER + 1
+_LARGEST_ISLAND_M2 = 900
 
 
 class Dressing:
-    """Paints one town. `labels` is the result, and `bays` (x, y, yaw) the places where a vehicle is parked."""
+    """Paints one town around its roads.
 
-    def __init__(self, network: Network, paving: Paving, extent: tuple[int, int], rng: np.random.Generator) -> None:
+    `labels` is the result, `flow` the yaw of traffic in each column, `bays` (x, y, yaw) the places where a vehicle is
+    parked, and `network` the roads with the car parks that were added.
+    """
+
+    def __init__(self, network: RoadNetwork, extent: tuple[int, int], rng: np.random.Generator) -> None:
         self.labels = np.full((*extent, GRID[2]), FREE, np.uint8)
         self.bays: list[np.ndarray] = []
         self.car_parks: list[np.ndarray] = []
         self._ground = self.labels[:, :, GROUND_LAYER]
-        self._paving, self._rng = paving, rng
+        self.network, self._rng = network, rng
         self._taken: list[shapely.Geometry] = []
-        self._frontages = list(shapely.get_rings(shapely.get_parts(shapely.orient_polygons(paving.corridor))))
-        shapely.prepare(paving.corridor)
+        self._road = _surface(network, *CARRIAGEWAY, "road")
+        roadside = _surface(network, "sidewalk", "verge")
+        outline = without_holes(closed(self._road, HALF_MEDIAN_M), _LARGEST_ISLAND_M2)
+        self._islands = outline - self._road
+        self._corridor = without_holes(closed(outline | roadside, 0.5), _LARGEST_ISLAND_M2 / 4)
+        self._frontages = list(shapely.get_rings(shapely.get_parts(shapely.orient_polygons(self._corridor))))
+        shapely.prepare(self._corridor)
         self._ground[:] = Label.TERRAIN
-        for island in shapely.get_parts(paving.islands):
+        for island in shapely.get_parts(self._islands):
             self._pave(island, rng.choice([Label.TERRAIN, Label.OTHER_FLAT]))
-        self._pave(paving.sidewalk, Label.SIDEWALK)
-        self._pave(paving.road, ROAD)
+        i, j = voxel_index([VOXEL / 2, VOXEL / 2]).tolist()
+        paved = paving(network, (i, j), extent)
+        np.copyto(self._ground, paved.label, where=np.isin(paved.label, (ROAD, Label.SIDEWALK)))
+        self.flow = paved.flow
         self._kerbside(network)
-        if paving.sidewalk.is_empty:
+        if roadside.is_empty:
             self._guard_rails()
         else:
-            self._plots(network.buildings)
+            self._plots([polygon(area.outline) for area in network.areas if area.kind == "building"])
             self._furniture()
         self._greenery()
 
@@ -48,14 +65,14 @@ class Dressing:
         self.labels[(*columns(shape, self.labels.shape), layers)] = label
 
     def _claim(self, shape: shapely.Geometry, gap: float) -> bool:
-        if self._paving.corridor.intersects(shape) or np.any(shapely.dwithin(self._taken, shape, gap)):
+        if self._corridor.intersects(shape) or np.any(shapely.dwithin(self._taken, shape, gap)):
             return False
         self._taken.append(shape)
         return True
 
-    def _kerbside(self, network: Network) -> None:
-        for lane in network.of_kind("parking"):
-            places = stations(shapely.LineString(lane.points), 6.6)[1:-1]
+    def _kerbside(self, network: RoadNetwork) -> None:
+        for lane in (lane for lane in network.lanes.values() if lane.kind == "parking"):
+            places = stations(shapely.LineString(lane.centre), 6.6)[1:-1]
             if len(places) > 4 and self._rng.random() < 0.2:
                 self._roadworks(places[:4])
                 places = places[5:]
@@ -68,17 +85,17 @@ class Dressing:
             self._raise(_plot(place, -0.2, 0.2, -1.1, -0.7), Label.TRAFFIC_CONE, 0.8)
 
     def _guard_rails(self) -> None:
-        for island in shapely.get_parts(self._paving.islands):
+        for island in shapely.get_parts(self._islands):
             middle = island.buffer(0.35 - shapely.maximum_inscribed_circle(island, 0.05).length)
             self._raise(middle, Label.BARRIER, self._rng.uniform(0.8, 1.2))
-        rail = self._paving.corridor.buffer(1.3) - self._paving.corridor.buffer(0.8)
+        rail = self._corridor.buffer(1.3) - self._corridor.buffer(0.8)
         self._raise(rail, Label.BARRIER, 0.8)
 
     def _plots(self, mapped: list[shapely.Geometry]) -> None:
         rng = self._rng
         for outline in mapped:
             self._taken.append(outline)
-            self._building(outline - self._paving.corridor)
+            self._building(outline - self._corridor)
         setback, built = rng.choice([0.3, 3.0, 6.0]), 0.0 if len(mapped) > 20 else rng.uniform(0.2, 1.3)
         parks = rng.choice([0.0, 0.06], p=[0.65, 0.35])
         for frontage in self._frontages:
@@ -92,7 +109,7 @@ class Dressing:
                     self._building(body - court if rng.random() < 0.4 else body)
                     if near > 3 and rng.random() < 0.5:
                         hedge = rng.random() < 0.5
-                        edge = _plot(place, -half, half, 0.5, 1.6 if hedge else 0.95) - self._paving.corridor
+                        edge = _plot(place, -half, half, 0.5, 1.6 if hedge else 0.95) - self._corridor
                         self._raise(edge, Label.VEGETATION if hedge else Label.MANMADE, rng.uniform(0.8, 2))
 
     def _building(self, outline: shapely.Geometry) -> None:
@@ -104,9 +121,10 @@ class Dressing:
     def _car_park(self, place: np.ndarray, half: float) -> None:
         lot = _plot(place, -half, half, 2, 19)
         if self._claim(lot, 1):
-            self._pave(
-                lot | _plot(place, -2.5, 2.5, -self._paving.road.distance(shapely.Point(place[:2])) - 1, 3), ROAD
-            )
+            paved = lot | _plot(place, -2.5, 2.5, -self._road.distance(shapely.Point(place[:2])) - 1, 3)
+            self._pave(paved, ROAD)
+            areas = areas_of(paved, "road", Relief(np.empty((0, 3)), FLOOR), f"car-park-{len(self.car_parks)}")
+            self.network = replace(self.network, areas=self.network.areas + areas)
             self.car_parks.append(np.array(lot.centroid.coords[0]))
             full = self._rng.uniform(0.3, 0.9)
             for along in np.arange(1.6 - half, half - 1.5, 2.8):
@@ -162,6 +180,22 @@ class Dressing:
         # Crowns are cut back over the road, as they are for buses.
         crown &= (near[:, :, [GROUND_LAYER]] != ROAD) | (z > 11)
         near[crown & (z >= _ABOVE) & (near == FREE)] = Label.VEGETATION
+
+
+def stations(line: shapely.Geometry, spacing: float) -> np.ndarray:
+    """(N, 3): x, y and direction at even steps along a line."""
+    distances = np.arange(spacing / 2, line.length, spacing)
+    behind, here, ahead = (
+        shapely.get_coordinates(shapely.line_interpolate_point(line, np.maximum(distances + lead, 0)))
+        for lead in (-0.5, 0.0, 0.5)
+    )
+    return np.column_stack([here, np.arctan2(*(ahead - behind).T[::-1])])
+
+
+def _surface(network: RoadNetwork, *kinds: str) -> shapely.Geometry:
+    """What the lanes and areas of those kinds cover."""
+    lanes = strips((lane for lane in network.lanes.values() if lane.kind in kinds), 0.1)
+    return shapely.union_all([lanes, *(polygon(area.outline) for area in network.areas if area.kind in kinds)])
 
 
 def _plot(place: np.ndarray, left: float, right: float, near: float, far: float) -> shapely.Geometry:

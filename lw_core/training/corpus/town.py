@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, fields
+import json
+import math
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from lw_core.errors import LatentWorldError
+from lw_core.formats.lws_roads import packed, unpacked_network
+from lw_core.scene.roads.network import RoadNetwork
 
 NO_FLOW = 255
 OWN = "own data"
@@ -32,6 +38,30 @@ class Town:
     """The packed patches of actors whose shapes were recorded. SUMO's actors get figures as they are needed."""
     body_rows: np.ndarray = field(default_factory=lambda: np.empty(0, int))
     """Which actor each of those belongs to."""
+    road_entry: np.ndarray = field(default_factory=lambda: np.frombuffer(b"{}", np.uint8))
+    road_numbers: np.ndarray = field(default_factory=lambda: np.empty(0))
+    """`roads` as JSON, and the arrays that it names, end to end."""
+
+    @cached_property
+    def roads(self) -> RoadNetwork:
+        """At the ground's height, and with its lights on the clock of `poses`. It is empty for the user's own data."""
+
+        def get(reference: list[Any], *_: object, **__: object) -> np.ndarray:
+            start, shape = reference
+            return self.road_numbers[start : start + math.prod(shape)].reshape(shape)
+
+        return unpacked_network(json.loads(self.road_entry.tobytes()), get)
+
+    def with_roads(self, roads: RoadNetwork) -> Town:
+        arrays, starts = [np.empty(0)], [0]
+
+        def put(array: np.ndarray) -> tuple[int, tuple[int, ...]]:
+            arrays.append(array.ravel())
+            starts.append(starts[-1] + array.size)
+            return starts[-2], array.shape
+
+        entry = np.frombuffer(json.dumps(packed(roads, put)).encode(), np.uint8)
+        return replace(self, road_entry=entry, road_numbers=np.concatenate(arrays))
 
     def save(self, path: Path) -> None:
         partial = path.with_suffix(".partial")

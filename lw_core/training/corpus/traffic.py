@@ -8,10 +8,12 @@ import numpy as np
 from scipy import ndimage
 
 from lw_core.formats.maps import sumo
-from lw_core.formats.maps.network import NETWORK, Lane, Network
+from lw_core.formats.maps.netconvert import NETWORK
 from lw_core.formats.maps.sumo import element
+from lw_core.formats.maps.sumo_edges import edge_of, is_internal
 from lw_core.scene.classes import Label
 from lw_core.scene.lattice import RATE
+from lw_core.scene.roads.network import Lane, LaneKind, RoadNetwork
 from lw_core.scene.track import turned
 from lw_core.training.corpus.figures import random_size
 
@@ -37,7 +39,9 @@ class Member:
     """driver, walker, obstacle or jaywalker."""
 
 
-def simulate(network: Network, folder: Path, seconds: int, rng: np.random.Generator) -> tuple[np.ndarray, list[Member]]:
+def simulate(
+    network: RoadNetwork, folder: Path, seconds: int, rng: np.random.Generator
+) -> tuple[np.ndarray, list[Member]]:
     """Poses (T, A, 3) of box centres at 10 Hz, NaN where absent, and who each of them is."""
     demand = _Demand(network, WARM_UP + seconds, rng)
     sumo.write(folder / "demand.rou.xml", "routes", demand.elements())
@@ -57,6 +61,23 @@ def simulate(network: Network, folder: Path, seconds: int, rng: np.random.Genera
         steps = np.isfinite(poses[:, index, 0])
         poses[steps, index] = _centred(poses[steps, index], demand.members[index], rng)
     return poses[:, present], [demand.members[index] for index in present]
+
+
+def edge_lanes(network: RoadNetwork, kind: LaneKind) -> list[Lane]:
+    """The lanes of that kind outside SUMO's nodes."""
+    return [lane for lane in network.lanes.values() if lane.kind == kind and not is_internal(lane)]
+
+
+def _onward(network: RoadNetwork) -> dict[str, list[str]]:
+    """The edges that a car may take after each edge."""
+    onward: dict[str, list[str]] = {}
+    for lane in edge_lanes(network, "driving"):
+        known = onward.setdefault(edge_of(lane), [])
+        for way in (network.lanes[name] for name in lane.successors):
+            for goal in (network.lanes[name] for name in way.successors) if is_internal(way) else (way,):
+                if goal.kind == "driving" and edge_of(goal) not in known:
+                    known.append(edge_of(goal))
+    return onward
 
 
 def _centred(fronts: np.ndarray, member: Member, rng: np.random.Generator) -> np.ndarray:
@@ -82,21 +103,22 @@ def _centred(fronts: np.ndarray, member: Member, rng: np.random.Generator) -> np
 class _Demand:
     """Who sets out where and when."""
 
-    def __init__(self, network: Network, seconds: int, rng: np.random.Generator) -> None:
-        self.network, self.rng = network, rng
+    def __init__(self, network: RoadNetwork, seconds: int, rng: np.random.Generator) -> None:
+        self.rng = rng
         self.members: list[Member] = []
         self._types: list[Element] = []
         self._trips: list[tuple[float, Element]] = []
-        lanes, walks = network.of_kind("driving"), network.of_kind("sidewalk")
-        self._headings = {lane.edge: np.arctan2(*np.diff(lane.points, axis=0)[[0, -1]].T[::-1]) for lane in lanes}
+        lanes, walks = edge_lanes(network, "driving"), edge_lanes(network, "sidewalk")
+        self._headings = {edge_of(lane): lane.line.heading([0.0, lane.length]) for lane in lanes}
+        self._onward = _onward(network)
         kilometres = sum(lane.length for lane in lanes) / 1000
         density = np.exp(rng.uniform(np.log(4), np.log(22)))
         for lane in self._pick(lanes, min(int(kilometres * density), 220)):
             self._driver(lane, 0.0, rng.uniform(0, lane.length))
-        fed = {edge for edges in network.onward.values() for edge in edges}
-        entries = [lane for lane in lanes if lane.edge not in fed]
+        fed = {edge for edges in self._onward.values() for edge in edges}
+        entries = [lane for lane in lanes if edge_of(lane) not in fed]
         for lane in entries:
-            flow = min(density * lane.speed / 1000, 0.45, 3 / len(entries))
+            flow = min(density * (lane.speed_limit or 0) / 1000, 0.45, 3 / len(entries))
             for time in rng.uniform(0, seconds, rng.poisson(flow * seconds)):
                 self._driver(lane, time, 0.0)
         for lane in self._pick(lanes, min(int(kilometres * seconds / rng.choice([18, 90])), 80)):
@@ -128,7 +150,7 @@ class _Demand:
     def _driver(self, lane: Lane, time: float, position: float) -> None:
         rng = self.rng
         label = list(_MIX)[rng.choice(len(_MIX), p=list(_MIX.values()))]
-        if label == Label.BICYCLE and lane.speed > 17:
+        if label == Label.BICYCLE and (lane.speed_limit or 0) > 17:
             label = Label.CAR
         light = label in (Label.CAR, Label.MOTORCYCLE)
         number = self._enrol(
@@ -150,8 +172,8 @@ class _Demand:
             lcMaxSpeedLatStanding=0,
             lcMaxSpeedLatFactor=0.3,
         )
-        route = [lane.edge]
-        while len(route) < 30 and (options := self.network.onward.get(route[-1])):
+        route = [edge_of(lane)]
+        while len(route) < 30 and (options := self._onward.get(route[-1])):
             turns = np.array([self._headings[edge][0] - self._headings[route[-1]][1] for edge in options])
             # Without the second factor, drivers would circle a roundabout for ever.
             odds = (1 + 3 * (np.cos(turns) > 0.9)) * np.where(np.isin(options, route), 0.01, 1)
@@ -162,17 +184,17 @@ class _Demand:
     def _hazard(self, lane: Lane, time: float) -> None:
         """Something that appears in a lane unannounced. To SUMO even a jaywalker is a small stopped vehicle."""
         rng = self.rng
-        jaywalks = lane.speed < 19 and rng.random() < 0.35
+        jaywalks = (lane.speed_limit or 0) < 19 and rng.random() < 0.35
         label = Label.PEDESTRIAN if jaywalks else _OBSTACLES[rng.integers(len(_OBSTACLES))]
         number = self._enrol(label, "jaywalker" if jaywalks else "obstacle")
         at = f"{rng.uniform(10, lane.length - 1):.1f}"
         stay = element("stop", lane=lane.id, endPos=at, duration=_JAYWALK_SECONDS if jaywalks else rng.uniform(5, 14))
-        way = element("route", edges=lane.edge)
+        way = element("route", edges=edge_of(lane))
         self._depart(number, lane, time, way, stay, departPos=at, arrivalPos=at, departSpeed=0, insertionChecks="none")
 
     def _walker(self, start: Lane, goal: Lane) -> None:
         speed = np.clip(self.rng.normal(1.35, 0.25), 0.6, 2.4)
         number = self._enrol(Label.PEDESTRIAN, "walker", vClass="pedestrian", desiredMaxSpeed=speed, speedDev=0)
-        walk = element("walk", from_=start.edge, to=goal.edge)
+        walk = element("walk", from_=edge_of(start), to=edge_of(goal))
         at = f"{self.rng.uniform(0, start.length):.1f}"
         self._trips.append((0.0, element("person", walk, id=number, type=number, depart=0, departPos=at)))
