@@ -13,9 +13,20 @@ import shapely
 
 from lw_core import formats
 from lw_core.formats.opendrive import read_map
+from lw_core.formats.opendrive.junction_surfaces import SURFACE
 from lw_core.roads.moving import to_source
 
 TOLERANCE = 0.1
+
+
+def assert_sound(scene, path):
+    """Returns the scene's network and what was read back."""
+    network, back = exported(scene, path)
+    assert untraced(network, back) == [] and untraced(back, network) == []
+    stated = [sum(not area.id.startswith(SURFACE) for area in each.areas) for each in (network, back)]
+    assert len(back.signals) == len(network.signals) and stated[0] == stated[1]
+    assert netconvert_edges(path) > 0 and asam_issues(path) == []
+    return network, back
 
 
 def exported(scene, path):

@@ -8,7 +8,6 @@ import pytest
 import lw_core
 from lw_core import formats
 from lw_core.errors import LatentWorldError
-from lw_core.formats.opendrive.junction_surfaces import SURFACE
 from lw_core.roads.building import with_plan
 from lw_core.roads.queries import lane_at, marking_beside
 from lw_core.roads.right_of_way import with_right_of_way
@@ -16,18 +15,8 @@ from lw_core.scene.background import Background
 from lw_core.scene.roads.network import Area, Lane, Marking, RoadNetwork, Signal
 from lw_core.scene.roads.plan import CrossSection, DrawnRoad, JunctionSetting, RoadPlan, RoadPoint
 from tests.formats.maps_by_hand import crossroads, load_map, signal
-from tests.formats.opendrive_checks import asam_issues, exported, netconvert_edges, untraced
+from tests.formats.opendrive_checks import assert_sound, exported, untraced
 from tests.samples import far_away, street
-
-
-def assert_sound(scene, path):
-    """Returns the scene's network and what was read back."""
-    network, back = exported(scene, path)
-    assert untraced(network, back) == [] and untraced(back, network) == []
-    stated = [sum(not area.id.startswith(SURFACE) for area in each.areas) for each in (network, back)]
-    assert len(back.signals) == len(network.signals) and stated[0] == stated[1]
-    assert netconvert_edges(path) > 0 and asam_issues(path) == []
-    return network, back
 
 
 def on(roads, side="right"):
@@ -66,7 +55,6 @@ def logged():
             Marking(np.array([(0, 20, 0), (9, 25, 0.0)])),
         ),
         areas=(Area("x", "crossing", np.array([(44, 2, 1), (44, -6, 1), (47, -6, 1), (47, 2, 1.0)])),),
-        kerbs=(np.array([(0, -6, 0), (40, -6, 0.8)]),),
     )
     return with_right_of_way(network, "right")
 
@@ -81,7 +69,6 @@ def test_bare_lanes_get_roads_and_junctions_and_keep_what_is_on_them(side, tmp_p
     assert set(light.lanes) == {twin["a"].id, twin["b"].id} and light.states == network.signals["north"].states
     assert light.stop_line == pytest.approx(network.signals["north"].stop_line, abs=0.05)
     assert back.crossings[0].outline == pytest.approx(network.crossings[0].outline, abs=1e-3)
-    assert back.kerbs[0] == pytest.approx(network.kerbs[0], abs=1e-3)
     (painted,) = marking_beside(back, twin["a"], 20.0, "right")
     assert (painted.kind, painted.colour) == ("broken solid", "yellow")
     assert back.markings[-1].points == pytest.approx(network.markings[-1].points, abs=1e-3)

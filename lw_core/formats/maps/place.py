@@ -74,7 +74,6 @@ def check_extent(network: RoadNetwork, path: Path) -> None:
     """Refuse a map that is past the limits, before anything is made whose size goes by its metres."""
     lanes = [lane.centre for lane in network.lanes.values()]
     lines = [*lanes, *(marking.points for marking in network.markings), *(area.outline for area in network.areas)]
-    lines += network.kerbs
     points = np.concatenate([np.empty((0, 3)), *lines, *(signal.stop_line for signal in network.signals.values())])
     if not np.abs(points).max(initial=0) < MAX_OFFSET_M:
         raise LatentWorldError(f"{path} has coordinates beyond the limit of {MAX_OFFSET_M / 1000:.0f} km")

@@ -10,14 +10,14 @@ from lw_core.errors import LatentWorldError
 from lw_core.formats.maps.place import MAX_LANE_KM, check_extent
 from lw_core.formats.opendrive.attributes import identifier
 from lw_core.formats.opendrive.junction_surfaces import junction_surfaces
-from lw_core.formats.opendrive.objects import MAX_AREAS, count_areas, read_areas, read_lines
+from lw_core.formats.opendrive.objects import MAX_AREAS, count_areas, free_markings, read_areas
 from lw_core.formats.opendrive.roads import read_junction, read_road
 from lw_core.formats.opendrive.signals import read_signals
 from lw_core.formats.reading import parse_xml
 from lw_core.roads.deriving import derive
 from lw_core.roads.light_programs import GREEN_S
 from lw_core.roads.right_of_way import with_right_of_way
-from lw_core.scene.roads.network import Marking, RoadNetwork
+from lw_core.scene.roads.network import RoadNetwork
 from lw_core.scene.roads.reference import Road, Side
 
 VENDOR = "LatentWorld Editor"
@@ -51,10 +51,8 @@ def read_document(root: Element, path: Path, side: Side | None = None) -> Map:
     junctions = {each.id: each for each in (read_junction(element, rings) for element in root.iterfind("junction"))}
     lanes, markings = derive(roads, junctions)
     areas = tuple(area for each in root.iterfind("road") for _, area in read_areas(each, roads[identifier(each)]))
-    lines = [line for each in root.iterfind("road") for line in read_lines(each, roads[identifier(each)])]
-    markings += tuple(line for line in lines if isinstance(line, Marking))
-    kerbs = tuple(line for line in lines if not isinstance(line, Marking))
-    network = RoadNetwork(lanes=lanes, junctions=junctions, markings=markings, kerbs=kerbs, areas=areas, roads=roads)
+    markings += tuple(line for each in root.iterfind("road") for line in free_markings(each, roads[identifier(each)]))
+    network = RoadNetwork(lanes=lanes, junctions=junctions, markings=markings, areas=areas, roads=roads)
     for lane in lanes.values():
         if not lane.width.max() <= MAX_LANE_WIDTH_M:
             raise LatentWorldError(f"{path}: lane {lane.id} is wider than the limit of {MAX_LANE_WIDTH_M:g} m")

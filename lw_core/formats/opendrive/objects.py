@@ -1,6 +1,5 @@
 """Crossings, parking bays, islands, buildings and painted stop lines, from a road's <objects>."""
 
-import itertools
 from collections.abc import Iterator
 from typing import NamedTuple, get_type_hints
 from xml.etree.ElementTree import Element
@@ -59,18 +58,16 @@ def read_areas(element: Element, road: Road) -> Iterator[tuple[Element, Area]]:
             yield each, Area(each.get("id", ""), "crossing", outline)
 
 
-def is_line(element: Element) -> bool:
-    """Whether an object is a kerb or a marking that we wrote, since it lies along no lane's edge."""
-    return bool(stored(element, "kerb", bool) or stored(element, "marking", _PAINT))
+def is_free_marking(element: Element) -> bool:
+    """Whether an object is a marking that we wrote, since it lies along no lane's edge."""
+    return bool(stored(element, "marking", _PAINT))
 
 
-def read_lines(element: Element, road: Road) -> Iterator[Marking | np.ndarray]:
-    """Such markings, and the points of such kerbs."""
-    for each in filter(is_line, element.iterfind("objects/object")):
-        paint = stored(each, "marking", _PAINT)
-        for points in itertools.islice(_corners(each, road, _instances(each, None)), 1):
-            if len(points[0]) > 1:
-                yield Marking(points[0], *paint) if paint else points[0]
+def free_markings(element: Element, road: Road) -> Iterator[Marking]:
+    for each in filter(is_free_marking, element.iterfind("objects/object")):
+        for (points,) in _corners(each, road, _instances(each, None)):
+            if len(points) > 1:
+                yield Marking(points, *stored(each, "marking", _PAINT))
 
 
 def painted_stop_lines(element: Element, road: Road) -> Iterator[np.ndarray]:

@@ -13,7 +13,7 @@ from lw_core.errors import LatentWorldError
 from lw_core.formats.opendrive.attributes import identifier, whole
 from lw_core.formats.opendrive.document import VENDOR, document, read_document
 from lw_core.formats.opendrive.junction_surfaces import SURFACE
-from lw_core.formats.opendrive.objects import is_line, read_areas
+from lw_core.formats.opendrive.objects import is_free_marking, read_areas
 from lw_core.formats.opendrive.writing import furniture
 from lw_core.formats.opendrive.writing.elements import network_elements
 from lw_core.formats.opendrive.writing.layout import Layout, lay_out, unused_ids
@@ -64,9 +64,9 @@ def _edited(network: RoadNetwork, side: Side, progress: Progress) -> bytes:
     signals = _without_changed_signals(root, source, network, layout)
     merge(root, before, element("OpenDRIVE", *network_elements(layout, network)))
     areas = _without_changed_areas(root, source, network)
-    # Kerbs and free markings are all written again.
+    # Free markings are all written again.
     for holder in root.iterfind("road/objects"):
-        holder[:] = [each for each in holder if not is_line(each)]
+        holder[:] = [each for each in holder if not is_free_marking(each)]
     prune(root)
     _furnish(root, layout, signals, _shapes(network, layout, areas))
     # Left-hand traffic and open outlines came with version 1.5.
@@ -85,7 +85,6 @@ def _same_content(source: RoadNetwork, network: RoadNetwork) -> bool:
             [(x.id, x.kind, x.lanes, x.states, x.cycle) for x in each.signals.values()],
             [(x.kind, x.colour) for x in each.markings],
             [x.kind for x in each.areas],
-            len(each.kerbs),
         ]
 
     def lines(each: RoadNetwork) -> list[np.ndarray]:
@@ -94,7 +93,6 @@ def _same_content(source: RoadNetwork, network: RoadNetwork) -> bool:
             *(signal.stop_line for signal in each.signals.values()),
             *(marking.points for marking in each.markings),
             *(area.outline for area in each.areas),
-            *each.kerbs,
         ]
 
     return facts(source) == facts(network) and all(map(_coincide, lines(source), lines(network)))
@@ -160,11 +158,7 @@ def _without_changed_areas(root: Element, source: RoadNetwork, network: RoadNetw
 
 def _shapes(network: RoadNetwork, layout: Layout, areas: Iterable[Area]) -> list[furniture.Shape]:
     free = unpainted(network.markings, derive(layout.roads, {})[1]) if network.markings else []
-    return [
-        *map(furniture.area_shape, areas),
-        *map(furniture.marking_shape, free),
-        *map(furniture.kerb_shape, network.kerbs),
-    ]
+    return [*map(furniture.area_shape, areas), *map(furniture.marking_shape, free)]
 
 
 def _furnish(root: Element, layout: Layout, signals: Iterable[Signal], shapes: list[furniture.Shape]) -> None:

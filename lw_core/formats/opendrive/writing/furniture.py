@@ -1,4 +1,4 @@
-"""Signals, areas, kerbs and free markings as the <signals> and <objects> of the roads that they are nearest to."""
+"""Signals, areas and free markings as the <signals> and <objects> of the roads that they are nearest to."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -39,10 +39,6 @@ def area_shape(area: Area) -> Shape:
 
 def marking_shape(marking: Marking) -> Shape:
     return Shape("roadMark", marking.points, False, {"marking": (marking.kind, marking.colour)})
-
-
-def kerb_shape(points: np.ndarray) -> Shape:
-    return Shape("none", points, False, {"kerb": True})
 
 
 def objects(shapes: list[Shape], layout: Layout, ids: Iterator[str]) -> Iterator[tuple[str, Element]]:
