@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import cache
 from itertools import product
 from typing import NamedTuple
 
@@ -17,7 +18,8 @@ from lw_core.roads.building.stretches import Mouth, Strip, of_kind
 _HAIRPIN = math.radians(135)
 """A turn that is sharper is left out if it cannot be driven."""
 _TOLERANCE = 0.5
-_OFF_THE_KERB = 0.5
+_OFF_THE_KERB = 1.0
+_LONGER_LEADS = (0.0, 1.5, 3.0, 5.0, 8.0, 12.0)
 
 
 class Turn(NamedTuple):
@@ -28,6 +30,7 @@ class Turn(NamedTuple):
     start: Strip
     end: Strip
     path: Path
+    drivable: bool
 
 
 def bend(source: Mouth, target: Mouth) -> float:
@@ -38,13 +41,17 @@ def bend(source: Mouth, target: Mouth) -> float:
 def turns_of(mouths: tuple[Mouth, ...], lead: float, kerbs: shapely.MultiLineString) -> list[Turn]:
     """Every lane that comes in leads somewhere, and every driving lane that goes out is led to."""
 
+    @cache
     def turn(source: int, target: int, start: Strip, end: Strip) -> Turn:
-        path = paths.joining(mouths[source].arriving(start.offset), mouths[target].leaving(end.offset), (lead, lead))
-        return Turn(source, target, start, end, path)
-
-    def drivable(way: Turn) -> bool:
-        wide = paths.tightest(way.path) >= TURN_RADIUS - _TOLERANCE
-        return way.start.kind != "driving" or (wide and kerbs.distance(paths.polyline(way.path)) > _OFF_THE_KERB)
+        """The widest arc that keeps off the kerbs. Longer straights at its ends make it tighter."""
+        first, last = mouths[source].arriving(start.offset), mouths[target].leaving(end.offset)
+        for more in _LONGER_LEADS:
+            path = paths.joining(first, last, (lead + more, lead + more))
+            if paths.tightest(path) < TURN_RADIUS - _TOLERANCE:
+                break
+            if kerbs.distance(paths.polyline(path)) > min(_OFF_THE_KERB, start.width / 3, end.width / 3):
+                return Turn(source, target, start, end, path, drivable=True)
+        return Turn(source, target, start, end, paths.joining(first, last, (lead, lead)), start.kind != "driving")
 
     ins, outs = ([of_kind(getattr(each, name), "driving") for each in mouths] for name in ("inward", "outward"))
     turns: list[Turn] = []
@@ -54,7 +61,7 @@ def turns_of(mouths: tuple[Mouth, ...], lead: float, kerbs: shapely.MultiLineStr
             for target in range(len(mouths))
             if target != source and outs[target] and ins[source]
             if abs(angle := bend(mouth, mouths[target])) < _HAIRPIN
-            or all(drivable(turn(source, target, *pair)) for pair in product(ins[source], outs[target]))
+            or all(turn(source, target, *pair).drivable for pair in product(ins[source], outs[target]))
         }
         if ins[source] and not bends:
             raise LatentWorldError(f"traffic has no way out of the junction {paths.near(mouth.spot.point)}")
@@ -73,7 +80,7 @@ def turns_of(mouths: tuple[Mouth, ...], lead: float, kerbs: shapely.MultiLineStr
             if nearest.end != lane:
                 turns.append(turn(nearest.source, target, nearest.start, lane))
     for each in turns:
-        if not drivable(each):
+        if not each.drivable:
             raise LatentWorldError(
                 f"a turn {paths.near(mouths[each.source].spot.point)} would be too tight to drive; "
                 "move the roads apart, or let them meet in one place"
