@@ -78,10 +78,14 @@ class Stage:
         # Paint is blended straight onto the ground, without the extra passes that sort translucent things.
         self.renderer.UseOITOff()
 
-    def show(self, frame: Frame, cloud: Cloud | None, pixel_ratio: float) -> bool:
-        """Bring the props up to date as far as time allows. True when nothing is left to do."""
+    def show(self, frame: Frame, cloud: Cloud | None, pixel_ratio: float, *, moving: bool) -> bool:
+        """Bring the props up to date as far as time allows. True when nothing is left to do.
+
+        A picture that is not `moving` has no frame rate to keep, and gets the most ration.
+        """
         self._aim(frame.camera, frame.look.theme.sky)
         ration = np.clip(BUILD_SHARE * (time.monotonic() - self._unfinished_at), *BUILD_SECONDS)
+        ration = ration if moving else BUILD_SECONDS[1]
         deadline, complete, used = time.thread_time() + ration, True, set()
         built = False
         for wanted in _wanted(frame, cloud):

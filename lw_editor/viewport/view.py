@@ -214,7 +214,8 @@ class Viewport(QVTKRenderWindowInteractor):
         self.GetRenderWindow().SetMultiSamples(0 if software else 8)
 
     def paintGL(self) -> None:
-        self.complete = self.stage.show(self.frame, self._clouds.cloud(self.frame), self.devicePixelRatioF())
+        cloud, moving = self._clouds.cloud(self.frame), self.playback.playing or self._gesture is not None
+        self.complete = self.stage.show(self.frame, cloud, self.devicePixelRatioF(), moving=moving)
         super().paintGL()
         if not self.complete:
             QTimer.singleShot(0, self, self.update)
