@@ -9,6 +9,7 @@ from PySide6.QtCore import QObject, Signal
 
 from lw_core.errors import LatentWorldError
 from lw_core.progress import Progress
+from lw_core.roads.building import open_ends
 from lw_core.scene.roads.plan import DrawnRoad
 from lw_core.scene.scene import Scene
 from lw_editor.document import Document
@@ -29,9 +30,12 @@ class QueuedEdit:
 
 def _outcome(edit: QueuedEdit, scene: Scene, progress: Progress) -> Scene | str:
     try:
-        return edit.apply(scene)
+        edited = edit.apply(scene)
     except LatentWorldError as error:
         return str(error)
+    # The next frame asks for these, and on a town's map finding them would hold the window.
+    open_ends(edited.roads)
+    return edited
 
 
 class EditQueue(QObject):

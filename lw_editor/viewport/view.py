@@ -3,6 +3,7 @@
 1. VTK draws only the scene. Handles, boxes and text are painted by a transparent child, which smooths them for free.
 2. No mouse or key event reaches VTK, whose own bindings would switch to wireframe or stereo.
 3. Nothing is drawn outside `paintGL`. Changes only ask for a repaint, so many of them cost one frame.
+4. The 3D picture is kept until its frame changes, so what moves only in the overlay costs little over any scene.
 """
 
 from __future__ import annotations
@@ -72,12 +73,14 @@ class Viewport(QVTKRenderWindowInteractor):
         self.complete = False
         """The last frame drawn had everything in it."""
         self._frame: Frame | None = None
+        self._drawn: Frame | None = None
         self._gesture: Gesture | None = None
         self._button = Button.NoButton
         self._pointer: Pointer | None = None
         self._clouds = CloudSource(worker, self)
         self._overlay = Overlay(self)
         self.GetRenderWindow().AddRenderer(self.stage.renderer)
+        self.setUpdateBehavior(self.UpdateBehavior.PartialUpdate)
         self.setMinimumSize(320, 200)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.PreventContextMenu)
@@ -209,14 +212,22 @@ class Viewport(QVTKRenderWindowInteractor):
 
     def initializeGL(self) -> None:
         super().initializeGL()
+        self._drawn = None
         self.gl_name = str(self.context().functions().glGetString(GL_RENDERER))
         software = any(name in self.gl_name.lower() for name in SOFTWARE_RENDERERS)
         self.GetRenderWindow().SetMultiSamples(0 if software else 8)
 
+    def resizeGL(self, width: int, height: int) -> None:
+        super().resizeGL(width, height)
+        self._drawn = None
+
     def paintGL(self) -> None:
+        if self._drawn is self.frame:
+            return
         cloud, moving = self._clouds.cloud(self.frame), self.playback.playing or self._gesture is not None
         self.complete = self.stage.show(self.frame, cloud, self.devicePixelRatioF(), moving=moving)
         super().paintGL()
+        self._drawn = self.frame if self.complete else None
         if not self.complete:
             QTimer.singleShot(0, self, self.update)
 
