@@ -5,18 +5,22 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from lw_core.evaluation.contacts import touches
 from lw_core.evaluation.tables import percent
+from lw_core.roads.queries import locate
 from lw_core.scene.boxes import plan_boxes, separation
-from lw_core.scene.classes import FREE, ROAD, VEHICLES
-from lw_core.scene.lattice import CELL, RATE, voxel_index
+from lw_core.scene.classes import VEHICLES
+from lw_core.scene.lattice import RATE
 from lw_core.scene.scene import Scene
+from lw_core.scene.surface import off_road, on_road
 from lw_core.scene.track import turned, wrap
-from lw_core.voxels.ground import surface
 
 MOVING = 1.0
 """In m/s."""
 CLEAR_AHEAD, CLEAR_ASIDE = 30.0, 2.5
 """A vehicle is unobstructed if nobody is ever this near ahead of it and in line with it."""
+IN_LANE = 1.8
+"""Metres from a lane's middle."""
 SPAN = 5
 SLIDING, COMFORT, QUEUE_GAP = 1.0, 3.0, 8.0
 """Sideways speed in m/s, acceleration in any direction in m/s², and the gap in a queue in m."""
@@ -45,7 +49,9 @@ def driving(scenes: Iterable[Scene], first: int = 0) -> dict[str, float]:
 def tally(scene: Scene, first: int = 0) -> dict[str, float]:
     actors = list(scene.actors.values())
     poses = np.array([actor.track.during(first, scene.steps) for actor in actors])
-    label, lanes, inside = ground_under(scene, poses[..., :2])
+    places = poses[..., :2]
+    inside = np.isfinite(places[..., 0])
+    inside[inside] = scene.background.has(places[inside])
     boxes = np.where(inside[..., None], plan_boxes(poses, np.array([actor.size for actor in actors])[:, None]), np.nan)
     velocity = np.diff(boxes[..., :2], axis=1) * RATE
     speed = np.linalg.norm(velocity, axis=2)
@@ -57,15 +63,17 @@ def tally(scene: Scene, first: int = 0) -> dict[str, float]:
     collide, obstructed, queues = np.array([_among(boxes, speed, vehicle, row) for row in range(len(actors))]).T
     free = moving & ~obstructed & (speed[:, 0] > MOVING)
     # One that starts off the road, as in a driveway that the map lacks, has not left it.
-    off_road = (np.maximum.accumulate(label == ROAD, 1) & inside & (label != ROAD) & (label != FREE)).any(1)
+    left = (np.maximum.accumulate(on_road(scene.background, places), 1) & off_road(scene.background, places)).any(1)
     heading = boxes[:, :-SPAN, 2] + wrap(boxes[:, SPAN:, 2] - boxes[:, :-SPAN, 2]) / 2
     acceleration = np.linalg.norm(smooth[:, SPAN:] - smooth[:, :-SPAN], axis=2) * RATE / SPAN
-    against = (np.abs(wrap(boxes[:, :-1, 2] - lanes[:, :-1])) > 2.4) & (speed > MOVING)
+    # Of the lanes under a vehicle, the one that best agrees with it counts, since lanes overlap in a junction.
+    lanes = locate(scene.roads, boxes[:, :-1, :2], boxes[:, :-1, 2], reach=IN_LANE).heading
+    against = (np.abs(wrap(boxes[:, :-1, 2] - lanes)) > 2.4) & (speed > MOVING)
     return {
         "actors": inside.any(1).sum(),
         "collide": collide.sum(),
         "moving": moving.sum(),
-        "off_road": (moving & off_road).sum(),
+        "off_road": (moving & left).sum(),
         "against": (moving & (against.sum(1) > RATE)).sum(),
         "slides": (moving & (np.abs(turned(smooth, -heading)[..., 1]) > SLIDING).any(1)).sum(),
         "harsh": (acceleration[moving] > COMFORT).sum(),
@@ -84,29 +92,10 @@ def _among(boxes: np.ndarray, speed: np.ndarray, vehicle: np.ndarray, row: int) 
     near = np.flatnonzero((np.abs(offset) < CLEAR_AHEAD).all(2).any(1) & (np.arange(len(boxes)) != row))
     gaps, (x, y) = separation(boxes[row], boxes[near]), np.moveaxis(offset[near], 2, 0)
     # Boxes that already overlap in the source, such as cars parked close, have not collided.
-    collides = ((gaps < 0) & ~(gaps[:, :1] < 0)).any()
+    close = boxes[near[(gaps < 5).any(1)]]
+    collides = touches(np.broadcast_to(boxes[row], close.shape), close).any()
     ahead = (x > 0) & (x < CLEAR_AHEAD) & (np.abs(y) < CLEAR_ASIDE)
     waiting = (ahead & (gaps < QUEUE_GAP) & vehicle[near, None])[:, :-1] & (
         np.maximum(speed[near], speed[row]) < MOVING
     )
     return bool(collides), bool(ahead.any()), bool(waiting.any())
-
-
-def ground_under(scene: Scene, xy: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """At points (..., 2): the ground's class with its gaps closed, the lane's direction, and whether in the scene."""
-    label, lanes, inside = np.full(xy.shape[:-1], FREE), np.full(xy.shape[:-1], np.nan), np.zeros(xy.shape[:-1], bool)
-    present = np.isfinite(xy[..., 0])
-    column = voxel_index(np.nan_to_num(xy))
-    side, margin = 256, 16
-    for piece in np.unique(column[present] // side, axis=0):
-        corner, shape = tuple((piece * side - margin).tolist()), (side + 2 * margin,) * 2
-        block, latents = scene.background.block(corner, shape), scene.background.latents_in(corner, shape)
-        flow = latents.lanes((corner[0] // CELL, corner[1] // CELL), (shape[0] // CELL, shape[1] // CELL))
-        here = present & (column // side == piece).all(-1)
-        i, j = (column[here] - corner).T
-        label[here], lanes[here], inside[here] = (
-            surface(block).label[i, j],
-            flow[i // CELL, j // CELL],
-            block.known[i, j],
-        )
-    return label, lanes, inside

@@ -10,9 +10,11 @@ from lw_core.evaluation.tables import Table, Tables
 from lw_core.generation import animate
 from lw_core.generation.history import kinematics
 from lw_core.models.weights import Models
+from lw_core.roads.stop_lines import from_time
 from lw_core.scene.actor import EGO, Intent
 from lw_core.scene.classes import VEHICLES, Label
 from lw_core.scene.lattice import RATE
+from lw_core.scene.roads.network import Signal
 from lw_core.scene.scene import Scene
 from lw_core.scene.track import Track, turned
 
@@ -31,7 +33,22 @@ def excerpt(scene: Scene, start: int, stop: int) -> Scene:
         if len(seen := np.flatnonzero(np.isfinite(poses[:, 0]))):
             track = Track(poses[seen[0] : seen[-1] + 1], int(seen[0]))
             actors[actor.id] = replace(actor, track=track, intent=Intent())
-    return replace(scene, actors=actors, steps=stop - start, seeds={}, stale_from=None, scenario=None)
+    roads = from_time(scene.roads, start / RATE)
+    signals = {name: _until(signal, (stop - 1 - start) / RATE) for name, signal in roads.signals.items()}
+    return replace(
+        scene,
+        roads=replace(roads, signals=signals),
+        actors=actors,
+        steps=stop - start,
+        seeds={},
+        stale_from=None,
+        scenario=None,
+    )
+
+
+def _until(signal: Signal, time: float) -> Signal:
+    """A recorded light, with no word of its later states."""
+    return replace(signal, states=tuple(change for change in signal.states if change[0] <= time), cycle=None)
 
 
 def cases(scenes: Iterable[Scene], ahead: int) -> Iterator[tuple[Scene, Scene]]:
@@ -88,6 +105,8 @@ def _table(errors: np.ndarray) -> Table:
         for row, values in zip(_ROWS, [score[:, 0], score[:, :FUTURES].min(1), *score[:, FUTURES:].T], strict=True):
             table[row][column] = float(values.mean())
     for column in (f"ADE {s} s" for s in HORIZONS):
+        strongest = min(table[baseline][column] for baseline in _ROWS[3:])
         for figures in table.values():
+            figures[f"{column} ÷ the better baseline"] = figures[column] / max(strongest, 1e-9)
             figures[f"{column} ÷ constant velocity"] = figures[column] / max(table[_ROWS[3]][column], 1e-9)
     return table

@@ -6,14 +6,13 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from lw_core.evaluation.driving import ground_under
 from lw_core.evaluation.streets import view_quality
 from lw_core.evaluation.tables import Table, Tables, transposed
 from lw_core.generation import animate, generate
 from lw_core.models.weights import Models
-from lw_core.scene.classes import ROAD
 from lw_core.scene.lattice import RATE
 from lw_core.scene.scene import Scene
+from lw_core.scene.surface import on_road
 
 METRES = 5000.0
 LEG = 30.0
@@ -43,7 +42,7 @@ def _long_drive(seed: int, models: Models) -> tuple[dict[str, float], Table]:
         clock.append(clock[-1] + time.perf_counter() - start)
         odometer.append(_travelled(scene)[-1])
     travelled = _travelled(scene)
-    off_road = ground_under(scene, scene.ego.track.poses[:, :2])[0] != ROAD
+    off_road = ~on_road(scene.background, scene.ego.track.poses[:, :2])
     spans = {"first kilometre": (0, 1000), "last kilometre": (max(odometer[-1] - 1000, 0), odometer[-1])}
     return {
         "kilometres": odometer[-1] / 1000,

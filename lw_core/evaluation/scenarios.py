@@ -75,9 +75,9 @@ def scenarios(seeds: range, models: Models, progress: Progress) -> Tables:
         "Make it critical": {
             "all": {
                 "cases": len(searches),
-                "a random search finds a path": by_chance.sum(),
-                "a path exists": np.maximum(by_chance, hit).sum(),
                 "on target": hit.sum(),
+                "on target by a random search": by_chance.sum(),
+                "on target by a random search alone": (by_chance > hit).sum(),
                 "with several results": several.sum(),
                 "median CPU s": float(np.median(seconds)),
                 "longest CPU s": seconds.max(initial=0),

@@ -17,7 +17,6 @@ from lw_core.models.patches import GROUND_LAYER
 from lw_core.models.weights import Models
 from lw_core.progress import Progress, silent
 from lw_core.roads import planning
-from lw_core.roads.building import with_plan
 from lw_core.scene.actor import EGO, Actor
 from lw_core.scene.background import Background
 from lw_core.scene.background_edits import without_lost_latents
@@ -71,7 +70,7 @@ def generate(
     progress(0.0, "Layout")
     everywhere = np.ones((WINDOW, WINDOW), bool)
     if not conditions.free_roads:
-        scene = replace(scene, roads=with_plan(scene.roads, planning.planned(road, conditions, side, rng), side))
+        scene = replace(scene, roads=planning.planned_network(road, conditions, side, rng))
     lay_out = free_layout if conditions.free_roads and repair else laid_out
     level = Level.of(scene.background, (0, 0), everywhere.shape, scene.roads)
     level = lay_out(level, everywhere, _LAYOUT_KINDS.get(road, road), side, rng, models)

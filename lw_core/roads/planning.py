@@ -1,11 +1,14 @@
 """A new scene's roads, planned by rule from a seed and the user's wishes. The ego stands at the origin, facing +x."""
 
+import contextlib
 import math
 from dataclasses import replace
 
 import numpy as np
 
 from lw_core.errors import LatentWorldError
+from lw_core.roads.building import with_plan
+from lw_core.scene.roads.network import RoadNetwork
 from lw_core.scene.roads.plan import (
     CrossSection,
     DrawnBays,
@@ -30,6 +33,7 @@ RANGES = {
 }
 BEHIND, AHEAD, ARM = 110.0, 130.0, 80.0
 """How far the ego's road is planned, and a side road, in metres. Outpainting carries them on."""
+TRIES = 8
 AISLE_PITCH = 19.0
 """Between a car park's aisles, with two rows of bays."""
 
@@ -61,6 +65,14 @@ def check_conditions(conditions: Conditions) -> None:
         raise LatentWorldError(f"free roads are G_L's own, so {wishes[0]} cannot be asked for with them")
 
 
+def planned_network(kind: str, conditions: Conditions, side: Side, rng: np.random.Generator) -> RoadNetwork:
+    """What is left open is drawn again if it does not suit the wishes, as a wide road does not a tight bend."""
+    for _ in range(TRIES - 1):
+        with contextlib.suppress(LatentWorldError):
+            return with_plan(RoadNetwork(), planned(kind, conditions, side, rng), side)
+    return with_plan(RoadNetwork(), planned(kind, conditions, side, rng), side)
+
+
 def planned(kind: str, conditions: Conditions, side: Side, rng: np.random.Generator) -> RoadPlan:
     hand = 1 if side == "right" else -1
     if kind == "car-park":
@@ -77,7 +89,7 @@ def planned(kind: str, conditions: Conditions, side: Side, rng: np.random.Genera
         ring = min(conditions.radius, 60.0)
         if ring != conditions.radius:
             raise LatentWorldError("a roundabout's radius can be at most 60 m")
-    at = ring + rng.uniform(13, 16) if ring else rng.uniform(19, 27) + max(half_width(section) - 9, 0.0), middle
+    at = (ring + rng.uniform(13, 16) if ring else rng.uniform(19, 27)) + max(half_width(section) - 9, 0.0), middle
     radius = None if ring else conditions.radius
     main = DrawnRoad(1, _course(middle, at[0] + 35, radius, rng), section)
     arms = 2 if kind == "crossroads" or (kind == "roundabout" and rng.random() < 0.6) else 1
@@ -120,7 +132,7 @@ def half_width(section: CrossSection) -> float:
 
 
 def ring_radius(section: CrossSection, rng: np.random.Generator) -> float:
-    return round(half_width(section) + rng.uniform(4, 7))
+    return round(half_width(section) * (1 if section.lanes == 1 else 1.6) + rng.uniform(4, 7))
 
 
 def junction_setting(at: Place, ring: float, conditions: Conditions, rng: np.random.Generator) -> JunctionSetting:
@@ -170,7 +182,7 @@ def _course(middle: float, straight: float, radius: float | None, rng: np.random
 def _street(
     kind: str, section: CrossSection, middle: float, conditions: Conditions, rng: np.random.Generator
 ) -> RoadPlan:
-    slowest = max((section.speed_limit or 0) ** 2 / 4, 30.0)
+    slowest = max((section.speed_limit or 0) ** 2 / 4, 30.0, 2 * half_width(section))
     radius = conditions.radius or (round(slowest * rng.uniform(1, 1.5)) if kind == "curve" else None)
     main = DrawnRoad(1, _course(middle, rng.uniform(0, 6), radius, rng), section)
     if not conditions.signals:

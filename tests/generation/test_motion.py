@@ -5,12 +5,13 @@ import pytest
 
 import lw_core
 from lw_core import Intent, Waypoint
-from lw_core.evaluation.driving import driving, ground_under, tally
+from lw_core.evaluation.driving import driving, tally
 from lw_core.generation import steering
 from lw_core.generation.history import kinematics
 from lw_core.models import outlook
 from lw_core.models.motion import KNOTS
-from lw_core.scene.classes import ROAD, Label
+from lw_core.scene.classes import Label
+from lw_core.scene.surface import on_road
 from lw_core.scene.track import Track, wrap
 
 
@@ -90,7 +91,7 @@ def test_outpainting_carries_the_road_on_and_changes_nothing_that_was_there(stre
     done = lw_core.animate(going(replace(street, actors={0: street.ego}), speed=12), 20, seed=1)
     path = done.ego.track.poses[:, :2]
     assert np.linalg.norm(np.diff(path, axis=0), axis=1).sum() > 90
-    assert (ground_under(done, path)[0] == ROAD).all()
+    assert on_road(done.background, path).all()
     assert np.array_equal(*(scene.background.block((0, 0), (200, 200)).labels for scene in (street, done)))
     assert lw_core.frame(done, 200).inside.mean() > 0.97
     entered = [actor for actor in done.actors.values() if actor.id]

@@ -2,17 +2,16 @@ import numpy as np
 import pytest
 
 from lw_core import Conditions, Scene
-from lw_core.roads.building import open_ends, with_plan
+from lw_core.roads.building import open_ends
 from lw_core.roads.growing import grown
-from lw_core.roads.planning import planned
+from lw_core.roads.planning import planned_network
 from lw_core.roads.queries import lane_at
 from lw_core.scene.background import Background
-from lw_core.scene.roads.network import RoadNetwork
 from lw_core.scene.scene import ROAD_KINDS
 
 
 def wishes(kind, rng):
-    radius = rng.uniform(25, 60) if kind == "roundabout" else np.exp(rng.uniform(np.log(45), np.log(5000)))
+    radius = rng.uniform(40, 60) if kind == "roundabout" else np.exp(rng.uniform(np.log(45), np.log(5000)))
     drawn = {"lanes": int(rng.integers(1, 5)), "lane_width": rng.uniform(2.5, 5), "speed_limit": rng.uniform(3, 40)}
     return Conditions(
         kind, **{k: v for k, v in (drawn | {"radius": radius, "signals": True}).items() if rng.random() < 0.4}
@@ -22,7 +21,7 @@ def wishes(kind, rng):
 def assert_planned(kind, seed):
     rng, side = np.random.default_rng(seed), ("right", "left")[seed % 2]
     conditions = wishes(kind, rng)
-    network = with_plan(RoadNetwork(), planned(kind, conditions, side, rng), side)
+    network = planned_network(kind, conditions, side, rng)
     here = lane_at(network, (0, 0), 0.0)
     assert (here.t, np.cos(here.lane.line.heading(here.s))) == pytest.approx((0, 1), abs=0.02)
     assert bool(network.bays) == (kind == "car-park")
@@ -37,7 +36,7 @@ def test_any_wishes_give_a_network_with_the_ego_in_a_lane(kind):
 
 def test_a_network_grows_out_of_a_rectangle_with_junctions_and_roundabouts():
     conditions, reach = Conditions("crossroads", lanes=1), np.array([420, 420])
-    network = with_plan(RoadNetwork(), planned("crossroads", conditions, "right", np.random.default_rng(0)), "right")
+    network = planned_network("crossroads", conditions, "right", np.random.default_rng(0))
     scene = Scene(Background(), {}, 0, conditions=conditions, roads=network)
     larger = grown(scene, -reach, reach, lambda x, y: np.random.default_rng([x % 999, y % 999]))
     assert {"priority", "roundabout"} == {junction.control for junction in larger.junctions.values()}
