@@ -156,4 +156,4 @@ def check_paved(network):
     low = np.vstack([cars, walks]).min(0)
     label = paving(network, tuple(low), tuple((np.vstack([cars, walks]).max(0) - low + 1).tolist())).label
     assert (label[tuple((cars - low).T)] == ROAD).all()
-    return label[tuple((walks - low).T)] == ROAD
+    assert (label[tuple((walks - low).T)] != ROAD).all()

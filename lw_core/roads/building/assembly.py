@@ -27,7 +27,7 @@ from lw_core.roads.building.roadside import Row, clear_bays, crossing_over, poin
 from lw_core.roads.building.roundabouts import roundabout
 from lw_core.roads.building.sections import seen
 from lw_core.roads.building.spans import Span, spans_of
-from lw_core.roads.building.splicing import Cut, spliced
+from lw_core.roads.building.splicing import Cut, spliced, swallowed
 from lw_core.roads.building.stretches import Mouth, Part, Widening, joined_lanes, mouth, stretch
 from lw_core.scene.roads.network import Area, DrawnPart, RoadNetwork
 from lw_core.scene.roads.plan import JunctionSetting, OpenEnd, RoadPlan
@@ -80,7 +80,8 @@ def built(base: RoadNetwork, plan: RoadPlan, side: Side, before: DrawnPart) -> R
         roads={**base.roads, **fresh.roads},
         plan=plan,
     )
-    for cut in _cuts(stretches, numbers):
+    cuts = list(_cuts(stretches, numbers))
+    for cut in cuts:
         network = spliced(network, base, cut)
     for row, correction in enumerate(plan.corrections):
         if holds(network, correction):
@@ -96,7 +97,7 @@ def built(base: RoadNetwork, plan: RoadPlan, side: Side, before: DrawnPart) -> R
             if each.kind in ("junction", "roundabout")
         },
         ends=tuple(_ends(stretches, {axis: key for key, axis in drawn.items()})),
-        closed=tuple(end.point for end in courses.closed),
+        closed=tuple(end.point for end in (*courses.closed, *(end for cut in cuts for end in swallowed(base, cut)))),
         lanes=_changed(base.lanes, network.lanes),
         junctions=_changed(base.junctions, network.junctions),
         signals=_changed(base.signals, network.signals),

@@ -87,7 +87,8 @@ def timed(
     all_red = max(_SHORTEST_ALL_RED, math.ceil(longest / _CLEARING_SPEED)) if all_red is None else all_red
     greens = [program.green[min(row, len(program.green) - 1)] for row in range(len(phases))]
     cycle = float(sum(greens) + len(phases) * (amber + all_red))
-    states, start = {}, -program.offset
+    states: dict[int, States] = {}
+    start = -program.offset
     for arms, green in zip(phases, greens, strict=True):
         changes: States = ((start, "green"), (start + green, "amber"), (start + green + amber, "red"))
         # Of two changes at one time the later stands, as when amber lasts no time.

@@ -21,7 +21,7 @@ _OUTWARDS: tuple[LaneKind, ...] = ("median", "biking", "parking", "shoulder", "r
 def joint(number: int, start: Mouth, end: Mouth) -> Part:
     for a, b in ((start, end), (end, start)):
         if of_kind(a.inward, "driving") and not of_kind(b.outward, "driving"):
-            raise LatentWorldError(f"traffic has no way on {paths.near(b.spot.point)}: it meets a one-way road head on")
+            raise LatentWorldError(f"traffic has no way on {paths.near(a.spot.point)}: it meets a one-way road head on")
     forward, back = paired(start.inward, end.outward), paired(start.outward, end.inward)
     if (
         abs(start.spot.point - end.spot.point) < 0.01

@@ -17,7 +17,7 @@ import shapely
 
 from lw_core.roads.building import paths
 from lw_core.roads.building.meetings import SAME_LEVEL
-from lw_core.roads.building.numbering import undrawn
+from lw_core.roads.building.numbering import undrawn, whole_lane
 from lw_core.roads.building.paths import Spot, wrapped
 from lw_core.roads.building.sections import LANE_WIDTHS, MOST_LANES, SPEED_LIMITS, WIDEST_STRIP
 from lw_core.scene.roads.network import Lane, RoadNetwork
@@ -172,21 +172,30 @@ def _with_strips(network: RoadNetwork, section: CrossSection, members: list[Memb
                 edge = distance + other.width / 2
         own["verge"] *= bool(own["sidewalk"])
         widths = {name: round(min(max(width, own[name]), WIDEST_STRIP), 2) for name, width in widths.items()}
-    if not _has_sidewalks(network) and (section.speed_limit or 0) < _TOWN_LIMIT:
+    if not _tells_sidewalks(network) and (section.speed_limit or 0) < _TOWN_LIMIT:
         del widths["sidewalk"]
     return replace(section, **widths)  # type: ignore[arg-type]
 
 
 @lru_cache(4)
-def _has_sidewalks(network: RoadNetwork) -> bool:
-    """Many sources leave them out, and then a street is taken to have them."""
-    return any(lane.kind == "sidewalk" for lane in network.lanes.values())
+def _tells_sidewalks(network: RoadNetwork) -> bool:
+    """Logs and inferred networks may leave them out, and then a street is taken to have them."""
+    return bool(network.roads) or any(lane.kind == "sidewalk" for lane in network.lanes.values())
 
 
 def open_ends(network: RoadNetwork) -> list[OpenEnd]:
     """Each place where a road stops, whether it was drawn, imported or inferred."""
-    drawn = [end for end in network.drawn.ends if all(name in network.lanes for name in end.lanes)]
-    return [*(end for end in imported_ends(undrawn(network)) if end.point not in network.drawn.closed), *drawn]
+    base = undrawn(network)
+    # Where a drawn junction has cut a lane, its end belongs to its last piece.
+    last = {whole_lane(name): name for name in network.lanes if whole_lane(name) != name}
+
+    def now(end: OpenEnd, name: str) -> str:
+        first, final = (math.dist(point, end.point) for point in base.lanes[name].centre[[0, -1]])
+        return last[name] if name in last and final < first else name
+
+    ends = [end for end in imported_ends(base) if end.point not in network.drawn.closed]
+    ends = [replace(end, lanes=tuple(now(end, name) for name in end.lanes)) if last else end for end in ends]
+    return [end for end in (*ends, *network.drawn.ends) if all(name in network.lanes for name in end.lanes)]
 
 
 @lru_cache(4)

@@ -1,4 +1,4 @@
-"""Stretches and nodes as one network. Lanes are linked node by node, so an edit links only the nodes that it changes."""
+"""Stretches and nodes as one network. Lanes are linked node by node, so an edit links only what it changes."""
 
 from collections import defaultdict
 from dataclasses import dataclass, replace
@@ -29,8 +29,10 @@ def joined_up(stretches: list[Road], parts: list[Part], areas: tuple[Area, ...])
     for part, each in zip(parts, links, strict=True):
         for end, _ in part.ties:
             around[end.road] += (each,)
-    groups = [((road,), around[road.id] or (_links(_NO_NODE, (road,)),)) for road in own.values()]
-    groups += [(part.roads, (each,)) for part, each in zip(parts, links, strict=True)]
+    groups = [
+        *(((road,), around[road.id] or (_links(_NO_NODE, (road,)),)) for road in own.values()),
+        *((part.roads, (each,)) for part, each in zip(parts, links, strict=True)),
+    ]
     lanes: dict[str, Lane] = {}
     markings: list[Marking] = []
     for group in groups:

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import lru_cache
-from itertools import combinations
 from typing import NamedTuple
 
 import shapely
@@ -81,12 +80,11 @@ def _with_itself(axis: Axis) -> list[tuple[Stop, Stop]]:
     """A road can only come back to itself after a whole bend, so each segment is tried as an axis of its own."""
     if paths.winding(axis.path) < 3.0:
         return []
-    pieces = [replace(axis, path=paths.between(axis.path, each.s, each.s + each.length)) for each in axis.path]
-    found = []
-    for (a, first), (b, second) in combinations(zip(axis.path, pieces, strict=True), 2):
-        if b.s > a.s + a.length + _SNAP and first.bounds.intersects(second.bounds):
-            crossed = _points(first.line.intersection(second.line))
-            found += [(a.s + first.nearest(point), b.s + second.nearest(point)) for point in crossed]
+    pieces = [replace(axis, path=(replace(segment, s=0.0),)) for segment in axis.path]
+    lines, found = [piece.line for piece in pieces], []
+    for a, b in sorted(shapely.STRtree(lines).query(lines, "intersects").T.tolist()):
+        for point in _points(lines[a].intersection(lines[b])) if a + 1 < b else ():
+            found.append((axis.path[a].s + pieces[a].nearest(point), axis.path[b].s + pieces[b].nearest(point)))
     for end in (0.0, axis.length):
         point = axis.spot(end).point
         options = [each.s + piece.nearest(point) for each, piece in zip(axis.path, pieces, strict=True)]

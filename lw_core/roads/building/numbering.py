@@ -13,7 +13,9 @@ from lw_core.scene.roads.reference import Road
 BLOCK = 200
 """How many numbers a junction has for itself and its roads."""
 
-Named = TypeVar("Named", Lane, Road, Junction, Signal)
+_PIECE = "/part/"
+
+Named = TypeVar("Named", bound=Lane | Road | Junction | Signal)
 
 _bases: WeakKeyDictionary[RoadNetwork, RoadNetwork] = WeakKeyDictionary()
 
@@ -39,6 +41,15 @@ class Numbers:
 def owner(name: str) -> str:
     """The number that an id begins with."""
     return name.partition("/")[0]
+
+
+def piece_id(lane: str, cut: int, row: int) -> str:
+    """Of what a cut leaves of a lane. The first piece keeps the lane's id."""
+    return f"{cut}/{row}{_PIECE}{whole_lane(lane)}" if row else lane
+
+
+def whole_lane(piece: str) -> str:
+    return piece.rpartition(_PIECE)[2]
 
 
 @lru_cache(8)

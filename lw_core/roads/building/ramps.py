@@ -111,7 +111,7 @@ def _touch(one: Visit, other: Visit) -> bool:
 def nose(number: int, mouths: tuple[Mouth, ...]) -> Part:
     """The mouths are the main road's two, and then the ramps'. No lane crosses another, so none gives way."""
     roads: list[Road] = []
-    areas = []
+    areas: list[Area] = []
 
     def add(start: Mouth, end: Mouth, first: Spot, last: Spot, pairs: list[Pair]) -> paths.Path:
         path = paths.joining(first, last)

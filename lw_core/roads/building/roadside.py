@@ -82,7 +82,8 @@ def row_of(name: str, axis: Axis, drawn: DrawnBays, span: tuple[float, float]) -
     # On a one-way road, vehicles on both sides face the same way.
     travel = way if (axis.section.lanes if way > 0 else axis.section.oncoming) else -way
     corners = np.array([-length - 1j * width, length - 1j * width, length + 1j * width, -length + 1j * width]) / 2
-    bays, s, last = [], low + extent / 2, low
+    bays: list[Area] = []
+    s, last = low + extent / 2, low
     while s + extent / 2 <= high + 1e-6:
         spot = axis.spot(s)
         middle = spot.moved(left=outwards * (own.kerb + depth / 2)).point

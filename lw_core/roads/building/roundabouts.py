@@ -63,7 +63,7 @@ def _arc(number: int, centre: complex, ring: Ring, mouths: tuple[Mouth, ...], ro
     )
     footway = max(beyond_kerb(before.inward), beyond_kerb(mouths[following].outward), key=len)
     strips = [("driving", RING_WIDTH), *((strip.kind, strip.width) for strip in footway)]
-    bands = [Band(kind, paths.eased(width, width, length)) for kind, width in strips]  # type: ignore[arg-type]
+    bands = [Band(kind, paths.eased(width, width, length)) for kind, width in strips]
     stations = np.linspace(0, length, int(length / radius) + 2).tolist()
     heights = [(s, *level_on(paths.spot_on(path, s), centre, ring.z, ring.gradient)) for s in stations]
     return Road(

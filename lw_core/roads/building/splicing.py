@@ -13,14 +13,18 @@ from lw_core.roads.building import paths
 from lw_core.roads.building.axes import CACHED, Axis
 from lw_core.roads.building.corrections import lane_between, leading_to, mended
 from lw_core.roads.building.courses import LINK
-from lw_core.roads.building.lane_groups import NARROWEST, lanes_near, spot_of
+from lw_core.roads.building.lane_groups import NARROWEST, imported_ends, lanes_near, spot_of
 from lw_core.roads.building.meetings import CLEARANCE
+from lw_core.roads.building.numbering import piece_id, whole_lane
 from lw_core.roads.building.outlines import markings_outside, parts_outside, stations_outside
 from lw_core.roads.building.paths import near
 from lw_core.roads.building.sections import HAND, flank
 from lw_core.roads.building.stretches import Mouth
-from lw_core.roads.deriving import lane_id
-from lw_core.scene.roads.network import Lane, RoadNetwork, Signal
+from lw_core.roads.deriving import lane_id, sampled_road
+from lw_core.scene.roads.line import Line
+from lw_core.scene.roads.network import Lane, Marking, RoadNetwork, Signal
+from lw_core.scene.roads.plan import OpenEnd
+from lw_core.scene.roads.reference import Contact, Road
 
 _SLACK = 0.75
 """How far beyond a tidy cross-section the middles of its real lanes may lie, in metres."""
@@ -37,6 +41,14 @@ class Cut(NamedTuple):
     mouths: tuple[Mouth, ...]
 
 
+def swallowed(base: RoadNetwork, cut: Cut) -> list[OpenEnd]:
+    """The open ends that lie in a cut."""
+    if len(cut.mouths) == 2:
+        return []
+    zone = _zone(cut.course, cut.low - 2 * LINK, cut.high + 2 * LINK, 0.0)
+    return [end for end in imported_ends(base) if zone.contains(shapely.Point(end.point[:2]))]
+
+
 def spliced(network: RoadNetwork, base: RoadNetwork, cut: Cut) -> RoadNetwork:
     course = cut.course
     # A centimetre less, so that lanes which end just there are not cut.
@@ -45,7 +57,7 @@ def spliced(network: RoadNetwork, base: RoadNetwork, cut: Cut) -> RoadNetwork:
     place, z = near(course.spot(middle).point), course.height(middle)
     lanes, pieces = dict(network.lanes), {}
     around = {lane.id for lane, _ in lanes_near(base, zone, _FURTHEST)}
-    names = [name for name in lanes if name in around or name.partition("/part/")[2] in around]
+    names = [name for name in lanes if whole_lane(name) in around]
     for name in names:
         lane = lanes[name]
         if (own := _pieces(lane, zone, z, cut.number)) != (lane,):
@@ -62,14 +74,14 @@ def spliced(network: RoadNetwork, base: RoadNetwork, cut: Cut) -> RoadNetwork:
     for mouth in cut.mouths:
         for link in _links(lanes, left, mouth, place):
             lanes[link.id] = link
-    paint = _zone(course, cut.low, cut.high, 0.0)
+    paint = [each for mouth in cut.mouths for each in _paint_on(network.roads[mouth.road], mouth.contact)]
     kerbs = _zone(course, cut.low, cut.high, _SLACK)
     return mended(
         replace(
             network,
             lanes=lanes,
             signals={key: _moved_on(signal, pieces) for key, signal in network.signals.items()},
-            markings=markings_outside(network.markings, paint, z, str(cut.number)),
+            markings=(*markings_outside(network.markings, zone, z, str(cut.number)), *paint),
             kerbs=tuple(part for kerb in network.kerbs for part in parts_outside(kerb, kerbs, z)),
         )
     )
@@ -90,23 +102,20 @@ def _zone(course: Axis, low: float, high: float, more: float) -> shapely.Polygon
 
 @lru_cache(4 * CACHED)
 def _pieces(lane: Lane, zone: shapely.Polygon, z: float, number: int) -> tuple[Lane, ...]:
-    """What is left of a lane outside a zone. The first piece keeps its id."""
+    """What is left of a lane outside a zone."""
     spans = stations_outside(lane.centre, zone, z, CLEARANCE)
     if spans is None:
         return (lane,)
 
-    def named(name: str | None, row: int) -> str | None:
-        return name and (f"{number}/{row}/part/{name.rpartition('/part/')[2]}" if row else name)
-
     return tuple(
         replace(
             lane,
-            id=named(lane.id, row) or "",
+            id=piece_id(lane.id, number, row),
             centre=lane.line.position(s),
             width=lane.width_at(s),
             successors=lane.successors if s[-1] > lane.length - 1e-6 else (),
-            left=named(lane.left, row),
-            right=named(lane.right, row),
+            left=lane.left and piece_id(lane.left, number, row),
+            right=lane.right and piece_id(lane.right, number, row),
             source=None,
         )
         for row, s in enumerate(spans)
@@ -162,7 +171,20 @@ def _gap(lane: Lane, entering: bool, mouth: Mouth) -> complex | None:
 
 
 @lru_cache(CACHED)
+def _paint_on(road: Road, contact: Contact) -> list[Marking]:
+    """An adapter's lines, carried straight on between the links."""
+    lines = [(marking, Line(marking.points)) for marking in sampled_road(road)[1]]
+    return [
+        replace(each, points=line.position(_beyond(line, contact == "start")), owner=road.id) for each, line in lines
+    ]
+
+
+def _beyond(line: Line, start: bool) -> np.ndarray:
+    return np.array([-LINK, 0.0] if start else [line.length, line.length + LINK])
+
+
+@lru_cache(CACHED)
 def _run_on(name: str, lane: Lane, entering: bool) -> Lane:
     """A strip that the imported road lacks, carried straight on beside the links."""
-    s = np.array([-LINK, 0.0] if entering else [lane.length, lane.length + LINK])
+    s = _beyond(lane.line, entering)
     return Lane(name, lane.kind, lane.line.position(s), lane.width_at(s), lane.speed_limit)

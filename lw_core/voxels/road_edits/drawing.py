@@ -14,7 +14,7 @@ from lw_core.errors import LatentWorldError
 from lw_core.roads.building import Bend, course, drawn_road_of, open_ends, with_plan
 from lw_core.roads.building.assembly import CROSSING_REACH
 from lw_core.roads.building.axes import MOST_POINTS, Axis, axis_of
-from lw_core.roads.building.numbering import undrawn
+from lw_core.roads.building.numbering import undrawn, whole_lane
 from lw_core.roads.building.paths import near
 from lw_core.roads.building.removal import without_road
 from lw_core.roads.building.sections import check_section
@@ -213,7 +213,7 @@ def delete_road(scene: Scene, road: int | str) -> RoadNetwork:
     network, plan = scene.roads, scene.roads.plan
     if isinstance(road, str):
         lane, base = network.lane(road), undrawn(network)
-        if (name := road.rpartition("/part/")[2]) in base.lanes:
+        if (name := whole_lane(road)) in base.lanes:
             return rebased(scene, without_road(base, base.lanes[name]))
         if (found := drawn_road_of(network, lane.id)) is None:
             raise LatentWorldError(
