@@ -74,6 +74,7 @@ def spliced(network: RoadNetwork, base: RoadNetwork, cut: Cut) -> RoadNetwork:
     for mouth in cut.mouths:
         for link in _links(lanes, left, mouth, place):
             lanes[link.id] = link
+    _check_none_stranded(network, lanes, left, place)
     paint = [each for mouth in cut.mouths for each in _paint_on(network.roads[mouth.road], mouth.contact)]
     kerbs = _zone(course, cut.low, cut.high, _SLACK)
     return mended(
@@ -85,6 +86,24 @@ def spliced(network: RoadNetwork, base: RoadNetwork, cut: Cut) -> RoadNetwork:
             kerbs=tuple(part for kerb in network.kerbs for part in parts_outside(kerb, kerbs, z)),
         )
     )
+
+
+def _unjoinable(place: str) -> LatentWorldError:
+    return LatentWorldError(
+        f"the imported road's lanes fork, end or keep to the other side {place}, so they cannot be joined"
+    )
+
+
+def _check_none_stranded(before: RoadNetwork, lanes: dict[str, Lane], names: list[str], place: str) -> None:
+    """A driving lane may only begin or end where one did before."""
+    old = [before.lanes[name] for name in names if name in before.lanes]
+    starts = {lane.centre[0].round(3).tobytes() for lane in old if not before.predecessors[lane.id]}
+    ends = {lane.centre[-1].round(3).tobytes() for lane in old if not lane.successors}
+    led_to = {successor for lane in lanes.values() for successor in lane.successors}
+    for lane in (lanes[name] for name in names if lanes[name].kind == "driving"):
+        first, last = (point.round(3).tobytes() for point in lane.centre[[0, -1]])
+        if not (lane.id in led_to or first in starts) or not (lane.successors or last in ends):
+            raise _unjoinable(place)
 
 
 @lru_cache(CACHED)
@@ -154,9 +173,7 @@ def _links(lanes: dict[str, Lane], imported: list[str], mouth: Mouth, place: str
                 yield lane_between(name, first, second)
                 yield leading_to(first, (name,))
             elif strip.kind == "driving":
-                raise LatentWorldError(
-                    f"the imported road's lanes change {place}, or keep to the other side, so they cannot be joined"
-                )
+                raise _unjoinable(place)
             else:
                 yield _run_on(name, own, entering)
 
