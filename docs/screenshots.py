@@ -5,6 +5,7 @@ xvfb-run -a -s "-screen 0 2880x1800x24" python docs/screenshots.py
 
 import os
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -75,6 +76,29 @@ def follow_the_guide(hand: Hand) -> None:
     assert new
     save(picture(hand, new), "guide-new")
     new.reject()
+    hand.activate(window)
+
+
+def draw_a_junction(hand: Hand) -> None:
+    window = hand.window
+    window.document.mark_saved(window.document.scene, Path("unused.lws"))
+    hand.keys("Ctrl+Shift+N")
+    hand.settle()
+    assert window.roads
+    panel = window.roads.panel
+    panel.section.fields["lanes"].setValue(2)
+    for point in ((-120, 2), (90, 2), (190, 70)):
+        hand.click(hand.pixel(*point))
+    hand.keys("Return")
+    for point in ((22, 80), (22, 3)):
+        hand.settle()
+        hand.click(hand.pixel(*point))
+    for button in (panel.junction.controls["signals"], panel.junction.crossings):
+        hand.settle()
+        button.click()
+    hand.keys("8")
+    window.view.aim(replace(window.view.frame.camera, target=np.array([18.0, 4.0, 0.2]), distance=52.0))
+    save(picture(hand, window), "roads")
 
 
 def main() -> None:
@@ -86,6 +110,7 @@ def main() -> None:
         hand.window.commands["review"].setChecked(False)
         hand.show()
         follow_the_guide(hand)
+        draw_a_junction(hand)
         hand.window.close_unasked()
     application.quit()
 

@@ -245,7 +245,7 @@ class Window(QMainWindow):
             self._settings.setValue(f"on/{name}", self.commands[name].isChecked())
         # Timers, then workers, then VTK: any other order can leave something running on what is gone.
         self.playback.pause()
-        self.view.cancel_gesture()
+        self.view.set_tool("move")
         self.recovery.close()
         self.gauge.close()
         for worker in self.findChildren(Worker):

@@ -22,6 +22,7 @@ LONGEST_PIECE = 20.0
 """Metres. A piece with one end behind the camera is not drawn, so long ones are cut."""
 MOST_MARKED = 40
 GRID_PIXELS = 45
+FORESEEN = "#7dffb0"
 ICONS = {"junction": "call-split", "crossing": "walk", "bays": "parking", "ramp": "call-merge", "extend": "plus"}
 TIPS = {"extend": "Extend the road", "insert": "Drag to add a point", "point": "Drag to move, right-click to remove"}
 AT_POINTER = {"crossing": "Crossing", "bays": "Bays", "on": "On-ramp", "off": "Off-ramp", "connect": "Lead on to"}
@@ -32,6 +33,8 @@ class Outline(Sketch):
         super().__init__(painter, pointing.view.frame)
         self.pointing, self.tool, self.disagreements = pointing, pointing.tool, disagreements
         self.fault = self.tool.refusal
+        if fault := pointing.foresight.seen.fault:
+            self.fault = sentence(fault)
 
     def paint(self) -> None:
         pointing, tool = self.pointing, self.tool
@@ -51,6 +54,9 @@ class Outline(Sketch):
             self.road(road, SELECTED, whole=bool(pointing.dragged))
             self.measures(road, dots=bool(pointing.dragged))
         self.draft()
+        self.pen(FORESEEN)
+        for line in pointing.foresight.seen.lines:
+            self.line(self.project(line))
         for each in self.disagreements[:MOST_MARKED]:
             point = each.x, each.y, standing_height(self.frame.scene, each.x, each.y, 0.0)
             self.dot(self.project(point), 6, faded(FAULT, 200), "white")

@@ -3,43 +3,36 @@
 import math
 import re
 from dataclasses import replace
-from typing import NamedTuple, get_args
 
 import numpy as np
 from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtGui import QKeyEvent
 
-from lw_core.roads import building
-from lw_core.roads.queries import LanePlace, lane_at
-from lw_core.scene.roads.network import CARRIAGEWAY, Lane, LaneKind
-from lw_core.scene.roads.plan import DrawnBays, DrawnCrossing, DrawnRamp, DrawnRoad, OpenEnd, Place, RoadPoint
-from lw_core.scene.track import turned, wrap
+from lw_core.scene.roads.network import Lane
+from lw_core.scene.roads.plan import DrawnBays, DrawnCrossing, DrawnRamp, DrawnRoad, OpenEnd, RoadPoint
+from lw_core.scene.track import turned
 from lw_core.voxels import road_edits
+from lw_editor.roads.aiming import Aim, Aiming, place, road_point
+from lw_editor.roads.foresight import Foresight
 from lw_editor.roads.knobs import knobs
-from lw_editor.roads.picking import Knob, OnRoad, PickedLane, PickedRoad, nearest_point, road_near
-from lw_editor.roads.tool import Draft, RoadTool
+from lw_editor.roads.picking import Fitting, Knob, PickedLane, PickedRoad, nearest_point
+from lw_editor.roads.tool import Draft, RoadTool, edit_of
 from lw_editor.viewport.frame import GRAB_PIXELS, nearest
 from lw_editor.viewport.gestures import Gesture, Pointer, leave
 from lw_editor.viewport.view import Viewport
 
-ANGLE_STEP, ANGLE_CATCH = math.radians(15), math.radians(2)
-END_CATCH = 4.0
+RAMPS = ("on", "off")
 BESIDE = 25.0
 """Bays and ramps go on the road that is within this many metres."""
 _TYPED = re.compile(r"[rR]?\d{0,5}([.,]\d{0,2})?")
 _ENTER = (Qt.Key.Key_Return, Qt.Key.Key_Enter)
 
 
-class Aim(NamedTuple):
-    point: RoadPoint
-    heading: float | None = None
-    """Of the road that it has caught on, if any."""
-
-
 class Pointing(QObject):
     def __init__(self, view: Viewport, tool: RoadTool) -> None:
         super().__init__(tool)
-        self.view, self.tool = view, tool
+        self.view, self.tool, self._aiming = view, tool, Aiming(view, tool)
+        self.foresight = Foresight(view.document, self)
         self.pointer: Pointer | None = None
         self.hovered: Knob | DrawnRoad | Lane | None = None
         self.dragged: DrawnRoad | None = None
@@ -49,6 +42,7 @@ class Pointing(QObject):
         self.typed = ""
         """A length, or R and a radius, that waits for Enter."""
         tool.changed.connect(self._follow_tool)
+        self.foresight.changed.connect(view.update)
         view.installEventFilter(self)
 
     @property
@@ -59,7 +53,7 @@ class Pointing(QObject):
     def next_point(self) -> Aim | None:
         """Where the draft would go on to."""
         draft = self.tool.draft
-        if draft is None or self.pointer is None or (aim := self._aim(self.pointer, draft.road.id, draft)) is None:
+        if draft is None or self.pointer is None or (aim := self._aiming.new_point(self.pointer, draft)) is None:
             return None
         last, point = draft.trail[-1], aim.point
         if (length := self._typed_number) and not self.typed.startswith("R"):
@@ -71,6 +65,7 @@ class Pointing(QObject):
     def hover(self, pointer: Pointer | None) -> None:
         self.pointer, before = pointer, self.hovered
         self.hovered = self._under(pointer) if pointer and not self.tool.draft else None
+        self._foresee()
         on_knob = isinstance(self.hovered, Knob)
         self.view.setCursor(Qt.CursorShape.PointingHandCursor if on_knob else Qt.CursorShape.CrossCursor)
         if self.tool.draft or self.tool.mode != "draw" or on_knob or before is not self.hovered:
@@ -81,10 +76,8 @@ class Pointing(QObject):
         if tool.draft:
             yield from self._follow(press)
             self._go_on()
-        elif tool.mode == "lane":
-            lane = self._under(press)
-            if isinstance(lane, Lane):
-                tool.pick(PickedLane(lane.id))
+        elif tool.mode in ("lane", "connect"):
+            self._choose_lane(press)
         elif tool.mode != "draw":
             yield from self._fit(press)
         elif isinstance(under := self._under(press), Knob):
@@ -130,6 +123,7 @@ class Pointing(QObject):
             self._enter()
         elif not asking and typed is not None:
             self.typed = typed
+            self._foresee()
             self.view.update()
         return True
 
@@ -159,8 +153,17 @@ class Pointing(QObject):
             tool.refuse("point the way that the road goes, and type a length above 0")
         self.typed = ""
 
+    def _choose_lane(self, pointer: Pointer) -> None:
+        if not isinstance(lane := self._under(pointer), Lane):
+            return
+        if self.tool.mode == "lane":
+            self.tool.pick(PickedLane(lane.id))
+        else:
+            self.tool.pick(self.tool.picked)
+            self.tool.correct_lane("Connect", road_edits.connect_lanes, lane.id)
+
     def _begin(self, pointer: Pointer) -> None:
-        if aim := self._aim(pointer):
+        if aim := self._aiming.new_point(pointer):
             self.tool.begin(aim.point, aim.heading or 0.0)
 
     def _extend(self, end: OpenEnd) -> None:
@@ -168,7 +171,7 @@ class Pointing(QObject):
             first, last = (math.dist((each.x, each.y), end.point[:2]) for each in (road.points[0], road.points[-1]))
             self.tool.set_draft(Draft(road, kept=len(road.points), backwards=first < last))
         else:
-            self.tool.begin(_point(np.array(end.point)), end.heading, end.section)
+            self.tool.begin(road_point(end.point), end.heading, end.section)
 
     def _go_on(self) -> None:
         """A click on the last point ends the road, as the second of a double-click does; so does one on a road."""
@@ -212,8 +215,8 @@ class Pointing(QObject):
         pointer = yield from leave(press)
         try:
             while pointer.down:
-                if aim := self._aim(pointer, road.id, level=own.z, catch=not (before and after)):
-                    self.dragged = replace(road, points=(*before, replace(aim.point, radius=own.radius), *after))
+                if moved := self._aiming.moved_point(pointer, road.id, own, is_end=not (before and after)):
+                    self.dragged = replace(road, points=(*before, moved, *after))
                     self.view.update()
                 pointer = yield
             if self.dragged:
@@ -223,28 +226,40 @@ class Pointing(QObject):
             self.dragged = None
 
     def _fit(self, press: Pointer) -> Gesture:
-        tool, mode = self.tool, self.tool.mode
-        if mode == "bays" and self.anchor is None:
+        tool = self.tool
+        if tool.mode == "bays" and self.anchor is None:
             self.anchor = self.view.frame.ground_at(press.pixel)
             if not (press := (yield from leave(press))).down:
                 return
         yield from self._follow(press)
-        if self.pointer is None or (ground := self.view.frame.ground_at(self.pointer.pixel)) is None:
-            return
-        start = ground if self.anchor is None else self.anchor
-        if mode == "connect":
-            if other := self._lane_at(ground):
-                tool.pick(tool.picked)
-                tool.correct_lane("Connect", road_edits.connect_lanes, other.id)
-        elif mode == "crossing":
-            tool.add_fitting(DrawnCrossing(_place(ground)))
-        elif (near := self._road_near(start, BESIDE)) is None:
+        if fitting := self._fitting():
+            tool.add_fitting(fitting)
+        else:
             self.anchor = None
-            tool.refuse("bays and ramps go beside a drawn road, and none is near there")
-        elif mode == "bays":
-            tool.add_fitting(DrawnBays(near.road.id, _place(start), _place(ground)))
-        elif mode == "on" or mode == "off":
-            tool.add_fitting(DrawnRamp(near.road.id, _place(ground), mode))
+            tool.refuse("there is no drawn road near there")
+
+    def _fitting(self) -> Fitting | None:
+        """What a click would add."""
+        if self.pointer is None or (ground := self.view.frame.ground_at(self.pointer.pixel)) is None:
+            return None
+        mode, at = self.tool.mode, place(ground)
+        if mode == "crossing":
+            return DrawnCrossing(at)
+        near = self._aiming.road_at(ground if self.anchor is None else self.anchor, BESIDE)
+        if near and mode == "bays" and self.anchor is not None:
+            return DrawnBays(near.road.id, place(self.anchor), at)
+        return DrawnRamp(near.road.id, at, mode) if near and (mode == "on" or mode == "off") else None
+
+    def _foresee(self) -> None:
+        draft = self.tool.draft
+        if draft and (aim := self.next_point):
+            edit, arguments = edit_of(draft.along(*draft.trail, aim.point).road)
+        elif not draft and (fitting := self._fitting()) and (self.hovered or self.anchor is not None):
+            edit, arguments = edit_of(fitting)
+        else:
+            self.foresight.forget()
+            return
+        self.foresight.ask(lambda scene: edit.outline(scene, *arguments), only_junctions=self.tool.mode not in RAMPS)
 
     def _under(self, pointer: Pointer) -> Knob | DrawnRoad | Lane | None:
         frame, found = self.view.frame, self.knobs
@@ -254,81 +269,13 @@ class Pointing(QObject):
         if (ground := frame.ground_at(pointer.pixel)) is None:
             return None
         if self.tool.mode in ("lane", "connect"):
-            return self._lane_at(ground)
-        near = self._road_near(ground, 0.0 if self.tool.mode in ("draw", "crossing") else BESIDE)
-        return near.road if near else self._lane_at(ground) if self.tool.mode == "draw" else None
-
-    def _road_near(self, ground: np.ndarray, reach: float, but: int | None = None) -> OnRoad | None:
-        roads = [road for road in self.tool.roads.values() if road.id != but]
-        return road_near(roads, self.view.document.scene.side, ground, reach)
-
-    def _lane_at(self, ground: np.ndarray) -> Lane | None:
-        for kinds in (("driving",), get_args(LaneKind)):
-            place = lane_at(self.view.document.scene.roads, ground, kinds=kinds)
-            if place and _inside(place):
-                return place.lane
-        return None
-
-    def _aim(
-        self,
-        pointer: Pointer,
-        but: int | None = None,
-        draft: Draft | None = None,
-        *,
-        level: float | None = None,
-        catch: bool = True,
-    ) -> Aim | None:
-        """The point under the pointer. It catches on other roads, and a draft's side on round angles."""
-        frame, snapping = self.view.frame, self.view.snap and not pointer.shift
-        ground = frame.ground_at(pointer.pixel) if level is None else frame.camera.on_level(pointer.pixel, level)
-        if ground is None:
-            return None
-        if snapping and catch and (near := self._road_near(ground, 0.0, but)):
-            return Aim(_point(near.foot), near.heading)
-        point = _point(ground) if level is not None else self._grounded(ground, draft)
-        if snapping and catch and (caught := self._on_lanes(ground, point, but)):
-            return caught
-        if snapping and draft:
-            *earlier, last = (complex(point.x, point.y) for point in draft.trail[-2:])
-            base = float(np.angle(last - earlier[0])) if earlier else draft.heading
-            side = complex(*ground[:2]) - last
-            off = float(wrap((np.angle(side) - base) * math.tau / ANGLE_STEP)) * ANGLE_STEP / math.tau
-            if abs(off) < ANGLE_CATCH:
-                straightened = complex(last + side * np.exp(-1j * off))
-                point = replace(point, x=straightened.real, y=straightened.imag)
-        return Aim(point)
-
-    def _grounded(self, ground: np.ndarray, draft: Draft | None) -> RoadPoint:
-        scene = self.view.document.scene
-        if draft and scene.background.ground_height(*_place(ground)) is None:
-            return RoadPoint(*_place(ground), z=draft.trail[-1].z)
-        return road_edits.road_points(scene, [_place(ground)])[0]
-
-    def _on_lanes(self, ground: np.ndarray, point: RoadPoint, but: int | None) -> Aim | None:
-        """Where an imported road stops, or a ramp; or anywhere on one."""
-        network = self.view.document.scene.roads
-        for end in building.open_ends(network):
-            if end.road is None and math.dist(end.point[:2], _place(ground)) < END_CATCH:
-                return Aim(_point(np.array(end.point)), end.heading)
-        place = lane_at(network, ground, kinds=CARRIAGEWAY)
-        if place and _inside(place) and (but is None or building.drawn_road_of(network, place.lane.id) != but):
-            return Aim(point, float(place.lane.line.heading(place.s)))
-        return None
+            return self._aiming.lane_at(ground)
+        near = self._aiming.road_at(ground, 0.0 if self.tool.mode in ("draw", "crossing") else BESIDE)
+        return near.road if near else self._aiming.lane_at(ground) if self.tool.mode in ("draw", "crossing") else None
 
     def _follow_tool(self) -> None:
         self.typed = self.typed if self.tool.draft else ""
         self.anchor = self.anchor if self.tool.mode == "bays" else None
         self.hovered = None
+        self.foresight.forget()
         self.view.update()
-
-
-def _inside(place: LanePlace) -> bool:
-    return bool(abs(place.t) <= place.lane.width_at(place.s) / 2 and -1 < place.s < place.lane.length + 1)
-
-
-def _place(ground: np.ndarray) -> Place:
-    return float(ground[0]), float(ground[1])
-
-
-def _point(ground: np.ndarray) -> RoadPoint:
-    return RoadPoint(*_place(ground), z=round(float(ground[2]), 3))

@@ -1,5 +1,7 @@
 """The Road tool's state, and the edits that the mouse, the keys and the panel ask for."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -23,7 +25,7 @@ from lw_core.scene.roads.plan import (
 )
 from lw_core.scene.scene import Scene
 from lw_core.voxels import road_edits
-from lw_core.voxels.road_edits.edit import junction_near
+from lw_core.voxels.road_edits.edit import RoadEdit, junction_near
 from lw_core.voxels.road_ground import pave_roads
 from lw_editor.document import Document
 from lw_editor.roads.edit_queue import EditQueue, QueuedEdit
@@ -31,7 +33,7 @@ from lw_editor.roads.picking import Fitting, Picked, PickedJunction, PickedLane,
 from lw_editor.wording import sentence
 
 Mode = Literal["draw", "lane", "crossing", "bays", "on", "off", "connect"]
-NEW = 0
+NEW = -1
 """The id of a road that is not in the plan yet."""
 SAME_JUNCTION = 15.0
 """A junction that an edit moves by less than this many metres stays picked."""
@@ -55,7 +57,7 @@ class Draft:
         """The points, with the newest last."""
         return self.road.points[:: -1 if self.backwards else 1]
 
-    def along(self, *trail: RoadPoint) -> "Draft":
+    def along(self, *trail: RoadPoint) -> Draft:
         return replace(self, road=replace(self.road, points=trail[:: -1 if self.backwards else 1]))
 
 
@@ -164,14 +166,11 @@ class RoadTool(QObject):
             bend = 1 if draft.backwards else max(len(road.points) - 2, 1)
             self._pick_unless_busy(PickedJunction(formed[-1]) if formed else PickedRoad(number, bend))
 
-        if draft.kept:
-            text, edit = f"Extend road {road.id}", partial(_with_road, road=road)
-        else:
-            text, edit = "Draw a road", partial(road_edits.add_road, points=road.points, section=road.section)
-        self._edit(QueuedEdit(text, edit, road, done=done, refused=resume))
+        text = f"Extend road {road.id}" if draft.kept else "Draw a road"
+        self._edit(QueuedEdit(text, partial(_with_part, part=road), road, done=done, refused=resume))
 
     def set_road(self, verb: str, road: DrawnRoad) -> None:
-        self._edit(QueuedEdit(f"{verb} road {road.id}", partial(_with_road, road=road), road))
+        self._edit(QueuedEdit(f"{verb} road {road.id}", partial(_with_part, part=road), road))
 
     def set_section(self, section: CrossSection) -> None:
         self._next_section = section
@@ -215,14 +214,14 @@ class RoadTool(QObject):
     def add_fitting(self, fitting: Fitting) -> None:
         self.pick(None)
         text = f"Add {'' if isinstance(fitting, DrawnBays) else 'a '}{FITTINGS[type(fitting)]}"
-        self._edit(QueuedEdit(text, partial(_fitted, fitting=fitting), done=self._pick_new_fitting))
+        self._edit(QueuedEdit(text, partial(_with_part, part=fitting), done=self._pick_new_fitting))
 
     def change_fitting(self, **changes: Any) -> None:
         if isinstance(old := self.picked, Fitting):
             new = replace(old, **changes)
 
             def changed(scene: Scene) -> Scene:
-                return _fitted(_unfitted(scene, old), new)
+                return _with_part(_unfitted(scene, old), new)
 
             self._edit(QueuedEdit(f"Change the {FITTINGS[type(old)]}", changed, done=self._pick_new_fitting))
 
@@ -290,16 +289,22 @@ def _same_junction(at: Place, places: list[Place]) -> PickedJunction | None:
     return PickedJunction(near) if near and math.dist(near, at) < SAME_JUNCTION else None
 
 
-def _with_road(scene: Scene, road: DrawnRoad) -> Scene:
-    return road_edits.set_road(scene, road.id, points=road.points, section=road.section)
+def edit_of(part: DrawnRoad | Fitting) -> tuple[RoadEdit[...], tuple[Any, ...]]:
+    """The edit that puts a part into the plan, and its arguments after the scene."""
+    if isinstance(part, DrawnRoad) and part.id == NEW:
+        return road_edits.add_road, (part.points, part.section)
+    if isinstance(part, DrawnRoad):
+        return road_edits.set_road, (part.id, part.points, part.section)
+    if isinstance(part, DrawnCrossing):
+        return road_edits.add_crossing, (part.at, part.width)
+    if isinstance(part, DrawnBays):
+        return road_edits.add_bays, (part.road, part.start, part.end, part.angle)
+    return road_edits.add_ramp, (part.road, part.at, part.kind, part.length)
 
 
-def _fitted(scene: Scene, fitting: Fitting) -> Scene:
-    if isinstance(fitting, DrawnCrossing):
-        return road_edits.add_crossing(scene, fitting.at, fitting.width)
-    if isinstance(fitting, DrawnBays):
-        return road_edits.add_bays(scene, fitting.road, fitting.start, fitting.end, fitting.angle)
-    return road_edits.add_ramp(scene, fitting.road, fitting.at, fitting.kind, fitting.length)
+def _with_part(scene: Scene, part: DrawnRoad | Fitting) -> Scene:
+    edit, arguments = edit_of(part)
+    return edit(scene, *arguments)
 
 
 def _unfitted(scene: Scene, fitting: Fitting) -> Scene:

@@ -10,7 +10,7 @@ from lw_core.scene.background_edits import LatentKey, move_latents
 from lw_core.scene.classes import Label
 from lw_core.scene.roads.plan import DrawnBays
 from lw_core.scene.surface import on_road
-from lw_editor.hand import run_events
+from lw_editor.hand import run_events, wait_until
 from tests.editor.dialogs import click, type_into
 from tests.editor.stage_set import AHEAD, EASTBOUND, WESTBOUND, street
 
@@ -70,7 +70,7 @@ def test_a_three_lane_road_with_a_bend_and_a_signalled_t_junction_takes_at_most_
         lambda: hand.keys("Return"),
         lambda: type_into(window.roads.panel.point.radius, "200"),
         lambda: hand.click(hand.pixel(-90, 60)),
-        lambda: hand.click(hand.pixel(-90, -18)),
+        lambda: hand.click(hand.pixel(-87, -18)),
         lambda: click(window.roads.panel.junction.controls["signals"]),
     ]
     for action in actions:
@@ -85,6 +85,7 @@ def test_a_three_lane_road_with_a_bend_and_a_signalled_t_junction_takes_at_most_
     assert [1 / arc.parameters[0] for arc in arcs] == pytest.approx([200])
     [junction] = network.junctions.values()
     assert junction.control == "signals" and len({way.incoming for way in junction.connections}) == 3
+    assert np.ptp(places(network.plan.roads[1])[:, 0]) < 1e-6
     assert {signal.state(0) for signal in network.signals.values()} == {"red", "green"}
     assert paved(hand, -90, 30) and paved(hand, 105, 37) and not paved(hand, 0, 20)
     assert not window.road_dock.warning.isVisible()
@@ -160,6 +161,19 @@ def test_a_refusal_is_told_in_words_and_keeps_the_draft(drawer):
     assert "A lane must be" in tool.refusal and drawer.window.roads.panel.section.fields["lane_width"].value() == 3.5
 
 
+def test_a_resting_pointer_shows_what_a_click_would_build_or_why_not(drawer):
+    draw(drawer, (-60, 0), (60, 0))
+    foresight = drawer.window.roads.pointing.foresight
+    drawer.click(drawer.pixel(0, 50))
+    drawer.move(drawer.pixel(0, 1))
+    wait_until(lambda: foresight.seen.lines)
+    assert len(foresight.seen.lines) == 6
+    press(drawer, drawer.window.roads.panel.modes["on"])
+    drawer.move(drawer.pixel(0, -5))
+    wait_until(lambda: foresight.seen.fault)
+    assert "ramp" in foresight.seen.fault and drawer.window.document.history.count() == 1
+
+
 def test_crossings_bays_ramps_and_a_roundabout(drawer):
     panel, document = drawer.window.roads.panel, drawer.window.document
     draw(drawer, (-200, -30), (200, -30))
@@ -199,7 +213,9 @@ def test_an_inferred_network_is_corrected_lane_by_lane_and_its_voxels_stay(hand,
     lane = document.scene.roads.lanes[WESTBOUND]
     assert (lane.kind, lane.speed_limit) == ("biking", pytest.approx(30 / 3.6))
     press(hand, form.delete)
-    assert list(document.scene.roads.lanes) == [EASTBOUND] and document.scene.background is street().background
+    assert list(document.scene.roads.lanes) == [EASTBOUND]
+    after, before = (scene.background.block((0, 0), (200, 200)).labels for scene in (document.scene, street()))
+    assert np.array_equal(after, before)
 
 
 def test_lanes_off_the_voxels_road_are_shown_and_paved(hand, window, document):

@@ -43,7 +43,7 @@ def jobs(monkeypatch):
     counts, submit, cancel = Counter(), Worker.submit, Worker.cancel
 
     def counted_submit(worker, title, *work):
-        counts["started"] += title not in ("Measure criticality", "Autosave", "Check the roads")
+        counts["started"] += title not in ("Measure criticality", "Autosave", "Check the roads", "Preview")
         return submit(worker, title, *work)
 
     def counted_cancel(worker, job):
