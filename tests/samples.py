@@ -13,7 +13,6 @@ from lw_core.scene.latents import Latents, Origin
 from lw_core.scene.lattice import GRID, RATE, voxel_centre
 from lw_core.scene.scene import Scene, Source
 from lw_core.scene.track import Pose, Track, turned, wrap
-from lw_core.voxels.lanes import with_lanes
 
 REAL_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 FLOOR = 0.2
@@ -76,6 +75,16 @@ def moving(actor_id, label, x, y, yaw, speed, steps, start=0, turn=0.0):
     return Actor(actor_id, label, size, Track(poses, start))
 
 
+def _two_way(background):
+    """With the street's directions on its road latents."""
+
+    def directed(latents):
+        yaw = np.where(latents.label == ROAD, np.where(latents.position[:, 1] < 2, 0.0, np.pi), np.nan)
+        return replace(latents, yaw=yaw.astype(np.float32))
+
+    return Background({key: replace(tile, latents=directed(tile.latents)) for key, tile in background.tiles.items()})
+
+
 def street(steps=11):
     """The ego at 5 m/s, an oncoming car, a reversing truck, a standing car, and a pedestrian who comes and goes."""
     actors = [
@@ -88,7 +97,7 @@ def street(steps=11):
         walker = moving(7, Label.PEDESTRIAN, 10, -3, 0.3, 1.4, steps - 3, start=2)
         walker.track.poses[3] = np.nan
         actors.append(walker)
-    background = with_lanes(background_of(street_labels()), lambda points: np.where(points[:, 1] < 2, 0.0, np.pi))
+    background = _two_way(background_of(street_labels()))
     scene = Scene(background, {}, 0, steps, mount=(0.0, 0.0, -actors[0].first_pose.z), name="street")
     return replace(scene.with_actors(*actors), seeds={"motion": 7}, weights="abc123")
 

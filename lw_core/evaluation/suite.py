@@ -20,6 +20,7 @@ from lw_core.evaluation.extractors import VIEWS
 from lw_core.evaluation.forecasts import HISTORY, cases, excerpt, forecast
 from lw_core.evaluation.hazards import hazards
 from lw_core.evaluation.identity import identity
+from lw_core.evaluation.lanes import lanes_of_scenes, lanes_of_towns
 from lw_core.evaluation.material import Material
 from lw_core.evaluation.memorisation import memorisation
 from lw_core.evaluation.reconstruction import reconstruction
@@ -30,6 +31,7 @@ from lw_core.evaluation.tables import Tables, transposed
 from lw_core.generation import add_traffic, animate, generate
 from lw_core.scene.lattice import RATE
 from lw_core.scene.scene import ROAD_KINDS, Conditions, Scene
+from lw_core.training.corpus.town import Town, town_files
 from lw_core.training.loop import Run
 
 ROLLOUT = 8 * RATE
@@ -164,6 +166,19 @@ def _streets(m: Material) -> Tables:
     return {"New scenes": transposed(columns)}
 
 
+def _lanes(m: Material) -> Tables:
+    rows = {}
+    if m.corpus:
+        towns = map(Town.load, m.counted(town_files(m.corpus, "held-out")[: m.count], "towns"))
+        rows[HELD_OUT] = lanes_of_towns(town for town in towns if town.exemplary)
+    for kind in ("logs", "maps"):
+        if scenes := [scene for scene in m.data.get(kind, []) if not scene.roads.inferred]:
+            rows[kind] = lanes_of_scenes(m.counted(scenes, kind))
+            if kind == "logs":
+                rows["logs, with their traffic"] = lanes_of_scenes(m.counted(scenes, kind), traffic=True)
+    return {"Inferred lanes within 0.7 m of the true ones": rows} if rows else {}
+
+
 def _ablations(m: Material) -> Tables:
     assert m.corpus
     seen, unseen = (
@@ -206,6 +221,7 @@ MEASURES = {
     "identity": Measure(_identity),
     "sizes": Measure(_sizes),
     "streets": Measure(_streets),
+    "lanes": Measure(_lanes, "logs maps"),
     "ablations": Measure(_ablations, "corpus", slow=True),
     "drives": Measure(_drives, slow=True),
     "scenarios": Measure(_scenarios, slow=True),

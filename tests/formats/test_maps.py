@@ -5,9 +5,9 @@ import pytest
 
 from lw_core import formats
 from lw_core.errors import LatentWorldError
+from lw_core.roads.queries import lane_direction
 from lw_core.scene.classes import ROAD, Label
 from lw_core.voxels.frames import frame
-from lw_core.voxels.lanes import lane_direction
 from tests.formats.logs_by_hand import north_road
 from tests.samples import real
 

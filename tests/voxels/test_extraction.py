@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
+from lw_core.roads.queries import lane_direction
 from lw_core.scene import edits
 from lw_core.scene.background import Block
 from lw_core.scene.classes import FREE, GROUND, ROAD, Label
 from lw_core.scene.track import wrap
 from lw_core.voxels.extraction import Grid
 from lw_core.voxels.frames import frame
-from lw_core.voxels.lanes import lane_direction
 from lw_core.voxels.still import still_scene
 from tests.samples import FLOOR, draw_box, street_labels
 

@@ -6,15 +6,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lw_core.scene.roads.network import Junction, Lane
+from lw_core.scene.roads.network import Junction, Lane, LaneKind
 from lw_core.scene.roads.reference import Side
 from lw_core.voxels.inferring.cross_sections import Strip
 from lw_core.voxels.inferring.ground_plan import Cover, GroundPlan, as_complex, as_points
 from lw_core.voxels.inferring.links import STRAIGHT_ON, End, Link, RoadGraph, curve
+from lw_core.voxels.inferring.medians import Median
 from lw_core.voxels.inferring.stretches import SPACING, smoothed
 
 HEIGHT_STIFFNESS = 100.0
 """Voxels climb in steps, and roads do not."""
+
+
+class _Band(NamedTuple):
+    kind: LaneKind
+    offset: np.ndarray
+    """Of its middle, to the left of the stretch's, at each station."""
+    width: np.ndarray
+    forward: bool
 
 
 class _Mouth(NamedTuple):
@@ -25,15 +34,15 @@ class _Mouth(NamedTuple):
 
 
 def lanes_and_junctions(
-    plan: GroundPlan, graph: RoadGraph, sections: list[list[Strip]], medians: np.ndarray, side: Side
+    plan: GroundPlan, graph: RoadGraph, sections: list[list[Strip]], medians: list[Median | None], side: Side
 ) -> tuple[dict[str, Lane], dict[str, Junction]]:
     lanes: dict[str, Lane] = {}
     mouths: dict[End, _Mouth] = {}
     for number, strips in enumerate(sections):
-        strips = _with_median(strips, medians[number] / graph.stretches[number].usual_width)
-        own = _stretch_lanes(plan, graph, number, strips)
+        bands = _bands(strips, graph.stretches[number].width, medians[number])
+        own = _stretch_lanes(plan, graph, number, bands)
         lanes |= {lane.id: lane for lane in own}
-        driving = [(lane, strip.forward) for lane, strip in zip(own, strips, strict=True) if lane.kind == "driving"]
+        driving = [(lane, band.forward) for lane, band in zip(own, bands, strict=True) if lane.kind == "driving"]
         from_kerb = driving[:: 1 if side == "right" else -1]
         forward, back = [lane for lane, way in from_kerb if way], [lane for lane, way in from_kerb[::-1] if not way]
         mouths |= {End(number, True): _Mouth(forward, back), End(number, False): _Mouth(back, forward)}
@@ -42,7 +51,9 @@ def lanes_and_junctions(
     onward: dict[str, list[str]] = defaultdict(list)
     for number, links in enumerate(graph.nodes):
         name, ways = f"j{number}", _ways_across(graph, links, mouths, side)
-        is_junction = len(links) > 1 and bool(ways)
+        # Where a road only bends, gains a lane or is divided by a median, no two streams of traffic meet.
+        merges = len({after.id for _, after in ways}) < len(ways)
+        is_junction = len(links) > 1 and bool(ways) and (merges or not all(graph.in_line(*link) for link in links))
         if is_junction:
             ring = any(graph.stretches[end.stretch].ring for link in links for end in link)
             junctions[name] = Junction(name, "roundabout" if ring else "priority")
@@ -61,33 +72,36 @@ def connecting_lane(name: str, before: Lane, after: Lane) -> Lane:
     return Lane(name, "driving", centre, np.linspace(before.width[-1], after.width[0], count), successors=(after.id,))
 
 
-def _with_median(strips: list[Strip], gaps: np.ndarray) -> list[Strip]:
-    """With this carriageway's half of a median. `gaps` are its widths on the right and the left, as shares."""
-    if len({strip.forward for strip in strips}) > 1:
-        return strips
-    right = [Strip("median", -gaps[0] / 2, 0.0, strips[0].forward)] if np.isfinite(gaps[0]) else []
-    left = [Strip("median", 1.0, 1.0 + gaps[1] / 2, strips[0].forward)] if np.isfinite(gaps[1]) else []
-    return right + strips + left
+def _bands(strips: list[Strip], width: np.ndarray, median: Median | None) -> list[_Band]:
+    """The strips in metres, with this carriageway's half of a median."""
+    bands = [
+        _Band(strip.kind, (strip.right + strip.left - 1) / 2 * width, (strip.left - strip.right) * width, strip.forward)
+        for strip in strips
+    ]
+    if median is None or strips[0].forward != strips[-1].forward:
+        return bands
+    offset = (width / 2 + median.width / 4) * (1 if median.on_left else -1)
+    half = _Band("median", offset, median.width / 2, strips[0].forward)
+    return [*bands, half] if median.on_left else [half, *bands]
 
 
-def _stretch_lanes(plan: GroundPlan, graph: RoadGraph, number: int, strips: list[Strip]) -> list[Lane]:
+def _stretch_lanes(plan: GroundPlan, graph: RoadGraph, number: int, bands: list[_Band]) -> list[Lane]:
     stretch = graph.stretches[number]
     known = plan.cover(stretch.middle) != Cover.BEYOND
     rows = np.flatnonzero(known | ~known.any())
     height = np.interp(stretch.stations, stretch.stations[rows], plan.height(stretch.middle[rows]))
     height = smoothed(height, HEIGHT_STIFFNESS)
-    names = [None, *(f"{number}/{row}" for row in range(len(strips))), None]
+    names = [None, *(f"{number}/{row}" for row in range(len(bands))), None]
     lanes = []
-    for row, strip in enumerate(strips):
-        places = stretch.beside(((strip.right + strip.left) / 2 - 0.5) * stretch.width)
-        table = np.column_stack([as_points(places), height, (strip.left - strip.right) * stretch.width])
+    for row, band in enumerate(bands):
+        table = np.column_stack([as_points(stretch.beside(band.offset)), height, band.width])
         for last in (False, True):
             table = (table if End(number, last) in graph.linked else _from_the_edge(plan, table))[::-1]
-        way = 1 if strip.forward else -1
+        way = 1 if band.forward else -1
         lanes.append(
             Lane(
                 id=f"{number}/{row}",
-                kind=strip.kind,
+                kind=band.kind,
                 centre=table[::way, :3].copy(),
                 width=table[::way, 3].copy(),
                 left=names[row + 1 + way],

@@ -11,14 +11,16 @@ from lw_core.scene.classes import ROAD
 from lw_core.scene.latents import Latents
 from lw_core.scene.roads.network import RoadNetwork
 from lw_core.scene.roads.reference import Side
-from lw_core.voxels.inferring.cross_sections import cross_sections, likelier_side, median_widths
+from lw_core.voxels.inferring.cross_sections import cross_sections, likelier_side
 from lw_core.voxels.inferring.evidence import Evidence
 from lw_core.voxels.inferring.ground_plan import GroundPlan
 from lw_core.voxels.inferring.lanes import lanes_and_junctions
-from lw_core.voxels.inferring.links import road_graph
+from lw_core.voxels.inferring.medians import medians
 from lw_core.voxels.inferring.roundabouts import with_rings
+from lw_core.voxels.inferring.route_lanes import with_route_lanes
 from lw_core.voxels.inferring.spans import spans
 from lw_core.voxels.inferring.stretches import traced
+from lw_core.voxels.inferring.tidying import road_graph
 
 
 def inferred_network(
@@ -42,15 +44,16 @@ class Carriageways:
         latents = Latents.join([background.tiles[key].latents for key in keys])
         roads = latents[latents.label == ROAD]
         self.flow = np.column_stack([roads.position[:, :2], roads.yaw])
-        self.medians = median_widths(self.graph.stretches)
+        self.medians = medians(self.graph.stretches)
 
     def side(self, evidence: Evidence) -> Side:
         """The side that traffic seems to keep to."""
         return likelier_side(self.graph, self.medians, evidence) if self.graph.stretches else "right"
 
     def network(self, side: Side, evidence: Evidence) -> RoadNetwork:
-        if not self.graph.stretches:
-            return RoadNetwork(inferred=True)
-        sections = cross_sections(self.graph, self.medians, side, replace(evidence, flow=self.flow))
-        lanes, junctions = lanes_and_junctions(self.plan, self.graph, sections, self.medians, side)
-        return with_right_of_way(RoadNetwork(lanes, junctions, inferred=True), side)
+        network = RoadNetwork(inferred=True)
+        if self.graph.stretches:
+            sections = cross_sections(self.graph, self.medians, side, replace(evidence, flow=self.flow))
+            lanes, junctions = lanes_and_junctions(self.plan, self.graph, sections, self.medians, side)
+            network = with_right_of_way(RoadNetwork(lanes, junctions, inferred=True), side)
+        return with_route_lanes(network, self.plan, evidence.route)

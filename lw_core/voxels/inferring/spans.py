@@ -11,6 +11,11 @@ from lw_core.voxels.inferring.ground_plan import Cover, GroundPlan, as_points
 NARROWEST, WIDEST = 2.6, 32.0
 MOST_SPLAY = np.radians(22)
 """The widest angle between two kerbs of one road."""
+IN_LINE, LEAST_KERB = 12.0, 9.0
+"""A kerb is trusted by itself if, within the first of these distances, the second's length of kerb lines up with it."""
+RECESS = 1.2
+"""A kerb that stands this much further back than usual is not the carriageway's."""
+_THINNING, _MOST_NEAR = 3, 64
 _STEP = VOXEL / 2
 
 
@@ -18,19 +23,44 @@ class Spans(NamedTuple):
     middle: np.ndarray  # (N,) complex
     axis: np.ndarray  # (N,) complex: along the road, one way or the other
     width: np.ndarray  # (N,)
+    sure: np.ndarray  # (N,) bool: it has a kerb at both ends
 
 
 def spans(plan: GroundPlan) -> Spans:
+    """A span from each kerb that faces another, or that runs straight enough to be trusted by itself."""
     if not len(plan.kerbs):
-        return Spans(plan.kerbs, plan.inward, np.empty(0))
+        return Spans(plan.kerbs, plan.inward, np.empty(0), np.empty(0, bool))
+    tree = KDTree(as_points(plan.kerbs))
     far = road_ahead(plan, plan.kerbs, plan.inward, WIDEST)
     near = road_ahead(plan, plan.kerbs, -plan.inward, 2 * VOXEL)
-    opposite = KDTree(as_points(plan.kerbs)).query(as_points(plan.kerbs + far * plan.inward))[1]
+    opposite = tree.query(as_points(plan.kerbs + far * plan.inward))[1]
     splay = np.angle(-plan.inward[opposite] / plan.inward)
-    across = plan.inward * np.exp(0.5j * splay)
+    usual, steady = _usual_reach(plan, far)
+    facing = (np.abs(splay) < MOST_SPLAY) & ~(far > usual + RECESS)
+    far, splay = np.where(facing, far, usual), splay * facing
+    across = np.where(facing, plan.inward * np.exp(0.5j * splay), steady)
     width = (far + near) * np.cos(splay / 2)
-    kept = (np.abs(splay) < MOST_SPLAY) & (width > NARROWEST) & (far < WIDEST)
-    return Spans((plan.kerbs + (far - near) / 2 * plan.inward)[kept], 1j * across[kept], width[kept])
+    middle = plan.kerbs + (far - near) / 2 * np.where(facing, plan.inward, steady)
+    kept = (width > NARROWEST) & (far < WIDEST)
+    return Spans(middle[kept], 1j * across[kept], width[kept], facing[kept])
+
+
+def _usual_reach(plan: GroundPlan, far: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """How far the road reaches from the kerbs in line with each, and their direction. NaN where there are too few.
+
+    It is a low quantile, so it passes over the driveways, lay-bys and ragged edges on the other side.
+    """
+    kerbs, inward, others = plan.kerbs, plan.inward, np.arange(0, len(far), _THINNING)
+    distance, rows = KDTree(as_points(kerbs[others])).query(as_points(kerbs), _MOST_NEAR, distance_upper_bound=IN_LINE)
+    rows = others.take(rows, mode="clip")
+    offset = (kerbs[rows] - kerbs[:, None]) * np.sign(inward[rows] + inward[:, None]).conj()
+    alike = np.isfinite(distance) & ((inward[rows] / inward[:, None]).real > np.cos(MOST_SPLAY))
+    alike &= np.abs(offset.real) < 0.5 + 0.05 * np.abs(offset.imag)
+    count = alike.sum(1)
+    ordered = np.sort(np.where(alike, far[rows], np.inf), 1)
+    low, usual, middling = (ordered[np.arange(len(far)), (share * count).astype(int)] for share in (0.1, 0.25, 0.4))
+    trusted = (count * _THINNING * VOXEL > LEAST_KERB) & (middling < low + 2 * RECESS)
+    return np.where(trusted, usual, np.nan), np.sign((alike * inward[rows]).sum(1))
 
 
 def road_ahead(plan: GroundPlan, starts: np.ndarray, directions: np.ndarray, most: float) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Two networks of the same roads made one: part of each, and lanes across the seam between them."""
 
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import count
 from typing import NamedTuple
@@ -12,6 +12,7 @@ import shapely
 from lw_core.scene.roads.network import Junction, Lane, RoadNetwork
 from lw_core.voxels.inferring.ground_plan import as_complex
 from lw_core.voxels.inferring.lanes import connecting_lane
+from lw_core.voxels.inferring.stretches import runs
 
 SEAM = 8.0
 """The metres over which a kept lane is led into a new one."""
@@ -44,19 +45,32 @@ def spliced(network: RoadNetwork, old: list[Lane], fresh: RoadNetwork, *, keep: 
     lanes = {name: lane for name, lane in network.lanes.items() if name not in gone} | kept | taken
     if gone:
         lanes = {name: _relinked(lane, lambda other: None if other in gone else other) for name, lane in lanes.items()}
-    reached = {name for lane in lanes.values() for name in lane.successors}
-    for ending, starting in ((kept, taken), (taken, kept)):
-        ends = [lane for lane in ending.values() if not lane.successors]
-        for before, after in _facing(ends, [lane for lane in starting.values() if lane.id not in reached]):
-            name = next(_unused(f"{(before if ending is taken else after).id}s", lanes))
-            lanes[name] = replace(connecting_lane(name, before, after), kind=before.kind)
-            lanes[before.id] = replace(lanes[before.id], successors=(*lanes[before.id].successors, name))
+    lanes = bridged(lanes, kept | taken, {name for name in kept | taken if lanes[name] is not network.lanes.get(name)})
     crossed = {lane.junction for lane in lanes.values()}
     junctions = {name: each for name, each in {**network.junctions, **fresh.junctions}.items() if name in crossed}
     for name in {lane.junction for lane in (*old, *taken.values())} & junctions.keys():
         junctions[name] = _among(junctions[name], lanes)
     signals = {name: signal for name, signal in network.signals.items() if gone.isdisjoint(signal.lanes)}
     return replace(network, lanes=lanes, junctions=junctions, signals=signals, inferred=True)
+
+
+def bridged(lanes: Mapping[str, Lane], among: Iterable[str], new: Container[str]) -> dict[str, Lane]:
+    """With a lane from each loose end to the loose start ahead of it, `among` those lanes, where either is `new`."""
+    joined, reached = dict(lanes), {name for lane in lanes.values() for name in lane.successors}
+    names = _unused(f"seam{len(lanes)}/", lanes)
+
+    def loose(linked: Container[str]) -> list[Lane]:
+        """Only driving lanes cross junctions, so a strip beside them is loose only where they are."""
+        unlinked = {name: lanes[name] for name in among if name not in linked}
+        driving = {name for name, lane in unlinked.items() if lane.kind == "driving"}
+        return [lane for lane in unlinked.values() if not driving.isdisjoint((lane.id, lane.left, lane.right))]
+
+    for before, after in _facing(loose({name for name in among if lanes[name].successors}), loose(reached)):
+        if before.id in new or after.id in new:
+            name = next(names)
+            joined[name] = replace(connecting_lane(name, before, after), kind=before.kind)
+            joined[before.id] = replace(joined[before.id], successors=(*joined[before.id].successors, name))
+    return joined
 
 
 def _uses(network: RoadNetwork, prefix: str) -> bool:
@@ -113,12 +127,13 @@ def _parts(lane: Lane, wanted: Wanted, whole: RoadNetwork) -> list[_Part]:
     centre = lane.line.position(s)
     if (inside := wanted(centre)).all():
         return [_Part(lane, True, True)]
-    runs = np.flatnonzero(np.diff(inside, prepend=False, append=False)).reshape(-1, 2)
-    runs = runs[s[runs[:, 1] - 1] - s[runs[:, 0]] > _SHORTEST]
     spare, parts = _unused(f"{lane.id}.", whole.lanes), list[_Part]()
-    for a, b in runs.tolist():
-        part = replace(lane, id=next(spare) if parts else lane.id, centre=centre[a:b], width=lane.width_at(s[a:b]))
-        parts.append(_Part(part, a == 0, b == len(s)))
+    for rows in runs(inside, 2):
+        if np.ptp(s[rows]) > _SHORTEST:
+            part = replace(
+                lane, id=next(spare) if parts else lane.id, centre=centre[rows], width=lane.width_at(s[rows])
+            )
+            parts.append(_Part(part, from_start=rows.start == 0, to_end=rows.stop == len(s)))
     return parts
 
 

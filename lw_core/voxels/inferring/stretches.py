@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 import shapely
+from scipy import ndimage
 from scipy.linalg import solveh_banded
 from scipy.spatial import KDTree
 
@@ -18,9 +19,12 @@ SPACING = 2.0
 LONGEST_GAP = 6.0
 """A stretch is followed over this many metres with no span."""
 SHORTEST = 3.0
+MOST_WIDENING = 0.3
+"""From one station to the next, as a share of the width."""
 STIFFNESS = 10.0
 """Of the middle line between clean kerbs. Ragged ones make it stiffer."""
-_CLEAN_KERB = 0.05
+_CLEAN_KERB = 0.07
+_WIDTH_WINDOW = 21
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,14 +69,25 @@ def stations(places: np.ndarray) -> np.ndarray:
     return np.concatenate([[0.0], np.abs(np.diff(places)).cumsum()])
 
 
+def runs(mask: np.ndarray, shortest: int) -> list[slice]:
+    """Each run of at least so many true values."""
+    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
+    return [slice(first, stop) for first, stop in edges.tolist() if stop - first >= shortest]
+
+
 def smooth_stretch(middle: np.ndarray, width: np.ndarray) -> Stretch:
-    """Through rough stations at any spacing."""
+    """Through rough stations at any spacing. Where one kerb wanders, it keeps to the other."""
     s = stations(middle)
     even = np.linspace(0, s[-1], int(s[-1] / SPACING) + 2)
     middle, width = np.interp(even, s, middle), np.interp(even, s, width)
-    raggedness = np.median(np.abs(width - smoothed(width, STIFFNESS)))
-    stiffness = STIFFNESS * np.clip(raggedness / _CLEAN_KERB, 1, 6) ** 2
-    return Stretch(smoothed(middle, stiffness), smoothed(width, 10 * stiffness))
+    usual = smoothed(ndimage.median_filter(width, _WIDTH_WINDOW, mode="mirror"), 10 * STIFFNESS)
+    rough = Stretch(smoothed(middle, 10 * STIFFNESS), usual)
+    swerve, swell = ((middle - rough.middle) / rough.along).imag, width - smoothed(width, 10 * STIFFNESS)
+    together, alone = ndimage.gaussian_filter1d([swerve * swell, swell**2], _WIDTH_WINDOW / 2)
+    # Half of a swelling moves the middle if the left kerb alone made it, and minus a half if the right one did.
+    middle = middle - 1j * rough.along * (width - usual) * np.clip(together / (alone + _CLEAN_KERB**2), -0.5, 0.5)
+    stiffness = STIFFNESS * np.clip(np.abs(swell).mean() / _CLEAN_KERB, 1, 3) ** 2
+    return Stretch(smoothed(middle, stiffness), usual)
 
 
 def smoothed(values: np.ndarray, stiffness: float) -> np.ndarray:
@@ -92,10 +107,10 @@ def traced(spans: Spans) -> list[Stretch]:
     company = tracer.tree.query_ball_point(as_points(spans.middle), SPACING, return_length=True)
     for seed in np.argsort(-company, kind="stable")[: (company >= 4).sum()].tolist():
         if tracer.free[seed]:
-            middle, width = _unflared(*tracer.run_through(seed))
-            if stations(middle)[-1] >= max(SHORTEST, 0.25 * np.median(width)):
+            middle, width = _trimmed(*tracer.run_through(seed))
+            if stations(middle)[-1] >= max(SHORTEST, 0.4 * np.median(width)):
                 found.append(smooth_stretch(middle, width))
-    return _without_overlaps(found)
+    return without_overlaps(found)
 
 
 class _Tracer:
@@ -103,45 +118,49 @@ class _Tracer:
         self.spans, self.tree = spans, KDTree(as_points(spans.middle))
         self.free = np.ones(len(spans.width), bool)
 
-    def run_through(self, seed: int) -> tuple[np.ndarray, np.ndarray]:
-        place, axis, width = (column[seed] for column in self.spans)
+    def run_through(self, seed: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The middle and the width at each station, and whether it has both kerbs."""
+        place, axis, width, sure = (column[seed] for column in self.spans)
         ahead, behind = self._followed(place, axis, width), self._followed(place, -axis, width)
         self.free[seed] = False
-        middle, widths = zip(*behind[::-1], (place, width), *ahead, strict=True)
-        return np.array(middle), np.array(widths)
+        middles, widths, sures = zip(*behind[::-1], (place, width, sure), *ahead, strict=True)
+        return np.array(middles), np.array(widths), np.array(sures)
 
-    def _followed(self, place: complex, heading: complex, width: float) -> list[tuple[complex, float]]:
-        run: list[tuple[complex, float]] = []
+    def _followed(self, place: complex, heading: complex, width: float) -> list[tuple[complex, float, bool]]:
+        run: list[tuple[complex, float, bool]] = []
         while True:
             centre = place + heading * LONGEST_GAP / 2
-            rows = np.array(self.tree.query_ball_point((centre.real, centre.imag), LONGEST_GAP / 2 + 0.5), int)
+            rows = np.array(self.tree.query_ball_point((centre.real, centre.imag), LONGEST_GAP / 2 + 1), int)
             rows = rows[self.free[rows]]
             offset, turn = (self.spans.middle[rows] - place) / heading, self.spans.axis[rows] / heading
-            ahead, widths = offset.real, self.spans.width[rows]
-            fits = (np.abs(offset.imag) < 0.4 + 0.12 * ahead) & (np.abs(widths - width) < 0.7 + 0.1 * ahead)
+            ahead, aside, widening = offset.real, np.abs(offset.imag), np.abs(self.spans.width[rows] - width)
+            # One kerb must carry on, and the other may step aside.
+            fits = (np.abs(aside - widening / 2) < 0.4 + 0.12 * ahead) & (widening < MOST_WIDENING * width)
             fits &= np.abs(turn.imag) < 0.25 + 0.03 * ahead
             onward = fits & (ahead > SPACING / 2)
             reach = ahead[onward].min() + SPACING if onward.any() else SPACING
-            self.free[rows[(ahead > 0) & (ahead < reach) & (fits | (np.abs(offset.imag) < 0.8))]] = False
+            self.free[rows[(ahead > 0) & (ahead < reach) & (fits | (aside < width / 4))]] = False
             if not onward.any():
                 return run
             taken = onward & (ahead < reach)
             step, axis = offset[taken].mean(), (turn[taken] * np.sign(turn[taken].real)).mean()
-            place, width = place + step * heading, widths[taken].mean()
+            place, width = place + step * heading, self.spans.width[rows[taken]].mean()
             heading *= np.exp(1j * np.angle(axis + 0.3))
-            run.append((place, width))
+            run.append((place, width, self.spans.sure[rows[taken]].mean() > 0.5))
 
 
-def _unflared(middle: np.ndarray, width: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _trimmed(middle: np.ndarray, width: np.ndarray, sure: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Less the last stations at either end, where the kerbs already bend away into a junction."""
     for _ in range(2):
-        flared = np.abs(width[:3] - np.median(width[:8])) > 0.35
-        first = int(np.append(flared, False).argmin()) if len(width) > 4 else 0
-        middle, width = middle[first:][::-1], width[first:][::-1]
+        count = min(len(width) // 4, 7)
+        flared = ~sure[:count] | (width[:count] > np.median(width[: 2 * count + 1]) + 0.35)
+        first = int(np.append(flared, False).argmin())
+        middle, width, sure = (column[first:][::-1] for column in (middle, width, sure))
     return middle, width
 
 
-def _without_overlaps(found: list[Stretch]) -> list[Stretch]:
+def without_overlaps(found: list[Stretch]) -> list[Stretch]:
+    """Less each stretch that lies across a longer or a narrower one."""
     found = sorted(found, key=lambda stretch: -stretch.length / np.sqrt(stretch.usual_width))
     outlines = np.array([stretch.outline for stretch in found], object)
     tree, kept = shapely.STRtree(outlines), np.zeros(len(found), bool)

@@ -1,14 +1,16 @@
 """An inferred network, brought up to date where the ground has changed and left alone everywhere else."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 
 import numpy as np
 import shapely
 from scipy.spatial import KDTree
 
+from lw_core.roads.samples import sampled
 from lw_core.scene.background import Background, TileKey
 from lw_core.scene.classes import ROAD
-from lw_core.scene.lattice import CELL, ORIGIN, TILE, VOXEL
+from lw_core.scene.lattice import CELL, ORIGIN, TILE, VOXEL, cell_index
 from lw_core.scene.roads.network import Lane, RoadNetwork
 from lw_core.scene.roads.reference import Side
 from lw_core.voxels.inferring.evidence import Evidence
@@ -16,12 +18,17 @@ from lw_core.voxels.inferring.ground_plan import as_points
 from lw_core.voxels.inferring.links import Link, RoadGraph, curve
 from lw_core.voxels.inferring.network import Carriageways
 from lw_core.voxels.inferring.splicing import SEAM, plan_line, spliced
+from lw_core.voxels.inferring.stretches import runs
 
 REDONE = 12.0
 """Roads within this many metres of changed ground are inferred again, and so is any junction that they lead to."""
-CONTEXT = 2
+REVISED = 36.0
+"""So are those within this many, where the wider view shows them to be wrong."""
+CONTEXT = 3
 """Tiles around the changed ones that are looked at with them."""
 _ROADSIDE = 4.0
+_SAME_LANE, _TURN_M = 1.5, 3.0
+"""Poses match within the first, in metres, when a radian counts as the second."""
 _CELLS = TILE // CELL
 
 
@@ -40,9 +47,12 @@ def updated_network(network: RoadNetwork, before: Background, after: Background,
     seen = shapely.intersects(_squares(tiles, TILE), [plan_line(lane) for lane in lanes])
     old = [lane for lane, near in zip(lanes, seen, strict=True) if near]
     carriageways = Carriageways(after, [(i, j) for i, j in tiles.tolist() if (i, j) in after.tiles])
-    # The lanes that are there already count as traffic, so that the new ones tend to line up with them.
-    fresh = carriageways.network(side, Evidence(driven=_poses(old)))
-    redone = _Redone(carriageways.graph, _squares(cells, CELL), old)
+    # The lanes that stay count as traffic, so that the new ones tend to line up with them.
+    changed_ground, poses = _squares(cells, CELL), _poses(lane for lane in old if not lane.junction)
+    region = changed_ground.buffer(REDONE)
+    fresh = carriageways.network(side, Evidence(driven=poses[~shapely.contains_xy(region, poses[:, :2])]))
+    doubtful = _disagreements(_poses(old), _poses(fresh.lanes.values())) & changed_ground.buffer(REVISED)
+    redone = _Redone(carriageways.graph, changed_ground, region | doubtful, old)
     return spliced(network, old, fresh, keep=redone.outside, take=redone.inside)
 
 
@@ -62,36 +72,44 @@ def _changed_cells(before: Background, after: Background, key: TileKey) -> np.nd
 
 def _squares(indices: np.ndarray, columns: int) -> shapely.Geometry:
     low, high = (ORIGIN[:2] + corner * columns * VOXEL for corner in (indices, indices + 1))
-    return shapely.union_all(shapely.box(*low.T, *high.T)).simplify(0.01)
+    return shapely.union_all(shapely.box(*low.T, *high.T), grid_size=0.01).simplify(0.01)
 
 
-def _poses(lanes: list[Lane]) -> np.ndarray:
-    poses = [np.empty((0, 3))]
-    for lane in lanes:
-        if lane.kind == "driving" and not lane.junction:
-            s = lane.line.evenly(1.0)
-            poses.append(np.column_stack([lane.line.position(s)[:, :2], lane.line.heading(s)]))
-    return np.concatenate(poses)
+def _poses(lanes: Iterable[Lane]) -> np.ndarray:
+    """(N, 3): x, y and yaw, at most a metre apart along the driving lanes."""
+    samples = sampled([lane.line for lane in lanes if lane.kind == "driving"], 1.0)
+    return np.column_stack([samples.points[:, :2], samples.heading])
+
+
+def _disagreements(old: np.ndarray, fresh: np.ndarray) -> shapely.Geometry:
+    """The cells in which either set of poses has no match in the other."""
+    first, second = (
+        np.column_stack([x[:, :2], _TURN_M * np.cos(x[:, 2]), _TURN_M * np.sin(x[:, 2])]) for x in (old, fresh)
+    )
+    unmatched = [own[KDTree(other).query(own)[0] > _SAME_LANE, :2] for own, other in ((first, second), (second, first))]
+    return _squares(np.unique(cell_index(np.concatenate(unmatched)), axis=0), CELL).buffer(_ROADSIDE, quad_segs=2)
 
 
 class _Redone:
     """The parts of the roads that get new lanes. They end squarely across a road, and never inside a junction."""
 
-    def __init__(self, graph: RoadGraph, changed: shapely.Geometry, old: list[Lane]) -> None:
+    def __init__(self, graph: RoadGraph, changed: shapely.Geometry, region: shapely.Geometry, old: list[Lane]) -> None:
         self._changed = changed
-        region = changed.buffer(REDONE)
-        junctions = _old_junctions(old) + [_outline(graph, links) for links in graph.nodes]
+        junctions = np.array(_old_junctions(old) + [_outline(graph, links) for links in graph.nodes], object)
+        junctions = junctions[shapely.dwithin(changed, junctions, REVISED + 2 * SEAM)]
         # A junction that is taken in can bring the seam up to the next one.
-        for _ in range(2):
-            reached = shapely.dwithin(region, junctions, SEAM)
-            region = shapely.union_all([region, *(x for x, near in zip(junctions, reached, strict=True) if near)])
+        while (reached := shapely.dwithin(region, junctions, SEAM)).any():
+            region, junctions = shapely.union_all([region, *junctions[reached]]), junctions[~reached]
         places, halves, distances = [np.empty(0, complex)], [np.empty(0)], [np.empty(0)]
         for stretch in graph.stretches:
             s = stretch.stations
-            inside = s[shapely.contains_xy(region, as_points(stretch.middle))]
+            redone = shapely.contains_xy(region, as_points(stretch.middle))
+            for rows in runs(~redone, 1):
+                # Too little is left between two seams to be worth keeping.
+                redone[rows] = rows.start > 0 and rows.stop < len(s) and np.ptp(s[rows]) < 3 * SEAM
             places.append(stretch.middle)
             halves.append(stretch.width / 2)
-            distances.append(np.abs(s[:, None] - inside).min(1, initial=np.inf))
+            distances.append(np.abs(s[:, None] - s[redone]).min(1, initial=np.inf))
         for a, b in graph.links:
             (start, out, width), (stop, back, _) = graph.mouth(a), graph.mouth(b)
             way = curve(start, out, stop, -back, int(abs(stop - start) / 2) + 3)[1:-1]

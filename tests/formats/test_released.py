@@ -1,0 +1,70 @@
+"""What release dffe8ad stored opens whole, gains a road network, and can be edited."""
+
+import json
+
+import numpy as np
+import pytest
+
+import lw_core as lw
+from lw_core.formats import lws
+from lw_core.roads.queries import locate
+from tests.samples import real
+
+FILES = ["street.lws", "layout.lws", "map.lws", "cut-in.lws"]
+
+
+def stored(path):
+    """A file's header, and a reader of its arrays that shares no code with ours."""
+    with np.load(path) as archive:
+        pools = dict(archive)
+
+    def get(reference):
+        pool, start, shape = reference
+        return pools[pool][start : start + np.prod(shape, dtype=int)].reshape(shape)
+
+    return json.loads(pools[lws.HEADER].tobytes()), get
+
+
+def assert_as_stored(scene, path):
+    header, get = stored(path)
+    assert header["version"] == 1 and [entry["id"] for entry in header["actors"]] == list(scene.actors)
+    for entry in header["actors"]:
+        track = scene.actors[entry["id"]].track
+        assert track.start == entry["start"] and np.array_equal(track.poses, get(entry["poses"]), equal_nan=True)
+    header, get = stored(path.with_name(header["ground"])) if header.get("ground") else (header, get)
+    for (corner, labels, known, _), tile in zip(header["tiles"], scene.background.tiles.values(), strict=True):
+        assert list(tile.corner) == corner and (tile.labels == get(labels)).all() and (tile.known == get(known)).all()
+    assert np.array_equal(scene.background.latents.yaw, get(header["latents"]["yaw"]), equal_nan=True)
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_a_scene_keeps_its_tracks_and_voxels_and_gains_lanes_that_go_its_way(name, tmp_path):
+    scene = lw.load(path := real(f"released/format-1/{name}"))
+    assert_as_stored(scene, path)
+    poses = scene.ego.track.poses
+    under_ego = locate(scene.roads, poses[:, :2], poses[:, 3])
+    assert (
+        scene.roads.inferred
+        and (under_ego.distance < 2).all()
+        and (np.cos(under_ego.heading - poses[:, 3]) > 0.8).all()
+    )
+
+    lane = lw.lane_at(scene.roads, poses[0, :2], poses[0, 3]).lane
+    edited = lw.set_lane(lw.place_on_lane(scene, lw.EGO, lane.id, lane.length / 2), lane.id, speed_limit=8.0)
+    edited = lw.extend_road(edited, lw.open_ends(edited.roads)[0].point[:2], [40])
+    lw.save(edited, tmp_path / name)
+    again = lw.load(tmp_path / name)
+    assert again.roads.lanes.keys() == edited.roads.lanes.keys() > {lane.id}
+    assert again.roads.lane(lane.id).speed_limit == 8.0 and len(again.roads.plan.roads) == 1
+
+
+def test_a_sweeps_cases_share_the_lanes_of_their_road():
+    cases = [(path, lw.load(path)) for path in sorted(real("released/format-1/sweep-results/cases").glob("*.lws"))]
+    for path, scene in cases:
+        assert_as_stored(scene, path)
+        assert scene.roads.lanes and lw.frame(lw.move(scene, lw.EGO, 1.0, 0.0), 0).semantics.any()
+    by_ground = {}
+    for path, scene in cases:
+        lines = [lane.centre.tolist() for lane in scene.roads.lanes.values()]
+        assert by_ground.setdefault(stored(path)[0].get("ground") or path.name, lines) == lines
+    assert len(by_ground) < len(cases)
