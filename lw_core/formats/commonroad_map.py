@@ -11,7 +11,7 @@ import shapely
 from lw_core.formats.commonroad_xml import number, outlines, points, pose, references
 from lw_core.formats.log_maps import between, check_lines, finished, painted_once
 from lw_core.formats.reading import child, child_text
-from lw_core.roads.completing import crossing_lanes, linked
+from lw_core.roads.completing import crossing_lanes, linked, possible_limit
 from lw_core.roads.routes import turning
 from lw_core.roads.samples import Relief
 from lw_core.roads.stop_lines import Control, States, program, with_signals
@@ -116,7 +116,7 @@ def _lane(
         kind=next((_KINDS[kind] for kind in _types(lanelet) if kind in _KINDS), "driving"),
         centre=centre,
         width=width,
-        speed_limit=limit if 0 < limit < 1000 else None,
+        speed_limit=possible_limit(limit),
         successors=tuple(references(lanelet, "successor")),
         left=next(iter(references(lanelet, "adjacentLeft")), None),
         right=next(iter(references(lanelet, "adjacentRight")), None),

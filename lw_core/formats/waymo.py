@@ -14,6 +14,7 @@ from lw_core.formats.logs import Log, Record, log_scene
 from lw_core.formats.reading import MAX_TEXT
 from lw_core.formats.request import Request, check_tracks
 from lw_core.formats.waymo_map import LIGHTS, Features, Light, bare_lane, road_network
+from lw_core.roads.completing import possible_limit
 from lw_core.scene.classes import Label, vehicle_class
 from lw_core.scene.scene import Scene
 
@@ -124,7 +125,7 @@ def _features(scenario: Any) -> Features:
     for feature in scenario.features:
         if (lane := feature.lane).points:
             bare = bare_lane(str(feature.id), _points(lane.points), lane.kind)
-            limit = lane.mph * _MPH if 0 < lane.mph < 1000 else None
+            limit = possible_limit(lane.mph * _MPH)
             left, right = _neighbour(lane.left), _neighbour(lane.right)
             successors = tuple(map(str, lane.exits))
             found.lanes.append(replace(bare, speed_limit=limit, successors=successors, left=left, right=right))

@@ -23,7 +23,13 @@ _HALF_WIDTHS = {"driving": (1.25, 1.8, 2.5), "biking": (0.5, 0.8, 1.3)}
 """The least, the usual and the most that lies between a lane's centre and its edge, in metres."""
 _PARALLEL = np.cos(np.radians(12))
 _CROSSING = np.sin(np.radians(25))
+_FASTEST = 200.0
 _NEAREST = list(range(1, 13))
+
+
+def possible_limit(speed: float) -> float | None:
+    """Sources write 0, infinity or a huge number where there is no limit."""
+    return speed if 0 < speed < _FASTEST else None
 
 
 def linked(lanes: Iterable[Lane]) -> RoadNetwork:

@@ -1,5 +1,6 @@
 """A map's paving as areas: the road between its kerbs, and a sidewalk around that by rule."""
 
+import statistics
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -37,10 +38,10 @@ def polygon(outline: np.ndarray) -> shapely.Geometry:
 
 def strips(lanes: Iterable[Lane], margin: float = 0.0) -> shapely.Geometry:
     """What the lanes cover, each at its usual width."""
-    lines = ((shapely.LineString(lane.centre[:, :2]), float(np.median(lane.width))) for lane in lanes)
-    return shapely.union_all(
-        [line.simplify(_TOLERANCE_M).buffer(width / 2 + margin, 4, cap_style="flat") for line, width in lines]
-    )
+    lanes = list(lanes)
+    lines = shapely.simplify([shapely.LineString(lane.centre[:, :2]) for lane in lanes], _TOLERANCE_M)
+    halves = [statistics.median(lane.width.tolist()) / 2 + margin for lane in lanes]
+    return shapely.union_all(shapely.buffer(lines, halves, quad_segs=4, cap_style="flat"))
 
 
 def closed(shape: shapely.Geometry, radius: float) -> shapely.Geometry:

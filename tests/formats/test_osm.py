@@ -109,6 +109,11 @@ def test_traffic_keeps_to_the_side_of_the_tag_or_else_the_country(at, tag, side,
     assert own.line.locate(oncoming.centre[0])[1] == pytest.approx(-3.5 if side == "left" else 3.5, abs=0.05)
 
 
+def test_one_road_that_keeps_the_other_side_is_an_exception(tmp_path):
+    ways = [([a, b], SIDE[1]) for a, b in ((1, 2), (2, 6), (6, 3), (4, 2))]
+    assert imported(tmp_path, *ways, ([11, 12], SIDE[1] | {"driving_side": "left"})).side == "right"
+
+
 def test_each_country_has_its_side():
     left = [(100.5, 13.75), (114.17, 22.3), (36.82, -1.29), (14.51, 35.9), (-2.1, 49.19), (-76.8, 18.0), (1.31, 51.13)]
     right = [(114.06, 22.56), (102.63, 17.97), (-5.35, 36.14), (1.86, 50.95), (131.9, 43.12), (96.16, 16.84)]

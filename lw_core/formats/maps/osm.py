@@ -72,11 +72,11 @@ def simulated_network(path: Path, folder: Path) -> RoadNetwork:
 
 
 def _side(extract: Extract) -> Side:
-    """What most roads are tagged with, or else the country's."""
-    stated = Counter(tags(way).get("driving_side") for way in extract.roads if "oneway" not in tags(way))
-    stated = stated or Counter(tags(way).get("driving_side") for way in extract.roads)
-    if stated["left"] != stated["right"]:
-        return "left" if stated["left"] > stated["right"] else "right"
+    """That of the `driving_side` tags, or else the country's. On a few roads only, the tag marks exceptions."""
+    stated = Counter(tags(way).get("driving_side") for way in extract.roads)
+    side: Side = "left" if stated["left"] > stated["right"] else "right"
+    if stated[side] >= len(extract.roads) / 4:
+        return side
     places = sorted(extract.place(node) for way in extract.roads for node in extract.nodes_of(way))
     return side_at(*places[len(places) // 2])
 

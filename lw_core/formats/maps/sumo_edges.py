@@ -7,6 +7,7 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
+from lw_core.roads.completing import possible_limit
 from lw_core.roads.surfaces import MOTORWAY
 from lw_core.scene.roads.network import Lane, LaneKind, Marking
 
@@ -85,7 +86,7 @@ def _adjoin(first: Lane, second: Lane) -> bool:
 def _lane(element: Element) -> Lane:
     centre, kind = shape(element), _kind(element)
     width = np.full(len(centre), float(element.get("width", USUAL_WIDTH)))
-    limit = float(element.attrib["speed"]) if kind in TRAVELLED else None
+    limit = possible_limit(float(element.attrib["speed"])) if kind in TRAVELLED else None
     return Lane(element.attrib["id"], kind, centre, width, speed_limit=limit)
 
 

@@ -102,7 +102,7 @@ def _ways(
             centre=line.points,
             width=np.interp(line.stations, (0, line.length), (start.width[-1], goal.width[0])),
             # SUMO's own figure is the speed at which it takes the turn.
-            speed_limit=min(start.speed_limit or 0, goal.speed_limit or 0),
+            speed_limit=min(start.speed_limit or 0, goal.speed_limit or 0) or None,
             successors=(goal.id,),
             junction=junction_of.get(node),
         )

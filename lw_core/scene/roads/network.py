@@ -154,7 +154,7 @@ class RoadNetwork:
     markings: tuple[Marking, ...] = ()
     areas: tuple[Area, ...] = ()
     kerbs: tuple[Points, ...] = ()
-    """Edges of the road, with the road on their left, from sources that give no surfaces."""
+    """Edges of the road that a map states, kept for its export. They pave nothing."""
     roads: Mapping[str, Road] = field(default_factory=dict)
     plan: RoadPlan = field(default_factory=RoadPlan)
     drawn: DrawnPart = field(default_factory=DrawnPart)
