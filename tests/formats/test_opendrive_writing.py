@@ -76,6 +76,17 @@ def test_bare_lanes_get_roads_and_junctions_and_keep_what_is_on_them(side, tmp_p
     assert set(junction.yields) == {(twin[a].id, twin[b].id) for a, b in network.junctions["J"].yields}
 
 
+def test_lanes_with_ragged_ends_still_share_a_road(tmp_path):
+    lanes = [
+        bare("a", [(0, 0), (90, 0)], right="b"),
+        bare("b", [(0.5, -3.5), (100, -3.5)], "c", left="a"),
+        bare("c", [(100, -3.5), (120, -6)]),
+    ]
+    network, back = exported(on(RoadNetwork({lane.id: lane for lane in lanes})), tmp_path / "a.xodr")
+    inner, outer = (lane_at(back, network.lanes[name].line.position(50.0)).lane for name in "ab")
+    assert inner.right == outer.id and inner.length > 80 and untraced(network, back) == untraced(back, network) == []
+
+
 def test_the_walk_notices_a_moved_lane_and_a_lost_connection():
     network = logged()
     moved = replace(network.lanes["h"], centre=network.lanes["h"].centre + np.array([0.15, 0, 0]))

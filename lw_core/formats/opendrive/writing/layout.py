@@ -16,6 +16,7 @@ from lw_core.formats.opendrive.writing.bundles import Bundle, bundles, runs
 from lw_core.formats.opendrive.writing.deleted_lanes import with_strips_for_deleted_lanes
 from lw_core.formats.opendrive.writing.fitting import Fitted, connecting_road, lane_number, mouth, ordinary_road
 from lw_core.formats.opendrive.writing.painting import painted
+from lw_core.formats.opendrive.writing.squaring import squared
 from lw_core.formats.opendrive.writing.standing import standing_roads
 from lw_core.formats.opendrive.writing.strands import between, joined, strand_of
 from lw_core.scene.roads.network import Junction, Lane, RoadNetwork
@@ -62,6 +63,7 @@ def lay_out(network: RoadNetwork, side: Side, reversible: bool = False) -> Layou
     homes = {name: home for name, home in Layout.as_it_is(network).homes.items() if home.road in roads}
     layout, kept = Layout(roads, junctions, homes), set(homes)
     ids = unused_ids([*network.roads, *network.junctions])
+    network = squared(network, kept, side)
     loose = {name: lane for name, lane in network.lanes.items() if name not in kept}
     ways = list(_junction_ways(network, loose))
     crossing = {lane.id for way in ways for lane in way.through}
