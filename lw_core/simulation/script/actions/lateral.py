@@ -1,0 +1,160 @@
+"""LaneChangeAction, LaneOffsetAction and LateralDistanceAction."""
+
+import math
+
+from lw_core.errors import LatentWorldError
+from lw_core.scene.storyboard.actions import DynamicsShape, LaneChangeAction, LaneOffsetAction, LateralDistanceAction
+from lw_core.simulation.script.actions.dynamics import FEEDBACK, PEAK, limit, seconds_for, shaped
+from lw_core.simulation.script.body import STANDING, Body, Running
+from lw_core.simulation.script.distances import between_boxes, offset
+from lw_core.simulation.script.lanes import Spot
+from lw_core.simulation.script.paths import clamped
+from lw_core.simulation.script.stage import Stage
+
+PEAK_ACCELERATION: dict[DynamicsShape, float] = {"step": 0.0, "linear": 2.0, "cubic": 6.0, "sinusoidal": math.pi**2 / 2}
+"""Of a shift of 1 m in 1 s. A linear one has none, and is given the time of a steady push."""
+SHIFTING = 0.05
+"""The longest stride, in seconds."""
+REACHED = 0.01
+"""Metres from its distance at which an action that is not continuous ends."""
+
+
+class LaneChange(Running):
+    """The speed is along the actor's path, so it gains less along the lane. It does not slide over while it stands."""
+
+    def __init__(self, action: LaneChangeAction, stage: Stage, body: Body) -> None:
+        self._body, self._dynamics, self._gone = body, action.dynamics, 0.0
+        spot, _ = stage.lanes.across(body.occupied()[0], _lanes_to_the_left(action, stage, body))
+        self._first, self._last = spot.t, action.offset * spot.path.flip
+        shape, value, dimension = action.dynamics.shape, abs(action.dynamics.value), action.dynamics.dimension
+        self._length = seconds_for((self._last - self._first) * PEAK[shape], value) if dimension == "rate" else value
+        stage.run(body, self, course=True)
+        if body.scripted:
+            body.put_in_lane(spot, body.yaw - spot.sample()[3])
+
+    def calm(self) -> float:
+        return min(SHIFTING, (self._length - self._gone) / max(self._pace(), STANDING))
+
+    def move(self, distance: float, seconds: float) -> None:
+        body, shape, shift = self._body, self._dynamics.shape, self._last - self._first
+        at_once = shape == "step" or not self._length
+        if not (distance or at_once):
+            return
+        self._gone += abs(distance) if self._dynamics.dimension == "distance" else seconds
+        made, slope = (1.0, 0.0) if at_once else shaped(shape, self._gone / self._length)
+        t = self._first + shift * made
+        along = distance if at_once else _rest(distance, t - body.lane_spot().t)
+        sideways = slope and shift * slope * self._pace() / self._length
+        body.shift(along, t, math.atan2(sideways, abs(_rest(body.speed, sideways))))
+        self.done = made == 1
+
+    def _pace(self) -> float:
+        return abs(self._body.speed) if self._dynamics.dimension == "distance" else 1.0
+
+
+class LaneOffset(Running):
+    """The speed stays along the lane."""
+
+    def __init__(self, action: LaneOffsetAction, stage: Stage, body: Body) -> None:
+        self._action, self._body, self._elapsed = action, body, 0.0
+        self._other = None if action.entity is None else stage.present(action.entity)
+        self._flip = body.lane_spot().path.flip
+        self._first, self._last = body.lane_spot().t, self._target()
+        push = (self._last - self._first) * PEAK_ACCELERATION[action.shape]
+        self._duration = math.sqrt(seconds_for(push, limit(action.max_lateral_acceleration)))
+        stage.run(body, self, course=True)
+
+    def calm(self) -> float:
+        return min(SHIFTING, self._duration - self._elapsed) if self._elapsed < self._duration else SHIFTING
+
+    def move(self, distance: float, seconds: float) -> None:
+        self._elapsed += seconds
+        before = self._last
+        if self._action.continuous and self._other and self._other.present:
+            self._last = self._target()
+        made, slope = shaped(self._action.shape, self._elapsed / self._duration if self._duration else 1.0)
+        shift = self._last - self._first
+        sideways = (slope and shift * slope / self._duration) + (seconds and made * (self._last - before) / seconds)
+        self._body.shift(distance, self._first + shift * made, _swing(sideways, self._body))
+        self.done = made == 1 and not self._action.continuous
+
+    def _target(self) -> float:
+        body = self._body
+        theirs = body.lane_spot().t + offset(body, self._other, "road").aside * body.way if self._other else 0.0
+        return theirs + self._action.offset * self._flip
+
+
+class LateralDistance(Running):
+    """The constraints are on its motion across the lane. Without any it is put there at once."""
+
+    def __init__(self, action: LateralDistanceAction, stage: Stage, body: Body) -> None:
+        self._action, self._body, self._other, self._sideways = action, body, stage.present(action.entity), 0.0
+        apart = offset(body, self._other, "road")
+        facing = 1 if math.cos(apart.other_askew) >= 0 else -1
+        sides = {"leftToReferencedEntity": facing, "rightToReferencedEntity": -facing}
+        self._side = sides.get(action.displacement, 1 if apart.aside <= 0 else -1)
+        body.lane_spot()
+        stage.run(body, self, course=True)
+
+    def calm(self) -> float:
+        return FEEDBACK
+
+    def move(self, distance: float, seconds: float) -> None:
+        body, limits = self._body, self._action.constraints
+        move = excess = self._excess() if self._other.present else 0.0
+        if limits is not None:
+            faster, slower = (min(limit(each), 1e3) for each in (limits.max_acceleration, limits.max_deceleration))
+            stoppable = min(math.sqrt(2 * slower * abs(excess)) * 0.9, abs(excess) / FEEDBACK, limit(limits.max_speed))
+            wanted = math.copysign(stoppable, excess)
+            push = (faster if (wanted - self._sideways) * self._sideways >= 0 else slower) * seconds
+            self._sideways += clamped(wanted - self._sideways, -push, push)
+            move = self._sideways * seconds
+        self.done = not self._other.present or (not self._action.continuous and abs(excess - move) < REACHED)
+        body.shift(distance, body.lane_spot().t + move, 0.0 if self.done else _swing(self._sideways, body))
+
+    def _excess(self) -> float:
+        """How far the actor has to go to its lane's left. Its own swing is left out, which would feed back."""
+        action, body, other = self._action, self._body, self._other
+        apart = offset(body, other, "road")._replace(own_askew=0.0)
+        _, aside, _, taken = between_boxes(body, other, apart) if action.freespace else (0.0, apart.aside, 0.0, 0.0)
+        return (aside + self._side * (abs(action.distance) + taken)) * body.way
+
+
+def _lanes_to_the_left(action: LaneChangeAction, stage: Stage, body: Body) -> int:
+    """From the actor's own lane to the target, as that lane's traffic sees it."""
+    own, way = body.occupied()
+    if action.entity is None:
+        if (source := own.path.lane.source) is None:
+            raise LatentWorldError(f"lane {own.path.lane.id} is of no road with numbered lanes; name an actor's lane")
+        return (_rank(round(action.lane)) - _rank(source.number)) * own.path.flip
+    other = stage.present(action.entity)
+    if other is body:
+        return round(action.lane) * way
+    theirs, their_way = other.occupied()
+    apart = offset(body, other, "road")
+    facing = way if math.cos(apart.other_askew) >= 0 else -way
+    middle = own.t + apart.aside * way - theirs.t * their_way * facing
+    if own.path.lane.source and theirs.path.lane.source and own.path.road == theirs.path.road:
+        between = (_rank(theirs.path.lane.source.number) - _rank(own.path.lane.source.number)) * own.path.flip
+    else:
+        between = _lanes_to(Spot(own.path, own.s, middle), stage)
+    return between + round(action.lane) * facing
+
+
+def _lanes_to(point: Spot, stage: Stage) -> int:
+    side = 1 if point.t > 0 else -1
+    gaps = [abs(point.t), *(abs(spot.t) for spot, _ in stage.lanes.sideways(point, side))]
+    return side * gaps.index(min(gaps))
+
+
+def _rank(lane: int) -> int:
+    """OpenDRIVE's lane ids skip 0."""
+    return lane - (lane > 0)
+
+
+def _rest(whole: float, sideways: float) -> float:
+    return math.copysign(math.sqrt(max(whole**2 - sideways**2, 0.0)), whole)
+
+
+def _swing(sideways: float, body: Body) -> float:
+    return math.atan(sideways / abs(body.speed)) if abs(body.speed) > STANDING else 0.0

@@ -1,0 +1,57 @@
+"""LongitudinalDistanceAction: keeping a gap."""
+
+import math
+
+from lw_core.scene.storyboard.actions import LongitudinalDistanceAction
+from lw_core.simulation.script.actions.dynamics import FEEDBACK, limit
+from lw_core.simulation.script.body import Body, Running
+from lw_core.simulation.script.distances import between_boxes, offset
+from lw_core.simulation.script.paths import clamped
+from lw_core.simulation.script.stage import Stage
+
+REACHED = 0.1
+"""Metres from the gap at which an action that is not continuous ends."""
+STIFFNESS = 0.4
+"""Of the spring that holds the gap, in 1/m, for each m/s² that the actor may use."""
+HARDEST = 10.0
+"""In m/s², where the constraints leave one open."""
+
+
+class LongitudinalDistance(Running):
+    def __init__(self, action: LongitudinalDistanceAction, stage: Stage, body: Body) -> None:
+        self._action, self._body, self._other = action, body, stage.present(action.entity)
+        stage.run(body, self, pace=True)
+        self.set_speed(0.0)
+
+    def calm(self) -> float:
+        return FEEDBACK
+
+    def set_speed(self, seconds: float) -> None:
+        action, body, other = self._action, self._body, self._other
+        if not other.present:
+            self.done = True
+        elif (limits := action.constraints) is None:
+            # On a bend one move does not quite close a gap that is measured in a straight line.
+            for _ in range(4):
+                if abs(excess := self._excess()) < 1e-4 or not body.scripted:
+                    break
+                body.drive(excess)
+            body.speed, self.done = other.speed, not action.continuous
+        else:
+            excess, top = self._excess(), limit(limits.max_speed)
+            faster, slower = (
+                HARDEST if a is None else abs(a) for a in (limits.max_acceleration, limits.max_deceleration)
+            )
+            stiffness = STIFFNESS * (faster if excess < 0 else slower)
+            pull = excess * stiffness - (body.speed - other.speed) * 2 * math.sqrt(stiffness)
+            body.speed = clamped(body.speed + clamped(pull, -slower, faster) * seconds, -top * (other.speed < 0), top)
+            self.done = not action.continuous and abs(excess) < REACHED
+
+    def _excess(self) -> float:
+        """How far the actor has to go forward."""
+        action, body, other = self._action, self._body, self._other
+        apart = offset(body, other, action.coordinate_system)
+        along, _, taken, _ = between_boxes(body, other, apart) if action.freespace else (apart.along, 0.0, 0.0, 0.0)
+        gap = abs(action.distance or 0.0) if action.time_gap is None else action.time_gap * abs(other.speed)
+        trails = along > 0 if action.displacement == "any" else action.displacement == "trailingReferencedEntity"
+        return along - (gap + taken) * (1 if trails else -1)

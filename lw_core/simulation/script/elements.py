@@ -1,0 +1,209 @@
+"""The states of a storyboard's stories, acts, groups, maneuvers, events and actions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from lw_core.errors import LatentWorldError
+from lw_core.scene.actor import EGO
+from lw_core.scene.storyboard import story
+from lw_core.scene.storyboard.actions import PrivateAction
+from lw_core.scene.storyboard.conditions import ElementType, StoryboardElementStateCondition
+from lw_core.simulation.script.actions import start
+from lw_core.simulation.script.body import Running
+from lw_core.simulation.script.conditions import Test
+from lw_core.simulation.script.stage import MOST_RECORDS, Stage
+from lw_core.simulation.script.triggers import Trigger
+
+IDLE, STANDBY, RUNNING, COMPLETE = "idle", "standbyState", "runningState", "completeState"
+_LEVELS: dict[type, tuple[ElementType, str]] = {
+    story.Story: ("story", "acts"),
+    story.Act: ("act", "groups"),
+    story.ManeuverGroup: ("maneuverGroup", "maneuvers"),
+    story.Maneuver: ("maneuver", "events"),
+    story.Event: ("event", "actions"),
+    story.Action: ("action", ""),
+}
+"""Each level's name, and the field that holds its children."""
+
+
+class Element:
+    """It is idle until its parent runs."""
+
+    def __init__(self, value: Any, parent: Element | None, stories: Stories) -> None:
+        self.value, self.parent, self._stories, self._stage = value, parent, stories, stories.stage
+        self.kind, held = _LEVELS[type(value)]
+        self.state, self.runs = IDLE, 0
+        self.transitions: dict[str, int] = {}
+        """The last round in which it made each."""
+        self.children = [Element(child, self, stories) for child in getattr(value, held, ())]
+        self.start: Trigger | None = None
+        self.stop: Trigger | None = None
+        self._actions: list[Running] = []
+
+    def family(self) -> Iterator[Element]:
+        yield self
+        for child in self.children:
+            yield from child.family()
+
+    def lineage(self) -> list[Element]:
+        return [*(self.parent.lineage() if self.parent else ()), self]
+
+    def stand_by(self) -> None:
+        self.state = STANDBY
+        for trigger in (self.start, self.stop):
+            if trigger:
+                trigger.reset()
+
+    def evaluate(self) -> None:
+        if self.stop is not None and self.stop.fires():
+            self.halt()
+            return
+        if self.state is STANDBY and (self.start is None or self.start.fires()) and self._may_begin():
+            self._begin()
+        if self.state is RUNNING:
+            for child in self.children:
+                if child.state is STANDBY or (child.state is RUNNING and child.kind not in ("event", "action")):
+                    child.evaluate()
+
+    def settle(self) -> None:
+        """End whatever has nothing left to do."""
+        if self.state is not RUNNING:
+            return
+        for child in self.children:
+            child.settle()
+        if all(child.state is COMPLETE for child in self.children) and all(each.done for each in self._actions):
+            self._end("stopTransition" if any(each.replaced for each in self._actions) else "endTransition")
+            if self.runs < getattr(self.value, "maximum_execution_count", 1):
+                self.stand_by()
+
+    def halt(self) -> None:
+        if self.state is not COMPLETE:
+            for child in self.children:
+                child.halt()
+            for action in self._actions:
+                action.done = True
+            self._end("stopTransition")
+
+    def _may_begin(self) -> bool:
+        if self.kind != "event" or self.value.priority == "parallel" or not self.parent:
+            return True
+        rivals = [event for event in self.parent.children if event.state is RUNNING]
+        if rivals and self.value.priority == "skip":
+            self._make("skipTransition")
+            return False
+        for rival in rivals:
+            rival.halt()
+        return True
+
+    def _begin(self) -> None:
+        self.state, self.runs = RUNNING, self.runs + 1
+        self._make("startTransition")
+        for child in self.children:
+            child.runs = 0
+            child.stand_by()
+        if self.kind == "event":
+            self._stories.note_start(self)
+        elif self.kind == "action":
+            self._actions = [running for actor in self._actors() if (running := self._started(actor))]
+
+    def _actors(self) -> list[int | None]:
+        if not isinstance(self.value.does, PrivateAction):
+            return [None]
+        _, act, group, *_ = self.lineage()
+        chosen = act.start.culprits if act.start and group.value.select_triggering_entities else ()
+        return list(dict.fromkeys([*group.value.actors, *chosen]))
+
+    def _started(self, actor: int | None) -> Running | None:
+        stage = self._stage
+        try:
+            return start(self.value.does, stage, None if actor is None else stage.body(actor))
+        except LatentWorldError as error:
+            stage.fail(
+                EGO if actor is None else actor, f"'{self.lineage()[-2].value.name}' was not carried out: {error}"
+            )
+            return None
+
+    def _end(self, transition: str) -> None:
+        if self.kind == "event" and self.state is RUNNING:
+            self._stories.note_end(self)
+        self.state = COMPLETE
+        self._make(transition)
+
+    def _make(self, transition: str) -> None:
+        self.transitions[transition] = self._stage.round
+        self._stories.stirred = True
+        self._stage.expect(0.0)
+
+
+class Stories:
+    def __init__(self, storyboard: story.Storyboard, stage: Stage) -> None:
+        self.stage, self.stirred = stage, False
+        self.firings: list[story.Firing] = []
+        self._stories = [Element(each, None, self) for each in storyboard.stories]
+        elements = [element for each in self._stories for element in each.family()]
+        self._numbers = {event: n for n, event in enumerate(each for each in elements if each.kind == "event")}
+        self._rows: dict[Element, int] = {}
+        self._named: dict[tuple[str, str], list[Element]] = {}
+        for element in elements:
+            self._named.setdefault((element.kind, element.value.name), []).append(element)
+        for element in elements:
+            test = partial(self._element_test, asker=element)
+            element.start = Trigger(getattr(element.value, "start", ()), stage, test) or None
+            element.stop = Trigger(getattr(element.value, "stop", ()), stage, test) or None
+        self.stop = Trigger(storyboard.stop, stage, self._element_test)
+        for each in self._stories:
+            each.stand_by()
+
+    @property
+    def complete(self) -> bool:
+        return all(each.state is COMPLETE for each in self._stories)
+
+    def evaluate(self) -> None:
+        for each in self._stories:
+            if each.state is not COMPLETE:
+                each.evaluate()
+
+    def settle(self) -> None:
+        self.stirred = False
+        for each in self._stories:
+            each.settle()
+
+    def note_start(self, event: Element) -> None:
+        if len(self.firings) < MOST_RECORDS:
+            self._rows[event] = len(self.firings)
+            self.firings.append(story.Firing(self._numbers[event], self.stage.time))
+
+    def note_end(self, event: Element) -> None:
+        if (row := self._rows.pop(event, None)) is not None:
+            self.firings[row] = replace(self.firings[row], end=self.stage.time)
+
+    def _element_test(self, condition: StoryboardElementStateCondition, asker: Element | None = None) -> Test:
+        element, stage, seen = self._find(condition, asker), self.stage, -1
+        if condition.state.endswith("State"):
+            return lambda: element.state == condition.state
+
+        def just_made() -> bool:
+            nonlocal seen
+            before, seen = seen, element.transitions.get(condition.state, -1)
+            return seen > before and seen >= stage.round - 1
+
+        return just_made
+
+    def _find(self, condition: StoryboardElementStateCondition, asker: Element | None) -> Element:
+        """A catalog's maneuver has the same names wherever it is used, so the nearest of a name is taken."""
+        *parents, name = condition.name.split("::")
+        found = self._named.get((condition.element, condition.name)) or [
+            element
+            for element in self._named.get((condition.element, name), ())
+            if set(parents) <= {each.value.name for each in element.lineage()}
+        ]
+        if not found:
+            raise LatentWorldError(
+                f"a condition waits for the {condition.element} '{condition.name}', but there is none"
+            )
+        kin = set(asker.lineage() if asker else ())
+        return max(found, key=lambda element: len(kin.intersection(element.lineage())))

@@ -1,0 +1,206 @@
+"""Playing one world's storyboard, a step of the scene at a time.
+
+Each tick evaluates the triggers, lets the actions set speeds, and then moves everybody. Ticks in which no condition
+can change are played as one stride.
+"""
+
+import math
+from collections.abc import Collection
+from typing import Any
+
+from lw_core.errors import LatentWorldError
+from lw_core.scene.actor import EGO
+from lw_core.scene.lattice import RATE
+from lw_core.scene.scene import Scene
+from lw_core.scene.storyboard import actions
+from lw_core.scene.storyboard.story import InitAction, Outcome
+from lw_core.scene.storyboard.walking import actors_in
+from lw_core.simulation.script.actions import start
+from lw_core.simulation.script.body import Body
+from lw_core.simulation.script.elements import Stories
+from lw_core.simulation.script.paths import wrapped
+from lw_core.simulation.script.stage import TICK, TICKS, Stage
+from lw_core.simulation.signals import Lights
+from lw_core.simulation.state import DIFFUSION, PARKED, RECORDING, SCRIPT, State
+
+TICKS_A_STEP = TICKS // RATE
+LONGEST_STRIDE = TICKS_A_STEP
+GROWTH = 3
+"""A stride is at most this many times the one before, since a reading that has just begun to change may speed up."""
+_PLACING = (actions.TeleportAction, actions.FollowTrajectoryAction, actions.AddEntityAction, actions.DeleteEntityAction)
+
+
+class Script:
+    def __init__(
+        self, scene: Scene, state: State, world: int, columns: dict[int, int], lights: Lights, offered: Collection[Any]
+    ) -> None:
+        self.cast, self._state, self._world = columns, state, world
+        self._stage = stage = Stage(scene, state, world, columns, lights, offered)
+        self._bodies = [(stage.bodies[actor], column) for actor, column in columns.items()]
+        self._has_phases = bool(scene.storyboard.signal_controllers)
+        self._ticks, self._stride = 0, 1
+        self._late: list[Body] = []
+        self._legs: dict[Body, tuple[list[float], list[float]]] = {}
+        """Where the other controllers take their actors in this step: x, y, z, yaw and speed, from and to."""
+        self.stopped: float | None = None
+        self.hands_over_the_ego = any(
+            EGO in group.actors and _activates_the_driver(action.does)
+            for group, event in scene.storyboard.events()
+            for action in event.actions
+        )
+        stage.signal_controllers.update(0.0)
+        self._initialise(scene.storyboard.init)
+        self._stories = Stories(scene.storyboard, stage)
+        self._evaluate()
+        self._advance(0)
+        self._write()
+
+    @property
+    def complete(self) -> bool:
+        """Every story has ended."""
+        return self._stories.complete
+
+    def outcome(self) -> Outcome:
+        stage = self._stage
+        return Outcome(tuple(self._stories.firings), tuple(stage.lights.changes), tuple(stage.failures), self.stopped)
+
+    def step(self) -> None:
+        """The other controllers have already put their actors' next poses in the state."""
+        self._read()
+        end = self._ticks + TICKS_A_STEP
+        while self._ticks < end:
+            self._evaluate()
+            calm = self._stage.calm
+            for body, _ in self._bodies:
+                for action in (body.pace, body.course):
+                    if action is not None and not action.done:
+                        calm = min(calm, action.calm())
+            self._stride = max(int(min(calm * TICKS + 1e-6, self._stride * GROWTH, LONGEST_STRIDE)), 1)
+            self._advance(min(self._stride, end - self._ticks))
+        for body in self._late:
+            body.present |= body.actor.track.start * TICKS_A_STEP == self._ticks
+        self._write()
+
+    def _initialise(self, init: tuple[InitAction, ...]) -> None:
+        """In order, except that an actor is placed before any that refers to it."""
+        stage, waiting = self._stage, dict(enumerate(init))
+        placed = {_subject(each) for each in init if isinstance(each.action, _PLACING)}
+        controllers = self._state.controller[self._world].copy()
+        for body, column in self._bodies:
+            actor, is_placed = body.actor, body.actor.id in placed and controllers[column] != RECORDING
+            body.take_pose(*actor.first_pose[:4])
+            body.present, body.scripted = is_placed or not actor.track.start, controllers[column] != RECORDING
+            body.speed = float(self._state.speed[self._world, column])
+            if controllers[column] == SCRIPT:
+                body.speed = actor.intent.speed or 0.0
+                self._late += [body] * (not body.present)
+                if not is_placed:
+                    body.stand_on_its_lane()
+
+        def run(row: int) -> None:
+            each = waiting.pop(row)
+            for other in actors_in(each.action) - {_subject(each)}:
+                for earlier in [number for number, its in waiting.items() if _subject(its) == other]:
+                    if earlier in waiting:
+                        run(earlier)
+            body = None if each.actor is None else stage.body(each.actor)
+            try:
+                start(each.action, stage, body)
+            except LatentWorldError as error:
+                raise LatentWorldError(
+                    f"{body.actor.title if body else 'the storyboard'} cannot start: {error}"
+                ) from error
+
+        while waiting:
+            run(next(iter(waiting)))
+        for body, column in self._bodies:
+            # First actions say how an actor starts, and take it from nobody.
+            if body.present and controllers[column] in (DIFFUSION, PARKED):
+                body.handed_to = int(controllers[column])
+
+    def _read(self) -> None:
+        controllers = self._state.controller[self._world].tolist()
+        self._legs.clear()
+        for body, column in self._bodies:
+            if controllers[column] == SCRIPT:
+                if not body.scripted:
+                    self._stage.take(body, from_anyone=True)
+                continue
+            after = [*self._state.pose[self._world, column, :4].tolist(), float(self._state.speed[self._world, column])]
+            height = body.z + body.clearance + body.actor.size[2] / 2
+            before = [*body.centre, height, body.yaw, body.speed] if body.present else after
+            after[3] = before[3] + wrapped(after[3] - before[3])
+            body.scripted, body.present = False, not math.isnan(after[0])
+            if body.present:
+                self._legs[body] = before, after
+                if before is after:
+                    body.take_pose(*after[:4])
+
+    def _evaluate(self) -> None:
+        stage = self._stage
+        stage.round += 1
+        # What ended in the last stride is seen now, and may start something in the next tick.
+        stage.calm = 0.0 if self._stories.stirred else math.inf
+        if self._has_phases:
+            stage.expect(stage.signal_controllers.update(stage.time))
+        if self.stopped is None and self._stories.stop.fires():
+            self.stopped = stage.time
+        self._stories.evaluate()
+
+    def _advance(self, ticks: int) -> None:
+        seconds, ended = ticks * TICK, False
+        before = [(body, body.speed, body.yaw) for body, _ in self._bodies if body.present]
+        for body, _, _ in before:
+            if body.pace is not None and not body.pace.done:
+                body.pace.set_speed(seconds)
+        self._ticks += ticks
+        for body, speed, yaw in before:
+            # The sum over the ticks, each of which moves at its new speed.
+            distance = (speed + body.speed) / 2 * seconds + (body.speed - speed) * TICK / 2 if ticks else 0.0
+            course = body.course if body.course is not None and not body.course.done else None
+            if not body.scripted:
+                distance = self._follow_its_controller(body) if ticks else 0.0
+                if course:
+                    course.keep_up(distance)
+            elif course:
+                course.move(distance, seconds)
+                distance = body.speed * seconds if course is body.pace else distance
+            elif distance:
+                body.drive(distance)
+            if ticks:
+                body.acceleration, body.turn_rate = (body.speed - speed) / seconds, wrapped(body.yaw - yaw) / seconds
+                body.travelled += abs(distance)
+                body.count_time(seconds)
+            if (body.pace is not None and body.pace.done) or (body.course is not None and body.course.done):
+                self._stage.halt(body, pace=False, course=False)
+                ended = True
+        self._stage.time = self._ticks / TICKS
+        if ended or self._stories.stirred:
+            self._stories.settle()
+
+    def _follow_its_controller(self, body: Body) -> float:
+        share, (last_x, last_y) = (self._ticks - 1) % TICKS_A_STEP + 1, (body.x, body.y)
+        x, y, z, yaw, body.speed = (a + (b - a) * share / TICKS_A_STEP for a, b in zip(*self._legs[body], strict=True))
+        body.take_pose(x, y, z, yaw)
+        return math.hypot(body.x - last_x, body.y - last_y)
+
+    def _write(self) -> None:
+        state, world = self._state, self._world
+        for body, column in self._bodies:
+            if body.scripted:
+                state.pose[world, column], state.speed[world, column] = body.pose(), body.speed
+            if body.handed_to is not None:
+                if body.handed_to == DIFFUSION:
+                    self._stage.halt(body)
+                state.speed[world, column] *= body.handed_to != PARKED
+                state.controller[world, column], body.handed_to = body.handed_to, None
+
+
+def _subject(each: InitAction) -> int | None:
+    return getattr(each.action, "entity", None) if each.actor is None else each.actor
+
+
+def _activates_the_driver(action: actions.AnyAction) -> bool:
+    if not isinstance(action, actions.ActivateControllerAction):
+        return False
+    return action.controller == "driver" and (action.longitudinal or action.lateral)

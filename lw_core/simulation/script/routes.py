@@ -1,0 +1,90 @@
+"""A route through waypoints, as a list of lanes."""
+
+from collections.abc import Sequence
+from itertools import pairwise, product
+
+from lw_core.errors import LatentWorldError
+from lw_core.roads.routes import shortest_way
+from lw_core.scene.roads.network import Lane
+from lw_core.simulation.script.lanes import Lanes, Spot, straight_on
+
+
+class Itinerary:
+    """Each lane is a successor or a neighbour of the one before."""
+
+    def __init__(self, lanes: Lanes, waypoints: Sequence[Spot], closed: bool = False) -> None:
+        self._lanes, self._closed, self._reached = lanes, closed, 0
+        self.start, self.way = waypoints[0], list[Lane]()
+        here = waypoints[0]
+        for goal in [*waypoints[1:], *waypoints[:closed]]:
+            start, here, leg = self._leg(here, goal, first=not self.way)
+            self.start = self.start if self.way else start
+            self.way += leg[bool(self.way) :]
+        self.way = self.way or [here.path.lane]
+
+    def choose(self, lane: Lane, options: list[Lane]) -> Lane:
+        row = self._row(lane)
+        ahead = self.way[row + 1 :] + self.way[1:] * self._closed if row is not None else self.way[self._reached :]
+        for wanted in ahead:
+            if on_route := [each for each in options if each is wanted or _same_road(each, wanted)]:
+                return wanted if wanted in on_route else on_route[0]
+        return straight_on(lane, options)
+
+    def better_lane(self, spot: Spot) -> Spot | None:
+        """The same point from the lane that the route goes on in, if its own lane does not lead there."""
+        others = [other for side in (1, -1) for other, sense in self._lanes.sideways(spot, side) if sense > 0]
+        abreast = {each.path.lane: each for each in (spot, *others)}
+        row = next((row for row in range(self._reached, len(self.way)) if self.way[row] in abreast), None)
+        if row is None:
+            return None
+        while row + 1 < len(self.way) and self.way[row + 1] in abreast:
+            row += 1
+        if row + 1 == len(self.way) or self.way[row] is spot.path.lane:
+            return None
+        options = self._lanes.onward(spot.path.lane, 1)
+        return None if any(_same_road(each, self.way[row + 1]) for each in options) else abreast[self.way[row]]
+
+    def spot(self, s: float) -> Spot:
+        """So far from the first waypoint, by the roads' own s."""
+        path = self.start.path
+        axis = path.axis(self.start.s) + s
+        for before, lane in pairwise(self.way):
+            after = self._lanes.path(lane.id)
+            if lane.id in before.successors:
+                if axis <= path.axis(path.length):
+                    break
+                axis += after.axis(0.0) - path.axis(path.length)
+            path = after
+        return Spot(path, path.s_at(axis), 0.0)
+
+    def _row(self, lane: Lane) -> int | None:
+        """A route can pass through a lane twice, so the search starts from how far it has been followed."""
+        rows = [*range(self._reached, len(self.way)), *range(self._reached)]
+        row = next((row for row in rows if self.way[row] is lane), None)
+        self._reached = self._reached if row is None else row
+        return row
+
+    def _leg(self, start: Spot, goal: Spot, first: bool) -> tuple[Spot, Spot, list[Lane]]:
+        """A waypoint may lie on the wrong side of its road, so the lanes abreast of it are tried too."""
+        for begin, end in product(self._abreast(start) if first else [start], self._abreast(goal)):
+            if way := self._shortest(begin, end):
+                return begin, end, way
+        raise LatentWorldError(f"no way leads from lane {start.path.lane.id} to lane {goal.path.lane.id}")
+
+    def _abreast(self, spot: Spot) -> list[Spot]:
+        others = [other for side in (1, -1) for other, _ in self._lanes.sideways(spot, side)]
+        return [spot, *sorted((each for each in others if each.path.lane.kind == "driving"), key=lambda e: abs(e.t))]
+
+    def _shortest(self, start: Spot, goal: Spot) -> list[Lane] | None:
+        network, lane = self._lanes.network, start.path.lane
+        if start.path is not goal.path or goal.s >= start.s:
+            return shortest_way(network, lane, goal.path.lane)
+        ways = [way for after in self._lanes.onward(lane, 1) if (way := shortest_way(network, after, lane))]
+        return [lane, *min(ways, key=lambda way: sum(each.length for each in way))] if ways else None
+
+
+def _same_road(lane: Lane, other: Lane) -> bool:
+    """Whether they lie side by side."""
+    if lane.source and other.source:
+        return (lane.source.road, lane.source.section) == (other.source.road, other.source.section)
+    return other.id in (lane.id, lane.left, lane.right)
