@@ -9,6 +9,7 @@ import numpy as np
 
 from lw_core.formats.clip import SOURCE_FRAME, Clip
 from lw_core.formats.files import staged_file
+from lw_core.roads.stop_lines import changes
 from lw_core.scene.roads.network import Lane, Signal
 
 SPACING_M = 0.999
@@ -55,10 +56,7 @@ def _signal(signal: Signal, seconds: float) -> dict[str, Any]:
         (0.0, signal.state(0.0)),
         *(change for change in signal.states if 0 < change[0] < (signal.cycle or math.inf)),
     ]
-    states: list[tuple[float, str]] = []
-    for time, state in ((start + time, state) for start in starts for time, state in own):
-        if not states or states[-1][1] != state:
-            states.append((round(time, 6), state))
+    states = changes((start + time, state) for start in starts for time, state in own)
     return {
         "id": signal.id,
         "lanes": signal.lanes,

@@ -1,4 +1,4 @@
-"""The xodr export of every kind of scene, before all three judges. Without --long, only the first few of each."""
+"""The xodr export of every kind of scene, before all three judges. Without --long, one generated scene and one log."""
 
 import pytest
 
@@ -7,7 +7,7 @@ from lw_core.scene.scene import ROAD_KINDS
 from tests.formats.opendrive_checks import assert_sound
 from tests.samples import real_files
 
-QUICK = ("[6]", "[8]", "USA_Peach")
+QUICK = ("[6]", "USA_Peach")
 
 
 @pytest.fixture(autouse=True)

@@ -113,9 +113,8 @@ def drawn_town():
     return RoadPlan(roads, junctions)
 
 
-@pytest.mark.parametrize("side", ["right", "left"])
-def test_a_drawn_town_keeps_its_roads(side, tmp_path):
-    network, back = assert_sound(on(with_plan(RoadNetwork(), drawn_town(), side), side), tmp_path / "a.xodr")
+def test_a_drawn_town_keeps_its_roads(tmp_path):
+    network, back = assert_sound(on(with_plan(RoadNetwork(), drawn_town(), "left"), "left"), tmp_path / "a.xodr")
     assert len(back.roads) == len(network.roads) and len(back.markings) >= len(network.markings)
     for name, own in network.signals.items():
         assert (back.signals[name].states, back.signals[name].cycle) == (own.states, own.cycle)

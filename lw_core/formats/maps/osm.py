@@ -15,9 +15,9 @@ from lw_core.formats.driving_side import side_at
 from lw_core.formats.maps import netconvert, sumo
 from lw_core.formats.maps.osm_file import Extract, read_extract, tags
 from lw_core.formats.maps.place import map_scene
-from lw_core.formats.maps.sumo import element
 from lw_core.formats.maps.sumo_edges import edge_of, is_internal
 from lw_core.formats.request import Request
+from lw_core.formats.xml_writing import element
 from lw_core.roads.queries import lane_index, locate
 from lw_core.roads.right_of_way import with_right_of_way
 from lw_core.roads.stop_lines import Control, with_signals

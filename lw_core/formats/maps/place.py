@@ -1,5 +1,6 @@
 """A place on a map as a scene: the whole road network, the ego in a lane, and ground around the ego."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -50,7 +51,8 @@ def map_scene(
     pitch = float(np.clip(np.arctan2(line.position(behind)[2] - line.position(ahead)[2], ahead - behind), -0.3, 0.3))
     request.progress(0.7, "laying the ground")
     start = f"The ego starts at {x:.0f}, {y:.0f}. The map has no traffic yet."
-    return scene_on_map(network, Source(format, origin, notes=(start, *notes)), side, path.stem, pitch)
+    name = re.sub(r"\.(xodr|osm)$", "", path.stem, flags=re.IGNORECASE) or path.stem
+    return scene_on_map(network, Source(format, origin, notes=(start, *notes)), side, name, pitch)
 
 
 def scene_on_map(network: RoadNetwork, source: Source, side: Side, name: str, pitch: float = 0.0) -> Scene:
@@ -111,14 +113,19 @@ def _default_start(network: RoadNetwork, lanes: list[Lane]) -> tuple[Line, float
         return lane.line, min(lane.length / 2, 2 * RUN_UP_M)
     middle = np.median([lane.centre[len(lane.centre) // 2, :2] for lane in lanes], axis=0)
 
-    def cost(entering: list[Lane]) -> float:
-        arms = len({round(float(lane.line.heading(lane.length)) / (np.pi / 4)) % 8 for lane in entering})
-        return float(np.linalg.norm(entering[0].centre[-1, :2] - middle)) - _ARM_WORTH_M * min(arms, 4)
+    def has_run_up(lane: Lane) -> bool:
+        behind = lanes_behind(network, lane, RUN_UP_M + 5).lanes
+        return sum(each.length for each in behind) > RUN_UP_M + 5 and not any(each.junction for each in behind)
 
-    def room(lane: Lane) -> tuple[bool, float, float]:
+    def cost(entering: list[Lane]) -> tuple[bool, float]:
+        arms = len({round(float(lane.line.heading(lane.length)) / (np.pi / 4)) % 8 for lane in entering})
+        distance = float(np.linalg.norm(entering[0].centre[-1, :2] - middle))
+        return not any(map(has_run_up, entering)), distance - _ARM_WORTH_M * min(arms, 4)
+
+    def room(lane: Lane) -> tuple[bool, bool, float]:
         straight_on = any(abs(turning(network.lanes[name])) < STRAIGHT_ON for name in lane.successors)
         ahead = lanes_ahead(network, lane, lane.length + GROUND_M).line.length - lane.length
-        return straight_on, min(lane.length, RUN_UP_M + 5), min(ahead, GROUND_M)
+        return has_run_up(lane), straight_on, min(ahead, GROUND_M)
 
     line = lanes_behind(network, entry := max(min(entries.values(), key=cost), key=room), entry.length + RUN_UP_M).line
     return line, max(line.length - RUN_UP_M, min(line.length / 2, 5.0))

@@ -10,6 +10,7 @@ from typing import Any
 from xml.etree import ElementTree
 
 from lw_core.errors import LatentWorldError, extra
+from lw_core.formats.xml_writing import element
 
 MAX_RUN_S = 1800
 MAX_MEMORY = 3 << 30
@@ -46,13 +47,6 @@ def _cap_memory(pid: int) -> None:
         own = resource.getrlimit(resource.RLIMIT_AS)[0]
         if own == resource.RLIM_INFINITY or own > MAX_MEMORY:
             resource.prlimit(pid, resource.RLIMIT_AS, (MAX_MEMORY, MAX_MEMORY))
-
-
-def element(tag: str, *children: ElementTree.Element, **attributes: object) -> ElementTree.Element:
-    """An XML element. A trailing underscore lets an attribute be a Python keyword."""
-    node = ElementTree.Element(tag, {name.rstrip("_"): str(value) for name, value in attributes.items()})
-    node.extend(children)
-    return node
 
 
 def write(path: Path, tag: str, children: Iterable[ElementTree.Element]) -> None:

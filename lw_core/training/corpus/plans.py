@@ -8,7 +8,8 @@ from xml.etree.ElementTree import Element
 import numpy as np
 import shapely
 
-from lw_core.formats.maps.sumo import element, write
+from lw_core.formats.maps.sumo import write
+from lw_core.formats.xml_writing import element
 from lw_core.scene.track import turned
 
 Node = tuple[int, int]

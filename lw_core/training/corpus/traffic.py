@@ -9,8 +9,8 @@ from scipy import ndimage
 
 from lw_core.formats.maps import sumo
 from lw_core.formats.maps.netconvert import NETWORK
-from lw_core.formats.maps.sumo import element
 from lw_core.formats.maps.sumo_edges import edge_of, is_internal
+from lw_core.formats.xml_writing import element
 from lw_core.scene.classes import Label
 from lw_core.scene.lattice import RATE
 from lw_core.scene.roads.network import Lane, LaneKind, RoadNetwork
