@@ -21,6 +21,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar=("X", "Y"),
         help="where on a map the ego starts (before a junction)",
     )
+    parser.add_argument(
+        "--set",
+        type=_assignment,
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="give a scenario's parameter another value; may be repeated",
+    )
     options.add_output(parser)
 
 
@@ -34,7 +42,16 @@ def run(args: argparse.Namespace) -> None:
             side=args.side,
             rate=args.rate,
             at=args.at,
+            set=dict(args.set),
             progress=progress,
         )
     formats.save(scene, args.output)
     print(summary(scene), *scene.source.notes, sep="\n")
+    options.show_misses(scene)
+
+
+def _assignment(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"write NAME=VALUE, not '{text}'")
+    return name.strip(), value

@@ -47,7 +47,13 @@ EXPORTS = {
     "mp4": Export("Video", ".mp4", "mp4", choices=_PALETTE),
     "gif": Export("Animated GIF", ".gif", "gif", choices=_PALETTE),
 }
-_OPTIONS = {"lws": (), "occupancy": ("scene", "frame", "rate"), "opendrive": ("at",), "maps.osm": ("at",)}
+_OPTIONS = {
+    "lws": (),
+    "openscenario": ("scene", "set"),
+    "occupancy": ("scene", "frame", "rate"),
+    "opendrive": ("at",),
+    "maps.osm": ("at",),
+}
 """What can be asked of each reader. Those of logs take a scene and a frame."""
 OPEN_PATTERNS = (
     "*.lws",
@@ -59,6 +65,7 @@ OPEN_PATTERNS = (
     "*.tfrecord*",
     "*.xml",
     "*.xodr",
+    "*.xosc",
     "*.osm",
     "*.pbf",
     "*.gz",
@@ -76,13 +83,14 @@ def load(
     side: Side | None = None,
     rate: float | None = None,
     at: tuple[float, float] | None = None,
+    set: Mapping[str, float | bool | str] | None = None,
     progress: Progress = silent,
 ) -> Scene:
-    """Open a scene file, or import an occupancy frame, a sequence, a log or a map.
+    """Open a scene file, or import an occupancy frame, a sequence, a log, a map or a scenario.
 
     `scene` chooses among a source's scenes, `frame` takes one frame of a sequence, `side` overrides the side of the
     road that traffic keeps to, `rate` gives the frames a second of a sequence without a clock, and `at` is the place
-    on a map. What import changed is in the result's `source.notes`.
+    on a map. `set` gives a scenario's parameters other values. What import changed is in the result's `source.notes`.
     """
     if side not in (None, "left", "right"):
         raise LatentWorldError(f"the side of the road is 'left' or 'right', not '{side}'")
@@ -90,10 +98,10 @@ def load(
         check_rate(rate)
     with reading(Path(path)):
         module, source = recognise(Path(path))
-        for name, value in {"scene": scene, "frame": frame, "rate": rate, "at": at}.items():
+        for name, value in {"scene": scene, "frame": frame, "rate": rate, "at": at, "set": set or None}.items():
             if value is not None and name not in _OPTIONS.get(module, ("scene", "frame")):
                 raise LatentWorldError(f"the option '{name}' does not apply to {path}")
-        return _module(module).read(source, Request(scene, frame, side, rate, at, progress))
+        return _module(module).read(source, Request(scene, frame, side, rate, at, progress, set or {}))
 
 
 def scene_names(path: AnyPath) -> list[str]:

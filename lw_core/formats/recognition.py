@@ -24,7 +24,7 @@ _INNER_FOLDERS = (
 )
 _HEAD_BYTES = 1 << 14
 _JSON = rb'(\xef\xbb\xbf)?\s*\{\s*"'
-_KNOWN = "a scene file, an occupancy frame or sequence, an Argoverse 2, Waymo or CommonRoad log, or a road map"
+_KNOWN = "a scene file, an occupancy frame or sequence, an Argoverse 2, Waymo or CommonRoad log, a map or a scenario"
 
 
 def recognise(path: Path) -> tuple[str, Path]:
@@ -86,9 +86,7 @@ def _single_file(path: Path, head: bytes) -> str | None:
     if re.match(_JSON, head):
         return "gpudrive" if re.search(rb'"(objects|roads)"', head) else None
     if root := re.search(rb"<(commonRoad|OpenDRIVE|osm|OpenSCENARIO)\b", head):
-        if root[1] == b"OpenSCENARIO":
-            raise LatentWorldError(f"{path} is an OpenSCENARIO file, which can be exported but not imported")
-        return {b"commonRoad": "commonroad", b"OpenDRIVE": "opendrive", b"osm": "maps.osm"}[root[1]]
+        return "maps.osm" if root[1] == b"osm" else root[1].decode().lower()
     return None
 
 

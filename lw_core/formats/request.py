@@ -1,7 +1,7 @@
 """What the user asks of an import."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
@@ -37,6 +37,8 @@ class Request:
     at: tuple[float, float] | None = None
     """Where on a map the ego starts, in the map's metres."""
     progress: Progress = silent
+    values: Mapping[str, float | bool | str] = field(default_factory=dict)
+    """For a scenario's parameters."""
 
     def chosen_scene(self, names: Sequence[str], path: Path) -> tuple[str, list[str]]:
         """One of the source's scenes, and a note if there was a choice that the user did not make."""

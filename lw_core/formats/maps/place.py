@@ -25,6 +25,8 @@ from lw_core.voxels.road_ground import with_ground
 
 GROUND_M = 120.0
 """How far from the ego voxels are made at first."""
+IN_SIGHT_M, _SPACING_M = 80.0, 5.0
+"""How far from a track they are made, measured from places this far apart."""
 MAX_LANE_KM = 4000
 MAX_CLIMB_M = 2000.0
 MAX_SNAP_M = 100.0
@@ -60,7 +62,7 @@ def scene_on_map(network: RoadNetwork, source: Source, side: Side, name: str, pi
     roads, size = replace(to_world(network, source.origin), whole=True), TYPICAL_SIZE[Label.CAR]
     pose = Pose(0.0, 0.0, FLOOR + size[2] / 2, 0.0, pitch)
     scene = Scene(
-        background=with_ground(Background(), roads, _tiles_near_start(), FLOOR),
+        background=with_ground(Background(), roads, _tiles_near(np.zeros((1, 2)), GROUND_M), FLOOR),
         actors={},
         next_id=EGO,
         side=side,
@@ -70,6 +72,15 @@ def scene_on_map(network: RoadNetwork, source: Source, side: Side, name: str, pi
         roads=roads,
     )
     return scene.with_actors(Actor(EGO, Label.CAR, size, Track.standing(pose), size_pinned=True))
+
+
+def ground_along(scene: Scene) -> Background:
+    """The map's ground around the ego's start, and in sight of its whole track."""
+    poses = scene.ego.track.poses
+    places = poses[np.isfinite(poses[:, 0]), :2]
+    visited = np.unique((places / _SPACING_M).round(), axis=0) * _SPACING_M
+    keys = sorted({*_tiles_near(places[:1], GROUND_M), *_tiles_near(visited, IN_SIGHT_M)})
+    return with_ground(scene.background, scene.roads, keys, poses[0, 2] - scene.ego.size[2] / 2)
 
 
 def check_extent(network: RoadNetwork, path: Path) -> None:
@@ -135,7 +146,10 @@ def _runs_with_its_road(lane: Lane) -> bool:
     return lane.source is not None and bool(lane.source.s[0] < lane.source.s[-1])
 
 
-def _tiles_near_start() -> list[TileKey]:
+def _tiles_near(points: np.ndarray, reach: float) -> list[TileKey]:
+    """Those whose middles are within reach of any of the points (N, 2)."""
     side = TILE * VOXEL
-    keys = np.arange(int((-GROUND_M - ORIGIN[0]) // side), int((GROUND_M - ORIGIN[0]) // side) + 1).tolist()
-    return [(i, j) for i in keys for j in keys if np.hypot(*(ORIGIN[:2] + (np.array([i, j]) + 0.5) * side)) < GROUND_M]
+    places, steps = (points - ORIGIN[:2]) / side, np.arange(-int(reach / side) - 1, int(reach / side) + 2)
+    keys = np.floor(places)[:, None] + np.stack(np.meshgrid(steps, steps), -1).reshape(-1, 2)
+    near = np.linalg.norm(keys + 0.5 - places[:, None], axis=-1) < reach / side
+    return [(i, j) for i, j in np.unique(keys[near], axis=0).astype(int).tolist()]

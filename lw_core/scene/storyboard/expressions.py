@@ -95,11 +95,12 @@ def plus(number: float, shift: float) -> float:
 
 
 def holds(value: Any, rule: Rule, other: Any) -> bool:
-    if not isinstance(value, str) and not isinstance(other, str):
-        value, other = (0.0 if abs(value - other) < EQUAL_WITHIN else value - other), 0.0
-    elif type(value) is not type(other):
-        value, other = str(value), str(other)
-    return COMPARISONS[rule](value, other)
+    """Texts that are both numbers, as lane ids are, compare as numbers."""
+    try:
+        margin = float(value) - float(other)
+    except ValueError:
+        return COMPARISONS[rule](str(value), str(other))
+    return COMPARISONS[rule](0.0 if abs(margin) < EQUAL_WITHIN else margin, 0.0)
 
 
 COMPARISONS: dict[Rule, Callable[[Any, Any], bool]] = {

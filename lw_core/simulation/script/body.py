@@ -10,6 +10,7 @@ from lw_core.scene.storyboard.story import Entity
 from lw_core.simulation.script.lanes import Lanes, Spot
 from lw_core.simulation.script.paths import clamped, wrapped
 from lw_core.simulation.script.routes import Itinerary
+from lw_core.simulation.script.trajectories import Curve
 
 STANDING = 0.01
 """In m/s."""
@@ -26,6 +27,9 @@ class Running:
 
     done = False
     replaced = False
+    curve: Curve | None = None
+    s = 0.0
+    """The trajectory that it follows, if any, and how far along that it is."""
 
     def calm(self) -> float:
         """For how many seconds it can be advanced in one stride."""
@@ -173,6 +177,8 @@ class Body:
 
     def _advance(self, spot: Spot, distance: float, t: float, askew: float) -> None:
         path, along = spot.path, distance * self.way
+        if self.bound:
+            along /= path.slant(spot.s + along / 2)
         if t and along:
             # Its speed is along its own line, which is shorter on the inside of a bend.
             bend = (path.at(spot.s + along)[3] - path.at(spot.s)[3]) / along

@@ -46,6 +46,9 @@ def offset(body: Body, other: Body, system: CoordinateSystem) -> Offset:
     """Between their reference points."""
     if system == "world":
         return Offset(other.x - body.x, other.y - body.y, body.yaw, other.yaw)
+    if system == "trajectory" and body.course and (curve := body.course.curve):
+        s, t = map(float, curve.line.locate((other.x, other.y)))
+        return Offset(s - body.course.s, t, body.yaw - curve.at(body.course.s)[3], other.yaw - curve.at(s)[3])
     if system != "entity" and (found := _on_road(body, other, system)):
         return found
     return Offset(*in_frame(other.x - body.x, other.y - body.y, body.yaw), 0.0, other.yaw - body.yaw)
@@ -64,11 +67,10 @@ def between_boxes(body: Body, other: Body, apart: Offset) -> tuple[float, float,
 
 
 def distance(body: Body, other: Body, measure: Measure, apart: Offset) -> float:
-    if measure.kind == "euclidianDistance" and measure.coordinate_system in ("entity", "world"):
-        return _clearance(body, other) if measure.freespace else math.hypot(apart.along, apart.aside)
+    if measure.kind == "euclidianDistance":
+        return _clearance(body, other) if measure.freespace else math.hypot(other.x - body.x, other.y - body.y)
     along, aside, long, wide = between_boxes(body, other, apart) if measure.freespace else (*apart[:2], 0.0, 0.0)
-    along, aside = max(abs(along) - long, 0.0), max(abs(aside) - wide, 0.0)
-    return along if measure.kind == "longitudinal" else aside if measure.kind == "lateral" else math.hypot(along, aside)
+    return max(abs(along) - long if measure.kind == "longitudinal" else abs(aside) - wide, 0.0)
 
 
 def separation(body: Body, other: Body) -> float:

@@ -13,7 +13,7 @@ import numpy as np
 from lw_core.errors import LatentWorldError
 from lw_core.roads.deriving import lane_id
 from lw_core.roads.queries import lane_at
-from lw_core.roads.reference_line import section_at
+from lw_core.roads.reference_line import reference, section_at
 from lw_core.roads.routes import straightest
 from lw_core.scene.roads.line import CORNER
 from lw_core.scene.roads.network import Lane, LaneKind, RoadNetwork
@@ -25,10 +25,11 @@ REACH = 40.0
 """Further than this many metres from any such lane, an actor is in none."""
 MOST_LANES = 1000
 """That are crossed in one move, or that lie side by side."""
+_PARALLEL = 0.9995
 
 
 class LanePath(Path):
-    def __init__(self, lane: Lane) -> None:
+    def __init__(self, lane: Lane, road: Road | None) -> None:
         line = lane.line
         margins = np.minimum(np.diff(line.stations) / 2, CORNER)
         s = np.unique(np.concatenate([line.stations, line.stations[:-1] + margins, line.stations[1:] - margins]))
@@ -41,6 +42,12 @@ class LanePath(Path):
         self._axis: list[float] = (
             self.flip * np.interp(s, line.stations, lane.source.s) if lane.source else s
         ).tolist()
+        slant = np.cos(line.heading(s) - reference(road, self.flip * np.array(self._axis))[1]) if road else np.ones(1)
+        self._slant: list[float] = np.abs(slant).clip(0.5).tolist() if np.abs(slant).min() < _PARALLEL else []
+
+    def slant(self, s: float) -> float:
+        """How far along its road a metre of a lane leads that is shifting sideways."""
+        return interpolated(self.stations, self._slant, s) if self._slant else 1.0
 
     def width(self, s: float) -> float:
         return interpolated(self.stations, self._widths, s)
@@ -98,7 +105,8 @@ class Lanes:
 
     def path(self, lane: str) -> LanePath:
         if lane not in self._paths:
-            self._paths[lane] = LanePath(self.network.lane(lane))
+            found = self.network.lane(lane)
+            self._paths[lane] = LanePath(found, self.network.roads.get(found.source.road) if found.source else None)
         return self._paths[lane]
 
     def road(self, road: str) -> Road:

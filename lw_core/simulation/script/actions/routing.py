@@ -8,6 +8,7 @@ from lw_core.simulation.script.body import STANDING, Body, Running
 from lw_core.simulation.script.paths import Sample, interpolated, place_in
 from lw_core.simulation.script.positions import curve_of, itinerary, place_of, resolve, route_of
 from lw_core.simulation.script.stage import Stage
+from lw_core.simulation.script.trajectories import Curve
 
 
 def assign_route(action: AssignRouteAction, stage: Stage, body: Body) -> None:
@@ -21,6 +22,8 @@ def acquire_position(action: AcquirePositionAction, stage: Stage, body: Body) ->
 
 class FollowTrajectory(Running):
     """It puts the actor at its start. One that sets out in reverse goes along it facing backwards."""
+
+    curve: Curve
 
     def __init__(self, action: FollowTrajectoryAction, stage: Stage, body: Body) -> None:
         self.curve = curve = curve_of(action.trajectory, stage, body, smooth=action.following_mode == "follow")

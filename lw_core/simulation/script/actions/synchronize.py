@@ -5,15 +5,12 @@ import math
 from lw_core.scene.storyboard.actions import SynchronizeAction
 from lw_core.scene.storyboard.positions import Position
 from lw_core.simulation.script.actions.dynamics import FEEDBACK, limit
-from lw_core.simulation.script.actions.routing import FollowTrajectory
 from lw_core.simulation.script.body import STANDING, Body, Running
 from lw_core.simulation.script.distances import marker, offset
 from lw_core.simulation.script.paths import clamped
 from lw_core.simulation.script.positions import resolve
 from lw_core.simulation.script.stage import TICK, Stage
 
-TOLERANCE = 1.0
-"""In metres, where an action gives none."""
 GIVING_UP = 3.0
 """In m/s²: how an actor brakes while its master stands."""
 
@@ -23,13 +20,13 @@ class Approach:
 
     def __init__(self, body: Body, position: Position, tolerance: float | None, stage: Stage) -> None:
         self._body, self._target = body, marker(resolve(position, stage), stage.lanes)
-        self._tolerance = TOLERANCE if tolerance is None else tolerance
+        self._tolerance = tolerance or 0.0
         self._course: Running | None = None
         self._s = 0.0
 
     def left(self) -> float:
         body, course = self._body, self._body.course
-        if isinstance(course, FollowTrajectory):
+        if course and course.curve:
             if course is not self._course:
                 self._course, self._s = course, float(course.curve.line.locate((self._target.x, self._target.y))[0])
             return self._s - course.s - self._tolerance

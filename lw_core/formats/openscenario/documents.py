@@ -1,0 +1,118 @@
+"""The files that a scenario is made of: itself, its catalogs and its map. Each is parsed once while it is unchanged."""
+
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+from xml.etree.ElementTree import Element
+
+import numpy as np
+
+from lw_core.errors import LatentWorldError
+from lw_core.formats import opendrive
+from lw_core.formats.maps.place import check_extent
+from lw_core.formats.reading import child, read_limited, read_xml, reading
+from lw_core.formats.recognition import frame_files
+from lw_core.roads.moving import to_world
+from lw_core.scene.lattice import FLOOR
+from lw_core.scene.roads.network import RoadNetwork
+from lw_core.scene.scene import Side
+from lw_core.scene.track import Pose
+
+NEWEST_MINOR = 3
+MOST_CATALOGS = 1000
+NEAR_ORIGIN = 20_000.0
+"""A map within this many metres of its own origin keeps its x and y in the scene."""
+
+
+class Document(NamedTuple):
+    root: Element
+    path: Path
+    minor: int
+
+
+class PlacedMap(NamedTuple):
+    network: RoadNetwork
+    """In the scene's world frame, which is the map's, shifted."""
+    origin: Pose
+    side: Side
+    notes: tuple[str, ...] = ()
+
+
+def no_map(side: Side | None) -> PlacedMap:
+    return PlacedMap(RoadNetwork(whole=True), Pose(0.0, 0.0, -FLOOR, 0.0), side or "right", ("It names no map.",))
+
+
+def document(path: Path) -> Document:
+    return _document(path, _stamp(path))
+
+
+def placed_map(path: Path, side: Side | None) -> PlacedMap:
+    return _placed_map(path, side, _stamp(path))
+
+
+def named_file(name: str, beside: Path, what: str) -> Path:
+    """By its path from the scenario's folder or, since files are often sent on in one folder, by its name there."""
+    path = beside.parent / name.replace("\\", "/")
+    for each in (path, beside.parent / path.name):
+        if each.is_file():
+            return each
+    raise LatentWorldError(f"{beside} needs its {what} at {path}, which is not there")
+
+
+class Catalogs:
+    def __init__(self, folders: list[str], beside: Path) -> None:
+        self._beside = beside
+        self._folders = list(dict.fromkeys(beside.parent / folder.replace("\\", "/") for folder in folders))
+        self._files = [path for folder in self._folders if folder.is_dir() for path in frame_files(folder, ".xosc")]
+        if len(self._files) > MOST_CATALOGS:
+            raise LatentWorldError(f"the catalog folders of {beside} have more than the limit of {MOST_CATALOGS} files")
+        self._entries: dict[tuple[str, str], tuple[Element, Document]] = {}
+
+    def entry(self, catalog: str, name: str) -> tuple[Element, Document]:
+        if (catalog, name) not in self._entries:
+            self._entries[catalog, name] = self._search(catalog, name)
+        return self._entries[catalog, name]
+
+    def _search(self, catalog: str, name: str) -> tuple[Element, Document]:
+        known = False
+        for path in sorted(self._files, key=lambda path: path.stem != catalog):
+            entries = document(path).root.find("Catalog") if path.is_file() else None
+            if entries is not None and catalog in (entries.get("name"), path.stem):
+                known = True
+                if (entry := next((each for each in entries if each.get("name") == name), None)) is not None:
+                    return entry, document(path)
+        if known:
+            raise LatentWorldError(f"the catalog '{catalog}' of {self._beside} has no entry '{name}'")
+        searched = ", ".join(map(str, self._folders)) or "no folder, as it names none"
+        raise LatentWorldError(f"{self._beside} needs the catalog '{catalog}'; it was looked for in {searched}")
+
+
+def _stamp(path: Path) -> tuple[int, ...]:
+    status = path.stat()
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+@lru_cache(maxsize=32)
+def _document(path: Path, stamp: tuple[int, ...]) -> Document:
+    root = read_xml(path)
+    for element in root.iter():
+        element.tag = element.tag.rpartition("}")[2]
+    with reading(path):
+        header = child(root, "FileHeader").attrib
+        major, minor = int(header["revMajor"]), int(header["revMinor"])
+    if major != 1 or not 0 <= minor <= NEWEST_MINOR:
+        raise LatentWorldError(f"{path} is OpenSCENARIO {major}.{minor}; versions 1.0 to 1.{NEWEST_MINOR} are read")
+    return Document(root, path, minor)
+
+
+@lru_cache(maxsize=4)
+def _placed_map(path: Path, side: Side | None, stamp: tuple[int, ...]) -> PlacedMap:
+    with reading(path):
+        found = opendrive.parse(read_limited(path), path, side)
+    check_extent(found.network, path)
+    starts = [lane.centre[0] for lane in found.network.lanes.values()]
+    x, y, z = np.median(starts or [np.zeros(3)], axis=0).tolist()
+    x, y = (round(x, -3), round(y, -3)) if max(abs(x), abs(y)) > NEAR_ORIGIN else (0.0, 0.0)
+    origin = Pose(x, y, z - FLOOR, 0.0)
+    return PlacedMap(replace(to_world(found.network, origin), whole=True), origin, found.side, tuple(found.notes))

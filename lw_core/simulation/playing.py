@@ -1,0 +1,38 @@
+"""Playing a scene's storyboard, with no driver and no diffusion."""
+
+from lw_core.errors import LatentWorldError
+from lw_core.progress import Progress, silent
+from lw_core.scene.lattice import RATE
+from lw_core.scene.scene import MAX_SECONDS, Scene
+from lw_core.simulation.simulation import Simulation
+
+AFTERWARDS, SHORTEST, LONGEST = 3, 8, 120
+"""With no stop trigger, a run lasts so many seconds beyond its last event, and within those bounds."""
+
+
+def play(
+    scene: Scene, seconds: float | None = None, *, longest: float = MAX_SECONDS, progress: Progress = silent
+) -> Scene:
+    """Scripted actors do as they are told, and the others keep their tracks.
+
+    It lasts for `seconds`, or else until the stop trigger fires, but no longer than `longest`.
+    """
+    if seconds is not None and not 0 < seconds <= MAX_SECONDS:
+        raise LatentWorldError(f"a run must last more than 0 s, and at most {MAX_SECONDS} s")
+    simulation, open_ended = Simulation([scene]), seconds is None and not scene.storyboard.stop
+    script = simulation.worlds[0].script
+    least = max(scene.steps - 1 if scene.storyboard.outcome is None else 0, SHORTEST * RATE)
+    last = max(round((seconds or longest) * RATE), 1)
+    last, step = min(last, max(least, LONGEST * RATE)) if open_ended else last, 0
+    while step < last and not (seconds is None and _has_stopped(simulation, step)):
+        if open_ended and (script is None or script.complete):
+            last, open_ended = min(last, max(least, step + AFTERWARDS * RATE)), False
+        if not step % (10 * RATE):
+            progress(step / last, "Playing the storyboard")
+        simulation.step()
+        step += 1
+    return simulation.scene()
+
+
+def _has_stopped(simulation: Simulation, step: int) -> bool:
+    return step > 0 and simulation.stopped()
