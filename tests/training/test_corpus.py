@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 import shapely
@@ -9,6 +11,7 @@ from lw_core.scene.classes import FREE, ROAD, Label
 from lw_core.scene.latents import Latents, Origin
 from lw_core.scene.lattice import VOXEL, voxel_index
 from lw_core.scene.track import wrap
+from lw_core.training.corpus import build
 from lw_core.training.corpus.build import build_corpus, make_town
 from lw_core.training.corpus.town import Town
 from lw_core.training.windows import Window
@@ -79,7 +82,9 @@ def test_a_windows_fast_latents_are_those_of_its_voxels(town):
     assert np.allclose(fast.position, slow.position) and np.allclose(fast.cover, slow.cover)
 
 
-def test_a_third_of_the_maps_is_held_out_and_none_changes_sides(tmp_path):
+def test_a_third_of_the_maps_is_held_out_and_none_changes_sides(tmp_path, monkeypatch):
+    monkeypatch.setattr(build, "ProcessPoolExecutor", lambda *_: ThreadPoolExecutor(1))
+
     def splits(*names):
         for name in names:
             (tmp_path / f"{name}.osm").write_text(osm_text(SIDE))
