@@ -23,7 +23,6 @@ def to_source(network: RoadNetwork, origin: Pose) -> RoadNetwork:
         signals={key: replace(signal, stop_line=moved(signal.stop_line)) for key, signal in network.signals.items()},
         markings=tuple(replace(marking, points=moved(marking.points)) for marking in network.markings),
         areas=tuple(replace(area, outline=moved(area.outline)) for area in network.areas),
-        kerbs=tuple(map(moved, network.kerbs)),
         roads={key: _moved_road(road, origin) for key, road in network.roads.items()},
         plan=RoadPlan(),
         drawn=DrawnPart(),

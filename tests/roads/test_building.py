@@ -188,6 +188,13 @@ def test_a_drawn_road_joins_a_logged_one_and_leaves_it_whole(side, new, tmp_path
     assert (len(restored.markings), restored.roads, restored.signals) == (len(logged.markings), {}, {})
 
 
+def test_a_junction_can_form_where_a_logged_road_gains_a_lane():
+    logged = as_logged(built(road(1, (-80, 0), (-8, 0)), road(2, (-8, 0), (80, 0), lanes=2, speed_limit=8.0)))
+    network = built(SIDE, on=logged)
+    check_network(network)
+    assert way(network, (-2, 50), (70, -5)) and way(network, (-70, -2), (2, 50))
+
+
 def test_a_road_into_a_logged_junction_is_refused():
     with pytest.raises(LatentWorldError, match="imported junction"):
         built(road(1, (0, 0), (0, -60)), on=as_logged(built(MAIN, SIDE)))

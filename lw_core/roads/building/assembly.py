@@ -102,7 +102,6 @@ def built(base: RoadNetwork, plan: RoadPlan, side: Side, before: DrawnPart) -> R
         junctions=_changed(base.junctions, network.junctions),
         signals=_changed(base.signals, network.signals),
         markings=tuple(marking for marking in base.markings if marking not in kept),
-        kerbs=() if network.kerbs is base.kerbs else base.kerbs,
     )
     return remember_base(replace(network, markings=(*network.markings, *fresh.markings), drawn=record), base)
 
@@ -158,7 +157,7 @@ def _crossings(plan: RoadPlan, base: RoadNetwork, spans: list[Span], numbers: Nu
                 own = (span for span in spans if span.axis is axis)
                 options += [(axis, min(max(s, span.low + half), span.high - half)) for span in own]
         if not options and (found := driving_lane_near(base, point, 2 * CROSSING_REACH)):
-            course = through_course(base, *found, side)
+            course = through_course(base, *found, side, reach=0.5)
             options = [(course, course.nearest(point))]
         if options:
             axis, s = min(options, key=lambda option: abs(option[0].spot(option[1]).point - point))

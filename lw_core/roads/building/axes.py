@@ -39,6 +39,8 @@ class Axis:
     section: CrossSection
     path: Path
     heights: tuple[Knot, ...]
+    change: tuple[float, CrossSection] | None = None
+    """An s, and the section from there on: an imported road need not have the same lanes on both sides of a node."""
 
     @property
     def imported(self) -> bool:
@@ -84,6 +86,9 @@ class Axis:
     def spot(self, s: float, way: int = 1) -> Spot:
         spot = paths.spot_on(self.path, s)
         return spot if way > 0 else spot.reversed()
+
+    def section_at(self, s: float) -> CrossSection:
+        return self.change[1] if self.change and s > self.change[0] else self.section
 
     def height(self, s: float) -> float:
         return paths.knot_at(self.heights, s)[1]

@@ -1,6 +1,7 @@
 """Axes that stand in for imported roads where drawn ones meet them, so that one kind of node serves for both."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -18,13 +19,15 @@ from lw_core.scene.roads.network import Lane, RoadNetwork
 from lw_core.scene.roads.plan import CrossSection, OpenEnd, RoadPoint
 from lw_core.scene.roads.reference import Side
 
-LINK = 5.0
+LINK = 8.0
 ADAPTER = 1.0
 """An imported road's lanes are led over the first length into a road of the second, which has a tidy cross-section."""
 END_REACH = 4.0
 """A road's end is joined to an open end or a lane's edge within this many metres."""
 _FOLLOWED = 64.0
 _STEP = 8.0
+_CUT = 20.0
+"""About how far from a new junction's middle an imported road is cut."""
 
 
 class Hit(NamedTuple):
@@ -114,18 +117,29 @@ def _end_course(end: OpenEnd, side: Side) -> Axis:
 
 
 @lru_cache(CACHED)
-def through_course(base: RoadNetwork, lane: Lane, s: float, side: Side) -> Axis:
-    """Along a lane's road, both ways from a place on it."""
-    group, spot = group_at(base, lane, s), spot_of(lane, s)
+def through_course(base: RoadNetwork, lane: Lane, s: float, side: Side, reach: float = _CUT) -> Axis:
+    """Along a lane's road, both ways from a place on it, with the cross-sections that it has `reach` from there."""
     behind = lanes_behind(base, lane, _FOLLOWED + lane.length - s).lanes[:-1]
     route = Route((*behind, *lanes_ahead(base, lane, _FOLLOWED + s).lanes))
     middle = route.starts[len(behind)] + s
     low, high = max(middle - _FOLLOWED, 0.0), min(middle + _FOLLOWED, route.line.length)
     stations = np.linspace(low, high, int((high - low) / _STEP) + 2)
-    points = route.line.position(stations, spot.local(group.spot.point).imag)
+    measured = [min(max(middle + way * reach, low + 1), high - 1) for way in (-1, 1)]
+    (before, first_left), (after, last_left) = (_measured(base, route, each, lane, s) for each in measured)
+    points = route.line.position(stations, np.interp(stations, measured, [first_left, last_left]))
     # Beyond a junction the straightest way may turn off, and it is not the same road then.
     turns = np.flatnonzero(np.abs(np.diff(route.line.heading(stations))) > 0.5)
     first = max((row + 1 for row in turns if stations[row + 1] <= middle), default=0)
     last = min((row for row in turns if stations[row] >= middle), default=len(stations))
     course = [RoadPoint(x, y, z=z) for x, y, z in points[first : last + 1].tolist()]
-    return _course(f"beside {lane.id}", course, side, group.section, spot.point)
+    place = spot_of(lane, s).point
+    axis = _course(f"beside {lane.id}", course, side, before, place)
+    return replace(axis, change=(axis.nearest(place), after))
+
+
+def _measured(base: RoadNetwork, route: Route, along: float, lane: Lane, s: float) -> tuple[CrossSection, float]:
+    """A road's section, and how far left of the route its line lies. In a junction, those at `s` on `lane`."""
+    if not (there := route.lane_at(along)).junction:
+        lane, s = there, along - route.starts[route.lanes.index(there)]
+    group = group_at(base, lane, s)
+    return group.section, spot_of(lane, s).local(group.spot.point).imag

@@ -17,7 +17,7 @@ from lw_core.roads.building.axes import CACHED, Axis, least_radius
 from lw_core.roads.building.paths import DIGITS, Spot, near, wrapped
 from lw_core.roads.building.sections import HAND, Flank, flank
 from lw_core.roads.building.stretches import Level
-from lw_core.scene.roads.plan import JunctionSetting
+from lw_core.scene.roads.plan import CrossSection, JunctionSetting
 from lw_core.scene.roads.reference import Side
 
 KERB_RADIUS = 6.0
@@ -68,12 +68,16 @@ class Arm(NamedTuple):
         return self.s + self.way * self.trim
 
     @property
+    def section(self) -> CrossSection:
+        return self.axis.section_at(self.s + self.way * KERB_RADIUS)
+
+    @property
     def inward(self) -> Flank:
-        return flank(self.axis.section, -self.way)
+        return flank(self.section, -self.way)
 
     @property
     def outward(self) -> Flank:
-        return flank(self.axis.section, self.way)
+        return flank(self.section, self.way)
 
     def spot(self, distance: float) -> Spot:
         return self.axis.spot(self.s + self.way * distance, self.way)
@@ -150,6 +154,8 @@ def _laid_out(arms: list[Arm], centre: complex, side: Side, setting: JunctionSet
     for a, b in combinations(arms, 2):
         apart = abs(a.spot(0.0).point - b.spot(0.0).point)
         if abs(wrapped(a.spot(0.0).heading - b.spot(0.0).heading)) < SHARPEST and apart < a.axis.edge + b.axis.edge:
+            if a.axis.imported and b.axis.imported:
+                raise LatentWorldError(f"the two imported roads {near(centre)} are too close together to meet both")
             raise LatentWorldError(
                 f"{a.axis.name} and {b.axis.name} meet at under {math.degrees(SHARPEST):.0f}° {near(centre)}; "
                 "meet at a wider angle, or add a ramp"

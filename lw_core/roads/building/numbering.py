@@ -83,7 +83,6 @@ def undrawn(network: RoadNetwork) -> RoadNetwork:
         markings=(*(marking for marking in network.markings if marking.owner not in added), *drawn.markings),
         areas=tuple(area for area in network.areas if owner(area.id) not in added),
         roads=restored(network.roads.values(), ()),
-        kerbs=drawn.kerbs or network.kerbs,
         plan=RoadPlan(),
         drawn=DrawnPart(),
     )

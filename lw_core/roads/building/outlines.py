@@ -38,11 +38,6 @@ def stations_outside(
     ]
 
 
-def parts_outside(points: np.ndarray, zone: shapely.Geometry, z: float | None) -> list[np.ndarray]:
-    spans = stations_outside(points, zone, z)
-    return [points] if spans is None else [Line(points).position(s) for s in spans]
-
-
 def markings_outside(
     markings: Iterable[Marking], zone: shapely.Geometry, z: float | None, owner: str = ""
 ) -> tuple[Marking, ...]:
@@ -51,6 +46,6 @@ def markings_outside(
 
 
 def _marking_outside(marking: Marking, zone: shapely.Geometry, z: float | None, owner: str) -> list[Marking]:
-    parts = parts_outside(marking.points, zone, z)
-    whole = len(parts) == 1 and parts[0] is marking.points
-    return [marking] if whole else [replace(marking, points=points, owner=owner) for points in parts]
+    spans = stations_outside(marking.points, zone, z)
+    line = Line(marking.points)
+    return [marking] if spans is None else [replace(marking, points=line.position(s), owner=owner) for s in spans]

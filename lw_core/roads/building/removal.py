@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 
 from lw_core.roads.building.corrections import without_lanes
-from lw_core.roads.building.outlines import markings_outside, parts_outside, stations_outside
+from lw_core.roads.building.outlines import markings_outside, stations_outside
 from lw_core.scene.roads.line import Line
 from lw_core.scene.roads.network import Lane, RoadNetwork
 from lw_core.scene.roads.reference import Link, Road
@@ -70,7 +70,7 @@ def _unlinked(road: Road, emptied: set[str], junctions: Collection[str]) -> Road
 
 
 def _cleared(network: RoadNetwork, lanes: list[Lane]) -> RoadNetwork:
-    """Without the paint, kerbs, crossings and paving that lay on those lanes."""
+    """Without the paint, crossings and paving that lay on those lanes."""
     strips = [
         shapely.linestrings(each.centre[:, :2]).buffer(each.width.max() / 2 + _PAINT_REACH, cap_style="flat")
         for each in lanes
@@ -95,5 +95,4 @@ def _cleared(network: RoadNetwork, lanes: list[Lane]) -> RoadNetwork:
                 areas.append(replace(area, id=f"{area.id}/{row}" if row else area.id, outline=outline))
         elif not zone.contains(shapely.Point(area.outline[:, :2].mean(0))):
             areas.append(area)
-    kerbs = tuple(part for kerb in network.kerbs for part in parts_outside(kerb, zone, z))
-    return replace(network, markings=markings_outside(network.markings, zone, z), kerbs=kerbs, areas=tuple(areas))
+    return replace(network, markings=markings_outside(network.markings, zone, z), areas=tuple(areas))

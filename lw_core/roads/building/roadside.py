@@ -58,7 +58,7 @@ def crossing(name: str, spot: Spot, z: float, kerbs: tuple[float, float], width:
 
 @lru_cache(CACHED)
 def crossing_over(name: str, axis: Axis, s: float, width: float) -> Area:
-    own, other = (way * HAND[axis.side] * flank(axis.section, way).kerb for way in (1, -1))
+    own, other = (way * HAND[axis.side] * flank(axis.section_at(s), way).kerb for way in (1, -1))
     return crossing(name, axis.spot(s), axis.height(s), (own, other), width)
 
 

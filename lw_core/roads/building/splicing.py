@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -13,13 +14,13 @@ from lw_core.roads.building import paths
 from lw_core.roads.building.axes import CACHED, Axis
 from lw_core.roads.building.corrections import lane_between, leading_to, mended
 from lw_core.roads.building.courses import LINK
-from lw_core.roads.building.lane_groups import NARROWEST, imported_ends, lanes_near, spot_of
+from lw_core.roads.building.lane_groups import imported_ends, lanes_near, spot_of
 from lw_core.roads.building.meetings import CLEARANCE
 from lw_core.roads.building.numbering import piece_id, whole_lane
-from lw_core.roads.building.outlines import markings_outside, parts_outside, stations_outside
+from lw_core.roads.building.outlines import markings_outside, stations_outside
 from lw_core.roads.building.paths import near
 from lw_core.roads.building.sections import HAND, flank
-from lw_core.roads.building.stretches import Mouth
+from lw_core.roads.building.stretches import Mouth, Strip, of_kind
 from lw_core.roads.deriving import lane_id, sampled_road
 from lw_core.scene.roads.line import Line
 from lw_core.scene.roads.network import Lane, Marking, RoadNetwork, Signal
@@ -29,6 +30,8 @@ from lw_core.scene.roads.reference import Contact, Road
 _SLACK = 0.75
 """How far beyond a tidy cross-section the middles of its real lanes may lie, in metres."""
 _FURTHEST = 45.0
+_WIDEST_SHIFT = 2.8
+"""The most by which a link moves traffic sideways, which it can do at a drivable radius."""
 
 
 class Cut(NamedTuple):
@@ -45,14 +48,14 @@ def swallowed(base: RoadNetwork, cut: Cut) -> list[OpenEnd]:
     """The open ends that lie in a cut."""
     if len(cut.mouths) == 2:
         return []
-    zone = _zone(cut.course, cut.low - 2 * LINK, cut.high + 2 * LINK, 0.0)
+    zone = _zone(cut.course, cut.low - 2 * LINK, cut.high + 2 * LINK)
     return [end for end in imported_ends(base) if zone.contains(shapely.Point(end.point[:2]))]
 
 
 def spliced(network: RoadNetwork, base: RoadNetwork, cut: Cut) -> RoadNetwork:
     course = cut.course
     # A centimetre less, so that lanes which end just there are not cut.
-    zone = _zone(course, cut.low - LINK + 0.01, cut.high + LINK - 0.01, 0.0)
+    zone = _zone(course, cut.low - LINK + 0.01, cut.high + LINK - 0.01)
     middle = (cut.low + cut.high) / 2
     place, z = near(course.spot(middle).point), course.height(middle)
     lanes, pieces = dict(network.lanes), {}
@@ -76,14 +79,12 @@ def spliced(network: RoadNetwork, base: RoadNetwork, cut: Cut) -> RoadNetwork:
             lanes[link.id] = link
     _check_none_stranded(network, lanes, left, place)
     paint = [each for mouth in cut.mouths for each in _paint_on(network.roads[mouth.road], mouth.contact)]
-    kerbs = _zone(course, cut.low, cut.high, _SLACK)
     return mended(
         replace(
             network,
             lanes=lanes,
             signals={key: _moved_on(signal, pieces) for key, signal in network.signals.items()},
             markings=(*markings_outside(network.markings, zone, z, str(cut.number)), *paint),
-            kerbs=tuple(part for kerb in network.kerbs for part in parts_outside(kerb, kerbs, z)),
         )
     )
 
@@ -107,14 +108,11 @@ def _check_none_stranded(before: RoadNetwork, lanes: dict[str, Lane], names: lis
 
 
 @lru_cache(CACHED)
-def _zone(course: Axis, low: float, high: float, more: float) -> shapely.Polygon:
+def _zone(course: Axis, low: float, high: float) -> shapely.Polygon:
     spots = [course.spot(s) for s in np.linspace(low, high, int((high - low) / 2) + 2).tolist()]
+    edge = {way: max(flank(course.section_at(s), way).edge for s in (low, high)) for way in (1, -1)}
     edges = [
-        [
-            spot.moved(left=way * HAND[course.side] * (flank(course.section, way).edge + _SLACK + more)).point
-            for spot in spots
-        ]
-        for way in (1, -1)
+        [spot.moved(left=way * HAND[course.side] * (edge[way] + _SLACK)).point for spot in spots] for way in (1, -1)
     ]
     return shapely.make_valid(shapely.Polygon(paths.xy(edges[0] + edges[1][::-1])))
 
@@ -154,28 +152,41 @@ def _moved_on(signal: Signal, pieces: dict[str, tuple[Lane, ...]]) -> Signal:
 
 
 def _links(lanes: dict[str, Lane], imported: list[str], mouth: Mouth, place: str) -> Iterator[Lane]:
-    """The lanes from imported ends to a drawn mouth, and those at either end with their new successors."""
+    """The lanes from imported ends to a drawn mouth, and those that lead into them with their new successors."""
     led_to = {successor for name in imported for successor in lanes[name].successors}
     for entering, strips in ((True, mouth.outward), (False, mouth.inward)):
-        loose = [lanes[name] for name in imported if not (lanes[name].successors if entering else name in led_to)]
-        loose = [lane for lane in loose if _gap(lane, entering, mouth) is not None]
+        ends = [lanes[name] for name in imported if not (lanes[name].successors if entering else name in led_to)]
+        outwards = HAND[mouth.side] * (1 if entering else -1)
+        loose = {lane: outwards * gap.imag for lane in ends if (gap := _gap(lane, entering, mouth)) is not None}
+        pairs = _matched(strips, loose)
         for strip in strips:
             own = lanes[lane_id(mouth.road, mouth.section, strip.number)]
-            name, left = f"{mouth.road}/link/{mouth.contact}/{strip.number}", HAND[mouth.side] * strip.offset
-            gaps = {
-                abs((_gap(lane, entering, mouth) or 0j).imag - (left if entering else -left)): lane
-                for lane in loose
-                if lane.kind == own.kind
-            }
-            if gaps and min(gaps) < max(strip.width * 0.6, NARROWEST):
-                loose.remove(other := gaps[min(gaps)])
-                first, second = (other, own) if entering else (own, other)
-                yield lane_between(name, first, second)
-                yield leading_to(first, (name,))
-            elif strip.kind == "driving":
+            name = f"{mouth.road}/link/{mouth.contact}/{strip.number}"
+            others = [lane for each, lane in pairs if each == strip]
+            if not others and strip.kind == "driving":
                 raise _unjoinable(place)
-            else:
+            if not others:
                 yield _run_on(name, own, entering)
+            for row, other in enumerate(others):
+                first, second = (other, own) if entering else (own, other)
+                yield (link := lane_between(f"{name}/{row}", first, second))
+                yield leading_to(first, (*lanes[first.id].successors, link.id))
+
+
+def _matched(strips: tuple[Strip, ...], loose: dict[Lane, float]) -> list[tuple[Strip, Lane]]:
+    """Nearest first, until each has a partner. So a lane forks or merges only where the two differ in number."""
+    used = of_kind(strips, "driving", "biking", "parking", "shoulder", "sidewalk")
+    options = [(abs(offset - strip.offset), strip, lane) for strip in used for lane, offset in loose.items()]
+    options = sorted(
+        (each for each in options if each[0] < _WIDEST_SHIFT and each[1].kind == each[2].kind), key=itemgetter(0)
+    )
+    pairs: list[tuple[Strip, Lane]] = []
+    for may_share in (False, True):
+        for _, strip, lane in options:
+            taken = any(strip == each for each, _ in pairs) + any(lane is each for _, each in pairs)
+            if taken <= (may_share and strip.kind == "driving"):
+                pairs.append((strip, lane))
+    return pairs
 
 
 @lru_cache(4 * CACHED)

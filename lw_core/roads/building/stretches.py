@@ -122,7 +122,9 @@ def stretch(
         for each in widenings
         if each.widths[0][0] < high - 0.01 and each.widths[-1][0] > low + 0.01
     )
-    return plain_road(number, paths.between(axis.path, low, high), tuple(heights), axis.section, axis.side, own)
+    return plain_road(
+        number, paths.between(axis.path, low, high), tuple(heights), axis.section_at((low + high) / 2), axis.side, own
+    )
 
 
 @lru_cache(CACHED)

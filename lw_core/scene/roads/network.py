@@ -142,8 +142,6 @@ class DrawnPart:
     junctions: tuple[Junction, ...] = ()
     signals: tuple[Signal, ...] = ()
     markings: tuple[Marking, ...] = ()
-    kerbs: tuple[Points, ...] = ()
-    """All of them, if any was cut."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,8 +151,6 @@ class RoadNetwork:
     signals: Mapping[str, Signal] = field(default_factory=dict)
     markings: tuple[Marking, ...] = ()
     areas: tuple[Area, ...] = ()
-    kerbs: tuple[Points, ...] = ()
-    """Edges of the road that a map states, kept for its export. They pave nothing."""
     roads: Mapping[str, Road] = field(default_factory=dict)
     plan: RoadPlan = field(default_factory=RoadPlan)
     drawn: DrawnPart = field(default_factory=DrawnPart)
