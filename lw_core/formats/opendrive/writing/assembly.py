@@ -10,7 +10,7 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from lw_core.errors import LatentWorldError
-from lw_core.formats.opendrive.attributes import identifier, whole
+from lw_core.formats.opendrive.attributes import SPEED_UNITS, identifier, number, speed, whole
 from lw_core.formats.opendrive.document import VENDOR, document, read_document
 from lw_core.formats.opendrive.junction_surfaces import SURFACE
 from lw_core.formats.opendrive.objects import is_free_marking, read_areas
@@ -69,13 +69,21 @@ def _edited(network: RoadNetwork, side: Side, progress: Progress) -> bytes:
         holder[:] = [each for each in holder if not is_free_marking(each)]
     prune(root)
     _furnish(root, layout, signals, _shapes(network, layout, areas))
-    # Left-hand traffic and open outlines came with version 1.5.
-    if version < 5 and any(road.side == "left" for road in layout.roads.values()):
-        child(root, "header").set("revMinor", "5")
-    elif version < 5:
-        for outline in root.iter("outline"):
-            outline.attrib.pop("closed", None)
+    if version < 5:
+        _keep_to_version_4(root)
     return _text(root)
+
+
+def _keep_to_version_4(root: Element) -> None:
+    """It has no open outlines, only whole numbers for a road's limit, and no left-hand traffic, which needs 1.5."""
+    if root.find("road[@rule='LHT']") is not None:
+        child(root, "header").set("revMinor", "5")
+        return
+    for outline in root.iter("outline"):
+        outline.attrib.pop("closed", None)
+    for each in root.iterfind("road/type/speed"):
+        if (limit := speed(each)) and not number(each, "max").is_integer():
+            each.attrib.update(max=str(round(limit / SPEED_UNITS["km/h"])), unit="km/h")
 
 
 def _same_content(source: RoadNetwork, network: RoadNetwork) -> bool:

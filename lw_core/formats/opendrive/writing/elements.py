@@ -3,11 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from math import comb
+from math import comb, remainder
 from xml.etree.ElementTree import Element
 
 import numpy as np
 
+from lw_core.formats.opendrive.attributes import SPEED_UNITS
 from lw_core.formats.opendrive.roads import PARAMETERS
 from lw_core.formats.opendrive.writing.layout import Layout
 from lw_core.formats.xml_writing import element
@@ -39,7 +40,7 @@ def _road(road: Road) -> Element:
     types = [
         element(
             "type",
-            *([element("speed", max=limit, unit="m/s")] if limit else []),
+            *([_speed(limit)] if limit else []),
             s=s,
             type="town" if (limit or 0) < _FASTEST_IN_TOWN else "rural",
         )
@@ -59,6 +60,13 @@ def _road(road: Road) -> Element:
         junction=road.junction or "-1",
         rule="LHT" if road.side == "left" else None,
     )
+
+
+def _speed(limit: float, **place: float) -> Element:
+    """In the unit in which it is a whole number, as on its sign."""
+    whole = (unit for unit, size in SPEED_UNITS.items() if abs(remainder(limit / size, 1)) < 1e-6)
+    unit = next(whole, "m/s")
+    return element("speed", **place, max=round(limit / SPEED_UNITS[unit], 6), unit=unit)
 
 
 def _link(tag: str, link: Link) -> Element:
@@ -122,7 +130,7 @@ def _lane(lane: SectionLane) -> Element:
     links += [element("successor", id=other) for other in lane.successors]
     edge = _cubics("width", lane.widths) or _cubics("border", lane.borders) or _cubics("width", _ZERO)
     # A lane's limit has to be a number, and readers take 0 for none.
-    speeds = [element("speed", sOffset=max(s, 0.0), max=limit or 0.0, unit="m/s") for s, limit in lane.speeds]
+    speeds = [_speed(limit or 0.0, sOffset=max(s, 0.0)) for s, limit in lane.speeds]
     return element(
         "lane",
         element("link", *links),
