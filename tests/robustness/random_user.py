@@ -120,6 +120,9 @@ class RandomUser:
         roads, choice = self.window.roads, self.rng.random()
         self.window.view.setFocus()
         self.hand.keys("6")
+        # A road that was refused stays in hand, and would take every later click.
+        if roads and roads.tool.draft and self.rng.random() < 0.8:
+            self.cancel()
         if choice < 0.4:
             for _ in range(self.rng.integers(2, 4)):
                 self.hand.click(self._anywhere(), self._one_of([Button.LeftButton, Button.RightButton]))
