@@ -34,6 +34,18 @@ class Mesh:
     edges: np.ndarray | None = None  # (P, 3), of paint: the unit vector to its left, and each corner's way along that
 
 
+def joined(meshes: list[Mesh]) -> Mesh:
+    """Of meshes of triangles, of which all or none are paint."""
+    firsts, none = np.cumsum([0, *(len(mesh.points) for mesh in meshes)]), np.empty((0, 3), int)
+    edges = [mesh.edges for mesh in meshes if mesh.edges is not None]
+    return Mesh(
+        np.concatenate([none, *(mesh.points for mesh in meshes)]),
+        np.concatenate([none, *(mesh.colours for mesh in meshes)]),
+        np.concatenate([none, *(mesh.triangles + first for mesh, first in zip(meshes, firsts, strict=False))]),
+        np.concatenate(edges) if edges else None,
+    )
+
+
 @cache
 def warm_up() -> None:
     """Load what showing and dragging a scene need. The window opens without it, and a worker calls this."""

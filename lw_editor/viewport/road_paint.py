@@ -29,6 +29,8 @@ LINE_WIDTH, DOUBLE_GAP, STOP_WIDTH, ZEBRA_WIDTH = 0.15, 0.28, 0.45, 0.5
 BROKEN, GIVE_WAY, INFERRED_DASH = (3.0, 9.0), (0.6, 1.0), (1.0, 1.8)
 """The length of a dash, and the distance from one to the next, in metres."""
 ARROW_SPACING = 12.0
+MOST_TURN, LONGEST_STROKE = 0.06, 15.0
+"""In radians and metres: what one stroke of a lane's middle may stand for."""
 WHITE = "#f2f2ee"
 PAINTS = {"yellow": "#f4c430", "orange": "#f08a24", "red": "#e0483c", "green": "#3fae6c", "blue": "#3f8cf0"}
 LANE_COLOURS = {"driving": "#58c8ff", "biking": "#6fe39a"}
@@ -163,13 +165,21 @@ def _zebra(crossing: Area) -> list[np.ndarray]:
 
 def _centre_line(lane: Lane, inferred: bool) -> np.ndarray:
     line = lane.line
-    points = line.position(_dashes(line, *INFERRED_DASH)) if inferred else lane.centre
+    points = line.position(_dashes(line, *INFERRED_DASH)) if inferred else _thinned(line)
     if lane.kind not in LANE_COLOURS:
         return strokes(points, 0.05, OTHER_LANE_COLOUR)
     colour = INFERRED_COLOUR if inferred else LANE_COLOURS[lane.kind]
     s = _dashes(line, 0.0, ARROW_SPACING)[:, :1]
     arrows = line.position(s) + _raised(turned(_CHEVRON, line.heading(s)))
     return np.concatenate([strokes(points, 0.1, colour), strokes(arrows, 0.2, colour)])
+
+
+def _thinned(line: Line) -> np.ndarray:
+    """Its points, without those between which it hardly turns. A town's lanes have too many to draw."""
+    sides = np.diff(line.points, axis=0)
+    turned_so_far = np.abs(np.diff(np.unwrap(np.arctan2(sides[:, 1], sides[:, 0])))).cumsum()
+    progress = (turned_so_far / MOST_TURN + line.stations[1:-1] / LONGEST_STROKE).astype(int)
+    return line.points[np.concatenate([[True], np.diff(progress, prepend=0) > 0, [True]])]
 
 
 def _closed(outline: np.ndarray) -> np.ndarray:

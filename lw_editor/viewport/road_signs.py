@@ -13,7 +13,7 @@ from lw_core.scene.surface import on_road
 from lw_core.scene.track import turned
 from lw_core.voxels.mesh import quad_triangles
 from lw_core.voxels.paving import STOREY
-from lw_editor.viewport.meshes import Mesh
+from lw_editor.viewport.meshes import Mesh, joined
 from lw_editor.viewport.road_paint import beside_stop_line, draped, strokes
 
 LAMPS: dict[SignalState, str] = {"red": "#ff3b30", "amber": "#ffb300", "green": "#22e06a"}
@@ -53,7 +53,7 @@ def signs_mesh(background: Background, side: Side, signals: Sequence[Signal], st
             points = beside_stop_line(signal, part.points[:, :2])
             points[:, 2] = ground + part.points[:, 2]
             meshes.append(Mesh(points, part.colours, part.triangles))
-    return _joined(meshes)
+    return joined(meshes)
 
 
 def _light(kerb: float, state: SignalState) -> list[Mesh]:
@@ -97,13 +97,3 @@ def _plate(centre: ArrayLike, corners: int, radius: float, colour: str) -> Mesh:
 
 def _rgb(colour: str) -> np.ndarray:
     return np.array(list(bytes.fromhex(colour[1:])))
-
-
-def _joined(meshes: list[Mesh]) -> Mesh:
-    firsts = np.cumsum([0, *(len(mesh.points) for mesh in meshes)])
-    none = np.empty((0, 3), int)
-    return Mesh(
-        np.concatenate([none, *(mesh.points for mesh in meshes)]),
-        np.concatenate([none, *(mesh.colours for mesh in meshes)]),
-        np.concatenate([none, *(mesh.triangles + first for mesh, first in zip(meshes, firsts, strict=False))]),
-    )

@@ -49,6 +49,9 @@ class RoadTiles(NamedTuple):
     """Each signal is in one tile only."""
     lanes: _Filed[Lane]
 
+    def painted(self, key: TileKey) -> tuple[Marking | Area | Signal, ...]:
+        return self.markings[key] + self.areas[key] + self.stop_lines[key]
+
 
 _filed: WeakKeyDictionary[RoadNetwork, RoadTiles] = WeakKeyDictionary()
 

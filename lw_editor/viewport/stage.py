@@ -5,9 +5,10 @@ large scene fills in over a few frames and never holds up the window.
 """
 
 import time
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import product
 
 import numpy as np
 import pyvista
@@ -16,6 +17,7 @@ from vtkmodules.vtkCommonMath import vtkMatrix4x4
 from vtkmodules.vtkRenderingCore import vtkActor, vtkRenderer, vtkShaderProperty
 from vtkmodules.vtkRenderingOpenGL2 import vtkOpenGLPolyDataMapper
 
+from lw_core.scene.background import Tile, TileKey
 from lw_core.scene.lattice import RATE
 from lw_editor.viewport import meshes
 from lw_editor.viewport.camera import DISTANCES, NEAR, Camera
@@ -27,6 +29,8 @@ from lw_editor.viewport.road_tiles import road_tiles
 BUILD_SECONDS, BUILD_SHARE = (0.004, 0.025), 0.35
 """A frame's least and most ration. Between them it is that share of the time since an unfinished frame."""
 DOT_PIXELS = 7
+PATCH = 3
+"""The paint of a square of this many tiles a side is one prop, as each prop costs more than its few triangles."""
 
 _HAZE = """//VTK::PositionVC::Impl
 vertexColorVSOutput.rgb = mix(vertexColorVSOutput.rgb, sky, smoothstep(haze.x, haze.y, gl_Position.w));
@@ -202,13 +206,12 @@ def _roads(frame: Frame) -> Iterator[_Wanted]:
 
     scene, layers, seconds = frame.scene, frame.look.layers, frame.time / RATE
     filed, inferred = road_tiles(scene.roads), scene.roads.inferred
-    for key, tile in frame.tiles.items():
-        if "lanes" in layers and (lanes := filed.lanes[key]):
-            yield _Wanted(("lanes", key), (tile, lanes, inferred), partial(lanes_mesh, tile, lanes, inferred))
-        if "markings" not in layers:
-            continue
-        if parts := filed.markings[key] + filed.areas[key] + filed.stop_lines[key]:
-            yield _Wanted(("paint", key), (tile, parts), partial(paint_mesh, tile, parts))
+    for patch, tiles in _patches(frame).items():
+        if "lanes" in layers and (lanes := [(tile, own, inferred) for key, tile in tiles if (own := filed.lanes[key])]):
+            yield _Wanted(("lanes", patch), lanes, partial(_together, lanes_mesh, lanes))
+        if "markings" in layers and (paint := [(tile, own) for key, tile in tiles if (own := filed.painted(key))]):
+            yield _Wanted(("paint", patch), paint, partial(_together, paint_mesh, paint))
+    for key, tile in frame.tiles.items() if "markings" in layers and scene.roads.signals else ():
         if signals := filed.stop_lines[key]:
             states = [signal.state(seconds) for signal in signals]
             yield _Wanted(("glow", key), (tile, signals, states), partial(glow_mesh, tile, signals, states))
@@ -216,3 +219,16 @@ def _roads(frame: Frame) -> Iterator[_Wanted]:
             states = [signal.state(seconds) for signal in signals]
             build = partial(signs_mesh, scene.background, scene.side, signals, states)
             yield _Wanted(("signs", key), (tile, signals, states), build)
+
+
+def _patches(frame: Frame) -> dict[TileKey, list[tuple[TileKey, Tile]]]:
+    """The squares of tiles that are in reach, each with all its tiles, so that it is the same as the camera moves."""
+    tiles, offsets = frame.scene.background.tiles, list(product(range(PATCH), repeat=2))
+    return {
+        (i, j): [(key, tiles[key]) for di, dj in offsets if (key := (i * PATCH + di, j * PATCH + dj)) in tiles]
+        for i, j in dict.fromkeys((i // PATCH, j // PATCH) for i, j in frame.tiles)
+    }
+
+
+def _together(build: Callable[..., Mesh], each: Sequence[tuple]) -> Mesh:
+    return meshes.joined([build(*arguments) for arguments in each])
