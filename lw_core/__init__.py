@@ -19,6 +19,8 @@ _PUBLIC = {
     "scene.classes": ("Label",),
     "scene.track": ("Pose",),
     "scene.edits": ("move", "rotate", "place", "insert", "remove", "resize", "rename", "set_intent", "set_controller"),
+    "scene.story_edits": ("add_event", "remove_event", "end_when", "set_parameters", "when", "do"),
+    "simulation.playing": ("play",),
     "scene.orders": ("missed_orders", "Miss"),
     "scene.roads.network": ("RoadNetwork", "Lane"),
     "scene.roads.plan": (
@@ -90,7 +92,7 @@ _PUBLIC = {
 }
 _MODULE_OF = {name: module for module, names in _PUBLIC.items() for name in names}
 __all__ = list(_MODULE_OF)
-_RUNS = ("regenerate", "inpaint", "surround", "add_traffic", "animate", "apply_template", "drive")
+_RUNS = ("regenerate", "inpaint", "surround", "add_traffic", "animate", "play", "apply_template", "drive")
 """They warn of missed orders here and not where they are defined, so that the trials of a search stay quiet."""
 
 

@@ -38,7 +38,8 @@ def shape_state(actor: Actor) -> str:
 
 
 def actor_state(actor: Actor) -> str:
-    return shape_state(actor) + (", pinned" if actor.intent.pinned else ", parked" if actor.intent.parked else "")
+    held = {"recording": ", pinned", "parked": ", parked", "script": ", scripted"}
+    return shape_state(actor) + held.get(actor.controller, "")
 
 
 def counted(count: int, noun: str) -> str:

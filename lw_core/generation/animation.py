@@ -11,12 +11,14 @@ from lw_core.generation.loading import load_models, random
 from lw_core.generation.manners import STRATA
 from lw_core.generation.outpainting import next_window, outpainted
 from lw_core.generation.rollout import Rollout
+from lw_core.generation.rollout_controller import RolloutController
 from lw_core.models.weights import Models
 from lw_core.progress import Progress, silent, within
 from lw_core.scene.lattice import RATE
 from lw_core.scene.orders import missed_orders
 from lw_core.scene.scene import MAX_SECONDS, Scene
 from lw_core.scene.track import Track
+from lw_core.simulation.simulation import Simulation, has_script
 
 LONGEST_REPEATED = 15.0
 """A run of up to this many seconds that made new ground is made again on it.
@@ -48,15 +50,22 @@ def animate(
     scene, last = adopted(scene, models), keep + max(round(seconds * RATE), 1)
     shares = PASSES if outpaint and seconds <= LONGEST_REPEATED else (0.0, 1.0)
     for start, end in itertools.pairwise(shares):
-        rollout, report = Rollout(scene, keep, seed, models, repair), within(progress, start, end)
+        traffic, report = RolloutController(scene, keep, seed, models, repair=repair), within(progress, start, end)
+        rollout = traffic.rollout
+        simulation = Simulation([scene], {"diffusion": traffic}, start=keep) if has_script(scene) else None
         while rollout.step < last:
             report((rollout.step - keep) / (last - keep), "Motion")
             ego = rollout.ego
             while outpaint and ego[3] > 0.1 and (first := next_window(rollout.scene, ego, 2 + 0.6 * ego[3])):
                 report((rollout.step - keep) / (last - keep), "New ground")
                 rollout.extend(*outpainted(rollout.scene, first, rollout.boxes(), rollout.step + 1, seed, models))
-            rollout.advance(last - rollout.step, retire=outpaint)
-        result = rollout.finished()
+            if simulation:
+                traffic.plan(simulation, last - rollout.step, outpaint, {})
+                while simulation.state.step[0] < rollout.step:
+                    simulation.step()
+            else:
+                rollout.advance(last - rollout.step, retire=outpaint)
+        result = traffic.finished(simulation) if simulation else rollout.finished()
         if result.background is scene.background:
             break
         scene = replace(result, stale_from=scene.stale_from)

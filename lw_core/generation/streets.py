@@ -129,7 +129,7 @@ def add_traffic(
     """New actors at time 0, around those that are there and clear of any pinned actor's first seconds."""
     models = models or load_models()
     scene, density = adopted(scene, models), densities(conditions, seed)
-    pinned = [actor for actor in scene.actors.values() if actor.intent.pinned]
+    pinned = [actor for actor in scene.actors.values() if actor.controller in ("recording", "script")]
     ways = [standing_boxes(replace(scene, actors={a.id: a for a in pinned}), step) for step in range(4, 21, 4)]
     windows = list(chunks(scene.background.latents.cell))
     for done, (first, shape, cells) in enumerate(windows):

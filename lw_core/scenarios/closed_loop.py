@@ -17,9 +17,11 @@ from lw_core.scenarios.verdicts.ending import undecided
 from lw_core.scene.actor import EGO
 from lw_core.scene.lattice import RATE
 from lw_core.scene.scenario import Scenario
-from lw_core.scene.scene import Scene
+from lw_core.scene.scene import MAX_SECONDS, Scene
+from lw_core.simulation.playing import needs_diffusion, play
 
 if TYPE_CHECKING:
+    from lw_core.generation.rollout_controller import RolloutController
     from lw_core.models.weights import Models
 
 LONGEST = 300
@@ -53,27 +55,54 @@ def driven(
     seconds: float | None = None,
 ) -> tuple[Scene, Run]:
     from lw_core.scenarios.fitting import plan_ahead
-    from lw_core.scenarios.traffic import Traffic
 
+    scene = _planned(scene)
     stop, scenario = planned_steps(scene), scene.scenario or Scenario()
     length = (stop - 1) / RATE if seconds is None else seconds
-    if not (length <= LONGEST and (seconds is None or seconds >= 1)):
-        raise LatentWorldError(f"a closed-loop run lasts from 1 to {LONGEST} s, not {length:g}")
+    longest = MAX_SECONDS if scene.storyboard.stop else LONGEST
+    if not (length <= longest and (seconds is None or seconds >= 1)):
+        raise LatentWorldError(f"a closed-loop run lasts from 1 to {longest} s, not {length:g}")
     driver = new_driver(ego, seed, models)
     # Outside a template, a replay that went on would be made up.
     open_ended = "seconds" not in scenario.settings and (driver or scenario.template)
-    limit = round((min(length + RUN_ON, LONGEST) if seconds is None and open_ended else length) * RATE) + 1
+    limit = round((min(length + RUN_ON, longest) if seconds is None and open_ended else length) * RATE) + 1
     run = Run(scene, driver, 0, min(stop, limit), limit=limit, lengthened=plan_ahead)
-    waiting = run.written_into(replace(scene, steps=limit))
-    traffic = Traffic(replace(waiting, steps=stop), seed, models)
-    run.play(traffic, progress)
-    run.run_on(lambda so_far: seconds is None and _decided(so_far), traffic, progress)
-    result = run.written_into(traffic.finished())
+
+    def is_over(so_far: Scene) -> bool:
+        return seconds is None and _decided(so_far)
+
+    run.play(_traffic(replace(run.waiting(), steps=stop), seed, models), progress, is_over)
+    run.run_on(is_over, progress)
+    result = run.finished()
     return replace(result, scenario=replace(result.scenario or scenario, driver=name_of(ego))), run
+
+
+def _planned(scene: Scene) -> Scene:
+    """A scripted ego's plan is what its script does, so that is played first if an edit has outdated it."""
+    if scene.ego.controller != "script" or (scene.stale_from is None and scene.steps > 1):
+        return scene
+    played = play(scene)
+    told = (actor for actor in played.actors.values() if actor.controller == "script")
+    return replace(scene.with_actors(*told), steps=played.steps)
+
+
+def _traffic(scene: Scene, seed: int, models: "Models | None") -> "RolloutController | None":
+    """None, and so no network, where a storyboard moves everybody."""
+    if not needs_diffusion(scene):
+        return None
+    from lw_core.generation.codec import adopted
+    from lw_core.generation.loading import load_models
+    from lw_core.generation.rollout_controller import RolloutController
+    from lw_core.scenarios.ground import wide_roads
+
+    models = models or load_models()
+    return RolloutController(adopted(scene, models), 0, seed, models, roads_near=wide_roads)
 
 
 def planned_steps(scene: Scene) -> int:
     """The scene's length before any run went on past its plan."""
+    if scene.storyboard.stop and scene.ego.controller == "script":
+        return script_of(scene, EGO).plan.stop
     ran_on = scene.ego.track.stop >= scene.steps
     return min(scene.steps, script_of(scene, EGO).plan.stop) if ran_on else scene.steps
 
@@ -86,14 +115,14 @@ def careful_avoids(scene: Scene, found: Criticality) -> bool | None:
     """
     moment = round(found.critical.time * RATE) if found.critical else 0
     start, stop = moment - 15 * RATE if moment > 30 * RATE else 0, min(planned_steps(scene), moment + 30 * RATE)
-    staged = bool(scene.scenario and scene.scenario.template) and not start
+    staged = bool(scene.storyboard or (scene.scenario and scene.scenario.template)) and not start
     try:
         run = Run(scene, Careful(), start, stop, limit=stop + staged * RUN_ON * RATE)
     except LatentWorldError:
         return None
     run.play()
-    run.run_on(_decided, None)
-    result = replace(run.so_far(run.steps), steps=start + run.steps)
+    run.run_on(_decided)
+    result = run.so_far()
     hits = collisions(result)
     if any(hit.at_fault for hit in hits):
         return False

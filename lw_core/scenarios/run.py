@@ -1,40 +1,29 @@
-"""A run: a driver controls the ego step by step, triggers fire, and unpinned traffic reacts."""
+"""A run: a simulation of one scene, with a driver in the ego, and the plans that it is judged against."""
 
-import math
-import time
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from lw_core.errors import LatentWorldError
-from lw_core.progress import Cancelled, Progress, silent
+from lw_core.progress import Progress, silent
 from lw_core.scenarios.blame import MOVING
-from lw_core.scenarios.drivers.observation import Controls, Driver, Observation
-from lw_core.scenarios.lane import Lane
+from lw_core.scenarios.drivers.observation import Driver
+from lw_core.scenarios.drivers.seat import Seat, Seats
 from lw_core.scenarios.triggers import Cue, continued, script_of, with_script
-from lw_core.scenarios.verdicts.course import travel_of
-from lw_core.scene.actor import EGO, Actor
+from lw_core.scene.actor import EGO, Actor, ControllerName
 from lw_core.scene.lattice import RATE
 from lw_core.scene.scene import Scene
-from lw_core.scene.track import Track, turned, wrap
+from lw_core.scene.track import Track
+from lw_core.simulation.history import joined
+from lw_core.simulation.playing import play
+from lw_core.simulation.simulation import Controller, Simulation
+from lw_core.simulation.state import DRIVER, RECORDING
+from lw_core.simulation.vehicle import HARDEST_ACCELERATION
 
 if TYPE_CHECKING:
-    from lw_core.scenarios.traffic import Traffic
-
-ACCELERATION = (-9.5, 4.0)
-CURVATURE, CORNERING = 0.25, 9.0
-"""What the ego can do, whatever it is asked: m/s², 1/m and m/s²."""
-_EXPECTED = np.arange(1, 41) / RATE
-
-
-@dataclass(frozen=True)
-class Decision:
-    controls: Controls
-    seconds: float
-    cpu_seconds: float
-    branches: int
+    from lw_core.generation.rollout_controller import RolloutController
 
 
 @dataclass(eq=False)
@@ -50,168 +39,154 @@ class Run:
     """The step up to which it may go on after `stop`."""
     lengthened: Callable[[Scene, np.ndarray, int], np.ndarray] | None = None
     """Lays the ego's plan further along the road. Without it, the run goes no further than the plan."""
-    decisions: list[Decision] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         scene, self.limit = self.scene, max(self.limit, self.stop)
-        self.actors = [scene.ego, *(a for a in scene.actors.values() if a.id != EGO and a.track.start < self.limit)]
-        self.rows = {actor.id: row for row, actor in enumerate(self.actors)}
-        self.sizes, self._labels = np.array([a.size for a in self.actors]), np.array([a.label for a in self.actors])
-        self._ids = np.array(list(self.rows))
-        self.poses = np.array([actor.track.during(self.start, self.limit) for actor in self.actors])
-        self.plan = script_of(scene, EGO).plan.during(self.start, self.stop)
-        if len(self.plan) < 3 or np.isnan(self.plan).any():
-            raise LatentWorldError("the ego needs motion throughout; generate motion or apply a template first")
-        if self.lengthened and self.limit > self.stop:
-            self.plan = self.lengthened(scene, self.plan, self.limit)
-        self.poses[0] = Track(self.plan).during(0, self.limit - self.start)
+        self._plans = {i: script_of(scene, i).plan for i, actor in scene.actors.items() if actor.controller == "script"}
+        self.plan = self._ego_plan()
+        self._seat = Seat(self.driver, self.plan, self.start, self.shadow)
+        self.route, self.decisions = self._seat.route, self._seat.decisions
+        before = script_of(scene, EGO).plan.during(0, self.start)
+        self._tracks = {} if EGO in self._plans else {EGO: np.concatenate([before, self.plan])}
+        """Poses from step 0, as things stand, of the ego and of those who have a part that was laid out in advance."""
+        self._cues: list[Cue] = []
+        for actor in (actor for actor in scene.actors.values() if not self.start and _has_a_part(scene, actor)):
+            self._lay_out(actor)
+        self._ego_poses = np.full((self.limit + 1, 6), np.nan)
+        self._traffic: RolloutController | None = None
         self.steps = 1
         """How many have been played."""
-        self.route = Lane.of_track(self.plan)
-        self._planned_stations = travel_of(self.plan)
-        self._planned_speeds = np.gradient(self._planned_stations) * RATE
-        self._speed, self._clock, self._gone, self._acceleration = float(self._planned_speeds[0]), 0.0, 0.0, 0.0
-        self.cues: list[Cue] = []
-        self.scripted = [actor for actor in self.actors[1:] if not self.start and _has_a_part(scene, actor)]
-        for actor in self.scripted:
-            script = script_of(scene, actor.id)
-            lasts = script.plan.stop >= self.stop
-            plan = continued(script.plan, self.route, self.plan, self.limit) if lasts else script.plan
-            self.poses[self.rows[actor.id]] = plan.during(0, self.limit)
-            if script.trigger:
-                self.cues.append(Cue(actor, plan, script.trigger, self.route, self.limit))
-                self.poses[self.rows[actor.id]] = self.cues[-1].poses
 
-    def play(self, traffic: "Traffic | None" = None, progress: Progress = silent) -> None:
-        """Without `traffic`, whoever has no trigger keeps its track."""
-        if traffic:
-            self.poses[[not actor.intent.pinned and actor.id != EGO for actor in self.actors], 1:] = np.nan
-        self._play_to(self.stop - self.start, traffic, progress)
-
-    def run_on(self, until: Callable[[Scene], bool], traffic: "Traffic | None", progress: Progress = silent) -> None:
-        """A second at a time, until the scene so far has satisfied `until` for a second, or time or road runs out."""
-        done = self.limit > self.stop and until(self.so_far(max(self.steps - RATE, 3)))
-        while (steps := self.steps + min(RATE, self._steps_left())) > self.steps:
-            was_done, done = done, until(self.so_far(self.steps))
-            if was_done and done:
-                return
-            self._play_to(steps, traffic, progress)
-
-    def so_far(self, steps: int) -> Scene:
-        """The first steps of a run from the scene's start, as a scene."""
-        tracks = ((actor, self._track(actor, steps)) for actor in self.actors)
-        actors = {actor.id: replace(actor, track=track) for actor, track in tracks if track}
-        return self.written_into(replace(self.scene, actors=actors, steps=steps))
-
-    def written_into(self, scene: Scene) -> Scene:
-        """With the tracks that the run gave the ego and the scripted actors, each beside its plan."""
-        for actor in (self.scene.ego, *self.scripted):
-            if track := self._track(actor, scene.steps):
-                script = script_of(self.scene, actor.id)
-                scene = with_script(scene, actor.id, script.plan, script.trigger, track)
+    def waiting(self) -> Scene:
+        """The scene as the run finds it, with every trigger yet to fire."""
+        scene = self.scene
+        for actor, poses in self._tracks.items():
+            script = script_of(self.scene, actor)
+            scene = with_script(scene, actor, script.plan, script.trigger, joined([(0, poses)]))
         return scene
 
-    def _track(self, actor: Actor, steps: int) -> Track | None:
-        poses = self.poses[self.rows[actor.id], :steps]
-        rows = np.flatnonzero(np.isfinite(poses[:, 0]))
-        return Track(poses[rows[0] : rows[-1] + 1].copy(), self.start + int(rows[0])) if len(rows) else None
+    def play(
+        self,
+        traffic: "RolloutController | None" = None,
+        progress: Progress = silent,
+        until: Callable[[Scene], bool] | None = None,
+    ) -> None:
+        """Without `traffic`, diffusion's actors keep their tracks. A stop trigger ends it early once `until` holds."""
+        controllers: dict[ControllerName, Controller] = {"driver": Seats([self._seat])} if self.driver else {}
+        self._traffic = traffic
+        self.simulation = Simulation(
+            [self.waiting()], controllers | ({"diffusion": traffic} if traffic else {}), start=self.start
+        )
+        steps = self.stop - self.start
+        while self.steps < steps:
+            self._play_to(min(self.steps + RATE // 2, steps), progress)
+            if until and self.simulation.stopped() and self.steps < steps and until(self.so_far()):
+                self.limit = self.stop = self.start + self.steps
+                return
+
+    def run_on(self, until: Callable[[Scene], bool], progress: Progress = silent) -> None:
+        """A second at a time, until the scene so far has satisfied `until` for a second, or time or road runs out.
+
+        A storyboard's stop trigger is waited for too.
+        """
+        has_an_end = bool(self.scene.storyboard.stop)
+        done = self.limit > self.stop and (has_an_end or until(self.so_far(max(self.steps - RATE, 3))))
+        while (steps := self.steps + min(RATE, self._steps_left())) > self.steps:
+            was_done, done = done, (not has_an_end or self.simulation.stopped()) and until(self.so_far())
+            if (was_done or has_an_end) and done:
+                return
+            self._play_to(steps, progress)
+
+    def so_far(self, steps: int | None = None) -> Scene:
+        """The scene up to so many steps of the run, by default all that have been played."""
+        scene, stop = self.simulation.scene(), self.start + (steps or self.steps)
+        tracks = ((actor, actor.track) for actor in scene.actors.values())
+        actors = {
+            actor.id: replace(actor, track=joined([(track.start, track.poses[: stop - track.start])]) or track)
+            for actor, track in tracks
+            if track.start < stop
+        }
+        return self._with_plans(replace(scene, actors=actors, steps=stop))
+
+    def finished(self) -> Scene:
+        played = self.simulation.scene()
+        if self._traffic:
+            driven = (played.actors[actor] for actor in (EGO, *self._tracks))
+            played = self._traffic.finished(self.simulation).with_actors(*driven)
+        return self._with_plans(played)
+
+    def _with_plans(self, scene: Scene) -> Scene:
+        for actor in {*self._tracks, *self._plans} & scene.actors.keys():
+            script, own = script_of(self.scene, actor), scene.actors[actor]
+            scene = with_script(scene, actor, script.plan, script.trigger, own.track)
+            scene = scene.with_actors(own) if actor in self._plans else scene
+        return scene
+
+    def _ego_plan(self) -> np.ndarray:
+        scene = self.scene
+        plan = script_of(scene, EGO).plan.during(self.start, self.stop)
+        if len(plan) < 3 or np.isnan(plan).any():
+            raise LatentWorldError("the ego needs motion throughout; generate motion or apply a template first")
+        if self.limit > self.stop and EGO in self._plans:
+            onward = play(scene, (self.limit - 1) / RATE).ego.track.during(self.start, self.limit)
+            # Only a script that nothing else has a hand in gives the same track again.
+            if np.allclose(onward[: len(plan), :2], plan[:, :2], atol=0.01) and np.isfinite(onward).all():
+                return onward
+        return self.lengthened(scene, plan, self.limit) if self.lengthened and self.limit > self.stop else plan
+
+    def _lay_out(self, actor: Actor) -> None:
+        script = script_of(self.scene, actor.id)
+        lasts = script.plan.stop >= self.stop
+        plan = continued(script.plan, self.route, self.plan, self.limit) if lasts else script.plan
+        self._tracks[actor.id] = plan.during(0, self.limit)
+        if script.trigger:
+            self._cues.append(Cue(actor, plan, script.trigger, self.route, self.limit))
+            self._tracks[actor.id] = self._cues[-1].poses.copy()
 
     def _steps_left(self) -> int:
         """Before the limit, or before the ego could pass the end of its route."""
+        left, seat = self.limit - self.start - self.steps, self._seat
         if not self.driver:
-            return len(self.plan) - self.steps
-        room = self._planned_stations[-1] - self._gone
-        road_ends = self._speed > MOVING and room < self._speed + ACCELERATION[1] / 2
-        return 0 if road_ends else self.limit - self.start - self.steps
+            return min(len(self.plan) - self.steps, left)
+        room = seat.stations[-1] - seat.gone
+        return 0 if seat.speed > MOVING and room < seat.speed + HARDEST_ACCELERATION / 2 else left
 
-    def _play_to(self, steps: int, traffic: "Traffic | None", progress: Progress) -> None:
-        first, self.steps = self.steps - 1, steps
-        for step in range(first, steps - 1):
-            for cue in self.cues:
-                pair = [0, self.rows[cue.actor]]
-                if cue.watch(self.poses[pair], self.sizes[pair], step):
-                    self.poses[pair[1], step + 1 :] = cue.poses[step + 1 :]
-            if traffic and traffic.step == step:
-                progress(min(step / (self.stop - self.start), 1), "Driving")
-                expected = {cue.actor: self.poses[self.rows[cue.actor]] for cue in self.cues}
-                traffic.advance(self.poses[:, :steps], self.rows, {EGO: self._expected(step), **expected})
-            if self.driver:
-                controls = self._ask(self.driver, self._observe(step))
-                self._move(step, controls)
+    def _play_to(self, steps: int, progress: Progress) -> None:
+        for step in range(self.start + self.steps - 1, self.start + steps - 1):
+            self._fire_cues(step)
+            if self._traffic:
+                self._move_traffic(self._traffic, step, self.start + steps - 1)
+            if not step % (RATE // 2):
+                progress(min((step - self.start) / (self.stop - self.start), 1), "Driving")
+            self.simulation.step()
+        self.steps = steps
 
-    def _expected(self, step: int) -> np.ndarray:
-        """The ego's poses, with the next seconds as the others would guess them."""
-        if not self.driver:
-            return self.plan
-        station, offset = self.route.locate(self.poses[0, step, :2])
-        slowing = max(-self._acceleration, 1e-6)
-        rolling = np.r_[0, np.minimum(_EXPECTED, self._speed / slowing)]
-        ahead = self.route.follow(float(station), self._speed * rolling - slowing * rolling**2 / 2, offset)
-        ahead[:, 2] = self.poses[0, step, 2]
-        return np.concatenate([self.poses[0, : step + 1], ahead[1:]])
+    def _fire_cues(self, step: int) -> None:
+        self._ego_poses[step] = self.simulation.state.pose[0, 0]
+        if not step:
+            self._ego_poses[1] = self.plan[1]
+        for cue in self._cues:
+            poses, sizes = self._tracks[cue.actor], np.array([self.scene.ego.size, self.scene.actors[cue.actor].size])
+            if cue.fired is None and cue.watch(np.array([self._ego_poses[:-1], poses]), sizes, step):
+                poses[step + 1 :] = cue.poses[step + 1 :]
+                self.simulation.set_track(0, cue.actor, Track(poses))
 
-    def _observe(self, step: int) -> Observation:
-        rows = np.flatnonzero(np.isfinite(self.poses[:, step, 0]))
-        poses, last = self.poses[rows, step], max(step, 1)
-        velocities = np.nan_to_num(self.poses[rows, last, :2] - self.poses[rows, last - 1, :2]) * RATE
-        velocities[0] = turned([self._speed, 0.0], poses[0, 3])
-        station, offset = self.route.locate(poses[0, :2])
-        # The plan's clock waits for an ego that has fallen behind, so that it stops and slows at the right places.
-        reached = int(self._planned_stations.searchsorted(self._gone + self._speed / RATE + 1))
-        self._clock = min(self._clock + 1, reached)
-        wanted = float(self._planned_speeds[min(int(self._clock), len(self.plan) - 1)])
-        return Observation(
-            *((self.start + step) / RATE, self._speed, wanted, self.route, float(station), float(offset)),
-            *(self._ids[rows], self._labels[rows], poses, self.sizes[rows], velocities, self.scene),
-        )
-
-    def _ask(self, driver: Driver, seen: Observation) -> Controls:
-        wall, cpu = time.perf_counter(), time.process_time()
-        try:
-            answer = driver.step(seen)
-        except Cancelled:
-            raise
-        except (Exception, SystemExit) as error:
-            raise LatentWorldError(f"the driver failed at {seen.time:g} s: {type(error).__name__}: {error}") from error
-        spent = time.perf_counter() - wall, time.process_time() - cpu
-        try:
-            controls = Controls(*map(float, answer))
-        except (TypeError, ValueError):
-            controls = Controls(math.nan)
-        if not math.isfinite(sum(controls)):
-            raise LatentWorldError(f"a driver must return a finite acceleration and curvature, not {answer!r}")
-        self.decisions.append(Decision(controls, *spent, getattr(driver, "branches", 0)))
-        return controls
-
-    def _move(self, step: int, controls: Controls) -> None:
-        if self.shadow:
-            self._speed, self._gone = float(self._planned_speeds[step + 1]), float(self._planned_stations[step + 1])
-            return
-        x, y, _, yaw, _, _ = self.poses[0, step].tolist()
-        (x, y, yaw, speed), travel = moved((x, y, yaw, self._speed), controls)
-        self._acceleration, self._speed, self._gone = (speed - self._speed) * RATE, speed, self._gone + travel
-        z, pitch, roll = (np.interp(self._gone, self._planned_stations, self.plan[:, axis]) for axis in (2, 4, 5))
-        self.poses[0, step + 1] = x, y, z, wrap(yaw), pitch, roll
-
-
-State = tuple[float, float, float, float]
-"""x, y, yaw and speed."""
-
-
-def moved(state: State, controls: Controls) -> tuple[State, float]:
-    """The ego one step later, and how far it went."""
-    x, y, yaw, speed = state
-    acceleration = min(max(controls.acceleration, ACCELERATION[0]), ACCELERATION[1])
-    seconds = min(1 / RATE, speed / -acceleration) if acceleration < 0 else 1 / RATE
-    travel, tightest = (speed + acceleration * seconds / 2) * seconds, min(CURVATURE, CORNERING / (speed**2 + 1e-9))
-    swing = min(max(controls.curvature, -tightest), tightest) * travel
-    x, y = x + travel * math.cos(yaw + swing / 2), y + travel * math.sin(yaw + swing / 2)
-    return (x, y, yaw + swing, max(speed + acceleration * seconds, 0.0)), travel
+    def _move_traffic(self, traffic: "RolloutController", step: int, last: int) -> None:
+        simulation, world = self.simulation, self.simulation.worlds[0]
+        for actor in world.ending.get(step + 1, ()) if step + 1 >= self.stop else ():
+            # A recording that lasts as long as the plan goes on, and does not vanish.
+            if actor in world.columns and simulation.state.controller[0, world.columns[actor]] == RECORDING:
+                simulation.hand_over(0, actor, "recording" if actor in self._tracks else "diffusion")
+        if traffic.rollout.step == step:
+            expected = {cue.actor: Track(self._tracks[cue.actor]) for cue in self._cues}
+            if simulation.state.controller[0, 0] == DRIVER:
+                expected[EGO] = self._seat.expected(simulation.state.pose[0, 0], step)
+            traffic.plan(simulation, last - step, False, expected)
 
 
 def _has_a_part(scene: Scene, actor: Actor) -> bool:
     """Whether it has a script that holds, or is a template's and still pinned."""
     scenario = scene.scenario
-    if not scenario or not actor.intent.pinned:
+    if not scenario or not actor.intent.pinned or actor.id == EGO:
         return False
     return actor.id in scenario.cast or script_of(scene, actor.id) is scenario.scripts.get(actor.id)

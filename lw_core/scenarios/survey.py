@@ -18,11 +18,13 @@ from lw_core.scenarios.criticality import criticality
 from lw_core.scenarios.drivers import Ego, name_of, new_driver
 from lw_core.scenarios.drivers.careful import BRAKING
 from lw_core.scenarios.parameters import BUILT_IN
-from lw_core.scenarios.run import Run, moved
+from lw_core.scenarios.run import Run
 from lw_core.scenarios.staging import apply_template
 from lw_core.scenarios.verdicts import Verdict, judge
 from lw_core.scene.lattice import RATE
 from lw_core.scene.scene import Conditions, Scene
+from lw_core.simulation.state import Motion
+from lw_core.simulation.vehicle import moved
 
 FORECAST = 2 * RATE
 VARIANCE_CEILING = (BRAKING / RATE) ** 2
@@ -155,11 +157,10 @@ def _open_loop_error(scene: Scene, ego: Ego, seed: int, models: Models) -> float
     errors = [0.0] * (not run.driver)
     speeds = np.linalg.norm(np.gradient(run.plan[:, :2], axis=0), axis=1) * RATE
     for start in range(0, len(run.decisions), RATE):
-        x, y, _, yaw, _, _ = run.plan[start].tolist()
-        state = x, y, yaw, float(speeds[start])
+        motion = Motion(run.plan[start], speeds[start])
         for decision, pose in zip(run.decisions[start : start + FORECAST], run.plan[start + 1 :], strict=False):
-            state = moved(state, decision.controls)[0]
-            errors.append(float(np.linalg.norm(state[:2] - pose[:2])))
+            motion = moved(*motion, *decision.controls)
+            errors.append(float(np.linalg.norm(motion.pose[:2] - pose[:2])))
     return float(np.mean(errors))
 
 

@@ -25,7 +25,7 @@ _LEAST_BRAKING = 0.2
 def script_of(scene: Scene, actor_id: int) -> Script:
     """The actor's script if it still holds, and otherwise its track with no trigger."""
     actor, script = scene.actor(actor_id), scene.scenario.scripts.get(actor_id) if scene.scenario else None
-    if script and actor.intent.pinned and script.checksum == _checksum(actor.track):
+    if script and actor.controller in ("recording", "script") and script.checksum == _checksum(actor.track):
         return script
     return Script(actor.track, _checksum(actor.track))
 

@@ -11,7 +11,7 @@ from lw_core.scene.actor import EGO, Actor, ControllerName, Intent, Placement
 from lw_core.scene.classes import TYPICAL_SIZE, Label, actor_class
 from lw_core.scene.lattice import RATE
 from lw_core.scene.scene import MAX_SECONDS, Scene
-from lw_core.scene.storyboard.pruning import unplaced, without_actor
+from lw_core.scene.storyboard.pruning import unplaced, with_start_speed, without_actor
 from lw_core.scene.track import Pose, Track, turned, wrap
 
 MAX_COORDINATE = 1e6
@@ -98,6 +98,9 @@ def set_controller(scene: Scene, actor_id: int, controller: ControllerName) -> S
         raise LatentWorldError(f"choose script, recording, diffusion or parked as a controller, not '{controller}'")
     intent = replace(scene.actor(actor_id).intent, pinned=controller == "recording", parked=controller == "parked")
     scene = set_intent(scene, actor_id, intent)
+    track = scene.actors[actor_id].track
+    if controller == "script" and (speed := track.speed_after(track.start)):
+        scene = replace(scene, storyboard=with_start_speed(scene.storyboard, actor_id, speed))
     return scene.with_actors(replace(scene.actors[actor_id], scripted=controller == "script"))
 
 

@@ -21,7 +21,7 @@ WAYPOINT_TOLERANCE, GOAL_REACHED, PLACE_TOLERANCE = 1.0, 4.0, 0.05
 _KMH = 3.6
 _MOST_NAMED = 5
 
-Kind = Literal["speed", "waypoint", "goal", "parked", "placed", "template", "latent"]
+Kind = Literal["speed", "waypoint", "goal", "parked", "placed", "template", "latent", "action"]
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ def missed_orders(scene: Scene) -> list[Miss]:
     if scene.steps > 1:
         checks = (_speed, _waypoints, _goal, _parking, _placement)
         moving = [miss for actor in scene.actors.values() for check in checks for miss in check(scene, actor)]
-        moving += _template_clashes(scene)
+        moving += [*_template_clashes(scene), *_failed_actions(scene)]
         # Until all of its motion is there, an actor may yet reach its goal.
         misses += [m for m in moving if scene.stale_from is None or (m.step < scene.stale_from and m.kind != "goal")]
     return sorted(misses, key=lambda miss: miss.step)
@@ -169,6 +169,16 @@ def _template_clashes(scene: Scene) -> Iterator[Miss]:
                 yield Miss("template", actor.id, step, _last_seen(actor, step), float(depth.max()), "m", text)
 
 
+def _failed_actions(scene: Scene) -> Iterator[Miss]:
+    outcome = scene.storyboard.outcome
+    for failure in outcome.failures if outcome else ():
+        if actor := scene.actors.get(failure.actor):
+            step = min(round(failure.time * RATE), scene.steps - 1)
+            yield Miss(
+                "action", actor.id, step, _last_seen(actor, step), scene.seconds - step / RATE, "s", failure.text
+            )
+
+
 def _lost_latent(key: LatentKey) -> Miss:
     x, y = voxel_centre(np.array([key.i, key.j]) * CELL + (CELL - 1) / 2).tolist()
     text = f"the inserted {Label(key.label).text.replace('_', ' ')} has no voxels"
@@ -176,12 +186,12 @@ def _lost_latent(key: LatentKey) -> Miss:
 
 
 def _frozen(actor: Actor) -> bool:
-    free = actor.label in MOVERS and not actor.intent.pinned and not actor.intent.parked
-    return free and actor.stands
+    return actor.label in MOVERS and actor.controller == "diffusion" and actor.stands
 
 
 def _held(actor: Actor) -> str:
-    return ", as it is pinned" if actor.intent.pinned else ", as it is parked" if actor.intent.parked else ""
+    held = {"recording": "pinned", "parked": "parked", "script": "scripted"}.get(actor.controller)
+    return f", as it is {held}" if held else ""
 
 
 def _last_seen(actor: Actor, step: int) -> tuple[float, float]:

@@ -4,6 +4,8 @@ from lw_core.errors import LatentWorldError
 from lw_core.progress import Progress, silent
 from lw_core.scene.lattice import RATE
 from lw_core.scene.scene import MAX_SECONDS, Scene
+from lw_core.scene.storyboard.actions import ActivateControllerAction
+from lw_core.scene.storyboard.walking import parts
 from lw_core.simulation.simulation import Simulation
 
 AFTERWARDS, SHORTEST, LONGEST = 3, 8, 120
@@ -32,6 +34,13 @@ def play(
         simulation.step()
         step += 1
     return simulation.scene()
+
+
+def needs_diffusion(scene: Scene) -> bool:
+    """False where a storyboard moves all that moves, from start to end."""
+    handovers = (part for part in parts(scene.storyboard) if isinstance(part, ActivateControllerAction))
+    told = all(actor.controller in ("script", "parked") for actor in scene.actors.values())
+    return not told or any(each.controller == "diffusion" for each in handovers)
 
 
 def _has_stopped(simulation: Simulation, step: int) -> bool:

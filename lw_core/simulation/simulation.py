@@ -63,10 +63,10 @@ class Simulation:
         self.controllers = dict(controllers or {})
         self.state = State.empty(len(scenes), 1)
         self._start, self._replay = start, Replay(lambda world, actor: self.worlds[world].actors[actor].track)
-        self._before = self.state.pose
+        self._before = self.state.pose.copy()
         self.worlds: list[World] = []
         # A storyboard's state at `start` is only known by playing up to there.
-        first = 0 if any(map(_has_script, scenes)) else start
+        first = 0 if any(map(has_script, scenes)) else start
         for number, scene in enumerate(scenes):
             self._open(number, scene, first)
         for _ in range(first, start):
@@ -109,6 +109,12 @@ class Simulation:
         """Only an actor of the storyboard can be handed to the script."""
         self.state.controller[world, self.worlds[world].columns[actor]] = CODES[controller]
 
+    def set_track(self, world: int, actor: int, track: Track) -> None:
+        """What its recording does from the next step on."""
+        actors = self.worlds[world].actors
+        actors[actor] = replace(actors[actor], track=track)
+        self._replay.forget(world)
+
     def stopped(self, world: int = 0) -> bool:
         """Whether its storyboard's stop trigger has fired. It plays on for as long as it is stepped."""
         script = self.worlds[world].script
@@ -116,9 +122,14 @@ class Simulation:
 
     def collisions(self) -> Contacts:
         """Those of the last step. They stop nobody."""
-        before = np.full_like(self.state.pose, np.nan)
-        before[:, : self._before.shape[1]] = self._before
-        return contacts(before, self.state.pose, self.state.size)
+        return contacts(self._poses_before(), self.state.pose, self.state.size)
+
+    def velocities(self) -> np.ndarray:
+        """(W, A, 2): over the last step or, for one who has just appeared, along its heading."""
+        pose = self.state.pose
+        moved = (pose[..., :2] - self._poses_before()[..., :2]) * RATE
+        ahead = self.state.speed[..., None] * np.stack([np.cos(pose[..., 3]), np.sin(pose[..., 3])], -1)
+        return np.where(np.isnan(moved), ahead, moved)
 
     def signals(self) -> np.ndarray:
         """(W, S): indices into `signals.STATES`, in the order of each world's `roads.signals`, padded with OFF."""
@@ -145,6 +156,12 @@ class Simulation:
         storyboard = replace(own.scene.storyboard, outcome=own.script.outcome() if own.script else None)
         return replace(own.scene.with_actors(*actors.values()), steps=steps, storyboard=storyboard, stale_from=None)
 
+    def _poses_before(self) -> np.ndarray:
+        """A step ago. They are NaN in a column that has changed hands since."""
+        before = np.full_like(self.state.pose, np.nan)
+        before[:, : self._before.shape[1]] = self._before
+        return before
+
     def _open(self, number: int, scene: Scene, step: int) -> None:
         world = World(scene, dict(scene.actors), Lights(scene.roads), History(step))
         self.worlds[number : number + 1] = [world]
@@ -156,12 +173,11 @@ class Simulation:
                 self._admit(number, actor)
             if actor.track.start > step and actor.controller != "script":
                 world.entering.setdefault(actor.track.start, []).append(actor.id)
-        if _has_script(scene):
+        if has_script(scene):
             columns = {actor: world.columns[actor] for actor in sorted(cast)}
             world.script = Script(scene, self.state, number, columns, world.lights, self.controllers)
         if "driver" in self.controllers and not (world.script and world.script.hands_over_the_ego):
             self.state.controller[number, 0] = DRIVER
-        self._before = self.state.pose.copy()
         world.history.add(self.state.ids[number].tolist(), self.state.pose[number].copy())
 
     def _admit(self, number: int, actor: Actor) -> int:
@@ -171,6 +187,7 @@ class Simulation:
                 state.widen(len(world.columns) + len(world.columns) // 4 + 1)
             world.columns[actor.id] = int(state.ids[number].argmin())
         place = number, world.columns[actor.id]
+        self._before[number, place[1] : place[1] + 1] = np.nan
         before, now, after = actor.track.during(step - 1, step + 2)
         is_prop = actor.label in PROPS and actor.controller == "diffusion"
         state.ids[place], state.label[place], state.size[place] = actor.id, actor.label, actor.size
@@ -215,5 +232,5 @@ class Simulation:
                 self.remove(number, actor)
 
 
-def _has_script(scene: Scene) -> bool:
+def has_script(scene: Scene) -> bool:
     return bool(scene.storyboard) or any(actor.controller == "script" for actor in scene.actors.values())

@@ -9,8 +9,8 @@ from lw_core.scene.storyboard.actions import AnyAction, DynamicConstraints, Dyna
 from lw_core.scene.storyboard.positions import CoordinateSystem
 
 _GROUPS = (
-    "GlobalAction PrivateAction LongitudinalAction LateralAction RoutingAction InfrastructureAction TrafficSignalAction "
-    "AppearanceAction TrafficAction TrailerAction"
+    "GlobalAction PrivateAction LongitudinalAction LateralAction RoutingAction InfrastructureAction "
+    "TrafficSignalAction AppearanceAction TrafficAction TrailerAction"
 ).split()
 _KEPT = "EnvironmentAction LightStateAction AnimationAction VisibilityAction SetMonitorAction UserDefinedAction".split()
 _DIMENSION = get_type_hints(Dynamics)["dimension"]

@@ -62,10 +62,10 @@ class Course:
 
     @cached_property
     def target(self) -> "Party | None":
-        """A template's target, or else the first pinned actor that the ego's plan runs into."""
+        """A template's target, or else the first pinned or scripted actor that the ego's plan runs into."""
         if self.cast:
             return Party(self, self.scene.actors[self.cast[0]]) if self.cast[0] in self.scene.actors else None
-        pinned = (party for party in self.others if party.actor.intent.pinned)
+        pinned = (party for party in self.others if party.actor.controller in ("recording", "script"))
         return min((party for party in pinned if party.planned_hit >= 0), key=lambda p: p.planned_hit, default=None)
 
     @cached_property

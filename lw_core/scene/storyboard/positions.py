@@ -169,8 +169,16 @@ class Nurbs:
 
 
 @dataclass(frozen=True)
+class Spline:
+    """Ours, for a drawn path: a smooth curve from where the actor is, and the way that it faces, through the points."""
+
+    points: tuple[Position, ...]
+    reverse: bool = False
+
+
+@dataclass(frozen=True)
 class Trajectory:
-    shape: Polyline | Clothoid | ClothoidSpline | Nurbs
+    shape: Polyline | Clothoid | ClothoidSpline | Nurbs | Spline
     name: str = "trajectory"
     closed: bool = False
 

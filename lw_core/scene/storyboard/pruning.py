@@ -3,8 +3,8 @@
 from dataclasses import replace
 from typing import Any
 
-from lw_core.scene.storyboard.actions import TeleportAction
-from lw_core.scene.storyboard.story import Act, Maneuver, ManeuverGroup, Storyboard
+from lw_core.scene.storyboard.actions import SpeedAction, TeleportAction
+from lw_core.scene.storyboard.story import Act, InitAction, Maneuver, ManeuverGroup, Storyboard
 from lw_core.scene.storyboard.walking import actors_in, mapped
 
 
@@ -46,3 +46,10 @@ def unplaced(storyboard: Storyboard, actor: int) -> Storyboard:
     """With the actor starting where its track does."""
     init = tuple(each for each in storyboard.init if each.actor != actor or not isinstance(each.action, TeleportAction))
     return storyboard if len(init) == len(storyboard.init) else replace(storyboard, init=init, outcome=None)
+
+
+def with_start_speed(storyboard: Storyboard, actor: int, speed: float) -> Storyboard:
+    """Unless the storyboard already says how the actor starts."""
+    if actor in actors_in(storyboard.entities) or any(each.actor == actor for each in storyboard.init):
+        return storyboard
+    return replace(storyboard, init=(*storyboard.init, InitAction(SpeedAction(speed), actor)), outcome=None)

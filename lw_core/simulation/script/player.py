@@ -92,7 +92,7 @@ class Script:
             body.present, body.scripted = is_placed or not actor.track.start, controllers[column] != RECORDING
             body.speed = float(self._state.speed[self._world, column])
             if controllers[column] == SCRIPT:
-                body.speed = actor.intent.speed or 0.0
+                body.speed = 0.0
                 self._late += [body] * (not body.present)
                 if not is_placed:
                     body.stand_on_its_lane()
@@ -114,6 +114,8 @@ class Script:
         while waiting:
             run(next(iter(waiting)))
         for body, column in self._bodies:
+            if body.actor.intent.speed is not None and body.actor.speed_step == body.actor.track.start:
+                body.speed = body.actor.intent.speed if body.scripted else body.speed
             # First actions say how an actor starts, and take it from nobody.
             if body.present and controllers[column] in (DIFFUSION, PARKED):
                 body.handed_to = int(controllers[column])

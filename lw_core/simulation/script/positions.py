@@ -5,6 +5,7 @@ from functools import partial, singledispatch
 
 from lw_core.errors import LatentWorldError
 from lw_core.roads.reference_line import lane_edges, reference, road_position, section_at
+from lw_core.scene.classes import Label
 from lw_core.scene.storyboard import positions
 from lw_core.scene.storyboard.positions import Orientation, Position
 from lw_core.simulation.script.body import Body
@@ -36,7 +37,9 @@ def route_of(route: positions.Route, stage: Stage) -> Itinerary:
 
 
 def curve_of(trajectory: positions.Trajectory, stage: Stage, body: Body | None = None, smooth: bool = False) -> Curve:
-    samples = sampled(trajectory, partial(resolve, stage=stage), body and place_of(body), smooth)
+    # A person turns on the spot, and so need not set out the way that they face.
+    own = body and place_of(body)._replace(stated=body.actor.label != Label.PEDESTRIAN)
+    samples = sampled(trajectory, partial(resolve, stage=stage), own, smooth)
     return Curve(samples, stage.lanes, body.z if body else math.nan)
 
 

@@ -9,7 +9,15 @@ import numpy as np
 from lw_core.errors import LatentWorldError
 from lw_core.roads.queries import locate
 from lw_core.scene.roads.line import Line
-from lw_core.scene.storyboard.positions import Clothoid, ClothoidSegment, ClothoidSpline, Nurbs, Position, Trajectory
+from lw_core.scene.storyboard.positions import (
+    Clothoid,
+    ClothoidSegment,
+    ClothoidSpline,
+    Nurbs,
+    Position,
+    Spline,
+    Trajectory,
+)
 from lw_core.simulation.script.lanes import USED, Lanes, Spot
 from lw_core.simulation.script.paths import Path
 
@@ -17,6 +25,7 @@ BLEND = 2.0
 """A polyline's heading turns within this many metres of a corner, unless it is followed smoothly."""
 CURVE_STEP, HEIGHT_STEP = 0.25, 2.0
 """Metres between the samples of a curve, and of the ground under a straight side."""
+SAME_POINT = 0.05
 MOST_SAMPLES = 200_000
 HIGHEST_ORDER = 10
 
@@ -57,6 +66,8 @@ def sampled(trajectory: Trajectory, resolve: Callable[[Position], Place], own: P
     shape = trajectory.shape
     if isinstance(shape, Nurbs):
         return _nurbs(shape, [resolve(point.position) for point in shape.control_points])
+    if isinstance(shape, Spline):
+        return _spline([*filter(None, [own]), *map(resolve, shape.points)], shape.reverse)
     if isinstance(shape, Clothoid):
         last = shape.curvature + shape.curvature_prime * shape.length
         segment = ClothoidSegment(shape.curvature, last, shape.length, 0.0, shape.start_time, shape.position)
@@ -114,6 +125,22 @@ def _clothoids(shape: ClothoidSpline, resolve: Callable[[Position], Place], own:
         own = Place(points[-1].real, points[-1].imag, z, heading[-1])
     table = np.concatenate(parts)
     return Samples(table[:, :2], np.unwrap(table[:, 2]), table[:, 3], z)
+
+
+def _spline(places: list[Place], reverse: bool) -> Samples:
+    from scipy.interpolate import CubicSpline
+
+    xy, first = np.array([place[:2] for place in places]).reshape(-1, 2), places[:1]
+    xy = xy[np.hypot(*np.diff(xy, axis=0, prepend=np.inf).T) > SAME_POINT]
+    if len(xy) < 2:
+        raise LatentWorldError("a path needs a point that lies away from its start")
+    chords = np.append(0, np.hypot(*np.diff(xy, axis=0).T).cumsum())
+    yaw = first[0].yaw + math.pi * reverse
+    outset = (1, [math.cos(yaw), math.sin(yaw)]) if first[0].stated else "natural"
+    curve = CubicSpline(chords, xy, bc_type=(outset, "natural"))
+    s = np.union1d(chords, np.linspace(0, chords[-1], min(int(chords[-1] / CURVE_STEP) + 2, MOST_SAMPLES)))
+    dx, dy = curve(s, 1).T
+    return Samples(curve(s), np.unwrap(np.arctan2(dy, dx)), np.full(len(s), np.nan), first[0].z)
 
 
 def _nurbs(shape: Nurbs, places: list[Place]) -> Samples:

@@ -4,6 +4,7 @@ import math
 
 from lw_core.errors import LatentWorldError
 from lw_core.scene.storyboard.actions import AcquirePositionAction, AssignRouteAction, FollowTrajectoryAction
+from lw_core.scene.storyboard.positions import Spline
 from lw_core.simulation.script.body import STANDING, Body, Running
 from lw_core.simulation.script.paths import Sample, interpolated, place_in
 from lw_core.simulation.script.positions import curve_of, itinerary, place_of, resolve, route_of
@@ -30,6 +31,8 @@ class FollowTrajectory(Running):
         self.s = min(max(action.initial_distance_offset, 0.0), curve.length)
         self._body, self._closed = body, action.trajectory.closed and curve.length > 0
         self._gear = math.copysign(1, body.speed) if body.speed else 0.0
+        if isinstance(shape := action.trajectory.shape, Spline):
+            self._gear = -1.0 if shape.reverse else 1.0
         self._times: list[float] = []
         if timing := action.timing:
             if not curve.times or timing.scale <= 0:
@@ -53,13 +56,13 @@ class FollowTrajectory(Running):
             return
         self.keep_up(distance * (self._gear or math.copysign(1, distance)))
         self._gear = self._gear or (distance and math.copysign(1, distance))
-        self._put(self.curve.at(min(max(self.s, 0.0), self.curve.length)))
+        self._put(self.curve.at(min(self.s, self.curve.length)))
         if self.done:
             self._body.drive(max(self.s - self.curve.length, 0.0) * self._gear)
 
     def keep_up(self, distance: float) -> None:
         self.s = (self.s + distance) % self.curve.length if self._closed else self.s + distance
-        self.done = not 0 <= self.s < self.curve.length
+        self.done = self.s >= self.curve.length
 
     def _keep_time(self, seconds: float) -> None:
         times, stations, body = self._times, self.curve.stations, self._body

@@ -1,0 +1,167 @@
+"""Edits of the storyboard, in its simple form: when, then do."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from itertools import count
+from typing import Any, Literal
+
+from lw_core.errors import LatentWorldError
+from lw_core.scene.actor import EGO
+from lw_core.scene.edits import outdated, set_controller
+from lw_core.scene.scene import Scene
+from lw_core.scene.storyboard import actions, conditions, story
+from lw_core.scene.storyboard import do as do
+from lw_core.scene.storyboard import when as when
+from lw_core.scene.storyboard.conditions import Condition, StoryboardElementStateCondition, Trigger
+from lw_core.scene.storyboard.do import Step, Wait
+from lw_core.scene.storyboard.expressions import NAME, Value, as_number, plus
+from lw_core.scene.storyboard.parameters import with_parameters
+from lw_core.scene.storyboard.phrases import SELF
+from lw_core.scene.storyboard.story import Storyboard
+from lw_core.scene.storyboard.walking import actors_in, mapped, parts
+
+COLOURS = ("red", "amber", "green", "off")
+
+
+def add_event(
+    scene: Scene,
+    actor_id: int | None,
+    trigger: Trigger | None,
+    *steps: Step | Wait | actions.AnyAction,
+    name: str | None = None,
+    until_then: Literal["script", "diffusion"] | None = None,
+) -> Scene:
+    """When the trigger fires, or with None at the start, the actor does the steps, each once the one before has ended.
+
+    `until_then` is what moves it from the start: by default the script, unless an earlier event has settled that.
+    Steps that move nobody, such as setting a signal, need no actor.
+    """
+    storyboard, taken = scene.storyboard, _names(scene.storyboard)
+    name = name or next(free for n in count(1) if (free := f"event {n}") not in taken)
+    if name in taken:
+        raise LatentWorldError(f"the storyboard already has an event '{name}'")
+    maneuver = _for_actor(story.Maneuver(name, _chain(name, trigger or (), steps)), actor_id, scene)
+    does = [action.does for event in maneuver.events for action in event.actions]
+    if actor_id is None and any(isinstance(each, actions.PrivateAction) for each in does):
+        raise LatentWorldError("those steps need an actor")
+    group = story.ManeuverGroup(name, () if actor_id is None else (scene.actor(actor_id).id,), (maneuver,))
+    is_new = not any(actor_id in each.actors for each, _ in storyboard.events())
+    if actor_id is not None and (until_then or is_new or scene.actor(actor_id).controller == "recording"):
+        scene = set_controller(scene, actor_id, until_then or "script")
+    init = scene.storyboard.init
+    comings = [part for part in (*parts(storyboard), *does) if _comes_or_goes(part, actor_id)]
+    if comings and isinstance(comings[0], actions.AddEntityAction):
+        init = (story.InitAction(actions.DeleteEntityAction(comings[0].entity)), *init)
+    stories = (*storyboard.stories, story.Story(name, (story.Act(name, (group,)),)))
+    return with_storyboard(scene, replace(scene.storyboard, init=init, stories=stories))
+
+
+def remove_event(scene: Scene, name: str) -> Scene:
+    """With all its steps, if `add_event` made it."""
+
+    def without(part: Any) -> Any:
+        if isinstance(part, story.Maneuver):
+            return replace(part, events=tuple(each for each in part.events if name not in (each.name, part.name)))
+        for held in ("maneuvers", "groups", "acts"):
+            if isinstance(part, story.ManeuverGroup | story.Act | story.Story) and hasattr(part, held):
+                return replace(part, **{held: tuple(each for each in getattr(part, held) if _has_events(each))})
+        return part
+
+    old = scene.storyboard
+    if name not in _names(old):
+        raise LatentWorldError(f"the storyboard has no event '{name}'")
+    new = replace(old, stories=tuple(filter(_has_events, mapped(old.stories, without))))
+    awaited = {part.name for part in parts(new) if isinstance(part, StoryboardElementStateCondition)}
+    if awaited & (_names(old) - _names(new)):
+        raise LatentWorldError(f"another trigger waits for '{name}'; remove that first")
+    entering = [
+        {part.entity for part in parts(each) if isinstance(part, actions.AddEntityAction)} for each in (old, new)
+    ]
+    staying = [story.InitAction(actions.DeleteEntityAction(actor)) for actor in entering[0] - entering[1]]
+    return with_storyboard(scene, replace(new, init=tuple(each for each in new.init if each not in staying)))
+
+
+def end_when(scene: Scene, trigger: Trigger | None) -> Scene:
+    """Set the stop trigger. A condition that names no actor is asked of the ego."""
+    return with_storyboard(scene, replace(scene.storyboard, stop=_for_actor(trigger or (), EGO, scene)))
+
+
+def set_parameters(scene: Scene, values: Mapping[str, Value], *, declare: bool = False) -> Scene:
+    """Give parameters other values. With `declare`, a name that is new becomes a parameter that holds a number."""
+    storyboard = scene.storyboard
+    known = {parameter.name for parameter in storyboard.parameters}
+    new = [name for name in values if declare and name not in known]
+    if wrong := [name for name in new if not NAME.fullmatch(f"${name}")]:
+        raise LatentWorldError(f"a parameter's name has only letters, digits and _, unlike '{wrong[0]}'")
+    declared = (*storyboard.parameters, *(story.Parameter(name, 0.0) for name in new))
+    return with_storyboard(scene, with_parameters(replace(storyboard, parameters=declared), values))
+
+
+def with_storyboard(scene: Scene, storyboard: Storyboard) -> Scene:
+    """With its expressions worked out, and the motion marked as out of date."""
+    for actor in actors_in(storyboard):
+        scene.actor(actor)
+    checked = mapped(with_parameters(storyboard, {}), _finite)
+    return outdated(replace(scene, storyboard=checked), 0)
+
+
+def _chain(name: str, start: Trigger, steps: tuple[Step | Wait | actions.AnyAction, ...]) -> tuple[story.Event, ...]:
+    events: list[story.Event] = []
+    trigger = start or ((Condition(conditions.SimulationTimeCondition(0.0)),),)
+    for step in steps:
+        if isinstance(step, Wait):
+            trigger = tuple(tuple(replace(c, delay=plus(step.seconds, c.delay)) for c in group) for group in trigger)
+            continue
+        own = f"{name}, step {len(events) + 1}" if events else name
+        together = step if isinstance(step, tuple) else (step,)
+        if not all(isinstance(each, actions.AnyAction) for each in together):
+            raise LatentWorldError(f"a step is made by lw_core.do, unlike {step!r}")
+        events.append(story.Event(own, tuple(story.Action(each) for each in together), trigger))
+        trigger = ((Condition(StoryboardElementStateCondition(own)),),)
+    if not events or isinstance(steps[-1], Wait):
+        raise LatentWorldError("an event's last step must be something to do")
+    return tuple(events)
+
+
+def _for_actor(value: Any, actor_id: int | None, scene: Scene) -> Any:
+    """With the actor in place of SELF, once the signals and events that it names are known to be there."""
+    maneuvers = {part.name for part in parts(scene.storyboard) if isinstance(part, story.Maneuver)}
+
+    def filled(part: Any) -> Any:
+        if isinstance(part, actions.TrafficSignalStateAction | conditions.TrafficSignalCondition):
+            if not any(part.signal in (each.id, *each.heads) for each in scene.roads.signals.values()):
+                raise LatentWorldError(f"the scene has no signal '{part.signal}'")
+            if not set(part.state.split(";")) <= {*COLOURS, "on", "flashing"}:
+                raise LatentWorldError(f"a signal shows {', '.join(COLOURS)}, not '{part.state}'")
+        if isinstance(part, StoryboardElementStateCondition) and part.element == "maneuver":
+            if part.name not in _names(scene.storyboard):
+                raise LatentWorldError(f"the storyboard has no event '{part.name}'")
+            return part if part.name in maneuvers else replace(part, element="event")
+        is_asked = isinstance(part, Condition) and SELF in part.triggering
+        if not is_asked and getattr(part, "entity", None) != SELF:
+            return part
+        if actor_id is None:
+            raise LatentWorldError("that trigger or step needs an actor")
+        return replace(part, triggering=(actor_id,)) if is_asked else replace(part, entity=actor_id)
+
+    return mapped(value, filled)
+
+
+def _finite(value: Any) -> Any:
+    if isinstance(value, float):
+        as_number(value, "a number in a storyboard")
+    if isinstance(value, Condition) and getattr(value.test, "entity", None) in value.triggering:
+        raise LatentWorldError("a trigger cannot measure from an actor to itself; name the other with of=")
+    return value
+
+
+def _names(storyboard: Storyboard) -> set[str]:
+    return {part.name for part in parts(storyboard.stories) if isinstance(part, story.Event | story.Maneuver)}
+
+
+def _has_events(part: Any) -> bool:
+    return any(isinstance(each, story.Event) for each in parts(part))
+
+
+def _comes_or_goes(part: Any, actor: int | None) -> bool:
+    return isinstance(part, actions.AddEntityAction | actions.DeleteEntityAction) and part.entity == actor
