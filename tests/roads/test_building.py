@@ -195,6 +195,13 @@ def test_a_junction_can_form_where_a_logged_road_gains_a_lane():
     assert way(network, (-2, 50), (70, -5)) and way(network, (-70, -2), (2, 50))
 
 
+def test_two_roads_can_meet_one_logged_lane_far_apart():
+    logged = as_logged(built(road(1, (-100, 0), (200, 0))))
+    network = built(SIDE, road(3, (100, 0), (100, 60)), on=logged)
+    check_network(network)
+    assert way(network, (-2, 50), (102, 50))
+
+
 def test_a_road_into_a_logged_junction_is_refused():
     with pytest.raises(LatentWorldError, match="imported junction"):
         built(road(1, (0, 0), (0, -60)), on=as_logged(built(MAIN, SIDE)))

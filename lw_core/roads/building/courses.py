@@ -1,5 +1,6 @@
 """Axes that stand in for imported roads where drawn ones meet them, so that one kind of node serves for both."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
@@ -55,6 +56,7 @@ def courses_of(base: RoadNetwork, drawn: list[Axis]) -> Courses:
             found.meetings.append((Stop(course, course.length), Stop(axis, s), *passed))
             found.closed.append(end)
             places[course] = complex(*end.point[:2])
+    counts: Counter[str] = Counter()
     for axis, _, hits in touched:
         for hit in hits:
             if not any(
@@ -65,7 +67,9 @@ def courses_of(base: RoadNetwork, drawn: list[Axis]) -> Courses:
                     raise LatentWorldError(
                         f"{axis.name} runs into an imported junction {near(hit.point)}; meet a road further from it"
                     )
-                places[through_course(base, hit.lane, hit.s, axis.side)] = hit.point
+                counts[hit.lane.id] += 1
+                key = f"{counts[hit.lane.id]} beside {hit.lane.id}"
+                places[through_course(key, base, hit.lane, hit.s, axis.side)] = hit.point
     return found._replace(axes=list(places))
 
 
@@ -117,7 +121,7 @@ def _end_course(end: OpenEnd, side: Side) -> Axis:
 
 
 @lru_cache(CACHED)
-def through_course(base: RoadNetwork, lane: Lane, s: float, side: Side, reach: float = _CUT) -> Axis:
+def through_course(key: str, base: RoadNetwork, lane: Lane, s: float, side: Side, reach: float = _CUT) -> Axis:
     """Along a lane's road, both ways from a place on it, with the cross-sections that it has `reach` from there."""
     behind = lanes_behind(base, lane, _FOLLOWED + lane.length - s).lanes[:-1]
     route = Route((*behind, *lanes_ahead(base, lane, _FOLLOWED + s).lanes))
@@ -133,7 +137,7 @@ def through_course(base: RoadNetwork, lane: Lane, s: float, side: Side, reach: f
     last = min((row for row in turns if stations[row] >= middle), default=len(stations))
     course = [RoadPoint(x, y, z=z) for x, y, z in points[first : last + 1].tolist()]
     place = spot_of(lane, s).point
-    axis = _course(f"beside {lane.id}", course, side, before, place)
+    axis = _course(key, course, side, before, place)
     return replace(axis, change=(axis.nearest(place), after))
 
 

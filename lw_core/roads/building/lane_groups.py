@@ -187,7 +187,8 @@ def open_ends(network: RoadNetwork) -> list[OpenEnd]:
     """Each place where a road stops, whether it was drawn, imported or inferred."""
     base = undrawn(network)
     # Where a drawn junction has cut a lane, its end belongs to its last piece.
-    last = {whole_lane(name): name for name in network.lanes if whole_lane(name) != name}
+    pieces = [(whole_lane(name), lane) for name, lane in network.lanes.items() if whole_lane(name) != name]
+    last = {whole: lane.id for whole, lane in pieces if math.dist(lane.centre[-1], base.lanes[whole].centre[-1]) < 0.01}
 
     def now(end: OpenEnd, name: str) -> str:
         first, final = (math.dist(point, end.point) for point in base.lanes[name].centre[[0, -1]])

@@ -38,6 +38,7 @@ ENTRY_RADIUS = 8.0
 _WIDEST_ENTRY = math.radians(38)
 _FLAT_CORNER = math.radians(150)
 _SEARCHED, _RAIL_STEP = 120.0, 4.0
+_TAPER_RADIUS, _STEEPEST_LINK, _SHORTEST_LINK = 20.0, 0.06, 4.0
 _SWERVE = 1.7
 """How many radians a link may turn beyond the angle between its roads."""
 
@@ -250,7 +251,9 @@ def _joint(first: Arm, second: Arm, centre: complex, room: float) -> tuple[Arm, 
         return first, second
     shift = abs(gap.imag) + max(abs(x - y) for a, b in sides for x, y in zip(a[1:], b[1:], strict=True))
     speed = min(arm.axis.section.speed_limit or 25.0 for arm in (first, second))
-    taper = min(max(shift * speed * TAPER_SECONDS, rise * 20, 5.0), max(room, 2.0))
+    # An eased taper bends by 6 shift / length² at its ends.
+    shortest = max(math.sqrt(6 * shift * _TAPER_RADIUS), rise / _STEEPEST_LINK, _SHORTEST_LINK)
+    taper = max(min(shift * speed * TAPER_SECONDS, room), shortest)
     radius = max(least_radius(arm.axis.section) for arm in (first, second))
     tangent = 1.5 * radius * math.tan(min(turn, 3.0) / 2) if turn > 0.02 else 0.0
     fixed = first.axis.imported and first.s == first.axis.length
@@ -258,7 +261,7 @@ def _joint(first: Arm, second: Arm, centre: complex, room: float) -> tuple[Arm, 
         trims = (0.0 if fixed else tangent + (more if tangent else 0.0)), max(tangent, taper) + more
         path = paths.joining(first.spot(trims[0]).reversed(), second.spot(trims[1]))
         direct = paths.winding(path) < turn + _SWERVE
-        if direct and paths.tightest(path) >= radius + shift / 2 and paths.length_of(path) >= min(taper, 5.0):
+        if direct and paths.tightest(path) >= radius + shift / 2 and paths.length_of(path) >= shortest - 1e-6:
             return first._replace(trim=trims[0]), second._replace(trim=trims[1])
     raise LatentWorldError(
         f"{first.axis.name} and {second.axis.name} meet too sharply, or too far out of line, {near(centre)}"
