@@ -83,6 +83,16 @@ class Wish(Number):
         return super().valueFromText(text) if text.removesuffix(self.suffix()).strip() else 0.0
 
 
+class Choice(QComboBox):
+    def __init__(self, parent: QWidget | None = None) -> None:
+        super().__init__(parent)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        """Each choice can be an edit, so the wheel is left to scroll the panel."""
+        event.ignore()
+
+
 def label(text: str = "", style: str = "", *, wrap: bool = False) -> QLabel:
     """Shows text as it is, never as markup. `style` is a name in the theme's style sheet."""
     widget = QLabel(text)
@@ -93,7 +103,7 @@ def label(text: str = "", style: str = "", *, wrap: bool = False) -> QLabel:
 
 
 def choice(options: Mapping[str, object]) -> QComboBox:
-    box = QComboBox()
+    box = Choice()
     for text, value in options.items():
         box.addItem(text, value)
     return box

@@ -2,14 +2,14 @@
 
 import numpy as np
 from PySide6.QtCore import QSignalBlocker
-from PySide6.QtWidgets import QComboBox, QSizePolicy, QWidget
+from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from lw_core.scene.actor import Actor
 from lw_core.scene.edits import MAX_COORDINATE
 from lw_core.scene.roads.network import Lane, RoadNetwork
 from lw_core.scene.scene import Scene
 from lw_editor.document import Document
-from lw_editor.panels.fields import Number
+from lw_editor.panels.fields import Choice, Number
 from lw_editor.wording import actor_name
 
 NEARBY = 25.0
@@ -21,7 +21,9 @@ class LanePlaceFields:
     def __init__(self, document: Document, parent: QWidget) -> None:
         self._document = document
         self._place: tuple[str, float] | None = None
-        self.lane = QComboBox(parent, editable=True, insertPolicy=QComboBox.InsertPolicy.NoInsert)
+        self.lane = Choice(parent)
+        self.lane.setEditable(True)
+        self.lane.setInsertPolicy(Choice.InsertPolicy.NoInsert)
         self.lane.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.lane.setToolTip("Choose a lane nearby, or type any lane's name")
         self.distance = Number("m", 0, MAX_COORDINATE, 1, 1)

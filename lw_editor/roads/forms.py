@@ -13,7 +13,7 @@ from lw_core.scene.edits import MAX_COORDINATE
 from lw_core.scene.roads.network import LaneKind
 from lw_core.scene.roads.plan import CrossSection, DrawnBays, DrawnCrossing, DrawnRamp
 from lw_core.voxels import road_edits
-from lw_editor.panels.fields import Number, Wish, choice, label, tipped
+from lw_editor.panels.fields import Number, Wish, choice, label, row, tipped
 from lw_editor.roads.picking import Fitting, PickedRoad, road_near
 from lw_editor.roads.tool import SAME_JUNCTION, RoadTool
 
@@ -120,9 +120,9 @@ class PointForm(Form):
         road, picked = self.tool.road, self.tool.picked
         if road is None or not isinstance(picked, PickedRoad):
             return False
-        row = min(picked.point, len(road.points) - 1)
-        point, other = road.points[row], road.points[row - 1 if row else 1]
-        self.radius.setEnabled(0 < row < len(road.points) - 1)
+        index = min(picked.point, len(road.points) - 1)
+        point, other = road.points[index], road.points[index - 1 if index else 1]
+        self.radius.setEnabled(0 < index < len(road.points) - 1)
         self.radius.show_value(point.radius or 0.0)
         self.length.show_value(math.hypot(point.x - other.x, point.y - other.y))
         for axis, field in self.place.items():
@@ -143,7 +143,9 @@ class JunctionForm(Form):
         for name, each in self.controls.items():
             each.setCheckable(True)
             each.clicked.connect(partial(self._set_control, name))
-            self.add("", each)
+        buttons = list(self.controls.values())
+        for pair in (buttons[:2], buttons[2:]):
+            self.add("", row(*pair), wide=True)
         self.crossings = tipped(QCheckBox("Crossings on every arm"), "For pedestrians")
         self.radius = Wish("m", 10, 200, 1, 1, "to fit")
         self.radius.setToolTip("Of the roundabout's lane")

@@ -29,7 +29,7 @@ from lw_core.voxels.road_edits.edit import RoadEdit, junction_near
 from lw_core.voxels.road_ground import pave_roads
 from lw_editor.document import Document
 from lw_editor.roads.edit_queue import EditQueue, QueuedEdit
-from lw_editor.roads.picking import Fitting, Picked, PickedJunction, PickedLane, PickedRoad
+from lw_editor.roads.picking import Fitting, Picked, PickedJunction, PickedLane, PickedRoad, place_of
 from lw_editor.wording import sentence
 
 Mode = Literal["draw", "lane", "crossing", "bays", "on", "off", "connect"]
@@ -73,7 +73,7 @@ class RoadTool(QObject):
         self.refusal = ""
         """Why the last edit was not made."""
         self._next_section = CrossSection()
-        queue.changed.connect(self.changed)
+        queue.changed.connect(self._follow_scene)
         queue.refused.connect(self.refuse)
         document.changed.connect(self._follow_scene)
         document.opened.connect(self.put_down)
@@ -308,8 +308,11 @@ def _with_part(scene: Scene, part: DrawnRoad | Fitting) -> Scene:
 
 
 def _unfitted(scene: Scene, fitting: Fitting) -> Scene:
+    """Found by its place, as an edit that was on its way may have changed its numbers."""
+
+    def other(each: Fitting) -> bool:
+        return type(each) is not type(fitting) or place_of(each) != place_of(fitting)
+
     plan = scene.roads.plan
-    rest: dict[str, Any] = {
-        name: tuple(each for each in getattr(plan, name) if each != fitting) for name in ("crossings", "bays", "ramps")
-    }
+    rest: dict[str, Any] = {name: tuple(filter(other, getattr(plan, name))) for name in ("crossings", "bays", "ramps")}
     return road_edits.set_plan(scene, replace(plan, **rest))

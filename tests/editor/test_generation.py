@@ -6,10 +6,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
 
 import lw_core
 from lw_core.scene.classes import VEHICLES, Label
 from lw_core.scene.latents import Origin
+from lw_core.scene.scene import Conditions
 from lw_editor.dialogs.export import ExportDialog
 from lw_editor.dialogs.new import NewDialog
 from lw_editor.document import Selection
@@ -168,6 +170,16 @@ def test_taking_one_of_several_futures_pins_it(hand, window, document):
 def test_layout_first_then_one_of_several_geometries(hand, window, document):
     hand.keys("Ctrl+N")
     dialog = shown(hand, NewDialog)
+    dialog.road.setCurrentText("Curve")
+    type_into(dialog.radius, "1")
+    wait_until(dialog.message.text)
+    assert "Radius must be" in dialog.message.text() and not dialog.create_scene.isEnabled()
+    dialog.radius.selectAll()
+    QTest.keyClick(dialog.radius, Qt.Key.Key_Backspace)
+    QTest.keyClick(dialog.radius, Qt.Key.Key_Return)
+    type_into(dialog.lanes, "2")
+    type_into(dialog.speed_limit, "72")
+    dialog.signals.setCurrentText("Yes")
     dialog.road.setCurrentText("Crossroads")
     wait_until(lambda: 1 in dialog.scenes)
     click(dialog.gallery.button(1))
@@ -175,7 +187,8 @@ def test_layout_first_then_one_of_several_geometries(hand, window, document):
     wait_until(lambda: document.scene is not street())
     hand.activate(window)
     layout = document.scene
-    assert (layout.seeds["layout"], layout.conditions.road) == (1, "crossroads")
+    assert layout.seeds["layout"] == 1
+    assert layout.conditions == Conditions("crossroads", lanes=2, speed_limit=20.0, signals=True)
     assert layout.background.pending == len(layout.background.latents)
     click(window.notice.geometries)
     hand.settle()

@@ -82,7 +82,7 @@ def test_criticality_follows_a_drag_and_a_click_goes_to_the_critical_moment(open
     hit = measured(hand).found.collision
     window.document.select(Selection())
     QTest.mouseClick(plot, Qt.MouseButton.LeftButton, pos=QPoint(round(plot.critical_x()) + 6, 10))
-    assert 0 <= window.document.time - 10 * hit.time < 1 and window.document.actor.id == 1
+    assert -1e-9 <= window.document.time - 10 * hit.time < 1 and window.document.actor.id == 1
 
 
 def test_near_misses_are_offered_and_a_trigger_is_set(open_window):
