@@ -15,7 +15,7 @@ from lw_core.voxels.inferring.links import End, RoadGraph
 from lw_core.voxels.inferring.medians import Median
 from lw_core.voxels.inferring.options import PRIOR, Options, Prior, misfit, options
 
-NARROWEST_STRIP, NARROWEST_PARKING = 0.5, 1.8
+NARROWEST_STRIP, NARROWEST_PARKING = 0.5, 1.6
 SAME_LANE = 0.7
 """The metres within which two options' lanes count as one."""
 _PLAUSIBLE, _SHORTLIST, _ROUNDS = 200, 24, 3

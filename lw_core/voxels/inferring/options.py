@@ -30,21 +30,21 @@ class Width(NamedTuple):
 class Prior(NamedTuple):
     """What roads are like. These were chosen on training towns, and on the tuning half of the logs."""
 
-    lane: Width = Width(3.6, 0.3, 0.35)
+    lane: Width = Width(3.7, 0.2, 0.2)
     ring_lane: Width = Width(4.8, 0.7, 0.35)
     gutter: Width = Width(0.05, 0.15)
-    shoulder: Width = Width(1.0, 0.5, 1.6)
-    parking: Width = Width(2.3, 0.25, 0.5)
-    parking_and_cycles: Width = Width(3.9, 0.5, 2.0)
-    hatching: Width = Width(3.2, 0.5, 2.5)
+    shoulder: Width = Width(0.85, 0.4, 2.35)
+    parking: Width = Width(1.85, 0.47, 0.85)
+    parking_and_cycles: Width = Width(3.85, 0.5, 1.6)
+    hatching: Width = Width(3.05, 0.55, 2.25)
     """Between the two directions."""
-    one_way: float = 2.5
-    two_ways_beside_a_median: float = 4.0
+    one_way: float = 4.0
+    two_ways_beside_a_median: float = 5.0
     against_the_side: float = 6.0
-    uneven_lanes: float = 2.5
-    uneven_margins: float = 1.5
-    inner_margin: float = 1.2
-    lane_out_of_line: float = 0.8
+    uneven_lanes: float = 3.4
+    uneven_margins: float = 2.9
+    inner_margin: float = 2.1
+    lane_out_of_line: float = 0.7
     wrong_lane: float = 0.3
     """What a lane that is not there loses, where one that is gains 1."""
     keeping_left: float = 0.5

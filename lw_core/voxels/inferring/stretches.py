@@ -2,29 +2,40 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import shapely
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy import ndimage
 from scipy.linalg import solveh_banded
 from scipy.spatial import KDTree
 
+from lw_core.scene.lattice import VOXEL
 from lw_core.voxels.inferring.ground_plan import as_points
-from lw_core.voxels.inferring.spans import Spans
+from lw_core.voxels.inferring.spans import RECESS, Spans
 
 SPACING = 2.0
 """Metres between a stretch's stations, at most."""
 LONGEST_GAP = 6.0
 """A stretch is followed over this many metres with no span."""
 SHORTEST = 3.0
+CHANCE_WIDTH = 16.0
+"""A stretch of this width needs as much kerb, and one of twice the width four times as much."""
 MOST_WIDENING = 0.3
 """From one station to the next, as a share of the width."""
 STIFFNESS = 10.0
 """Of the middle line between clean kerbs. Ragged ones make it stiffer."""
+_USUAL = 0.35
+_INERTIA = 0.3
+_LONGEST_FLARE = 7
 _CLEAN_KERB = 0.07
-_WIDTH_WINDOW = 21
+"""The metres by which voxels alone make a width wander."""
+_WIDTH_REACH = 10
+"""The stations on either side over which a width is taken, between clean kerbs."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,14 +91,18 @@ def smooth_stretch(middle: np.ndarray, width: np.ndarray) -> Stretch:
     s = stations(middle)
     even = np.linspace(0, s[-1], int(s[-1] / SPACING) + 2)
     middle, width = np.interp(even, s, middle), np.interp(even, s, width)
-    usual = smoothed(ndimage.median_filter(width, _WIDTH_WINDOW, mode="mirror"), 10 * STIFFNESS)
+    swell = width - smoothed(width, 10 * STIFFNESS)
+    raggedness = np.clip(np.abs(swell).mean() / _CLEAN_KERB, 1, 3)
+    # Lanes keep to the part of the road that is there most of the way.
+    reach = int(_WIDTH_REACH * raggedness)
+    windows = np.sort(sliding_window_view(np.pad(width, reach, constant_values=np.inf), 2 * reach + 1))
+    usual = smoothed(windows[range(len(width)), (_USUAL * np.isfinite(windows).sum(1)).astype(int)], 10 * STIFFNESS)
     rough = Stretch(smoothed(middle, 10 * STIFFNESS), usual)
-    swerve, swell = ((middle - rough.middle) / rough.along).imag, width - smoothed(width, 10 * STIFFNESS)
-    together, alone = ndimage.gaussian_filter1d([swerve * swell, swell**2], _WIDTH_WINDOW / 2)
+    swerve = ((middle - rough.middle) / rough.along).imag
+    together, alone = ndimage.gaussian_filter1d([swerve * swell, swell**2], _WIDTH_REACH)
     # Half of a swelling moves the middle if the left kerb alone made it, and minus a half if the right one did.
     middle = middle - 1j * rough.along * (width - usual) * np.clip(together / (alone + _CLEAN_KERB**2), -0.5, 0.5)
-    stiffness = STIFFNESS * np.clip(np.abs(swell).mean() / _CLEAN_KERB, 1, 3) ** 2
-    return Stretch(smoothed(middle, stiffness), usual)
+    return Stretch(smoothed(middle, STIFFNESS * raggedness**2), usual)
 
 
 def smoothed(values: np.ndarray, stiffness: float) -> np.ndarray:
@@ -107,10 +122,21 @@ def traced(spans: Spans) -> list[Stretch]:
     company = tracer.tree.query_ball_point(as_points(spans.middle), SPACING, return_length=True)
     for seed in np.argsort(-company, kind="stable")[: (company >= 4).sum()].tolist():
         if tracer.free[seed]:
-            middle, width = _trimmed(*tracer.run_through(seed))
-            if stations(middle)[-1] >= max(SHORTEST, 0.4 * np.median(width)):
+            run = _trimmed(tracer.run_through(seed))
+            middle, width = np.array([each.middle for each in run]), np.array([each.width for each in run])
+            # The wider two kerbs are apart, the likelier they face each other by chance.
+            kerbs = sum(each.spans for each in run) * VOXEL
+            if stations(middle)[-1] >= SHORTEST and kerbs >= np.median(width) ** 2 / CHANCE_WIDTH:
                 found.append(smooth_stretch(middle, width))
     return without_overlaps(found)
+
+
+class _Station(NamedTuple):
+    middle: complex
+    width: float
+    sure: bool
+    """It has both kerbs."""
+    spans: int
 
 
 class _Tracer:
@@ -118,45 +144,43 @@ class _Tracer:
         self.spans, self.tree = spans, KDTree(as_points(spans.middle))
         self.free = np.ones(len(spans.width), bool)
 
-    def run_through(self, seed: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The middle and the width at each station, and whether it has both kerbs."""
+    def run_through(self, seed: int) -> list[_Station]:
         place, axis, width, sure = (column[seed] for column in self.spans)
-        ahead, behind = self._followed(place, axis, width), self._followed(place, -axis, width)
+        ahead, behind = list(self._followed(place, axis, width)), list(self._followed(place, -axis, width))
         self.free[seed] = False
-        middles, widths, sures = zip(*behind[::-1], (place, width, sure), *ahead, strict=True)
-        return np.array(middles), np.array(widths), np.array(sures)
+        return [*behind[::-1], _Station(place, width, sure, spans=1), *ahead]
 
-    def _followed(self, place: complex, heading: complex, width: float) -> list[tuple[complex, float, bool]]:
-        run: list[tuple[complex, float, bool]] = []
+    def _followed(self, place: complex, heading: complex, width: float) -> Iterator[_Station]:
         while True:
             centre = place + heading * LONGEST_GAP / 2
             rows = np.array(self.tree.query_ball_point((centre.real, centre.imag), LONGEST_GAP / 2 + 1), int)
             rows = rows[self.free[rows]]
             offset, turn = (self.spans.middle[rows] - place) / heading, self.spans.axis[rows] / heading
             ahead, aside, widening = offset.real, np.abs(offset.imag), np.abs(self.spans.width[rows] - width)
-            # One kerb must carry on, and the other may step aside.
-            fits = (np.abs(aside - widening / 2) < 0.4 + 0.12 * ahead) & (widening < MOST_WIDENING * width)
+            # One kerb must carry on, and the other may step aside. The further ahead, the more the road may have bent.
+            fits = (np.abs(aside - widening / 2) < VOXEL + 0.12 * ahead) & (widening < MOST_WIDENING * width)
             fits &= np.abs(turn.imag) < 0.25 + 0.03 * ahead
             onward = fits & (ahead > SPACING / 2)
             reach = ahead[onward].min() + SPACING if onward.any() else SPACING
             self.free[rows[(ahead > 0) & (ahead < reach) & (fits | (aside < width / 4))]] = False
             if not onward.any():
-                return run
+                return
             taken = onward & (ahead < reach)
             step, axis = offset[taken].mean(), (turn[taken] * np.sign(turn[taken].real)).mean()
             place, width = place + step * heading, self.spans.width[rows[taken]].mean()
-            heading *= np.exp(1j * np.angle(axis + 0.3))
-            run.append((place, width, self.spans.sure[rows[taken]].mean() > 0.5))
+            heading *= np.sign(axis + _INERTIA)
+            yield _Station(place, width, sure=self.spans.sure[rows[taken]].mean() > 0.5, spans=taken.sum())
 
 
-def _trimmed(middle: np.ndarray, width: np.ndarray, sure: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Less the last stations at either end, where the kerbs already bend away into a junction."""
+def _trimmed(run: list[_Station]) -> list[_Station]:
+    """Less the last stations at either end, where the kerbs bend away into a junction or fade out."""
+    kerbed = np.mean([each.sure for each in run]) > 0.6
     for _ in range(2):
-        count = min(len(width) // 4, 7)
-        flared = ~sure[:count] | (width[:count] > np.median(width[: 2 * count + 1]) + 0.35)
-        first = int(np.append(flared, False).argmin())
-        middle, width, sure = (column[first:][::-1] for column in (middle, width, sure))
-    return middle, width
+        most = min(len(run) // 4, _LONGEST_FLARE)
+        usual = np.median([each.width for each in run[: 2 * most + 1]])
+        steady = [(each.sure or not kerbed) and -RECESS < each.width - usual < VOXEL for each in run[:most]]
+        run = run[[*steady, True].index(True) :][::-1]
+    return run
 
 
 def without_overlaps(found: list[Stretch]) -> list[Stretch]:

@@ -242,11 +242,13 @@ def _even_parts(stretch: Stretch, least: int = 10, taper: int = 3) -> list[Stret
 def _tapered(graph: RoadGraph) -> RoadGraph:
     """With ends drawn back from each other, where lanes need room to move sideways between them."""
     back = dict.fromkeys(graph.ends, 0.0)
-    for (a, b), *others in graph.nodes:
-        if not others:
-            (start, _, here), (stop, _, there) = graph.mouth(a), graph.mouth(b)
-            shift = abs(graph.sidestep(a, b)) + abs(here - there) / 2
-            back[a] = back[b] = (TAPER * np.clip(shift, 1.0, 3.5) - abs(stop - start)) / 2
+    for node in graph.nodes:
+        for a, b in (link for link in node if len(node) == 1 or graph.in_line(*link)):
+            (start, out, here), (stop, _, there) = graph.mouth(a), graph.mouth(b)
+            # A road that divides shares its width out, and one that does not has lanes that must close up.
+            shift = abs(graph.sidestep(a, b)) + abs(here - there) / 2 * (1 if len(node) == 1 else -1)
+            lacking = TAPER * np.clip(shift, 1.0, 3.5) - ((stop - start) / out).real
+            back[a], back[b] = max(back[a], lacking / 2), max(back[b], lacking / 2)
     stretches = []
     for row, stretch in enumerate(graph.stretches):
         count = len(stretch.width)
