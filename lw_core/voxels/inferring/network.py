@@ -19,8 +19,8 @@ from lw_core.voxels.inferring.medians import medians
 from lw_core.voxels.inferring.roundabouts import with_rings
 from lw_core.voxels.inferring.route_lanes import with_route_lanes
 from lw_core.voxels.inferring.spans import spans
-from lw_core.voxels.inferring.stretches import traced
 from lw_core.voxels.inferring.tidying import road_graph
+from lw_core.voxels.inferring.tracing import traced
 
 
 def inferred_network(

@@ -38,7 +38,7 @@ class Prior(NamedTuple):
     parking_and_cycles: Width = Width(3.85, 0.5, 1.6)
     hatching: Width = Width(3.05, 0.55, 2.25)
     """Between the two directions."""
-    one_way: float = 4.0
+    one_way: float = 3.5
     two_ways_beside_a_median: float = 5.0
     against_the_side: float = 6.0
     uneven_lanes: float = 3.4
@@ -55,6 +55,9 @@ MOST_LANES = 8
 NARROWEST_LANE = 2.5
 LANE_KEEPING = 0.6
 """The metres by which a vehicle usually misses its lane's middle."""
+ROUTE, DRIVEN, STANDING, FLOW = 1.0, 0.7, 2.0, 0.5
+"""How far each kind of evidence is trusted."""
+WRONG_WAY, OFF_CENTRE = 4.0, 1.5
 _MOST_SIGHTINGS = 48
 
 
@@ -136,15 +139,15 @@ def misfit(
         return np.log1p((apart / LANE_KEEPING) ** 2)
 
     cost = np.zeros(len(options.cost))
-    for seen, weight in ((route, 1.0), (driven, 0.7)):
+    for seen, weight in ((route, ROUTE), (driven, DRIVEN)):
         if len(seen.share):
             apart, opposed = nearest(seen)
-            cost += weight * np.sqrt(len(seen.share)) * (4.0 * opposed + 0.6 * off_centre(apart)).mean(1)
+            cost += weight * np.sqrt(len(seen.share)) * (WRONG_WAY * opposed + OFF_CENTRE * off_centre(apart)).mean(1)
     if len(flow.share):
-        cost += 2.0 * np.sqrt(len(flow.share)) * nearest(flow)[1].mean(1)
+        cost += FLOW * WRONG_WAY * np.sqrt(len(flow.share)) * nearest(flow)[1].mean(1)
     if len(standing.share):
         # A vehicle stands in a lane's middle, or beside the lanes.
         apart = nearest(standing)[0]
         parked = apart - options.lane[:, None] * width / 2 > LANE_KEEPING
-        cost += np.sqrt(len(standing.share)) * np.where(parked, 0.0, off_centre(apart)).mean(1)
+        cost += STANDING * np.sqrt(len(standing.share)) * np.where(parked, 0.0, off_centre(apart)).mean(1)
     return cost

@@ -15,7 +15,7 @@ IN_LINE, LEAST_KERB = 12.0, 9.0
 """A kerb is trusted by itself if, within the first of these distances, the second's length of kerb lines up with it."""
 RECESS = 1.2
 """A kerb that stands this much further back than usual is not the carriageway's."""
-_THINNING, _MOST_NEAR = 3, 64
+_THINNING, _MOST_NEAR, _BATCH = 3, 64, 2048
 _STEP = VOXEL / 2
 
 
@@ -50,17 +50,21 @@ def _usual_reach(plan: GroundPlan, far: np.ndarray) -> tuple[np.ndarray, np.ndar
 
     It is a low quantile, so it passes over the driveways, lay-bys and ragged edges on the other side.
     """
-    kerbs, inward, others = plan.kerbs, plan.inward, np.arange(0, len(far), _THINNING)
-    distance, rows = KDTree(as_points(kerbs[others])).query(as_points(kerbs), _MOST_NEAR, distance_upper_bound=IN_LINE)
-    rows = others.take(rows, mode="clip")
-    offset = (kerbs[rows] - kerbs[:, None]) * np.sign(inward[rows] + inward[:, None]).conj()
-    alike = np.isfinite(distance) & ((inward[rows] / inward[:, None]).real > np.cos(MOST_SPLAY))
-    alike &= np.abs(offset.real) < 0.5 + 0.05 * np.abs(offset.imag)
-    count = alike.sum(1)
-    ordered = np.sort(np.where(alike, far[rows], np.inf), 1)
-    low, usual, middling = (ordered[np.arange(len(far)), (share * count).astype(int)] for share in (0.1, 0.25, 0.4))
-    trusted = (count * _THINNING * VOXEL > LEAST_KERB) & (middling < low + 2 * RECESS)
-    return np.where(trusted, usual, np.nan), np.sign((alike * inward[rows]).sum(1))
+    others = np.arange(0, len(far), _THINNING)
+    tree, reach, direction = KDTree(as_points(plan.kerbs[others])), np.empty(len(far)), np.empty(len(far), complex)
+    for first in range(0, len(far), _BATCH):
+        own = slice(first, first + _BATCH)
+        distance, rows = tree.query(as_points(plan.kerbs[own]), _MOST_NEAR, distance_upper_bound=IN_LINE)
+        rows = others.take(rows, mode="clip")
+        here, there = plan.inward[own, None], plan.inward[rows]
+        offset = (plan.kerbs[rows] - plan.kerbs[own, None]) * np.sign(here + there).conj()
+        alike = np.isfinite(distance) & ((there / here).real > np.cos(MOST_SPLAY))
+        alike &= np.abs(offset.real) < 0.5 + 0.05 * np.abs(offset.imag)
+        count, ordered = alike.sum(1), np.sort(np.where(alike, far[rows], np.inf), 1)
+        low, usual, middling = (ordered[range(len(count)), (share * count).astype(int)] for share in (0.1, 0.25, 0.4))
+        trusted = (count * _THINNING * VOXEL > LEAST_KERB) & (middling < low + 2 * RECESS)
+        reach[own], direction[own] = np.where(trusted, usual, np.nan), np.sign((alike * there).sum(1))
+    return reach, direction
 
 
 def road_ahead(plan: GroundPlan, starts: np.ndarray, directions: np.ndarray, most: float) -> np.ndarray:
