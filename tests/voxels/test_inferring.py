@@ -193,3 +193,16 @@ def test_new_ground_carries_the_lanes_on_and_leaves_far_ones_alone(kind, step):
     assert_whole(network)
     assert_ends_at_the_edge(network, ground)
     assert updated_network(network, background, background, "right") is network
+
+
+def test_new_ground_leaves_a_drawn_road_as_it_is():
+    network, ground = drawn("street")
+    before = laid(ground[:160])
+    assert updated_network(network, before, laid(ground[160:], 160, before), "right").lanes == network.lanes
+
+
+def test_a_roundabout_that_the_edge_cuts_still_runs_one_way():
+    truth, ground = drawn("roundabout")
+    network = inferred_network(background := laid(ground[:168]), "right")
+    assert {junction.control for junction in network.junctions.values()} == {"roundabout"}
+    assert least_matched(truth, network, background) > 0.75

@@ -7,6 +7,7 @@ import numpy as np
 import shapely
 from scipy.spatial import KDTree
 
+from lw_core.roads.building.numbering import owner
 from lw_core.roads.samples import sampled
 from lw_core.scene.background import Background, TileKey
 from lw_core.scene.classes import ROAD
@@ -36,6 +37,7 @@ def updated_network(network: RoadNetwork, before: Background, after: Background,
     """The network of the ground `after`, given that of the ground `before`.
 
     Lanes away from the change are kept as they are, with the user's corrections, and the new ones carry them on.
+    Drawn roads are kept wherever they are.
     """
     changed = [key for key, tile in after.tiles.items() if tile is not before.tiles.get(key)]
     cells = np.concatenate([np.empty((0, 2), int), *(_changed_cells(before, after, key) for key in changed)])
@@ -53,7 +55,17 @@ def updated_network(network: RoadNetwork, before: Background, after: Background,
     fresh = carriageways.network(side, Evidence(driven=poses[~shapely.contains_xy(region, poses[:, :2])]))
     doubtful = _disagreements(_poses(old), _poses(fresh.lanes.values())) & changed_ground.buffer(REVISED)
     redone = _Redone(carriageways.graph, changed_ground, region | doubtful, old)
-    return spliced(network, old, fresh, keep=redone.outside, take=redone.inside)
+    # Drawn roads, and the lanes that they join, are built again from their plan, so no other lane may lean on them.
+    drawn, joined = set(network.drawn.added), {lane.id for lane in network.drawn.lanes}
+    fixed = {lane for lane in old if owner(lane.id) in drawn or lane.id in joined}
+    taken = shapely.MultiLineString([plan_line(lane) for lane in fixed]).buffer(_ROADSIDE)
+    return spliced(
+        network,
+        [lane for lane in old if lane not in fixed],
+        fresh,
+        keep=lambda points: redone.outside(points) | shapely.contains_xy(taken, points[:, :2]),
+        take=lambda points: redone.inside(points) & ~shapely.contains_xy(taken, points[:, :2]),
+    )
 
 
 def _changed_cells(before: Background, after: Background, key: TileKey) -> np.ndarray:
