@@ -5,11 +5,12 @@ import argparse
 import lw_core
 from lw_core import formats
 from lw_core.cli import options
-from lw_core.scene.scene import ROAD_KINDS, Conditions
+from lw_core.scene.scene import ROAD_KINDS, SETTINGS, Conditions
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--road", choices=ROAD_KINDS, help="the kind of road (by default the seed chooses)")
+    parser.add_argument("--setting", choices=SETTINGS, help="what stands beside the road (city or suburb, by the seed)")
     parser.add_argument("--lanes", type=int, metavar="N", help="lanes each way")
     parser.add_argument("--lane-width", type=float, metavar="M")
     parser.add_argument("--speed-limit", type=float, metavar="KMH")
@@ -34,6 +35,7 @@ def run(args: argparse.Namespace) -> None:
         speed_limit=None if args.speed_limit is None else args.speed_limit / 3.6,
         radius=args.radius,
         signals=args.signals,
+        setting=args.setting,
         free_roads=args.free_roads,
     )
     scene = lw_core.generate(

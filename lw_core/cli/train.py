@@ -10,7 +10,12 @@ from lw_core.cli import options
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("stages", nargs="*", metavar="STAGE", help="of vae, features, bodies, layout, traffic and motion (all)")
+    add(
+        "stages",
+        nargs="*",
+        metavar="STAGE",
+        help="of vae, features, bodies, layout, roadside, traffic, motion (all)",
+    )
     add("--data", type=Path, metavar="FOLDER", help="your own frames, drives and logs: anything that 'lw import' reads")
     add("--corpus", type=Path, metavar="FOLDER", help="from 'lw corpus' (corpus); --data alone uses none")
     add("--steps", type=options.count, metavar="N", help="for each stage (about as many as the shipped weights had)")

@@ -27,10 +27,19 @@ from lw_core.evaluation.reconstruction import reconstruction
 from lw_core.evaluation.scenarios import scenarios
 from lw_core.evaluation.sizes import sizes
 from lw_core.evaluation.streets import streets
+from lw_core.evaluation.surroundings import (
+    View,
+    by_features_alone,
+    corpus_views,
+    outpainted_views,
+    surroundings,
+    view_at,
+)
 from lw_core.evaluation.tables import Tables, transposed
-from lw_core.generation import add_traffic, animate, generate
+from lw_core.generation import add_traffic, animate, generate, surround
 from lw_core.scene.lattice import RATE
-from lw_core.scene.scene import ROAD_KINDS, Conditions, Scene
+from lw_core.scene.scene import ROAD_KINDS, SETTINGS, Conditions, Scene
+from lw_core.scene.track import Track
 from lw_core.training.corpus.town import Town, town_files
 from lw_core.training.loop import Run
 
@@ -179,6 +188,35 @@ def _lanes(m: Material) -> Tables:
     return {"Inferred lanes within 0.7 m of the true ones": rows} if rows else {}
 
 
+def _surroundings(m: Material) -> Tables:
+    def around(scenes: list[Scene], setting: str | None = None) -> list[View]:
+        """Each scene gets as many seeds as make up the count."""
+        asked = [replace(scene, conditions=Conditions(setting=setting)) for scene in scenes]
+        starts = [staying(asked[seed % len(asked)]) for seed in m.seeds("surroundings", 0.4)]
+        return [view_at(surround(scene, seed=seed, models=m.models)) for seed, scene in enumerate(starts, m.seed)]
+
+    def staying(scene: Scene) -> Scene:
+        """Only the ground around the start is measured, so no more is made."""
+        return scene.with_actors(replace(scene.ego, track=Track.standing(scene.ego.first_pose, scene.steps)))
+
+    drives = m.counted(m.generated[: m.part(0.08)], "outpainting")
+    real = {kind: m.data[kind] for kind in ("logs", "maps") if kind in m.data}
+    sets = {"outpainted": [view for scene in drives for view in outpainted_views(scene, 500, m.models)]}
+    sets |= {f"around {kind}": around(scenes) for kind, scenes in real.items()}
+    raw = (generate(seed, repair=False, models=m.models) for seed in m.seeds("surroundings"))
+    rows = {"new scenes": surroundings(map(view_at, m.generated)), "new scenes, alone": surroundings(map(view_at, raw))}
+    for name, views in sets.items():
+        rows[name] = surroundings(views)
+        rows[f"{name}, G_F alone"] = surroundings(by_features_alone(view, m.models) for view in views)
+    by_setting = {}
+    for setting in SETTINGS:
+        new = (generate(seed, Conditions(setting=setting), models=m.models) for seed in m.seeds(setting, 0.4))
+        by_setting[f"{setting}, the corpus"] = surroundings(corpus_views(setting, m.count))
+        by_setting[f"{setting}, new scenes"] = surroundings(map(view_at, new))
+        by_setting |= {f"{setting}, {kind}": surroundings(around(scenes, setting)) for kind, scenes in real.items()}
+    return {"Beside the roads": rows, "By setting": by_setting}
+
+
 def _ablations(m: Material) -> Tables:
     assert m.corpus
     seen, unseen = (
@@ -222,6 +260,7 @@ MEASURES = {
     "sizes": Measure(_sizes),
     "streets": Measure(_streets),
     "lanes": Measure(_lanes, "logs maps"),
+    "surroundings": Measure(_surroundings, slow=True),
     "ablations": Measure(_ablations, "corpus", slow=True),
     "drives": Measure(_drives, slow=True),
     "scenarios": Measure(_scenarios, slow=True),

@@ -25,9 +25,10 @@ from lw_core.scene.classes import BACKGROUND, FREE, actor_class
 from lw_core.scene.edits import MAX_COORDINATE, SIZE_RANGE, check_intent
 from lw_core.scene.latents import Latents, Origin
 from lw_core.scene.lattice import CELL, FEATURES, GRID, RATE, TILE
+from lw_core.scene.objects import NO_OBJECTS, OBJECT_SIZES, Kind, Objects
 from lw_core.scene.roads.network import RoadNetwork
 from lw_core.scene.scenario import TRIGGERS, Scenario, Script, Trigger
-from lw_core.scene.scene import MAX_SECONDS, ROAD_KINDS, Conditions, Masks, Scene, Source
+from lw_core.scene.scene import MAX_SECONDS, ROAD_KINDS, SETTINGS, Conditions, Masks, Scene, Source
 from lw_core.scene.shapes import Gaussians, RecordedShape, Shape
 from lw_core.scene.storyboard.story import Storyboard
 from lw_core.scene.track import Pose, Track
@@ -97,6 +98,8 @@ def save(scene: Scene, path: Path, ground: str | None = None) -> None:
         "actors": [_actor_entry(actor, put) for actor in scene.actors.values()],
         "tiles": [[tile.corner, put(tile.labels), put(tile.known), len(tile.latents)] for tile in tiles],
         "latents": {field.name: put(getattr(scene.background.latents, field.name)) for field in fields(Latents)},
+        "objects": {field.name: put(getattr(scene.background.objects, field.name)) for field in fields(Objects)},
+        "bare": put(np.array(sorted(scene.background.bare), np.int32).reshape(-1, 2)),
         "roads": packed(scene.roads, put),
         "storyboard": packed(scene.storyboard, put),
     }
@@ -174,6 +177,7 @@ def _conditions(entry: Entry, get: _Reader) -> Conditions:
     conditions: Conditions = unpacker(Conditions)(entry, get)
     densities = conditions.traffic or 0, conditions.pedestrians or 0
     _require(conditions.road in (None, *ROAD_KINDS) and all(0 <= each <= 1 for each in densities), "its conditions")
+    _require(conditions.setting in (None, *SETTINGS), "its setting")
     return conditions
 
 
@@ -313,7 +317,23 @@ def _background(header: Entry, get: _Reader) -> Background:
         _require(x % TILE == 0 and y % TILE == 0 and max(abs(x), abs(y)) < _FAR and abs(z) < 25_000, "a tile's place")
         _require(tile.labels.max() <= FREE and (own.cell * CELL // TILE == (x // TILE, y // TILE)).all(), "a tile")
         tiles[x // TILE, y // TILE] = tile
-    return Background(tiles)
+    bare = get(header["bare"], np.int32, None, 2).tolist() if "bare" in header else []
+    objects = _objects(header["objects"], get) if "objects" in header else NO_OBJECTS
+    return Background(tiles, objects, frozenset(map(tuple, bare)))
+
+
+def _objects(entry: Entry, get: _Reader) -> Objects:
+    ids = get(entry["id"], np.int64, None, within=2**31)
+    objects = Objects(
+        id=ids,
+        kind=get(entry["kind"], np.uint8, len(ids), within=max(Kind)),
+        position=get(entry["position"], np.float64, len(ids), 3, within=_FAR),
+        yaw=get(entry["yaw"], np.float64, len(ids), within=_FAR),
+        size=get(entry["size"], np.float64, len(ids), 3, within=OBJECT_SIZES[1]),
+        form=get(entry["form"], np.float64, len(ids), 2, within=1.0),
+    )
+    _require((objects.size > 0).all() and len(np.unique(ids)) == len(ids), "an object")
+    return objects
 
 
 def _latents(entry: Entry, count: int, get: _Reader) -> Latents:

@@ -80,3 +80,5 @@ class Header(Versioned):
     actors: list[Actor]
     tiles: list[tuple[tuple[int, int, int], Reference, Reference, int]]
     latents: dict[str, Reference]
+    objects: NotRequired[dict[str, Reference]]
+    bare: NotRequired[Reference]

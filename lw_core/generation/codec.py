@@ -12,7 +12,6 @@ from lw_core.models.vae import GAUSSIANS
 from lw_core.models.weights import Models
 from lw_core.progress import Progress, silent
 from lw_core.scene.actor import EGO
-from lw_core.scene.background import Background
 from lw_core.scene.latents import Latents, Origin
 from lw_core.scene.lattice import FEATURES, VOXEL, voxel_centre
 from lw_core.scene.scene import Scene
@@ -66,7 +65,7 @@ def adopted(scene: Scene, models: Models) -> Scene:
         for key, tile in scene.background.tiles.items()
     }
     actors = {number: replace(actor, feature=None) for number, actor in scene.actors.items()}
-    return replace(scene, background=Background(tiles), actors=actors, weights=models.identity)
+    return replace(scene, background=replace(scene.background, tiles=tiles), actors=actors, weights=models.identity)
 
 
 def encode(scene: Scene, *, models: Models | None = None, progress: Progress = silent) -> Scene:

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 import torch
+from scipy import ndimage
 
 from lw_core.generation import kerbs, walls
 from lw_core.generation.codec import adopted, decode_bodies, decode_cells, with_features
@@ -18,18 +19,21 @@ from lw_core.models.patches import GROUND_LAYER
 from lw_core.models.weights import Models
 from lw_core.progress import Progress, silent, within
 from lw_core.scene.actor import EGO, Actor
-from lw_core.scene.background import Background, Block
+from lw_core.scene.background import Block, is_ground
 from lw_core.scene.background_edits import among, with_ground_cleared
 from lw_core.scene.boxes import plan_boxes, separation
 from lw_core.scene.classes import FREE, GROUND, PROPS, ROAD, Label
 from lw_core.scene.edits import with_size
 from lw_core.scene.latents import Latents, Origin
-from lw_core.scene.lattice import FEATURES, voxel_centre
+from lw_core.scene.lattice import CELL, FEATURES, voxel_centre
 from lw_core.scene.scene import Scene
+from lw_core.voxels.object_shapes import HEADROOM
 
 BACKGROUND_STEPS, BODY_STEPS = 4, 8
 CONTEXT = 3
 """Cells around the regenerated ones that G_F is shown."""
+CROWNS = GROUND_LAYER + 1 + HEADROOM
+"""The first layer in which G_F shapes an object. Below it, what hides a road user is just what the object says."""
 SIZES = 8
 """Sizes sampled for an actor; it takes the first that fits its place."""
 
@@ -55,7 +59,7 @@ def regenerate(
             key: replace(tile, latents=replace(tile.latents, origin=np.full_like(tile.latents.origin, Origin.PENDING)))
             for key, tile in scene.background.tiles.items()
         }
-        scene = replace(scene, background=Background(tiles), masks=None)
+        scene = replace(scene, background=replace(scene.background, tiles=tiles), masks=None)
         scene = scene.with_actors(*(replace(actor, footprint=None) for actor in scene.actors.values()))
     ground = with_ground_cleared(scene).background
     latents = ground.latents
@@ -102,18 +106,17 @@ def shaped(
     renewed[(*level.index(made), made.label)] = True
     staying = np.zeros_like(renewed)
     staying[(*level.index(latents[~pending]), latents.label[~pending])] = True
+    drawn = level.drawn() if repair and level.exact and not own.any() else None
+    if drawn is not None and not _classes_in_cells(drawn)[renewed].all():
+        drawn = None
+    needed = made if drawn is None else made[made.label == Label.VEGETATION]
     with mixed_precision(models.device):
-        decoded = decode_cells(made, level.corner, level.lift.shape, models)
-    labels = _merged(level.labels, decoded, staying, cells)
-    cover = np.zeros(level.shape)
-    floors = latents[np.isin(latents.label, kerbs.FLOORS)]
-    np.add.at(cover, level.index(floors), floors.cover)
-    paved = columns_of(cover > 0.6)
-    if repair:
-        labels = kerbs.repaired(labels, paved)
-        if level.roads:
-            labels, paved = kerbs.on_network(labels, level.roads, level.exact, paved), paved | level.roads.paved
-        labels = walls.repaired(labels, paved)
+        decoded = decode_cells(needed, level.corner, level.lift.shape, models)
+    if drawn is not None:
+        labels = _merged(level.labels, _with_crowns(drawn, decoded), staying, cells)
+    else:
+        labels = _merged(level.labels, decoded, staying, cells)
+        labels = _repaired(level, latents, labels) if repair else labels
     if own.any():
         wanted = np.zeros_like(renewed)
         wanted[(*level.index(latents[own]), latents.label[own])] = True
@@ -122,6 +125,44 @@ def shaped(
     if staying[cells].any():
         block = _around_staying(block, level.source, staying, renewed)
     return block, _relabelled(level, block, Latents.join([made, latents[inside & ~pending]]))
+
+
+def _classes_in_cells(labels: np.ndarray) -> np.ndarray:
+    """(X, Y, FREE + 1) bool, for each cell."""
+    i, j, k = np.unravel_index(np.flatnonzero(labels != FREE), labels.shape)
+    table = np.zeros((len(labels) // CELL, labels.shape[1] // CELL, FREE + 1), bool)
+    table[i // CELL, j // CELL, labels[i, j, k]] = True
+    return table
+
+
+def _with_crowns(drawn: np.ndarray, decoded: np.ndarray) -> np.ndarray:
+    """Where the network and the objects account for every latent, G_F gives just the crowns, near the plain ones."""
+    labels = drawn.copy()
+    high, grown = labels[:, :, CROWNS:], decoded[:, :, CROWNS:] == Label.VEGETATION
+    plain = high == Label.VEGETATION
+    high[plain & ~grown] = FREE
+    high[grown & (high == FREE) & ndimage.maximum_filter(plain, 3, axes=(0, 1))] = Label.VEGETATION
+    return labels
+
+
+def _repaired(level: Level, latents: Latents, labels: np.ndarray) -> np.ndarray:
+    cover = np.zeros(level.shape)
+    floors = latents[np.isin(latents.label, kerbs.FLOORS)]
+    np.add.at(cover, level.index(floors), floors.cover)
+    paved = columns_of(cover > 0.6)
+    labels = kerbs.repaired(labels, paved)
+    if level.roads:
+        labels, paved = kerbs.on_network(labels, level.roads, level.exact, paved), paved | level.roads.paved
+    labels = walls.repaired(labels, paved)
+    if not len(level.objects):
+        return labels
+    # An object keeps its own shape, so that an edit can take it away whole.
+    plain = level.with_objects(np.where(is_ground(labels), labels, np.uint8(FREE)))
+    theirs = _classes_in_cells(np.where(is_ground(plain), np.uint8(FREE), plain))
+    taken = _of_class(labels, theirs)
+    labels[taken] = FREE
+    labels[taken[:, :, GROUND_LAYER], GROUND_LAYER] = Label.TERRAIN
+    return level.with_objects(labels)
 
 
 @torch.inference_mode()

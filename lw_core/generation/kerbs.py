@@ -6,6 +6,7 @@ from scipy import ndimage
 from lw_core.models.patches import GROUND_LAYER
 from lw_core.scene.background import is_ground
 from lw_core.scene.classes import FREE, GROUND, ROAD, Label
+from lw_core.voxels.object_shapes import HEADROOM
 from lw_core.voxels.paving import Paving
 
 FLOORS = np.array([*GROUND, Label.MANMADE], np.uint8)
@@ -13,8 +14,6 @@ SPREAD = 1.6
 """In columns."""
 LEAST_ISLAND = 120
 """In columns: about 20 m²."""
-HEADROOM = 9
-"""Layers that are kept clear over the road."""
 
 
 def repaired(labels: np.ndarray, paved: np.ndarray) -> np.ndarray:

@@ -14,8 +14,11 @@ from lw_core.scene.background import Background, Block, any_in_cell
 from lw_core.scene.classes import FREE, GROUND, Label
 from lw_core.scene.latents import Latents, Origin
 from lw_core.scene.lattice import CELL, FLOOR, GRID, ORIGIN, TILE, VOXEL, voxel_index
+from lw_core.scene.objects import NO_OBJECTS, Objects
 from lw_core.scene.roads.network import RoadNetwork
 from lw_core.voxels.ground import filled_in, surface
+from lw_core.voxels.object_shapes import draw, low_corner
+from lw_core.voxels.object_voxels import objects_over
 from lw_core.voxels.paving import Paving, paving
 
 Cell = tuple[int, int]
@@ -33,6 +36,7 @@ class Level:
     """What the road network has here."""
     exact: bool = False
     """The network has all the road and sidewalk that there is, as one that was inferred has not."""
+    objects: Objects = NO_OBJECTS
 
     @staticmethod
     def of(background: Background, first: Cell, shape: Cell, network: RoadNetwork | None = None) -> Level:
@@ -46,7 +50,8 @@ class Level:
         lift = np.rint((filled_in(heights) - ORIGIN[2]) / VOXEL).astype(int) - GROUND_LAYER - 1
         labels = _sheared(block.labels, lift - block.corner[2], GRID[2])
         exact = bool(network and roads and not network.inferred)
-        level = Level(first, block, lift, labels, background.latents_in(corner, columns), roads, exact)
+        objects = objects_over(background.objects, corner, columns)
+        level = Level(first, block, lift, labels, background.latents_in(corner, columns), roads, exact, objects)
         return replace(level, latents=level.raised(level.latents, -1))
 
     @property
@@ -79,7 +84,23 @@ class Level:
             corner[:2], *(x[columns] for x in (self.roads.label, self.roads.height, self.roads.flow))
         )
         near = Level(first, source, self.lift[columns], self.labels[columns], self.latents[inside], paved, self.exact)
-        return near, cells[part]
+        return replace(near, objects=self.objects), cells[part]
+
+    def with_objects(self, labels: np.ndarray) -> np.ndarray:
+        """Level `labels` with the plain shapes of the objects."""
+        labels = labels.copy()
+        draw(self.objects.table, low_corner(self.corner), labels, np.full(self.lift.shape, GROUND_LAYER))
+        return labels
+
+    def drawn(self) -> np.ndarray:
+        """Level labels by rule: the network's surfaces and buildings, grass on the rest, and the objects."""
+        labels = np.full((*self.lift.shape, GRID[2]), FREE, np.uint8)
+        labels[:, :, GROUND_LAYER] = Label.TERRAIN
+        if self.roads:
+            np.copyto(labels[:, :, GROUND_LAYER], self.roads.label, where=self.roads.paved)
+            if (slab := self.roads.label == Label.MANMADE).any():
+                labels[slab & ndimage.maximum_filter(~slab, 3), GROUND_LAYER:] = Label.MANMADE
+        return self.with_objects(labels)
 
     def as_seen(self) -> Latents:
         """The latents as G_L should see them: where shapes are recorded, with the gaps in their ground closed."""

@@ -67,6 +67,12 @@ def with_roads_across(scene: Scene, first: tuple[int, int], seed: int) -> Scene:
     )
 
 
+def with_ground_in(scene: Scene, first: tuple[int, int], seed: int, models: Models, *key: int) -> Scene:
+    """With roads and ground in the missing cells of the window from cell `first` on."""
+    cells = ~scene.background.known_cells(first, (WINDOW, WINDOW))
+    return painted(with_roads_across(scene, first, seed), first, cells, seed, random(seed, "layout", *key), models)
+
+
 def outpainted(
     scene: Scene, first: tuple[int, int], standing: np.ndarray, step: int, seed: int, models: Models
 ) -> tuple[Scene, list[Actor]]:
@@ -74,7 +80,7 @@ def outpainted(
     cells = ~scene.background.known_cells(first, (WINDOW, WINDOW))
     # Two scenes that are animated with one seed should not come to the same bend.
     key = (*first, scene.seeds.get("layout", 0))
-    scene = painted(with_roads_across(scene, first, seed), first, cells, random(seed, "layout", *key), models)
+    scene = with_ground_in(scene, first, seed, models, *key)
     level = Level.of(scene.background, first, (WINDOW, WINDOW))
     density = densities(scene.conditions, scene.seeds.get("layout", seed))
     return scene, new_actors(scene, level, cells, standing, density, random(seed, "traffic", *key), models, step)
@@ -88,6 +94,5 @@ def surround(scene: Scene, *, seed: int = 0, models: Models | None = None, progr
     for done, pose in enumerate([poses[0] + [0, 0, np.pi], *poses]):
         while first := next_window(scene, pose, 0.0):
             progress(done / (len(poses) + 1), "Surroundings")
-            cells = ~scene.background.known_cells(first, (WINDOW, WINDOW))
-            scene = painted(with_roads_across(scene, first, seed), first, cells, random(seed, "layout", *first), models)
+            scene = with_ground_in(scene, first, seed, models, *first)
     return scene

@@ -6,10 +6,11 @@ import numpy as np
 
 from lw_core.errors import LatentWorldError
 from lw_core.generation.codec import adopted
-from lw_core.generation.free_roads import free_layout
 from lw_core.generation.geometry import CONTEXT, shaped, with_bodies
-from lw_core.generation.laying_out import laid_out
-from lw_core.generation.level import Cell, Level, chunks
+from lw_core.generation.layout.cells import laid_out
+from lw_core.generation.layout.free_roads import free_layout
+from lw_core.generation.layout.objects import furnished
+from lw_core.generation.level import Cell, Level, chunks, columns_of
 from lw_core.generation.loading import load_models, random
 from lw_core.generation.placement import new_actors, parked_in_bays, standing_boxes, without_shapes
 from lw_core.models.layout import WINDOW
@@ -22,10 +23,12 @@ from lw_core.scene.background import Background
 from lw_core.scene.background_edits import without_lost_latents
 from lw_core.scene.classes import FREE, ROAD, TYPICAL_SIZE, Label
 from lw_core.scene.edits import MAX_COORDINATE, outdated
-from lw_core.scene.lattice import ORIGIN, VOXEL, cell_index
+from lw_core.scene.lattice import CELL, ORIGIN, VOXEL, cell_index
 from lw_core.scene.scene import Conditions, Scene, Side
 from lw_core.scene.track import Pose, Track
 from lw_core.voxels.inferring import inferred_network, updated_network
+from lw_core.voxels.object_shapes import low_corner, spans
+from lw_core.voxels.object_voxels import with_objects_drawn
 
 _LAYOUT_KINDS = {"on-ramp": "motorway", "off-ramp": "motorway", "car-park": None}
 """What G_L is told of the kinds that it does not know."""
@@ -51,6 +54,8 @@ def generate(
     models = models or load_models()
     if side not in ("right", "left"):
         raise LatentWorldError("traffic keeps to the 'right' or to the 'left'")
+    if conditions.setting and not models.roadside:
+        raise LatentWorldError("these weights know no settings; add them with 'lw train roadside -o THEIR_FOLDER'")
     density = densities(conditions, seed)
     rng = random(seed, "layout")
     road = planning.road_kind(conditions, rng)
@@ -71,9 +76,12 @@ def generate(
     everywhere = np.ones((WINDOW, WINDOW), bool)
     if not conditions.free_roads:
         scene = replace(scene, roads=planning.planned_network(road, conditions, side, rng))
-    lay_out = free_layout if conditions.free_roads and repair else laid_out
     level = Level.of(scene.background, (0, 0), everywhere.shape, scene.roads)
-    level = lay_out(level, everywhere, _LAYOUT_KINDS.get(road, road), side, rng, models)
+    if level.exact and models.roadside:
+        scene, level = furnished(scene, level, everywhere, ~everywhere, seed, rng, models, repair)
+    else:
+        lay_out = free_layout if conditions.free_roads and repair else laid_out
+        level = lay_out(level, everywhere, _LAYOUT_KINDS.get(road, road), side, rng, models)
     progress(0.5, "Geometry")
     block, latents = shaped(level, everywhere, random(seed, "geometry", 0, 0), models, repair)
     scene = replace(scene, background=scene.background.pasted(block, latents))
@@ -87,7 +95,9 @@ def generate(
     actors += parked_in_bays(scene.with_actors(*actors), density[0], random(seed, "traffic", 2), models)
     if geometry:
         return with_bodies(scene.with_actors(*actors), [EGO], seed, models)
-    bare = Background().pasted(replace(block, labels=np.full_like(block.labels, FREE)), level.latents)
+    bare = Background(objects=scene.background.objects).pasted(
+        replace(block, labels=np.full_like(block.labels, FREE)), level.latents
+    )
     return replace(scene.with_actors(*without_shapes(actors)), background=bare)
 
 
@@ -114,8 +124,18 @@ def inpaint(
     cells[tuple(slice(a, b) for a, b in zip(start - first, stop - first, strict=True))] = True
     progress(0.0, "Layout")
     scene = adopted(scene, models)
-    scene = painted(scene, (int(first[0]), int(first[1])), cells, random(seed, "layout"), models)
+    window = int(first[0]), int(first[1])
+    scene = painted(_without_objects_within(scene, start, stop), window, cells, seed, random(seed, "layout"), models)
     return outdated(replace(without_lost_latents(scene), seeds={**scene.seeds, "inpainting": seed}), 0)
+
+
+def _without_objects_within(scene: Scene, start: np.ndarray, stop: np.ndarray) -> Scene:
+    """For the cells from `start` to `stop`, which are to be made anew. An object that reaches out of them stays."""
+    objects, low, high = scene.background.objects, *(low_corner(tuple(cell * CELL)) for cell in (start, stop))
+    near = objects.near(low, high)
+    columns = (spans(row, low)[:, :2] for row in near.table)
+    inside = np.array([((own >= 0) & (own < (stop - start) * CELL)).all() for own in columns], bool)
+    return replace(scene, background=replace(scene.background, objects=objects.without(near.id[inside])))
 
 
 def add_traffic(
@@ -152,12 +172,20 @@ def densities(conditions: Conditions, seed: int) -> tuple[float, float]:
     return vehicles, walkers
 
 
-def painted(scene: Scene, first: Cell, cells: np.ndarray, rng: np.random.Generator, models: Models) -> Scene:
+def painted(scene: Scene, first: Cell, cells: np.ndarray, seed: int, rng: np.random.Generator, models: Models) -> Scene:
     """The scene with new layout and geometry in `cells` of the window from cell `first` on."""
     level = Level.of(scene.background, first, (len(cells), cells.shape[1]), scene.roads)
     new, free = not (level.known & cells).any(), scene.conditions.free_roads
     # Beyond recorded ground, the network is drawn, and so is exact.
     level = replace(level, exact=level.exact or (new and not free and level.roads is not None))
+    if level.exact and models.roadside and not free:
+        bare = scene.background.bare_cells(first, level.shape) & ~cells & new
+        scene, level = furnished(scene, level, cells, bare, seed, rng, models)
+        background = scene.background.pasted(*shaped(level, cells, rng, models))
+        if bare.any():
+            background = with_objects_drawn(background, level.corner, columns_of(bare))
+        done = map(tuple, (np.argwhere(bare | cells) + first).tolist())
+        return replace(scene, background=replace(background, bare=background.bare.difference(done)))
     kind = "motorway" if level.roads and _is_motorway(level.roads.label) else None
     lay_out = free_layout if free and new else laid_out
     background = scene.background.pasted(

@@ -15,6 +15,7 @@ from lw_core.models.features import BodyNet, FeatureNet
 from lw_core.models.layers import has_fast_bf16
 from lw_core.models.layout import LayoutNet
 from lw_core.models.motion import MotionNet
+from lw_core.models.roadside import RoadsideNet
 from lw_core.models.traffic import TrafficNet
 from lw_core.models.vae import Vae
 
@@ -23,6 +24,7 @@ NETWORKS: dict[str, type[nn.Module]] = {
     "features": FeatureNet,
     "bodies": BodyNet,
     "layout": LayoutNet,
+    "roadside": RoadsideNet,
     "traffic": TrafficNet,
     "motion": MotionNet,
 }
@@ -36,6 +38,8 @@ class Models:
     features: FeatureNet
     bodies: BodyNet
     layout: LayoutNet
+    roadside: RoadsideNet | None
+    """In a folder without one, `layout` makes all that is beside the roads, a cell at a time."""
     traffic: TrafficNet
     motion: MotionNet
     identity: str
@@ -45,6 +49,11 @@ class Models:
 
 def network_path(folder: Path, name: str) -> Path:
     return folder / f"{name}.safetensors"
+
+
+def has_network(folder: Path, name: str) -> bool:
+    """False only for the one network that a whole set may lack."""
+    return name != "roadside" or network_path(folder, name).exists()
 
 
 def vae_identity(folder: Path) -> str:
@@ -80,7 +89,9 @@ def load_network(folder: Path, name: str, device: torch.device) -> Any:
 
 
 def read_models(folder: Path, device: torch.device) -> Models:
-    networks = {name: load_network(folder, name, device) for name in NETWORKS}
+    networks: dict[str, Any] = {
+        name: load_network(folder, name, device) if has_network(folder, name) else None for name in NETWORKS
+    }
     if has_fast_bf16(device):
         # Cast once here what autocast would cast on every call.
         for part in (networks[name].grid for name in ("features", "layout", "traffic")):

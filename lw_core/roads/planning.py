@@ -19,7 +19,7 @@ from lw_core.scene.roads.plan import (
     RoadPlan,
     RoadPoint,
 )
-from lw_core.scene.scene import ROAD_KINDS, Conditions, Side
+from lw_core.scene.scene import ROAD_KINDS, SETTINGS, Conditions, Side
 
 KMH = 3.6
 SHARES = {"street": 0.26, "curve": 0.17, "t-junction": 0.2, "crossroads": 0.2, "roundabout": 0.09, "motorway": 0.08}
@@ -44,10 +44,12 @@ def road_kind(conditions: Conditions, rng: np.random.Generator) -> str:
     kinds = list(SHARES)
     if conditions.signals:
         kinds = ["t-junction", "crossroads"]
-    elif (conditions.speed_limit or 0) > 90 / KMH:
+    elif (conditions.speed_limit or 0) > 90 / KMH or conditions.setting == "motorway":
         kinds = ["motorway"]
     elif conditions.radius:
         kinds = ["curve"]
+    elif conditions.setting:
+        kinds.remove("motorway")
     odds = np.array([SHARES[kind] for kind in kinds])
     return conditions.road or kinds[rng.choice(len(kinds), p=odds / odds.sum())]
 
@@ -55,11 +57,13 @@ def road_kind(conditions: Conditions, rng: np.random.Generator) -> str:
 def check_conditions(conditions: Conditions) -> None:
     if conditions.road not in (None, *ROAD_KINDS):
         raise LatentWorldError(f"'{conditions.road}' is not a road kind; choose from {', '.join(ROAD_KINDS)}")
+    if conditions.setting not in (None, *SETTINGS):
+        raise LatentWorldError(f"'{conditions.setting}' is not a setting; choose from {', '.join(SETTINGS)}")
     for name, (low, high, unit) in RANGES.items():
         value = getattr(conditions, name)
         if value is not None and not (low - 1e-9 <= value <= high + 1e-9 and (name != "lanes" or value % 1 == 0)):
             raise LatentWorldError(f"{name} must be from {low:.4g} to {high:.5g} {unit}")
-    wishes = [name for name in (*RANGES, "signals") if getattr(conditions, name)]
+    wishes = [name for name in (*RANGES, "signals", "setting") if getattr(conditions, name)]
     wishes += [f"the road '{conditions.road}'"] * (conditions.road not in (None, *SHARES))
     if conditions.free_roads and wishes:
         raise LatentWorldError(f"free roads are G_L's own, so {wishes[0]} cannot be asked for with them")
@@ -99,6 +103,8 @@ def planned(kind: str, conditions: Conditions, side: Side, rng: np.random.Genera
 
 def street_section(conditions: Conditions, rng: np.random.Generator, kind: str = "street") -> CrossSection:
     drawn = 1 if kind == "roundabout" else int(rng.choice([1, 2, 3], p=[0.62, 0.33, 0.05]))
+    if conditions.setting == "countryside":
+        return _country_section(conditions, rng)
     lanes = int(conditions.lanes or drawn)
     return CrossSection(
         lanes=lanes,
@@ -109,6 +115,17 @@ def street_section(conditions: Conditions, rng: np.random.Generator, kind: str =
         verge=round(rng.uniform(1.2, 2.4), 1) * bool(rng.random() < 0.3),
         sidewalk=round(rng.uniform(2.2, 3.8), 1),
         speed_limit=conditions.speed_limit or float(rng.choice([30, 40, 50, 50] if lanes == 1 else [50, 50, 60])) / KMH,
+    )
+
+
+def _country_section(conditions: Conditions, rng: np.random.Generator) -> CrossSection:
+    lanes = int(conditions.lanes or 1)
+    return CrossSection(
+        lanes=lanes,
+        oncoming=lanes,
+        lane_width=conditions.lane_width or round(rng.uniform(3.3, 3.7), 2),
+        sidewalk=0.0,
+        speed_limit=conditions.speed_limit or float(rng.choice([60, 70])) / KMH,
     )
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,6 +12,7 @@ import numpy as np
 from lw_core.scene.classes import FREE, GROUND
 from lw_core.scene.latents import Latents, Origin
 from lw_core.scene.lattice import CELL, ORIGIN, TILE, VOXEL, voxel_index
+from lw_core.scene.objects import NO_OBJECTS, Objects
 
 TileKey = tuple[int, int]
 Columns = tuple[slice, slice]
@@ -94,6 +95,10 @@ def _overlaps(
 @dataclass(frozen=True, eq=False)
 class Background:
     tiles: Mapping[TileKey, Tile] = field(default_factory=dict)
+    objects: Objects = NO_OBJECTS
+    """The tiles hold their voxels too."""
+    bare: frozenset[tuple[int, int]] = frozenset()
+    """The cells that were paved from the network by rule, and have yet to get their objects."""
 
     @cached_property
     def latents(self) -> Latents:
@@ -126,6 +131,11 @@ class Background:
             if key in self.tiles:
                 known[out] = self.tiles[key].known_cells[own]
         return known
+
+    def bare_cells(self, first: tuple[int, int], shape: tuple[int, int]) -> np.ndarray:
+        """As `known_cells`, for those that are bare."""
+        cells = itertools.product(*(range(start, start + count) for start, count in zip(first, shape, strict=True)))
+        return np.array([cell in self.bare for cell in cells], bool).reshape(shape)
 
     def has(self, points: np.ndarray) -> np.ndarray:
         """Whether each point (N, 2) is in a column of the scene."""
@@ -172,7 +182,7 @@ class Background:
                     ]
                 ),
             )
-        return Background(tiles)
+        return replace(self, tiles=tiles)
 
     def ground_height(self, x: float, y: float) -> float | None:
         """The top of the ground around a point, from the nearest that there is within 50 m."""

@@ -12,10 +12,12 @@ import numpy as np
 
 from lw_core.errors import LatentWorldError
 from lw_core.scene.background import Background, Block
+from lw_core.scene.boxes import separation
 from lw_core.scene.classes import BACKGROUND, FREE, GROUND, Label
 from lw_core.scene.edits import MAX_COORDINATE, outdated, standing_height
 from lw_core.scene.latents import Latents, Origin
 from lw_core.scene.lattice import CELL, VOXEL, cell_index, voxel_centre, voxel_index
+from lw_core.scene.objects import LABELS
 from lw_core.scene.scene import Scene
 from lw_core.scene.track import turned, wrap
 
@@ -57,7 +59,7 @@ def latent_voxels(background: Background, keys: Collection[LatentKey]) -> np.nda
 def remove_latents(scene: Scene, keys: Collection[LatentKey], step: int = 0) -> Scene:
     """Without these latents and their voxels. Motion is out of date from `step` on."""
     _existing(scene, keys)
-    return outdated(_edited(scene, _without(scene.background, keys)), step)
+    return outdated(_edited(scene, _without(_broken_up(scene.background, keys), keys)), step)
 
 
 def insert_latent(scene: Scene, label: Label, x: float, y: float, step: int = 0) -> tuple[Scene, frozenset[LatentKey]]:
@@ -83,7 +85,7 @@ def move_latents(
     latents = _existing(scene, keys)
     middle = latents.position[:, :2].mean(0)
     offset = np.rint(np.array(shift) / VOXEL) * VOXEL
-    rest = _without(scene.background, keys)
+    rest = _without(_broken_up(scene.background, keys), keys)
     heights = [scene.background.ground_height(*point) for point in (middle, middle + offset)]
     rise = 0 if heights[0] is None or heights[1] is None else round((heights[1] - heights[0]) / VOXEL)
 
@@ -125,6 +127,16 @@ def with_ground_cleared(scene: Scene) -> Scene:
         if ((own.origin == Origin.PENDING) & (own.cover == 1)).any():
             background = _without(background, [key._replace(label=other) for other in GROUND if other != key.label])
     return replace(scene, background=background)
+
+
+def _broken_up(background: Background, keys: Collection[LatentKey]) -> Background:
+    """An object that loses a latent is no longer one thing. The rest of it stays, as latents."""
+    objects, named = background.objects, np.array(list(keys))
+    middles = voxel_centre(named[:, 1:] * CELL + (CELL - 1) / 2)
+    near = objects.near(middles.min(0) - CELL * VOXEL, middles.max(0) + CELL * VOXEL)
+    cells = np.column_stack([middles, np.tile([0.0, CELL * VOXEL, CELL * VOXEL], (len(named), 1))])
+    hit = (separation(near.boxes[:, None], cells) < 0) & (LABELS[near.kind, None] == named[:, 0])
+    return replace(background, objects=objects.without(near.id[hit.any(1)]))
 
 
 def _edited(scene: Scene, background: Background, inserted: Collection[LatentKey] = ()) -> Scene:

@@ -20,6 +20,7 @@ from lw_core.scene.track import Pose
 FREE_KINDS = ("street", "curve", "t-junction", "crossroads", "roundabout", "motorway")
 """The kinds of road that G_L can invent."""
 ROAD_KINDS = (*FREE_KINDS, "on-ramp", "off-ramp", "car-park")
+SETTINGS = ("city", "suburb", "countryside", "motorway")
 MAX_SECONDS = 3600
 _NO_OFFSET = Pose(0.0, 0.0, 0.0, 0.0)
 
@@ -44,6 +45,8 @@ class Conditions:
     """Of a roundabout's lane, or else of the road's bend."""
     signals: bool | None = None
     """Whether junctions have traffic lights."""
+    setting: str | None = None
+    """One of SETTINGS: what stands beside the roads."""
     free_roads: bool = False
     """G_L invents the roads too, and their lanes are inferred."""
 

@@ -10,9 +10,9 @@ import torch
 
 from lw_core.errors import LatentWorldError
 from lw_core.models.devices import chosen_device
-from lw_core.models.weights import NETWORKS, ON_THE_VAE, load_network, network_path, read_models
+from lw_core.models.weights import NETWORKS, ON_THE_VAE, has_network, load_network, network_path, read_models
 from lw_core.progress import Progress, silent
-from lw_core.training import features, layout, motion, ranks, vae
+from lw_core.training import features, layout, motion, ranks, roadside, vae
 from lw_core.training.corpus.town import town_files
 from lw_core.training.loop import Objective, Run, fit
 from lw_core.training.own_data import add_to_corpus
@@ -33,6 +33,7 @@ STAGES = {
     "features": Stage(features.background_objective, 9_500, 3e-3),
     "bodies": Stage(features.body_objective, 6_000, 3e-3),
     "layout": Stage(layout.background_objective, 20_000, 3e-3),
+    "roadside": Stage(roadside.objective, 12_000, 3e-3),
     "traffic": Stage(layout.traffic_objective, 9_000, 4e-3),
     "motion": Stage(motion.objective, 30_000, 1.5e-3),
 }
@@ -62,7 +63,8 @@ def train(
         run, refusals = Run(corpus, folder, own, silent if ranks.rank() else progress), []
         if not ranks.rank():
             refusals = add_to_corpus(data, corpus, progress) if data else []
-            town_files(corpus, "train")
+            if set(stages) != {"roadside"}:
+                town_files(corpus, "train")
             folder.mkdir(parents=True, exist_ok=True)
             if start:
                 _bring_along(start, folder, set(STAGES) - set(stages))
@@ -70,8 +72,9 @@ def train(
         for name, stage in STAGES.items():
             if name in stages:
                 torch.manual_seed(0)
-                network = load_network(start, name, own) if start else NETWORKS[name]().to(own)
-                rate = stage.rate * (FINE_TUNING if start else 1)
+                source = start if start and has_network(start, name) else None
+                network = load_network(source, name, own) if source else NETWORKS[name]().to(own)
+                rate = stage.rate * (FINE_TUNING if source else 1)
                 fit(name, network, stage.objective(network, run), steps or stage.steps, rate, run)
     return refusals
 
@@ -80,5 +83,5 @@ def _bring_along(start: Path, folder: Path, names: set[str]) -> None:
     """Copy the stages that are not fine-tuned, so that the folder is a whole set."""
     read_models(start, torch.device("cpu"))
     for name in names:
-        if not network_path(folder, name).exists():
+        if has_network(start, name) and not network_path(folder, name).exists():
             shutil.copyfile(network_path(start, name), network_path(folder, name))

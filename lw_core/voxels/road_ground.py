@@ -18,6 +18,8 @@ from lw_core.scene.roads.line import Line
 from lw_core.scene.roads.network import RoadNetwork
 from lw_core.scene.scene import Scene
 from lw_core.voxels.ground import relief, surface
+from lw_core.voxels.object_shapes import low_corner, touches
+from lw_core.voxels.object_voxels import objects_over, without_objects
 from lw_core.voxels.paving import Paving, paving
 
 WALL_LAYERS = 13
@@ -57,16 +59,17 @@ def followed(scene: Scene, roads: RoadNetwork, *, recorded: bool = False, spread
     """The background of `with_roads`. Without `spread`, no ground is added under roads beyond the scene."""
     background, level = scene.background, scene.ego.first_pose.z
     for key in tiles_under(_differing(scene.roads, roads)):
-        if not spread and key not in background.tiles:
+        if not spread and key not in background.tiles and not len(objects_over(background.objects, *_window(key))):
             continue
         before, after = (paving(network, *_window(key), level) for network in (scene.roads, roads))
         changed = (before.label != after.label) | after.paved & (np.abs(before.height - after.height) > VOXEL / 2)
+        background = _cleared(background, after, changed & ~background.block(*_window(key)).known)
         changed &= spread or background.block(*_window(key)).known
         background = _relaid(background, after, changed, spare_recorded=roads.inferred and not recorded)
         if key in background.tiles and not np.array_equal(before.flow, after.flow, equal_nan=True):
             tile, first = background.tiles[key], (after.corner[0] // CELL, after.corner[1] // CELL)
             turned = replace(tile, latents=tile.latents.along(after.cell_flow(), first))
-            background = Background({**background.tiles, key: turned})
+            background = replace(background, tiles={**background.tiles, key: turned})
     return background
 
 
@@ -173,6 +176,8 @@ def _relaid(
     changed |= _columns(any_in_cell(changed)) & ~old.known
     if not (changed & own).any():
         return background
+    if (cleared := _cleared(background, wanted, changed)) is not background:
+        background, old = cleared, cleared.block(wanted.corner, own.shape)
     height = np.where(wanted.paved | ~old.known, wanted.height, relief(old))
     layer = np.rint((height - ORIGIN[2]) / VOXEL).astype(int) - 1
     low = min(old.corner[2], int(layer.min()))
@@ -187,7 +192,18 @@ def _relaid(
     labels[i[wall, None], j[wall, None], layer[wall, None] - low + np.arange(1, WALL_LAYERS + 1)] = Label.MANMADE
     cells, corner = any_in_cell((changed | wall) & own), (*wanted.corner, low)
     fresh = Latents.of_voxels(labels, corner, origin).along(wanted.cell_flow(), first)
+    if added := (np.argwhere(cells & ~any_in_cell(old.known)) + first).tolist():
+        background = replace(background, bare=background.bare.union(map(tuple, added)))
     return background.pasted(Block(labels, corner, _columns(cells)), fresh)
+
+
+def _cleared(background: Background, wanted: Paving, columns: np.ndarray) -> Background:
+    """An object that the network runs into in those columns goes whole."""
+    near = objects_over(background.objects, wanted.corner, columns.shape)
+    if not len(near):
+        return background
+    taken = columns & np.isin(wanted.label, (ROAD, Label.SIDEWALK, Label.MANMADE))
+    return without_objects(background, near[touches(near.table, low_corner(wanted.corner), taken, 1)])
 
 
 def _cells_of(latents: Latents, first: tuple[int, int], columns: tuple[int, ...]) -> np.ndarray:

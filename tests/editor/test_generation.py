@@ -193,7 +193,7 @@ def test_layout_first_then_one_of_several_geometries(hand, window, document):
     click(window.notice.geometries)
     hand.settle()
     scenes = document.offer.scenes
-    assert len({scene.background.tiles[1, 1].labels.tobytes() for scene in scenes}) == 4
+    assert len({scene.background.block((0, 0), (200, 200)).labels.tobytes() for scene in scenes}) == 4
     click(window.notice.alternatives[3])
     hand.keys("Return")
     assert document.scene is scenes[3] and not document.scene.background.pending

@@ -11,7 +11,7 @@ from lw_core.assets import ASSETS
 from lw_core.errors import LatentWorldError
 from lw_core.models.weights import NETWORKS, load_network, read_models
 from lw_core.scene.classes import ROAD
-from lw_core.training import features, loop
+from lw_core.training import features, loop, roadside
 from lw_core.training.own_data import town_of
 from lw_core.training.stages import train
 
@@ -20,6 +20,7 @@ CPU = torch.device("cpu")
 
 def test_every_stage_trains_and_the_set_loads(corpus, tmp_path, monkeypatch):
     monkeypatch.setattr(features, "_BODIES_A_CLASS", 10)
+    monkeypatch.setattr(roadside, "FIRST_LANDS", 2)
     train(corpus, tmp_path, steps=2, start=ASSETS, device="cpu")
     read_models(tmp_path, CPU)
     for name in NETWORKS:

@@ -34,4 +34,4 @@ def with_flow(background: Background, roads: RoadNetwork) -> Background:
         level = float(np.median(tile.latents.position[:, 2])) if len(tile.latents) else 0.0
         flow = paving(roads, tile.corner[:2], (TILE, TILE), level).cell_flow()
         tiles[key] = replace(tile, latents=tile.latents.along(flow, (key[0] * TILE // CELL, key[1] * TILE // CELL)))
-    return Background(tiles)
+    return replace(background, tiles=tiles)

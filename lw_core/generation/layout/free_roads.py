@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
-from lw_core.generation.laying_out import laid_out
+from lw_core.generation.layout.cells import laid_out
 from lw_core.generation.level import Level
 from lw_core.models import layout
 from lw_core.models.weights import Models
