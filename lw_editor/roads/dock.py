@@ -28,6 +28,9 @@ class RoadDock(QScrollArea):
         self.warning = tipped(QToolButton(), "Show where, in the Road panel")
         """For the status bar, where it is seen whichever tool is in hand."""
         self.warning.setObjectName("fault")
+        # Any taller, and the status bar would resize the view as this comes and goes.
+        self.warning.setFixedHeight(self.fontMetrics().height())
+        self.warning.setStyleSheet("QToolButton { padding: 0 4px; }")
         self.warning.hide()
         self.warning.clicked.connect(take_tool.trigger)
         self.setWidget(label("Open a scene, or choose File > New Empty Ground.", "muted", wrap=True))

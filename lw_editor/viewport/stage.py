@@ -209,7 +209,7 @@ def _roads(frame: Frame) -> Iterator[_Wanted]:
     for patch, tiles in _patches(frame).items():
         if "lanes" in layers and (lanes := [(tile, own, inferred) for key, tile in tiles if (own := filed.lanes[key])]):
             yield _Wanted(("lanes", patch), lanes, partial(_together, lanes_mesh, lanes))
-        if "markings" in layers and (paint := [(tile, own) for key, tile in tiles if (own := filed.painted(key))]):
+        if "markings" in layers and (paint := [(tile, some) for key, tile in tiles if (some := filed.painted(key))]):
             yield _Wanted(("paint", patch), paint, partial(_together, paint_mesh, paint))
     for key, tile in frame.tiles.items() if "markings" in layers and scene.roads.signals else ():
         if signals := filed.stop_lines[key]:

@@ -182,7 +182,6 @@ def test_duplicate_copy_paste_nudge_and_delete(hand, window, document):
 
 
 def test_dragging_the_ego_leaves_the_camera_where_it_is(hand, document):
-    hand.settle()
     landmark = hand.actor(WALKER)
     hand.drag(hand.actor(0), above(hand, 0, -5, 3))
     assert pose(document, 0)[:2] == pytest.approx((-5, 3), abs=0.25)
