@@ -7,3 +7,9 @@ def test_the_python_pages_examples_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), {})
     assert len(list((tmp_path / "street" / "gts").glob("*/*/labels.npz"))) == 11
+
+
+def test_the_storyboards_pages_examples_run(capsys):
+    page = (Path(__file__).parents[1] / "docs" / "storyboards.md").read_text(encoding="utf-8")
+    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), {})
+    assert capsys.readouterr().out.startswith("[3.18]\npass")

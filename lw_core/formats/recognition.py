@@ -85,7 +85,7 @@ def _single_file(path: Path, head: bytes) -> str | None:
         return "maps.osm"
     if re.match(_JSON, head):
         return "gpudrive" if re.search(rb'"(objects|roads)"', head) else None
-    if root := re.search(rb"<(commonRoad|OpenDRIVE|osm|OpenSCENARIO)\b", head):
+    if root := re.search(rb"<(commonRoad|OpenDRIVE|osm|OpenSCENARIO)\b", head.replace(b"\0", b"")):
         return "maps.osm" if root[1] == b"osm" else root[1].decode().lower()
     return None
 

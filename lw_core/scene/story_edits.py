@@ -63,7 +63,7 @@ def remove_event(scene: Scene, name: str) -> Scene:
         if isinstance(part, story.Maneuver):
             return replace(part, events=tuple(each for each in part.events if name not in (each.name, part.name)))
         for held in ("maneuvers", "groups", "acts"):
-            if isinstance(part, story.ManeuverGroup | story.Act | story.Story) and hasattr(part, held):
+            if hasattr(part, held):
                 return replace(part, **{held: tuple(each for each in getattr(part, held) if _has_events(each))})
         return part
 
@@ -126,10 +126,12 @@ def _chain(name: str, start: Trigger, steps: tuple[Step | Wait | actions.AnyActi
 def _for_actor(value: Any, actor_id: int | None, scene: Scene) -> Any:
     """With the actor in place of SELF, once the signals and events that it names are known to be there."""
     maneuvers = {part.name for part in parts(scene.storyboard) if isinstance(part, story.Maneuver)}
+    signals = {name for signal in scene.roads.signals.values() for name in (signal.id, *signal.heads)}
+    signals |= {part.signal for part in parts(scene.storyboard) if isinstance(part, actions.TrafficSignalStateAction)}
 
     def filled(part: Any) -> Any:
         if isinstance(part, actions.TrafficSignalStateAction | conditions.TrafficSignalCondition):
-            if not any(part.signal in (each.id, *each.heads) for each in scene.roads.signals.values()):
+            if part.signal not in signals:
                 raise LatentWorldError(f"the scene has no signal '{part.signal}'")
             if not set(part.state.split(";")) <= {*COLOURS, "on", "flashing"}:
                 raise LatentWorldError(f"a signal shows {', '.join(COLOURS)}, not '{part.state}'")

@@ -15,7 +15,8 @@ AHEAD = 64
 class Replay:
     def __init__(self, track_of: Callable[[int, int], Track]) -> None:
         self._track_of = track_of
-        self._ids = self._first = np.empty((0, 0), int)
+        self._ids: np.ndarray = np.empty((0, 0), int)
+        self._first: np.ndarray = np.empty((0, 0), int)
         self._poses = np.empty((0, 0, AHEAD, 6))
 
     def forget(self, world: int) -> None:

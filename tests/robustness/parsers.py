@@ -18,7 +18,7 @@ from lw_core.scenarios.sweeps.journal import JOURNAL, open_journal
 from lw_core.scenarios.sweeps.plan import read_plan
 from lw_core.scene.lattice import GRID
 from lw_editor.dialogs.scores import read_results
-from tests.formats import junction_by_hand, logs_by_hand, maps_by_hand, osm_by_hand
+from tests.formats import junction_by_hand, logs_by_hand, maps_by_hand, osm_by_hand, scenario_by_hand
 from tests.formats.full_scene import full_scene
 from tests.samples import draw_box, street, street_labels, write_frame
 
@@ -60,6 +60,10 @@ def opendrive(folder):
         formats.export(replace(scene, roads=replace(scene.roads, areas=())), "xodr", Path("..", "out", "a.xodr"))
 
     return path, use
+
+
+def openscenario(victim, folder):
+    return opening(folder / victim, scenario_by_hand.scenario(folder))
 
 
 def shared_ground(folder):
@@ -188,6 +192,8 @@ PARSERS = {
     "argoverse_map": (partial(log, junction_by_hand.argoverse, "log_map_archive_a.json"), 300),
     "argoverse_poses": (partial(log, logs_by_hand.argoverse_sensor, "city_SE3_egovehicle.feather"), 200),
     "opendrive": (opendrive, 250),
+    "openscenario": (partial(openscenario, "cut-in.xosc"), 400),
+    "openscenario_catalog": (partial(openscenario, "catalogs/vehicles.xosc"), 100),
     "openstreetmap": (partial(log, osm_by_hand.junction, ""), 250),
 }
 """With the number of damaged inputs that each gets in the long run: fewer where one takes long."""

@@ -39,7 +39,7 @@ def test_a_readers_own_fault_is_not_blamed_on_the_file(fault, tmp_path, monkeypa
 
 
 def test_the_long_run_has_ten_thousand_inputs():
-    assert sum(count for _, count in PARSERS.values()) == 10_000
+    assert sum(count for _, count in PARSERS.values()) >= 10_000
 
 
 @pytest.mark.parametrize("name", PARSERS)

@@ -78,6 +78,8 @@ def ground_along(scene: Scene) -> Background:
     """The map's ground around the ego's start, and in sight of its whole track."""
     poses = scene.ego.track.poses
     places = poses[np.isfinite(poses[:, 0]), :2]
+    lanes = np.concatenate([places[:1], *(lane.centre[:, :2] for lane in scene.roads.lanes.values())])
+    places = places.clip(lanes.min(0), lanes.max(0))
     visited = np.unique((places / _SPACING_M).round(), axis=0) * _SPACING_M
     keys = sorted({*_tiles_near(places[:1], GROUND_M), *_tiles_near(visited, IN_SIGHT_M)})
     return with_ground(scene.background, scene.roads, keys, poses[0, 2] - scene.ego.size[2] / 2)

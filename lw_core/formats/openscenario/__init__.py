@@ -20,7 +20,7 @@ __all__ = ["read", "read_scenario", "read_variations"]
 def read(path: Path, request: Request) -> Scene:
     """The scenario, played to its stop trigger, with ground along the ego's way."""
     request.progress(0.0, "reading the scenario")
-    values, notes = dict(request.values), []
+    values, notes = dict(request.values), list[str]()
     if variations := read_variations(path):
         case, notes = _chosen_case(variations, request, path)
         path, values = variations.scenario, case | values

@@ -21,6 +21,8 @@ from lw_core.scene.track import Pose
 
 MOST_ELEMENTS = 2_000_000
 """In a scenario, with each catalog entry counted as often as it is used."""
+_HELD_AS_NUMBERS = ("Center", "Performance")
+"""An `Entity` has these too, with their expressions, so a copy of them fixes no parameter."""
 _REQUIRED: Any = object()
 
 
@@ -189,7 +191,8 @@ class Node:
     def filled_in(self) -> Element:
         """A copy that needs no parameter and no catalog."""
         node = self.looked_up()
-        copy = Element(node.tag, {name: node.text(name) for name in node.element.attrib})
+        read = (lambda name: as_text(node.binding(name).value)) if node.tag in _HELD_AS_NUMBERS else node.text
+        copy = Element(node.tag, {name: read(name) for name in node.element.attrib})
         copy.text = (node.element.text or "").strip()
         copy.extend([inner.filled_in() for inner in node])
         return copy

@@ -44,7 +44,7 @@ class Entity:
     Otherwise one that faces across a lane, or is in none, goes straight on.
     """
     xml: str = ""
-    """The imported ScenarioObject, with its parameters and catalog entries filled in."""
+    """The imported ScenarioObject, with its parameters and catalog entries filled in. The fields above overrule it."""
 
 
 @dataclass(frozen=True)

@@ -36,7 +36,7 @@ def mapped(value: T, change: Callable[[Any], Any]) -> T:
 
 def actors_in(value: Any) -> set[int]:
     """The actors that it moves or refers to."""
-    found = set()
+    found: set[int | None] = set()
     for part in parts(value):
         own = vars(part)
         found.update((own.get("entity"), own.get("master"), own.get("actor")))

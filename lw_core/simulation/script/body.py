@@ -7,7 +7,7 @@ import math
 from lw_core.errors import LatentWorldError
 from lw_core.scene.actor import Actor
 from lw_core.scene.storyboard.story import Entity
-from lw_core.simulation.script.lanes import Lanes, Spot
+from lw_core.simulation.script.lanes import Chooser, Lanes, Spot
 from lw_core.simulation.script.paths import clamped, wrapped
 from lw_core.simulation.script.routes import Itinerary
 from lw_core.simulation.script.trajectories import Curve
@@ -20,6 +20,7 @@ STEEPEST = 1.5
 """In radians. An actor that swung further would face the other way along its lane."""
 SETTLING = 0.15
 """In 1/m: how briskly an actor steers to its line in a lane."""
+_JUST = 1e-4
 
 
 class Running:
@@ -73,6 +74,10 @@ class Body:
     def way(self) -> int:
         """-1 if it faces against its lane."""
         return 1 if math.cos(self.askew) > -1e-9 else -1
+
+    @property
+    def chooser(self) -> Chooser | None:
+        return self.route.choose if self.route else None
 
     @property
     def centre(self) -> tuple[float, float]:
@@ -146,8 +151,9 @@ class Body:
         self._advance(self.lane_spot(), distance, t, math.pi * (self.way < 0) + swing)
 
     def count_time(self, seconds: float) -> None:
-        self.still_for = self.still_for + seconds if abs(self.speed) < STANDING else 0.0
-        self.at_road_end_for = self.at_road_end_for + seconds if self._at_road_end else 0.0
+        """A state that is new has only begun at the end of these seconds."""
+        self.still_for = (self.still_for + seconds if self.still_for else _JUST) * (abs(self.speed) < STANDING)
+        self.at_road_end_for = (self.at_road_end_for + seconds if self.at_road_end_for else _JUST) * self._at_road_end
 
     def _size_up(self) -> None:
         spot, self._sized_up, self._in_lane = self.spot(), True, False
@@ -187,7 +193,7 @@ class Body:
             self._at_road_end = self._at_road_end and not along
             self._place(Spot(path, spot.s + along, t), askew)
             return
-        after = self.lanes.along(Spot(path, spot.s, t), along, self.route and self.route.choose)
+        after = self.lanes.along(Spot(path, spot.s, t), along, self.chooser)
         if (after.s > after.path.length and along > 0) or (after.s < 0 and along < 0):
             after = self._past_the_end(after, 1 if along > 0 else -1)
         self._place(after, askew)

@@ -51,7 +51,7 @@ def compared(stage: Stage, read: Reading, rule: Rule, value: float) -> Test:
 
 
 @singledispatch
-def value_test(condition: conditions.ValueCondition, stage: Stage) -> Test:
+def value_test(condition: object, stage: Stage) -> Test:
     raise LatentWorldError(f"{type(condition).__name__} needs an actor to be asked of")
 
 
@@ -260,6 +260,8 @@ def _measured(body: Body, other: Body, measure: Measure) -> float:
 def _target(stage: Stage, entity: int | None, position: Position | None) -> Callable[[], Body]:
     if entity is not None:
         return lambda: stage.body(entity)
+    if position is None:
+        raise LatentWorldError("a condition lacks the actor or the place that it measures to")
     if actors_in(position):
         return lambda: marker(resolve(position, stage), stage.lanes)
     fixed = marker(resolve(position, stage), stage.lanes)

@@ -120,7 +120,7 @@ def _shift(lanes: Lanes, own: LanePath, other: LanePath) -> tuple[float, float, 
 
 def _searched(lanes: Lanes, own: LanePath, goal: LanePath) -> tuple[float, float, int] | None:
     """Outwards from a lane, ahead and behind. A search that has set out one way never turns back."""
-    order, seen = count(), set()
+    order, seen = count(), set[tuple[LanePath, int]]()
     queue = [(0.0, next(order), own, way, 0.0, 0.0, 1) for way in (1, -1)]
     while queue and len(seen) < MOST_SEARCHED:
         cost, _, path, way, base, beside, sense = heapq.heappop(queue)

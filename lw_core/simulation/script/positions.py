@@ -38,7 +38,7 @@ def route_of(route: positions.Route, stage: Stage) -> Itinerary:
 
 def curve_of(trajectory: positions.Trajectory, stage: Stage, body: Body | None = None, smooth: bool = False) -> Curve:
     # A person turns on the spot, and so need not set out the way that they face.
-    own = body and place_of(body)._replace(stated=body.actor.label != Label.PEDESTRIAN)
+    own = place_of(body)._replace(stated=body.actor.label != Label.PEDESTRIAN) if body else None
     samples = sampled(trajectory, partial(resolve, stage=stage), own, smooth)
     return Curve(samples, stage.lanes, body.z if body else math.nan)
 
@@ -119,7 +119,7 @@ def _network(position: positions.NetworkPosition, stage: Stage) -> Place:
 def _relative_lane(position: positions.RelativeLanePosition, stage: Stage) -> Place:
     body, lanes = stage.present(position.entity), stage.lanes
     own, way = body.occupied()
-    flip, middle, choose = own.path.flip, Spot(own.path, own.s, 0.0), body.route and body.route.choose
+    flip, middle, choose = own.path.flip, Spot(own.path, own.s, 0.0), body.chooser
     if position.along_lane:
         ahead = lanes.along(middle, position.ds * way, choose)
     else:

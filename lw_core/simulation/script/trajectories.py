@@ -109,7 +109,8 @@ def _clothoids(shape: ClothoidSpline, resolve: Callable[[Position], Place], own:
         raise LatentWorldError("a clothoid needs a length of 0 or more")
     step = max(CURVE_STEP, sum(segment.length for segment in shape.segments) / MOST_SAMPLES)
     ends = [*(segment.time_start for segment in shape.segments), shape.time_end]
-    parts, z = [], math.nan
+    parts: list[np.ndarray] = []
+    z = math.nan
     for segment, times in zip(shape.segments, np.array([ends[:-1], ends[1:]], float).T, strict=True):
         if (start := resolve(segment.position) if segment.position else own) is None:
             raise LatentWorldError("a clothoid that no actor follows needs a start position")
@@ -121,7 +122,7 @@ def _clothoids(shape: ClothoidSpline, resolve: Callable[[Position], Place], own:
         points = complex(start.x, start.y) + np.append(0, chords.cumsum())
         heading = np.polynomial.polynomial.polyval(s, turn)
         z = z if parts else start.z
-        parts.append(np.column_stack([points.real, points.imag, heading, np.linspace(*times, len(s))]))
+        parts.append(np.column_stack([points.real, points.imag, heading, np.linspace(times[0], times[1], len(s))]))
         own = Place(points[-1].real, points[-1].imag, z, heading[-1])
     table = np.concatenate(parts)
     return Samples(table[:, :2], np.unwrap(table[:, 2]), table[:, 3], z)

@@ -71,7 +71,7 @@ class Synchronize(Running):
 
     def _final_speed(self) -> float | None:
         if (final := self._final) is None or final.relative is None:
-            return final and final.value
+            return final.value if final else None
         return max(
             self._master.speed * final.value if final.relative == "factor" else self._master.speed + final.value, 0
         )
