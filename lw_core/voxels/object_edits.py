@@ -36,41 +36,43 @@ def object_at(scene: Scene, x: float, y: float, reach: float = 0.3) -> int | Non
 
 
 def insert_object(
-    scene: Scene, kind: str | Kind, x: float, y: float, yaw: float = 0.0, size: Size | None = None
+    scene: Scene, kind: str | Kind, x: float, y: float, yaw: float = 0.0, size: Size | None = None, step: int = 0
 ) -> tuple[Scene, int]:
-    """With a new object, and its id."""
+    """With a new object, and its id. After this edit and the others, motion is out of date from `step` on."""
     kind, objects = object_kind(kind), scene.background.objects
     row = np.array([[kind, x, y, yaw, *_checked(USUAL_SIZE[kind] if size is None else size), 0.0, 0.0]], float)
     new = Objects.of_table(row, first_id=objects.next_id)
-    return _edited(scene, _placed(scene.background, new)), objects.next_id
+    return _edited(scene, _placed(scene.background, new), step), objects.next_id
 
 
-def remove_object(scene: Scene, object_id: int) -> Scene:
-    return _edited(scene, _lifted(scene.background, find_object(scene, object_id)))
+def remove_object(scene: Scene, object_id: int, step: int = 0) -> Scene:
+    return _edited(scene, _lifted(scene.background, find_object(scene, object_id)), step)
 
 
-def move_object(scene: Scene, object_id: int, dx: float, dy: float, angle: float = 0.0) -> Scene:
+def move_object(scene: Scene, object_id: int, dx: float, dy: float, angle: float = 0.0, step: int = 0) -> Scene:
     """Shifted by those metres, and turned about its middle."""
     old = find_object(scene, object_id)
-    return _replaced(scene, old, replace(old, position=old.position + np.array([dx, dy, 0.0]), yaw=old.yaw + angle))
+    return _replaced(
+        scene, old, replace(old, position=old.position + np.array([dx, dy, 0.0]), yaw=old.yaw + angle), step
+    )
 
 
-def rotate_object(scene: Scene, object_id: int, angle: float) -> Scene:
-    return move_object(scene, object_id, 0.0, 0.0, angle)
+def rotate_object(scene: Scene, object_id: int, angle: float, step: int = 0) -> Scene:
+    return move_object(scene, object_id, 0.0, 0.0, angle, step)
 
 
-def resize_object(scene: Scene, object_id: int, size: Size) -> Scene:
+def resize_object(scene: Scene, object_id: int, size: Size, step: int = 0) -> Scene:
     """With that length, width and height, about the middle of its footprint."""
     old = find_object(scene, object_id)
-    return _replaced(scene, old, replace(old, size=np.array([_checked(size)], float)))
+    return _replaced(scene, old, replace(old, size=np.array([_checked(size)], float)), step)
 
 
-def _replaced(scene: Scene, old: Objects, new: Objects) -> Scene:
-    return _edited(scene, _placed(_lifted(scene.background, old), new))
+def _replaced(scene: Scene, old: Objects, new: Objects, step: int) -> Scene:
+    return _edited(scene, _placed(_lifted(scene.background, old), new), step)
 
 
-def _edited(scene: Scene, background: Background) -> Scene:
-    return outdated(without_lost_latents(replace(scene, background=background)), 0)
+def _edited(scene: Scene, background: Background, step: int) -> Scene:
+    return outdated(without_lost_latents(replace(scene, background=background)), step)
 
 
 def _lifted(background: Background, one: Objects) -> Background:

@@ -38,7 +38,7 @@ def without_objects(background: Background, gone: Objects) -> Background:
         labels[own] = FREE
         i, j = np.nonzero(np.take_along_axis(own, floor[..., None], 2)[..., 0])
         labels[i, j, floor[i, j]] = Label.TERRAIN
-        background = _redrawn(background, block, floor, labels, own.any(2))
+        background = _redrawn(background, block, floor, labels, own.max(2))
     return background
 
 
