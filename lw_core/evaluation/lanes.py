@@ -45,7 +45,7 @@ def lanes_of_towns(towns: Iterable[Town]) -> dict[str, float]:
     for town in towns:
         block = Block(town.labels, (0, 0, 0), np.ones(town.labels.shape[:2], bool))
         background = Background().pasted(block, Latents.of_voxels(town.labels, block.corner, Origin.RECORDED))
-        truth = to_source(town.roads, Pose(*ORIGIN[:2], 0.0, 0.0))
+        truth = to_source(town.roads, Pose(ORIGIN[0], ORIGIN[1], 0.0, 0.0))
         totals.update(compared(truth, inferred_network(background, "right"), background))
     return _figures(totals)
 
@@ -53,7 +53,7 @@ def lanes_of_towns(towns: Iterable[Town]) -> dict[str, float]:
 def compared(truth: RoadNetwork, found: RoadNetwork, background: Background) -> dict[str, float]:
     """Metres of driving lane over the scene's ground: of each network, and of each that the other one matches."""
     lanes = [[lane for lane in network.lanes.values() if lane.kind == "driving"] for network in (truth, found)]
-    metres = {}
+    metres: dict[str, float] = {}
     for name, (own, others) in {"true": lanes, "inferred": lanes[::-1]}.items():
         samples = sampled([lane.line for lane in own], _SPACING)
         share = np.array([lane.length for lane in own]) / np.bincount(samples.owner, minlength=len(own))

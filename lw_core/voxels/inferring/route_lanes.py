@@ -23,7 +23,7 @@ def with_route_lanes(network: RoadNetwork, plan: GroundPlan, route: np.ndarray) 
     if len(route) < SHORTEST or not len(plan.keys):
         return network
     astray = (locate(network, route[:, :2], reach=OFF_THE_LANES).lane < 0) & (plan.cover(places) == Cover.ROAD)
-    added = {}
+    added: dict[str, Lane] = {}
     for rows in runs(astray, SHORTEST):
         # An ego that reverses does not show the way that the lane goes.
         way = 1 if (np.diff(places[rows]) * np.exp(-1j * route[rows, 2][1:])).real.sum() > 0 else -1

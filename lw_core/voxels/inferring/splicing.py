@@ -48,7 +48,7 @@ def spliced(network: RoadNetwork, old: list[Lane], fresh: RoadNetwork, *, keep: 
     lanes = bridged(lanes, kept | taken, {name for name in kept | taken if lanes[name] is not network.lanes.get(name)})
     crossed = {lane.junction for lane in lanes.values()}
     junctions = {name: each for name, each in {**network.junctions, **fresh.junctions}.items() if name in crossed}
-    for name in {lane.junction for lane in (*old, *taken.values())} & junctions.keys():
+    for name in {lane.junction for lane in (*old, *taken.values()) if lane.junction} & junctions.keys():
         junctions[name] = _among(junctions[name], lanes)
     signals = {name: signal for name, signal in network.signals.items() if gone.isdisjoint(signal.lanes)}
     return replace(network, lanes=lanes, junctions=junctions, signals=signals, inferred=True)

@@ -42,7 +42,7 @@ class Stretch:
     @cached_property
     def along(self) -> np.ndarray:
         """(N,) complex, of length 1."""
-        steps = np.gradient(self.middle, edge_order=min(len(self.middle) - 1, 2))
+        steps = np.gradient(self.middle, edge_order=2 if len(self.middle) > 2 else 1)
         return steps / np.abs(steps)
 
     @cached_property
