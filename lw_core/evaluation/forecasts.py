@@ -8,7 +8,7 @@ import numpy as np
 from lw_core.evaluation.driving import MOVING
 from lw_core.evaluation.tables import Table, Tables
 from lw_core.generation import animate
-from lw_core.generation.history import kinematics
+from lw_core.generation.motion.history import kinematics
 from lw_core.models.weights import Models
 from lw_core.roads.stop_lines import from_time
 from lw_core.scene.actor import EGO, Intent

@@ -8,17 +8,19 @@ from dataclasses import replace
 from lw_core.errors import LatentWorldError, MissedOrderWarning
 from lw_core.generation.codec import adopted
 from lw_core.generation.loading import load_models, random
-from lw_core.generation.manners import STRATA
+from lw_core.generation.motion.controller import Diffusion
+from lw_core.generation.motion.draws import STRATA
+from lw_core.generation.motion.rollout import Rollout
+from lw_core.generation.motion.starts import prepared
 from lw_core.generation.outpainting import next_window, outpainted
-from lw_core.generation.rollout import Rollout
-from lw_core.generation.rollout_controller import RolloutController
+from lw_core.generation.streets import densities
 from lw_core.models.weights import Models
 from lw_core.progress import Progress, silent, within
 from lw_core.scene.lattice import RATE
 from lw_core.scene.orders import missed_orders
-from lw_core.scene.scene import MAX_SECONDS, Scene
+from lw_core.scene.scene import MAX_SECONDS, Scene, Source
 from lw_core.scene.track import Track
-from lw_core.simulation.simulation import Simulation, has_script
+from lw_core.simulation.simulation import Simulation
 
 LONGEST_REPEATED = 15.0
 """A run of up to this many seconds that made new ground is made again on it.
@@ -43,29 +45,25 @@ def animate(
     """Keep steps 0 to `keep`, and generate `seconds` more.
 
     With `outpaint`, ground and traffic are added wherever the ego is about to see; without it, actors drive on past
-    the scene's edge. Without `repair`, every actor follows G_M's first sample, with no ranking and no braking by rule.
+    the scene's edge. Without `repair`, no rule brakes for G_M.
     """
     _check(scene, seconds, keep)
     models = models or load_models()
     scene, last = adopted(scene, models), keep + max(round(seconds * RATE), 1)
+    has_traffic = "layout" in scene.seeds or scene.conditions.traffic is not None
+    density = densities(scene.conditions, scene.seeds.get("layout", seed))[0] if outpaint and has_traffic else 0.0
     shares = PASSES if outpaint and seconds <= LONGEST_REPEATED else (0.0, 1.0)
     for start, end in itertools.pairwise(shares):
-        traffic, report = RolloutController(scene, keep, seed, models, repair=repair), within(progress, start, end)
-        rollout = traffic.rollout
-        simulation = Simulation([scene], {"diffusion": traffic}, start=keep) if has_script(scene) else None
+        rollout = Rollout(scene, keep, seed, models, repair=repair, endless=outpaint, density=density)
+        report = within(progress, start, end)
         while rollout.step < last:
             report((rollout.step - keep) / (last - keep), "Motion")
             ego = rollout.ego
             while outpaint and ego[3] > 0.1 and (first := next_window(rollout.scene, ego, 2 + 0.6 * ego[3])):
                 report((rollout.step - keep) / (last - keep), "New ground")
                 rollout.extend(*outpainted(rollout.scene, first, rollout.boxes(), rollout.step + 1, seed, models))
-            if simulation:
-                traffic.plan(simulation, last - rollout.step, outpaint, {})
-                while simulation.state.step[0] < rollout.step:
-                    simulation.step()
-            else:
-                rollout.advance(last - rollout.step, retire=outpaint)
-        result = traffic.finished(simulation) if simulation else rollout.finished()
+            rollout.advance(last - rollout.step)
+        result = rollout.finished()
         if result.background is scene.background:
             break
         scene = replace(result, stale_from=scene.stale_from)
@@ -90,13 +88,15 @@ def futures(
     scene = scene.with_actors(replace(actor, intent=replace(actor.intent, pinned=False, parked=False)))
     last, models = scene.steps - 1 if moving else keep + 8 * RATE, models or load_models()
     _check(scene, (last - keep) / RATE, keep)
-    tracks, first = [], 1 + STRATA * int(random(seed, "motion").integers(2**59))
+    first, scene = 1 + STRATA * int(random(seed, "motion").integers(2**59)), prepared(adopted(scene, models), keep)
+    diffusion = Diffusion(models, range(first, first + count), driving=[actor_id])
+    simulation, tracks = Simulation([scene] * count, {"diffusion": diffusion}, start=keep), []
+    for step in range(keep, last if count else keep):
+        progress((step - keep) / (last - keep), "Motion")
+        diffusion.take_over(simulation)
+        simulation.step()
     for number in range(count):
-        rollout = Rollout(adopted(scene, models), keep, first + number, models, driving=[actor_id])
-        while rollout.step < last:
-            progress((number + (rollout.step - keep) / (last - keep)) / count, "Motion")
-            rollout.advance(last - rollout.step, retire=False)
-        run = rollout.finished()
+        run = simulation.scene(number)
         tracks.append(run.actors[actor_id].track)
         for miss in missed_orders(run):
             if miss.actor == actor_id:
@@ -108,7 +108,14 @@ def animate_newcomers(
     scene: Scene, ids: Collection[int], *, seed: int = 0, models: Models | None = None, progress: Progress = silent
 ) -> Scene:
     """Motion for actors that were added to a scene whose motion was up to date. Everyone else keeps their track."""
-    run = animate(_pinned_but(scene, ids), scene.seconds, seed=seed, outpaint=False, models=models, progress=progress)
+    run = animate(
+        replace(_pinned_but(scene, ids), source=Source()),
+        scene.seconds,
+        seed=seed,
+        outpaint=False,
+        models=models,
+        progress=progress,
+    )
     return replace(scene.with_actors(*(run.actors[i] for i in ids)), stale_from=None)
 
 

@@ -1,21 +1,25 @@
-"""The ground that a rollout drives on, in the frame that G_M works in."""
+"""The ground as a map, for the roaming network and for templates."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numba
 import numpy as np
 from scipy import ndimage
 
+from lw_core.caching import weak_cache
 from lw_core.generation.level import columns_of
 from lw_core.models import outlook
+from lw_core.scene.background import Background
 from lw_core.scene.classes import FREE, Label
 from lw_core.scene.lattice import CELL, TILE, VOXEL, cell_index, voxel_centre
-from lw_core.scene.scene import Scene
-from lw_core.scene.track import turned
+from lw_core.scene.scene import Scene, Side
 from lw_core.voxels.ground import surface
 
 REACH = 32
-"""Cells on each side of the ego that the map covers."""
+"""Cells on each side of its centre that the map covers."""
+PITCH = 51.2
+"""Maps are centred on a lattice of this pitch, so that many runs on one road share them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,21 +27,20 @@ class Roads:
     """Its frame is the world's, mirrored in y for left-hand traffic, so that traffic always keeps right in it."""
 
     road: np.ndarray
-    """G_M's road map."""
+    """As `outlook.road_map` makes it."""
     corner: np.ndarray  # (2,) where that map starts
     height: np.ndarray
     blocked: np.ndarray
     known: np.ndarray
-    centre: np.ndarray
 
     @staticmethod
-    def around(scene: Scene, centre: np.ndarray, reach: int = REACH) -> "Roads":
+    def around(scene: Scene, centre: np.ndarray) -> "Roads":
         """The map near `centre`, which is in this frame."""
         left = scene.side == "left"
         middle = cell_index(centre * (1, -1 if left else 1))
         tiles = np.array([*scene.background.tiles, middle // (TILE // CELL)]) * (TILE // CELL)
-        first = np.maximum(middle - reach, tiles.min(0))
-        cells = np.minimum(middle + reach, tiles.max(0) + TILE // CELL) - first
+        first = np.maximum(middle - REACH, tiles.min(0))
+        cells = np.minimum(middle + REACH, tiles.max(0) + TILE // CELL) - first
         corner, shape = (int(first[0]) * CELL, int(first[1]) * CELL), (int(cells[0]) * CELL, int(cells[1]) * CELL)
         block, latents = scene.background.block(corner, shape), scene.background.latents_in(corner, shape)
         ground = surface(block)
@@ -49,7 +52,7 @@ class Roads:
             maps = [layer[:, ::-1].copy() for layer in maps]
             maps[1], start[1] = -maps[1], -start[1] - shape[1] * VOXEL
         label, flow, height, blocked, known = maps
-        return Roads(outlook.road_map(label, label == FREE, flow), start, height, blocked, known, centre.copy())
+        return Roads(outlook.road_map(label, label == FREE, flow), start, height, blocked, known)
 
     def columns(self, xy: np.ndarray) -> tuple[tuple[np.ndarray, np.ndarray], np.ndarray]:
         """The nearest column to each point, and whether the point is inside the scene."""
@@ -57,27 +60,31 @@ class Roads:
         i, j, inside = (part.reshape(xy.shape[:-1]) for part in _nearest(points, self.corner, self.known))
         return (i, j), inside
 
-    def drivable(self, pose: np.ndarray) -> bool:
-        """Whether a vehicle at x, y and yaw stands on road, and has some ahead of it. Beyond the scene it does."""
-        column, inside = self.columns(pose[:2] + turned([[0.0, 0.0], [2.0, 0.0], [4.0, 0.0]], pose[2]))
-        return bool((~inside | (self.road[column][:, outlook.EDGE] > 0)).all())
-
-    def passable(self, pose: np.ndarray) -> bool:
-        """Whether traffic could pass a vehicle parked at x, y and yaw without taking the oncoming lane."""
-        beside = np.array([[along, aside] for along in (-6.0, 0.0, 6.0) for aside in (2.6, 4.0)])
-        view = self.road[self.columns(pose[:2] + turned(beside, pose[2]))[0]]
-        against = view[::2, outlook.FLOW_X :] @ turned([1.0, 0.0], pose[2]) < -50
-        return bool((view[:, outlook.EDGE] > 0).all() and not against.any())
-
     def heights(self, xy: np.ndarray) -> np.ndarray:
         index = np.moveaxis((xy - self.corner) / VOXEL - 0.5, -1, 0)
         return ndimage.map_coordinates(self.height, index, order=1, mode="nearest")
 
-    def slope(self, xy: np.ndarray) -> np.ndarray:
-        """The ground's rise along x and along y (..., 2), over a base long enough to hide the voxels' steps."""
-        steps = np.linspace(-30, 30, 13)
-        heights = self.heights(xy[..., None, None, :] + np.eye(2)[:, None] * steps[:, None])
-        return heights @ steps / (steps @ steps)
+
+def mirror(scene: Scene) -> np.ndarray:
+    """What x and y are multiplied by between the world and the frame of `Roads`."""
+    return np.array([1.0, -1.0 if scene.side == "left" else 1.0])
+
+
+def roads_near(scene: Scene, centre: np.ndarray) -> Roads:
+    """As `Roads.around`, but shared."""
+    return _shared(scene.background, scene.side, *np.rint(centre / PITCH).astype(int).tolist())
+
+
+def roads_under(scene: Scene, points: np.ndarray) -> Iterator[tuple[Roads, np.ndarray]]:
+    """Maps for points (N, 2) in their frame, each with the rows of the points that it is for."""
+    centres = np.rint(points / (2 * PITCH)) @ np.array([1, 1j])
+    for centre in np.unique(centres):
+        yield roads_near(scene, 2 * PITCH * np.array([centre.real, centre.imag])), np.flatnonzero(centres == centre)
+
+
+@weak_cache(16)
+def _shared(background: Background, side: Side, i: int, j: int) -> Roads:
+    return Roads.around(Scene(background, {}, 0, side=side), PITCH * np.array([i, j]))
 
 
 @numba.njit(cache=True, nogil=True)

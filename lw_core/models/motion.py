@@ -1,64 +1,79 @@
-"""G_M: each actor's next four seconds, from the ground around it, its neighbours and what is asked of it.
-
-It sees right-hand traffic only; a left-hand scene is mirrored for it.
-"""
+"""G_M: an actor's acceleration and steering for the next four seconds, and whether it changes lane."""
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from lw_core.models import outlook
+from lw_core.models import motion_inputs
+from lw_core.models.kernels import inner, kernel
 from lw_core.models.layers import TIME_FEATURES, normed, residuals, time_features, zeroed
+from lw_core.models.motion_inputs import steering_scale
 from lw_core.scene.lattice import RATE
 
-KNOTS = np.array([5, 10, 15, 20, 30, 40])
-"""The steps ahead at which a plan gives a position."""
-PLAN = 2 * len(KNOTS) + 2
-"""How each knot departs from constant velocity; then the start speed and whether the actor is parked."""
-WIDTH = 256
-_REACH = (0.6 * (KNOTS / RATE) ** 1.7)[:, None]
-_SPEED = 5.0
+KNOTS = np.array([2, 5, 10, 20, 40])
+"""The steps ahead at which a plan gives an acceleration and a curvature. Between them both change evenly."""
+ACCELERATIONS, CURVATURES, CHANGES = 0, len(KNOTS), 2 * len(KNOTS)
+PLAN = CHANGES + 2
+"""Where each part of a plan begins. It ends with a change to the left and to the right, each 0 or CHANGE."""
+CHANGE = 3.0
+ACCELERATION_UNIT = 0.6
+"""In m/s². A small unit makes the differences between drivers large beside the flow's noise."""
+HARDEST_JERK = 11.0
+"""In m/s³: how fast the pedals follow a plan."""
+WIDTH = 192
 
 
-def to_plan(positions: np.ndarray, speed: np.ndarray, parked: np.ndarray) -> np.ndarray:
-    """(..., PLAN) from positions (..., knots, 2) in the actor's frame."""
-    departure = (positions - _coasting(speed)) / _REACH
-    return np.concatenate([departure.reshape(*speed.shape, -1), np.stack([speed / _SPEED - 1, 2.0 * parked], -1)], -1)
+@kernel
+def controls(plans: np.ndarray, views: np.ndarray, steps: int) -> np.ndarray:
+    """Acceleration and curvature (N, steps, 2) from plans (N, PLAN), going on smoothly from those of the views."""
+    out = np.empty((len(plans), steps, 2))
+    for row in range(len(plans)):
+        view, plan = views[row], plans[row]
+        speed, acceleration = view["speed"], view["acceleration"]
+        scale, knot, start = steering_scale(speed, view["walks"]), 0, 0
+        pedal, wheel = acceleration / ACCELERATION_UNIT, view["curvature"] * scale
+        # A plan that goes nowhere is a standstill, whatever noise is left in it.
+        waits = speed < 0.05 and plan[ACCELERATIONS + 1] * ACCELERATION_UNIT < 0.1
+        for step in range(steps):
+            if step >= KNOTS[knot]:
+                pedal, wheel, start, knot = plan[ACCELERATIONS + knot], plan[CURVATURES + knot], KNOTS[knot], knot + 1
+            share = (step + 1 - start) / (KNOTS[knot] - start)
+            wanted = 0.0 if waits else (pedal + share * (plan[ACCELERATIONS + knot] - pedal)) * ACCELERATION_UNIT
+            acceleration = followed(acceleration, wanted, speed)
+            speed += acceleration / RATE
+            out[row, step, 0] = acceleration
+            out[row, step, 1] = (wheel + share * (plan[CURVATURES + knot] - wheel)) / scale
+    return out
 
 
-def from_plan(plan: np.ndarray, speed: np.ndarray) -> np.ndarray:
-    """Positions (..., knots, 2) in the frame of an actor that starts at `speed`."""
-    return plan[..., :-2].reshape(*plan.shape[:-1], -1, 2) * _REACH + _coasting(speed)
-
-
-def start_of(plan: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A plan's start speed, and whether it is parked."""
-    return np.maximum(plan[..., -2] + 1, 0) * _SPEED, plan[..., -1] > 1
-
-
-def _coasting(speed: np.ndarray) -> np.ndarray:
-    return speed[..., None, None] * np.outer(KNOTS / RATE, [1, 0])
+@inner
+def followed(acceleration: float, wanted: float, speed: float) -> float:
+    """The acceleration one step later. Braking eases off just before a standstill."""
+    step = HARDEST_JERK / RATE
+    easing = step / 2 - np.sqrt(step * step / 4 + 2 * HARDEST_JERK * max(speed, 0.0))
+    return max(min(max(wanted, acceleration - step), acceleration + step, 4.0), easing, -speed * RATE, -8.5)
 
 
 class MotionNet(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.ground_in, self.own_in = nn.Linear(outlook.GROUND, WIDTH), nn.Linear(outlook.OWN, WIDTH)
-        self.alone = residuals(1, WIDTH, 384)
-        self.other_in, self.query, self.other = nn.Linear(outlook.OTHER, 96), nn.Linear(WIDTH, 96), nn.Linear(96, 128)
-        self.others, self.together = nn.Linear(128, WIDTH), residuals(2, WIDTH, 384)
-        self.plan_in, self.blocks = nn.Linear(PLAN + TIME_FEATURES, WIDTH), residuals(3, WIDTH, 256)
+        self.own_in, self.alone = nn.Linear(motion_inputs.OWN, WIDTH), residuals(1, WIDTH, 256)
+        self.other_in, self.query = nn.Linear(motion_inputs.OTHER, 64), nn.Linear(WIDTH, 64)
+        self.other, self.others = residuals(1, 64, 96), nn.Linear(64, WIDTH)
+        self.together = residuals(2, WIDTH, 256)
+        self.plan_in, self.blocks = nn.Linear(PLAN + TIME_FEATURES, WIDTH), residuals(2, WIDTH, 128)
         self.plan_out = zeroed(nn.Linear(WIDTH, PLAN))
 
-    def context(self, ground: Tensor, own: Tensor, others: Tensor) -> Tensor:
-        """(N, WIDTH) from an outlook. It is computed once for all samples and steps of a plan."""
-        hidden = self.alone(self.ground_in(ground) + self.own_in(own))
-        each = self.other(F.silu(self.other_in(others) + self.query(normed(hidden))[:, None]))
-        return self.together(hidden + self.others((each * others[..., :1].to(each.dtype)).max(1).values))
+    def context(self, own: Tensor, others: Tensor) -> Tensor:
+        """(N, WIDTH) from encoded views. It is computed once for all steps of a plan."""
+        hidden = self.alone(self.own_in(own).float())
+        row, slot = others[..., 0].nonzero(as_tuple=True)
+        each = F.softplus(self.other((self.other_in(others[row, slot]) + self.query(normed(hidden))[row]).float()))
+        pooled = each.new_zeros(*others.shape[:2], 64).index_put((row, slot), each).amax(1)
+        return self.together(hidden + self.others(pooled))
 
     def forward(self, x: Tensor, t: Tensor, context: Tensor) -> Tensor:
-        hidden = self.plan_in(torch.cat([x, time_features(t)], -1)) + normed(context)
-        hidden = self.blocks(hidden)
+        hidden = self.blocks(self.plan_in(torch.cat([x, time_features(t)], -1)) + context)
         with torch.autocast(x.device.type, enabled=False):
             return self.plan_out(hidden.float())

@@ -10,12 +10,14 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import load, save
 from torch import Tensor, nn
 
+from lw_core.assets import ASSETS
 from lw_core.errors import LatentWorldError
 from lw_core.models.features import BodyNet, FeatureNet
 from lw_core.models.layers import has_fast_bf16
 from lw_core.models.layout import LayoutNet
 from lw_core.models.motion import MotionNet
 from lw_core.models.roadside import RoadsideNet
+from lw_core.models.roaming import RoamingNet
 from lw_core.models.traffic import TrafficNet
 from lw_core.models.vae import Vae
 
@@ -27,6 +29,7 @@ NETWORKS: dict[str, type[nn.Module]] = {
     "roadside": RoadsideNet,
     "traffic": TrafficNet,
     "motion": MotionNet,
+    "roaming": RoamingNet,
 }
 ON_THE_VAE = ("features", "bodies")
 """These generate the VAE's features, so they belong to the one VAE that they were trained on."""
@@ -42,6 +45,7 @@ class Models:
     """In a folder without one, `layout` makes all that is beside the roads, a cell at a time."""
     traffic: TrafficNet
     motion: MotionNet
+    roaming: RoamingNet
     identity: str
     """The VAE's, since that is what gives features their meaning."""
     device: torch.device
@@ -54,6 +58,23 @@ def network_path(folder: Path, name: str) -> Path:
 def has_network(folder: Path, name: str) -> bool:
     """False only for the one network that a whole set may lack."""
     return name != "roadside" or network_path(folder, name).exists()
+
+
+def stored_path(folder: Path, name: str) -> Path:
+    """Where a network is read from.
+
+    A folder from before G_M knew lanes has the roaming network under G_M's name, and borrows the shipped G_M.
+    """
+    if name in ("motion", "roaming") and _is_roaming(network_path(folder, "motion")):
+        return network_path(ASSETS if name == "motion" else folder, "motion")
+    return network_path(folder, name)
+
+
+def _is_roaming(path: Path) -> bool:
+    try:
+        return "ground_in.weight" in read_tensors(path)
+    except (OSError, SafetensorError):
+        return False
 
 
 def vae_identity(folder: Path) -> str:
@@ -77,7 +98,7 @@ def save_network(network: nn.Module, folder: Path, name: str) -> None:
 
 
 def load_network(folder: Path, name: str, device: torch.device) -> Any:
-    path = network_path(folder, name)
+    path = stored_path(folder, name)
     if not path.is_file():
         raise LatentWorldError(f"{folder} has no {path.name}")
     network = NETWORKS[name]()
@@ -96,8 +117,8 @@ def read_models(folder: Path, device: torch.device) -> Models:
         # Cast once here what autocast would cast on every call.
         for part in (networks[name].grid for name in ("features", "layout", "traffic")):
             part.bfloat16()
-        for part in networks["motion"].children():
-            if part is not networks["motion"].plan_out:
+        for part in networks["roaming"].children():
+            if part is not networks["roaming"].plan_out:
                 part.bfloat16()
     identity = vae_identity(folder)
     for name in ON_THE_VAE:

@@ -21,7 +21,7 @@ from lw_core.scene.scene import MAX_SECONDS, Scene
 from lw_core.simulation.playing import needs_diffusion, play
 
 if TYPE_CHECKING:
-    from lw_core.generation.rollout_controller import RolloutController
+    from lw_core.generation.motion.controller import Diffusion
     from lw_core.models.weights import Models
 
 LONGEST = 300
@@ -86,17 +86,14 @@ def _planned(scene: Scene) -> Scene:
     return replace(scene.with_actors(*told), steps=played.steps)
 
 
-def _traffic(scene: Scene, seed: int, models: "Models | None") -> "RolloutController | None":
+def _traffic(scene: Scene, seed: int, models: "Models | None") -> "Diffusion | None":
     """None, and so no network, where a storyboard moves everybody."""
     if not needs_diffusion(scene):
         return None
-    from lw_core.generation.codec import adopted
     from lw_core.generation.loading import load_models
-    from lw_core.generation.rollout_controller import RolloutController
-    from lw_core.scenarios.ground import wide_roads
+    from lw_core.generation.motion.controller import Diffusion
 
-    models = models or load_models()
-    return RolloutController(adopted(scene, models), 0, seed, models, roads_near=wide_roads)
+    return Diffusion(models or load_models(), [seed], reacting=bool(scene.source.format))
 
 
 def planned_steps(scene: Scene) -> int:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from lw_core.caching import weak_cache
 from lw_core.errors import LatentWorldError
 from lw_core.generation.outpainting import next_window, outpainted
 from lw_core.generation.placement import standing_boxes
@@ -9,7 +10,6 @@ from lw_core.models.weights import Models
 from lw_core.progress import Progress
 from lw_core.roads.queries import lane_at
 from lw_core.roads.routes import Route, lanes_ahead, lanes_behind
-from lw_core.scenarios.caching import weak_cache
 from lw_core.scenarios.lane import Lane
 from lw_core.scene.roads.network import RoadNetwork
 from lw_core.scene.scene import Scene

@@ -1,46 +1,44 @@
-"""Make it critical: guided motion diffusion for one actor, and a search over what the guidance aims at.
+"""Make it critical: G_M drives one actor at the ego, and a search varies what it aims at.
 
-A candidate leaves its track, makes for a point beside the ego at some moment, and returns. G_M is told that point as a
-timed waypoint, and each denoising step is pushed towards it. The aims that come nearest to the target TTC are varied.
+A candidate keeps its track at first. Then G_M takes it, blind to the ego and to signals, to a point near the ego at
+some moment, and drives it on from there. The aims that come nearest to the target TTC are varied.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from lw_core.errors import LatentWorldError
-from lw_core.generation import planning, steering
-from lw_core.generation.loading import load_models, random, tensor
-from lw_core.generation.rollout import REPLAN
-from lw_core.models import flow, motion, outlook
-from lw_core.models.layers import mixed_precision
-from lw_core.models.outlook import LATER_X, LATER_Y, SPEED, YAW
+from lw_core.generation.loading import load_models, random
+from lw_core.generation.motion.controller import Diffusion
+from lw_core.generation.motion.sampling import REPLAN
+from lw_core.generation.roads import mirror, roads_near
+from lw_core.models import outlook
 from lw_core.models.weights import Models
 from lw_core.progress import Progress, silent
 from lw_core.scenarios.contact import TTC, encounter, first_overlaps
 from lw_core.scenarios.feasibility import own_faults
-from lw_core.scenarios.ground import mirror, roads_near
-from lw_core.scenarios.lane import Lane
 from lw_core.scenarios.parameters import HORIZON
-from lw_core.scene.actor import EGO
+from lw_core.scene.actor import EGO, Intent, Waypoint
 from lw_core.scene.classes import MOTOR_VEHICLES, MOVERS
 from lw_core.scene.lattice import RATE
 from lw_core.scene.scene import Scene
-from lw_core.scene.track import Track, turned, wrap
+from lw_core.scene.storyboard.story import Storyboard
+from lw_core.scene.track import Track, turned
+from lw_core.simulation.simulation import Simulation
+from lw_core.simulation.state import DIFFUSION, RECORDING
 
 TOLERANCE = 0.3
 LONGEST_TTC = 5.0
-CANDIDATES, ROUNDS, PARENTS = 96, 11, 16
+CANDIDATES, ROUNDS, PARENTS = 64, 11, 12
 LEAD_IN, SPAN = 6 * RATE, 12 * RATE
 """The new motion begins this many steps before the actor is nearest to the ego, and lasts at most this many."""
 DIFFERENT = 1.0
 """Two results are this many metres apart at some moment."""
 _MEETING, _LEAD, _AHEAD, _ASIDE = range(4)
 _MUTATION = np.array([6.0, 5.0, 3.0, 1.0])
-_HARDEST_PUSH = 5.0
+NEAR = 25.0
+"""G_M sees the actors that come within this many metres of the actor's track or the ego's at the same moment."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,18 +67,27 @@ class Trial:
         self.ego, self.own = ego[self.start : self.stop], own[self.start : self.stop]
         others = [scene.ego, *(a for a in scene.actors.values() if a.id not in (EGO, actor_id))]
         self.others = [a for a in others if a.track.start < self.stop and a.track.stop > self.start]
-        self.poses = np.array([a.track.during(self.start, self.stop + outlook.LATER) for a in self.others])
+        self.poses = np.array([a.track.during(self.start, self.stop) for a in self.others])
         self.other_sizes = np.array([a.size for a in self.others])
-        self.sign = np.r_[mirror(scene), mirror(scene)[1]]
-        self.roads = roads_near(scene, own[apart.argmin(), :2] * self.sign[:2])
+        self.sign = mirror(scene)
+        self.roads = roads_near(scene, own[apart.argmin(), :2] * self.sign)
         self._earlier = self._least_ttc(ego[: self.start], own[: self.start])[0]
+
+    def stage(self) -> Scene:
+        """The scene as the candidates need it: those who are near are pinned, and the actor has a track throughout."""
+        apart = np.fmin(*(np.linalg.norm(self.poses[..., :2] - own[:, :2], axis=-1) for own in (self.own, self.ego)))
+        near = [actor for actor, close in zip(self.others, (apart < NEAR).any(1), strict=True) if close]
+        actors = {actor.id: replace(actor, intent=Intent(pinned=True), scripted=False) for actor in near}
+        whole = self.with_track(_filled(self.own)).actors[self.actor.id]
+        actors[whole.id] = replace(whole, scripted=False, placed=None, recording=None)
+        return replace(self.scene, actors=actors, storyboard=Storyboard(), stale_from=None)
 
     def judged(self, poses: np.ndarray, target: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """For candidates (K, T, 6): the least TTC, whether each is feasible, and a cost that is 0 on target."""
         ttc, distance, last_ttc = np.array([self._least_ttc(self.ego, own) for own in poses]).T
         labels, steps = np.full(len(poses), self.actor.label), poses.shape[1]
         faults = list(own_faults(self.scene.background, poses, labels).values())
-        column, inside = self.roads.columns(poses[..., :2] * self.sign[:2])
+        column, inside = self.roads.columns(poses[..., :2] * self.sign)
         edge = self.roads.road[column][..., outlook.EDGE] * outlook.EDGE_STEP
         faults.append(inside & self.roads.blocked[column] & ~self.roads.blocked[column][:, :1])
         faults.append(inside & (edge < np.minimum(edge[:, :1], 0.4)) & (self.actor.label in MOTOR_VEHICLES))
@@ -128,23 +135,23 @@ def make_critical(
         raise LatentWorldError(f"the target TTC must be from 0 (a collision) to {LONGEST_TTC:g} s")
     trial, rng, models = Trial(scene, actor_id), random(seed, "motion", actor_id, 2), models or load_models()
     aims = _first_aims(trial, ttc, rng)
-    noise = rng.standard_normal((CANDIDATES, len(trial.own) // REPLAN + 1, motion.PLAN))
+    seeds = rng.integers(1, 2**62, CANDIDATES)
     pool: list[np.ndarray] = []
     for done in range(ROUNDS):
-        progress(done / ROUNDS, "Guided motion")
-        poses = _driven(trial, aims, noise, models)
-        fresh = [aims, noise, poses, *trial.judged(poses, ttc)]
+        progress(done / ROUNDS, "Motion")
+        poses = _driven(trial, aims, seeds, models)
+        fresh = [aims, seeds, poses, *trial.judged(poses, ttc)]
         pool = [np.concatenate(pair) for pair in zip(pool, fresh, strict=True)] if pool else fresh
-        aims, noise, poses, least, feasible, cost = pool = [part[pool[-1].argsort(kind="stable")] for part in pool]
+        aims, seeds, poses, least, feasible, cost = pool = [part[pool[-1].argsort(kind="stable")] for part in pool]
         hits = feasible & (np.abs(least - ttc) <= TOLERANCE)
         chosen = _different(poses, np.flatnonzero(hits), count)
         if len(chosen) == count and (cost[chosen].max() < TOLERANCE / 2 or done >= ROUNDS // 2):
             break
         parents = rng.choice(_different(poses, np.arange(len(poses)), PARENTS), CANDIDATES)
         change = rng.standard_normal((CANDIDATES, 4)) * _MUTATION * rng.choice([0.1, 0.3, 1.0], (CANDIDATES, 1))
-        aims, noise = aims[parents] + change, noise[parents]
+        aims, seeds = aims[parents] + change, seeds[parents]
         anew = rng.random(CANDIDATES) < 0.25
-        aims[anew], noise[anew] = _first_aims(trial, ttc, rng)[anew], rng.standard_normal(noise[anew].shape)
+        aims[anew], seeds[anew] = _first_aims(trial, ttc, rng)[anew], rng.integers(1, 2**62, anew.sum())
     chosen = chosen or np.flatnonzero(feasible & (least <= ttc + LONGEST_TTC))[:1].tolist()
     if not chosen:
         raise LatentWorldError(
@@ -183,73 +190,22 @@ def _filled(poses: np.ndarray) -> np.ndarray:
     return poses[np.maximum.accumulate(np.arange(len(poses)) * np.isfinite(poses[:, 0]))]
 
 
-def _driven(trial: Trial, aims: np.ndarray, noise: np.ndarray, models: Models) -> np.ndarray:
-    """Each candidate's poses (K, T, 6), replanned by guided diffusion twice a second."""
-    steps, sign, own = len(trial.own), trial.sign, _filled(trial.own)
-    lane, pace = Lane.of_track(own), np.linalg.norm(np.gradient(own[:, :2], axis=0), axis=1) * RATE
+def _driven(trial: Trial, aims: np.ndarray, seeds: np.ndarray, models: Models) -> np.ndarray:
+    """Each candidate's poses (K, T, 6). Every one is a world of the same simulation."""
+    steps, own = len(trial.own), _filled(trial.own)
     meeting = np.clip(np.rint(aims[:, _MEETING]).astype(int), 5, steps - 1)
+    leaves = np.clip(meeting - aims[:, _LEAD], 0, meeting - 5).astype(int) // REPLAN * REPLAN
     points = trial.ego[meeting, :2] + turned(aims[:, [_AHEAD, _ASIDE]], trial.ego[meeting, 3])
-    classes = np.array([actor.label for actor in trial.others])
-    others = outlook.actor_states(trial.poses.swapaxes(0, 1)[..., [0, 1, 3]] * sign, trial.other_sizes, classes)
-    others[:-1, :, SPEED] = np.linalg.norm(np.diff(others[..., :2], axis=0), axis=-1) * RATE
-    others[: -outlook.LATER, :, [LATER_X, LATER_Y]] = others[outlook.LATER :, :, :2]
-    first = outlook.actor_states(own[:1, [0, 1, 3]] * sign, trial.sizes[1:], np.array([trial.actor.label]))
-    states, moves = np.repeat(first.astype(float), len(aims), 0), []
-    states[:, :3], states[:, SPEED] = own[0, [0, 1, 3]] * sign, pace[0]
-    for step in range(0, steps - 1, REPLAN):
-        bold = (meeting - aims[:, _LEAD] <= step + REPLAN) & (step + 3 < meeting)
-        back = lane.locate(states[:, :2] * sign[:2])[0] + (states[:, SPEED] + pace[min(step + 2 * RATE, steps - 1)])
-        places = np.where(bold[:, None], points, lane.place(back)) * sign[:2]
-        targets = np.column_stack([places, np.where(bold, (meeting - step) / RATE, 2.0)])
-        around = others[step][np.isfinite(others[step, :, 0])]
-        plans = _guided(trial, states, around, targets, noise[:, step // REPLAN], models)
-        paths = steering.paths(motion.from_plan(plans[:, None], states[:, None, SPEED]), states[:, SPEED])
-        moves.append(steering.drive(states, paths, np.zeros(1))[:, 0, :REPLAN])
-        states[:, :4] = moves[-1][:, -1]
-    driven, poses = np.concatenate(moves, 1)[:, : steps - 1], np.tile(own[0], (len(aims), steps, 1))
-    poses[:, 1:, [0, 1, 3]] = driven[..., :3] * sign
-    heights = trial.roads.heights(poses[..., :2] * sign[:2])
-    poses[..., 2], poses[:, 1:, 3] = poses[..., 2] + heights - heights[:, :1], wrap(poses[:, 1:, 3])
+    stage, scenes = trial.stage(), []
+    for step, (x, y) in zip(meeting.tolist(), points.tolist(), strict=True):
+        intent = Intent(waypoints=(Waypoint(trial.start + step, x, y),))
+        scenes.append(stage.with_actors(replace(stage.actors[trial.actor.id], intent=intent)))
+    diffusion = Diffusion(models, seeds.tolist(), repair=False, driving=[trial.actor.id], blind={trial.actor.id: EGO})
+    simulation = Simulation(scenes, {"diffusion": diffusion}, start=trial.start)
+    state, column = simulation.state, simulation.worlds[0].columns[trial.actor.id]
+    poses = np.tile(own[0], (len(aims), steps, 1))
+    for step in range(steps - 1):
+        state.controller[:, column] = np.where(step < leaves, RECORDING, DIFFUSION)
+        simulation.step()
+        poses[:, step + 1] = state.pose[:, column]
     return poses
-
-
-@torch.inference_mode()
-def _guided(
-    trial: Trial, states: np.ndarray, others: np.ndarray, targets: np.ndarray, noise: np.ndarray, models: Models
-) -> np.ndarray:
-    """One plan (K, PLAN) for each candidate, which sees the others but not its fellows."""
-    everyone, local = np.vstack([states, others]).astype(np.float32), targets - (*trial.roads.corner, 0)
-    everyone[:, :2] -= trial.roads.corner
-    everyone[:, [LATER_X, LATER_Y]] -= trial.roads.corner
-    views, seen = outlook.blank(len(states)), everyone[len(states) - 1 :].copy()
-    for row, target in enumerate(local):
-        seen[0] = everyone[row]
-        outlook.look(trial.roads.road, seen, 0, target, *(view[row] for view in views))
-    push = _guidance(states, targets, models)
-    with mixed_precision(models.device):
-        context = models.motion.context(*(tensor(view, models) for view in views))
-        plans = flow.sample(
-            lambda x, t: push(models.motion(x, t, context).float()), tensor(noise, models), planning.STEPS
-        )
-    return plans.cpu().numpy()
-
-
-def _guidance(states: np.ndarray, targets: np.ndarray, models: Models) -> Callable[[Tensor], Tensor]:
-    """Moves predicted plans towards their waypoints. All knots move alike, which is a steady acceleration."""
-    still = np.zeros(motion.PLAN)
-    response = steering.paths(motion.from_plan(np.eye(motion.PLAN)[:, None], still[:, None]), still)[:, 0]
-    coasting = steering.paths(
-        motion.from_plan(np.zeros((len(states), 1, motion.PLAN)), states[:, None, SPEED]), states[:, SPEED]
-    )
-    due = np.minimum(np.rint(targets[:, 2] * RATE).astype(int), response.shape[1] - 1)
-    place = turned(targets[:, :2] - states[:, :2], -states[:, YAW]) * (due / RATE / targets[:, 2])[:, None]
-    wanted, slopes = (
-        tensor(place - coasting[np.arange(len(due)), 0, due], models),
-        tensor(response[:, due].swapaxes(0, 1), models),
-    )
-
-    def push(plans: Tensor) -> Tensor:
-        change = ((wanted - (plans[..., None] * slopes).sum(1)) / slopes.sum(1)).clamp(-_HARDEST_PUSH, _HARDEST_PUSH)
-        return plans + torch.nn.functional.pad(change.repeat(1, len(motion.KNOTS)), (0, 2))
-
-    return push

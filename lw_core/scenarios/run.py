@@ -19,11 +19,10 @@ from lw_core.scene.track import Track
 from lw_core.simulation.history import joined
 from lw_core.simulation.playing import play
 from lw_core.simulation.simulation import Controller, Simulation
-from lw_core.simulation.state import DRIVER, RECORDING
 from lw_core.simulation.vehicle import HARDEST_ACCELERATION
 
 if TYPE_CHECKING:
-    from lw_core.generation.rollout_controller import RolloutController
+    from lw_core.generation.motion.controller import Diffusion
 
 
 @dataclass(eq=False)
@@ -53,7 +52,7 @@ class Run:
         for actor in (actor for actor in scene.actors.values() if not self.start and _has_a_part(scene, actor)):
             self._lay_out(actor)
         self._ego_poses = np.full((self.limit + 1, 6), np.nan)
-        self._traffic: RolloutController | None = None
+        self._traffic: Diffusion | None = None
         self.steps = 1
         """How many have been played."""
 
@@ -67,15 +66,16 @@ class Run:
 
     def play(
         self,
-        traffic: "RolloutController | None" = None,
+        traffic: "Diffusion | None" = None,
         progress: Progress = silent,
         until: Callable[[Scene], bool] | None = None,
     ) -> None:
         """Without `traffic`, diffusion's actors keep their tracks. A stop trigger ends it early once `until` holds."""
         controllers: dict[ControllerName, Controller] = {"driver": Seats([self._seat])} if self.driver else {}
         self._traffic = traffic
+        scene = traffic.prepared(replace(self.waiting(), steps=self.stop), self.start) if traffic else self.waiting()
         self.simulation = Simulation(
-            [self.waiting()], controllers | ({"diffusion": traffic} if traffic else {}), start=self.start
+            [scene], controllers | ({"diffusion": traffic} if traffic else {}), start=self.start
         )
         steps = self.stop - self.start
         while self.steps < steps:
@@ -155,7 +155,7 @@ class Run:
         for step in range(self.start + self.steps - 1, self.start + steps - 1):
             self._fire_cues(step)
             if self._traffic:
-                self._move_traffic(self._traffic, step, self.start + steps - 1)
+                self._traffic.take_over(self.simulation)
             if not step % (RATE // 2):
                 progress(min((step - self.start) / (self.stop - self.start), 1), "Driving")
             self.simulation.step()
@@ -170,18 +170,6 @@ class Run:
             if cue.fired is None and cue.watch(np.array([self._ego_poses[:-1], poses]), sizes, step):
                 poses[step + 1 :] = cue.poses[step + 1 :]
                 self.simulation.set_track(0, cue.actor, Track(poses))
-
-    def _move_traffic(self, traffic: "RolloutController", step: int, last: int) -> None:
-        simulation, world = self.simulation, self.simulation.worlds[0]
-        for actor in world.ending.get(step + 1, ()) if step + 1 >= self.stop else ():
-            # A recording that lasts as long as the plan goes on, and does not vanish.
-            if actor in world.columns and simulation.state.controller[0, world.columns[actor]] == RECORDING:
-                simulation.hand_over(0, actor, "recording" if actor in self._tracks else "diffusion")
-        if traffic.rollout.step == step:
-            expected = {cue.actor: Track(self._tracks[cue.actor]) for cue in self._cues}
-            if simulation.state.controller[0, 0] == DRIVER:
-                expected[EGO] = self._seat.expected(simulation.state.pose[0, 0], step)
-            traffic.plan(simulation, last - step, False, expected)
 
 
 def _has_a_part(scene: Scene, actor: Actor) -> bool:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lw_core.scenarios.caching import weak_cache
+from lw_core.caching import weak_cache
 from lw_core.scene.background import Background, Block
 from lw_core.scene.lattice import TILE, VOXEL, voxel_index
 from lw_core.scene.track import turned

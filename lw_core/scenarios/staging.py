@@ -10,7 +10,7 @@ from lw_core.errors import LatentWorldError
 from lw_core.generation.codec import adopted
 from lw_core.generation.geometry import with_bodies
 from lw_core.generation.loading import load_models
-from lw_core.generation.movers import recording_of
+from lw_core.generation.motion.starts import recording_of
 from lw_core.models.weights import Models
 from lw_core.progress import Progress, silent, within
 from lw_core.scenarios.closed_loop import driven

@@ -3,8 +3,8 @@
 import numpy as np
 
 from lw_core.models import outlook
-from lw_core.models.motion import KNOTS
 from lw_core.models.outlook import ACCELERATION, LENGTH, SPEED, TURN_RATE, WALKS, YAW
+from lw_core.models.roaming import KNOTS
 from lw_core.scene.classes import TYPICAL_SIZE, Label
 from lw_core.scene.lattice import RATE
 from lw_core.scene.track import turned

@@ -6,8 +6,8 @@ import numpy as np
 from scipy import ndimage
 
 from lw_core.models import outlook
-from lw_core.models.motion import KNOTS
 from lw_core.models.patches import GROUND_LAYER
+from lw_core.models.roaming import KNOTS
 from lw_core.scene.boxes import separation
 from lw_core.scene.classes import Label
 from lw_core.scene.lattice import CELL, RATE, VOXEL

@@ -29,6 +29,8 @@ class Run:
     folder: Path
     device: torch.device
     progress: Progress
+    data: Path | None = None
+    """The user's own files."""
 
 
 def batched(examples: list[tuple[np.ndarray, ...]], device: torch.device) -> list[Tensor]:

@@ -10,11 +10,20 @@ import torch
 
 from lw_core.errors import LatentWorldError
 from lw_core.models.devices import chosen_device
-from lw_core.models.weights import NETWORKS, ON_THE_VAE, has_network, load_network, network_path, read_models
+from lw_core.models.weights import (
+    NETWORKS,
+    ON_THE_VAE,
+    has_network,
+    load_network,
+    network_path,
+    read_models,
+    stored_path,
+)
 from lw_core.progress import Progress, silent
-from lw_core.training import features, layout, motion, ranks, roadside, vae
+from lw_core.training import features, layout, ranks, roadside, roaming, vae
 from lw_core.training.corpus.town import town_files
 from lw_core.training.loop import Objective, Run, fit
+from lw_core.training.motion import objective as motion
 from lw_core.training.own_data import add_to_corpus
 
 FINE_TUNING = 0.4
@@ -35,7 +44,8 @@ STAGES = {
     "layout": Stage(layout.background_objective, 20_000, 3e-3),
     "roadside": Stage(roadside.objective, 12_000, 3e-3),
     "traffic": Stage(layout.traffic_objective, 9_000, 4e-3),
-    "motion": Stage(motion.objective, 30_000, 1.5e-3),
+    "motion": Stage(motion.objective, 30_000, 2e-3),
+    "roaming": Stage(roaming.objective, 30_000, 1.5e-3),
 }
 
 
@@ -60,10 +70,11 @@ def train(
     if start and "vae" in stages:
         stages = [*stages, *ON_THE_VAE]
     with ranks.joined(chosen_device(device)) as own:
-        run, refusals = Run(corpus, folder, own, silent if ranks.rank() else progress), []
+        run, refusals = Run(corpus, folder, own, silent if ranks.rank() else progress, data), []
         if not ranks.rank():
-            refusals = add_to_corpus(data, corpus, progress) if data else []
-            if set(stages) != {"roadside"}:
+            # G_M makes its own traffic, and reads only the maps of `data`.
+            refusals = add_to_corpus(data, corpus, progress) if data and set(stages) != {"motion"} else []
+            if set(stages) - {"roadside", "motion"}:
                 town_files(corpus, "train")
             folder.mkdir(parents=True, exist_ok=True)
             if start:
@@ -84,4 +95,4 @@ def _bring_along(start: Path, folder: Path, names: set[str]) -> None:
     read_models(start, torch.device("cpu"))
     for name in names:
         if has_network(start, name) and not network_path(folder, name).exists():
-            shutil.copyfile(network_path(start, name), network_path(folder, name))
+            shutil.copyfile(stored_path(start, name), network_path(folder, name))

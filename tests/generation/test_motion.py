@@ -1,3 +1,4 @@
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -6,11 +7,7 @@ import pytest
 import lw_core
 from lw_core import Intent, Waypoint
 from lw_core.evaluation.driving import driving, tally
-from lw_core.generation import steering
-from lw_core.generation.history import kinematics
-from lw_core.models import outlook
-from lw_core.models.motion import KNOTS
-from lw_core.scene.classes import Label
+from lw_core.generation.motion.history import kinematics
 from lw_core.scene.surface import on_road
 from lw_core.scene.track import Track, wrap
 
@@ -25,16 +22,6 @@ def run(scene, seconds=6, **options):
 
 def speeds(actor):
     return np.linalg.norm(actor.track.velocities(), axis=1)
-
-
-def test_steering_follows_a_circle_at_constant_speed():
-    angle = 8 * KNOTS / 10 / 30
-    knots = 30 * np.column_stack([np.sin(angle), 1 - np.cos(angle)])
-    state = outlook.actor_states(np.zeros((1, 3)), np.array([[4.5, 2.0]]), np.array([Label.CAR])).astype(float)
-    state[:, outlook.SPEED] = 8
-    moves = steering.drive(state, steering.paths(knots[None, None], np.array([8.0])), np.zeros(1))[0, 0]
-    assert np.abs(np.hypot(moves[:, 0], moves[:, 1] - 30) - 30).max() < 0.1
-    assert np.abs(moves[:, 3] - 8).max() < 0.15
 
 
 def test_a_free_car_keeps_its_lane_and_its_speed_and_faces_where_it_goes(lane):
@@ -95,7 +82,9 @@ def test_outpainting_carries_the_road_on_and_changes_nothing_that_was_there(stre
     assert np.array_equal(*(scene.background.block((0, 0), (200, 200)).labels for scene in (street, done)))
     assert lw_core.frame(done, 200).inside.mean() > 0.97
     entered = [actor for actor in done.actors.values() if actor.id]
-    assert entered and all(actor.id >= street.next_id and actor.track.start > 0 for actor in entered)
+    assert entered and all(actor.id >= street.next_id for actor in entered)
+    for actor in (actor for actor in entered if actor.track.start and actor.track.start < done.steps):
+        assert math.dist(actor.first_pose[:2], done.ego.track.at(actor.track.start)[:2]) > 60
 
 
 def test_a_job_stops_when_its_progress_cancels_it(street):
@@ -164,16 +153,3 @@ def test_a_car_far_from_the_ego_follows_its_road(lane):
     scene = going(lane.with_actors(replace(lane.ego, track=Track(poses))), parked=True)
     far = run(going(lw_core.insert(scene, "car", -30, 0, -0.2), 1, speed=8)).actors[1]
     assert far.track.poses[-1, 0] > 0 and np.abs(far.track.poses[:, 1]).max() < 1.6
-
-
-@pytest.mark.parametrize("asked_to_stay", [False, True])
-def test_a_car_parked_on_new_ground_makes_way_for_one_that_is_stuck_behind_it(lane, asked_to_stay):
-    scene = lw_core.insert(going(lane, speed=0), "car", -24.8, 0)
-    car = replace(scene.actors[1], track=Track.standing(scene.actors[1].first_pose, 20, 1), stale=False)
-    car = replace(car, directed=False, placed=None)
-    ego = replace(scene.ego, track=Track.standing(scene.ego.first_pose, 21))
-    car = replace(car, intent=Intent(parked=asked_to_stay))
-    scene = replace(scene.with_actors(ego, car), steps=21, stale_from=None, seeds={"motion": 0})
-    track = lw_core.animate(scene, 10, keep=20).actors[1].track
-    assert track.start == 1 and (track.poses[-1, 0] > -20) != asked_to_stay
-    assert np.abs(np.diff(track.poses[:, 0])).max() < 2

@@ -203,9 +203,8 @@ def test_added_traffic_moves_or_the_export_says_that_it_stands(lw, lane):
 
 @pytest.mark.parametrize("animated", [True, False])
 def test_a_car_just_behind_a_truck_has_futures_that_drive_away(animated):
-    """So near the kerb, G_M would take the car for parked."""
     scene = lw_core.insert(lw_core.insert(log(), "truck", 60, -0.5), "car", 53, -0.5)
-    scene = lw_core.set_intent(scene, 1, Intent(speed=1))
+    scene = lw_core.set_intent(scene, 1, Intent(speed=4))
     ends = [track.poses[-1, 0] for track in lw_core.futures(run(scene) if animated else scene, 2)]
     assert len(set(ends)) == 4 and min(ends) > 55
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from lw_core.models import layout, motion, outlook, traffic
+from lw_core.models import layout, outlook, roaming, traffic
 from lw_core.models.grid import GridNet
 from lw_core.scene.classes import BACKGROUND, FREE, ROAD, Label
 from lw_core.scene.latents import Latents, Origin
@@ -54,11 +54,11 @@ def test_actors_survive_their_tensor_and_mirror_with_it():
 
 def test_constant_velocity_is_the_plan_of_zeros():
     speed = np.array([7.0])
-    positions = np.outer(motion.KNOTS / 10 * 7, [1, 0])[None]
-    plan = motion.to_plan(positions, speed, np.array([False]))
+    positions = np.outer(roaming.KNOTS / 10 * 7, [1, 0])[None]
+    plan = roaming.to_plan(positions, speed, np.array([False]))
     assert np.allclose(plan[:, :-2], 0)
-    assert np.allclose(motion.from_plan(plan, speed), positions)
-    assert motion.start_of(plan) == (pytest.approx(7), False)
+    assert np.allclose(roaming.from_plan(plan, speed), positions)
+    assert roaming.start_of(plan) == (pytest.approx(7), False)
 
 
 def test_an_outlook_is_the_same_after_a_quarter_turn_of_the_world():

@@ -1,7 +1,7 @@
 import numpy as np
 
 from lw_core.models import outlook
-from lw_core.models.motion import KNOTS
+from lw_core.models.roaming import KNOTS
 from lw_core.scene.classes import Label
 from lw_core.training import disturbances
 

@@ -1,4 +1,4 @@
-"""What G_M needs: it is trained from nothing with and without headings and background, for the same short time."""
+"""What the roaming network needs: it is trained briefly from nothing, with and without headings and background."""
 
 from collections import defaultdict
 from functools import partial
@@ -9,13 +9,13 @@ from torch import Tensor
 
 from lw_core.evaluation.driving import MOVING
 from lw_core.evaluation.tables import Table
-from lw_core.generation.planning import STEPS
-from lw_core.models import flow, motion, outlook
-from lw_core.models.motion import MotionNet
+from lw_core.generation.motion.roaming import STEPS
+from lw_core.models import flow, outlook, roaming
 from lw_core.models.outlook import SPEED, WALKS, YAW
+from lw_core.models.roaming import RoamingNet
 from lw_core.scene.lattice import VOXEL
 from lw_core.scene.track import turned, wrap
-from lw_core.training import motion as training
+from lw_core.training import roaming as training
 from lw_core.training.corpus.town import town_files
 from lw_core.training.drives import Drives
 from lw_core.training.loop import Run, fit
@@ -27,13 +27,13 @@ ASKEW = np.radians(20)
 
 
 def motion_inputs(steps: int, run: Run) -> Table:
-    """One 4 s plan for each moving vehicle in moments of held-out towns, with no ranking and no replanning."""
+    """One 4 s plan for each moving vehicle in moments of held-out towns, with no replanning."""
     seen, unseen = (training.read_drives(town_files(run.corpus, split)[:TOWNS], run) for split in ("train", "held-out"))
     table = {}
     for name, inputs in VARIANTS.items():
         torch.manual_seed(0)
-        network = MotionNet().to(run.device)
-        fit(f"motion, {name}", network, partial(_loss, network, seen, inputs, run), steps, STAGES["motion"].rate, run)
+        network = RoamingNet().to(run.device)
+        fit(f"motion, {name}", network, partial(_loss, network, seen, inputs, run), steps, STAGES["roaming"].rate, run)
         table[name] = _scores(network, unseen, inputs, run)
     return table
 
@@ -46,20 +46,20 @@ def _moments(
 
 
 def _loss(
-    network: MotionNet, towns: list[Drives], inputs: tuple[bool, bool], run: Run, rng: np.random.Generator
+    network: RoamingNet, towns: list[Drives], inputs: tuple[bool, bool], run: Run, rng: np.random.Generator
 ) -> Tensor:
     return training.loss(network, _moments(training.drawn(towns, rng), inputs, rng)[0], run)
 
 
 @torch.inference_mode()
-def _scores(network: MotionNet, towns: list[Drives], inputs: tuple[bool, bool], run: Run) -> dict[str, float]:
+def _scores(network: RoamingNet, towns: list[Drives], inputs: tuple[bool, bool], run: Run) -> dict[str, float]:
     rng, scores = np.random.default_rng(0), defaultdict(list)
     for chosen in [training.drawn(towns, rng) for _ in range(TRIALS)]:
         batch, me = _moments(chosen, inputs, rng)
         context = network.context(*(torch.from_numpy(view).float().to(run.device) for view in batch[:3]))
         plans = flow.sample(partial(network, context=context), flow.noise(rng, batch.plan.shape, run.device), STEPS)
         guess, truth = (
-            motion.from_plan(plan, np.nan_to_num(me[:, SPEED])) for plan in (plans.cpu().numpy(), batch.plan)
+            roaming.from_plan(plan, np.nan_to_num(me[:, SPEED])) for plan in (plans.cpu().numpy(), batch.plan)
         )
         columns = ((me[:, None, :2] + turned(guess, me[:, None, YAW])) / VOXEL).astype(int)
         edges = [

@@ -9,10 +9,10 @@ import numpy as np
 from torch import Tensor, from_numpy
 
 from lw_core.errors import LatentWorldError
-from lw_core.models import flow, motion, outlook
+from lw_core.models import flow, outlook, roaming
 from lw_core.models.layers import mixed_precision
-from lw_core.models.motion import KNOTS, MotionNet
 from lw_core.models.outlook import ACCELERATION, RECORDED, SPEED, TURN_RATE, WALKS, YAW
+from lw_core.models.roaming import KNOTS, RoamingNet
 from lw_core.scene.lattice import RATE
 from lw_core.scene.track import turned
 from lw_core.training import disturbances
@@ -34,7 +34,7 @@ class Moments(NamedTuple):
     weight: np.ndarray
 
 
-def objective(network: MotionNet, run: Run) -> Objective:
+def objective(network: RoamingNet, run: Run) -> Objective:
     towns = read_drives(town_files(run.corpus, "train"), run)
     return lambda rng: loss(network, moments(drawn(towns, rng), rng)[0], run)
 
@@ -42,7 +42,7 @@ def objective(network: MotionNet, run: Run) -> Objective:
 def read_drives(files: list[Path], run: Run) -> list[Drives]:
     towns = []
     for done, path in enumerate(files):
-        run.progress(done / len(files), "motion: reading towns")
+        run.progress(done / len(files), "roaming: reading towns")
         if len((town := Town.load(path)).poses) > HORIZON and (drives := drives_of(town)).odds[-1] > 0:
             towns.append(drives)
     if not towns:
@@ -55,7 +55,7 @@ def drawn(towns: list[Drives], rng: np.random.Generator) -> list[Drives]:
     return [towns[index] for index in rng.choice(len(towns), TOWNS, p=share / share.sum())]
 
 
-def loss(network: MotionNet, batch: Moments, run: Run) -> Tensor:
+def loss(network: RoamingNet, batch: Moments, run: Run) -> Tensor:
     ground, own, others, plan, weight = (from_numpy(part).float().to(run.device) for part in batch)
     with mixed_precision(run.device):
         denoise = partial(network, context=network.context(ground, own, others).repeat(DRAWS, 1))
@@ -90,7 +90,7 @@ def moments(towns: list[Drives], rng: np.random.Generator, headings: bool = True
     if not headings:
         turn = rng.uniform(-np.pi, np.pi, count)
         me[:, YAW], way = me[:, YAW] + turn, turned(way, -turn[:, None])
-    plan = motion.to_plan(way, me[:, SPEED], parked)
+    plan = roaming.to_plan(way, me[:, SPEED], parked)
     plan[parked, :-2] = 0
 
     fresh = parked | (rng.random(count) < 0.1) & np.isnan(hazards[:, 0])

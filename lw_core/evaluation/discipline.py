@@ -1,0 +1,95 @@
+"""How motor vehicles keep to the road network, judged from their tracks alone."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable
+
+import numpy as np
+from scipy import ndimage
+
+from lw_core.evaluation.driving import MOVING
+from lw_core.evaluation.tables import percent
+from lw_core.roads.queries import locate
+from lw_core.scene.actor import EGO, Actor
+from lw_core.scene.classes import MOTOR_VEHICLES
+from lw_core.scene.lattice import RATE
+from lw_core.scene.scene import Scene
+from lw_core.scene.track import turned, wrap
+from lw_core.simulation.vehicle import REAR_AXLE
+
+CENTRED, BETWEEN_LANES = 0.4, 1.3
+"""Metres from a lane's middle. A vehicle that gets as far as the second, and stays on lanes, is changing lane."""
+SLIDING, STUCK, SIGHT = 0.2, 60 * RATE, 60.0
+"""In m/s, steps and metres."""
+
+
+def discipline(scenes: Iterable[Scene]) -> dict[str, float]:
+    totals: Counter[str] = Counter()
+    for scene in scenes:
+        for actor in (actor for actor in scene.actors.values() if actor.track.start < scene.steps):
+            totals["pops"] += _pops(scene, actor)
+            if actor.label in MOTOR_VEHICLES and not _is_parked(scene, actor):
+                totals.update(_tally(scene, actor))
+    return {
+        "unparked vehicles": totals["vehicles"],
+        "crossings at lights": totals["crossings"],
+        "crossings on red %": percent(totals, "red", "crossings"),
+        "drive on a shoulder %": percent(totals, "shoulder", "vehicles"),
+        "positions within 0.4 m of a lane's middle %": percent(totals, "centred", "positions"),
+        "change lane %": percent(totals, "changes", "vehicles"),
+        "rear axle slides %": percent(totals, "slides", "vehicles"),
+        "stand for over 60 s %": percent(totals, "stuck", "vehicles"),
+        "appear or vanish within 60 m": totals["pops"],
+    }
+
+
+def _is_parked(scene: Scene, actor: Actor) -> bool:
+    """One that never moves counts as unparked if it stands in a driving lane unasked."""
+    return actor.stands and (actor.intent.parked or locate(scene.roads, actor.first_pose[:2], reach=1.0).lane < 0)
+
+
+def _tally(scene: Scene, actor: Actor) -> dict[str, int]:
+    poses = actor.track.poses[: scene.steps - actor.track.start]
+    places, yaw = poses[:, :2], poses[:, 3]
+    speed = np.linalg.norm(actor.track.velocities()[: len(poses)], axis=1)
+    counts = (speed > MOVING) & scene.background.has(np.nan_to_num(places))
+    nearest, shoulder = (
+        locate(scene.roads, poses[:, :3], kinds=(kind,), reach=2.2) for kind in ("driving", "shoulder")
+    )
+    on_shoulder = counts & (shoulder.distance < shoulder.width / 2) & ~(nearest.distance < nearest.width / 2)
+    aside = np.nan_to_num(locate(scene.roads, poses[:, :3], yaw).distance, nan=np.inf)
+    changing = np.zeros(len(poses), bool)
+    for (span,) in ndimage.find_objects(ndimage.label(aside > CENTRED / 2)[0]):
+        changing[span] = aside[span].max() > BETWEEN_LANES and np.isfinite(nearest.distance[span]).all()
+    axle = places - turned([REAR_AXLE * actor.size[0], 0.0], yaw)
+    slip = turned(np.diff(axle, axis=0) * RATE, -(yaw[:-1] + wrap(np.diff(yaw)) / 2))[:, 1]
+    states = lights_passed(scene, actor)
+    return {
+        "vehicles": 1,
+        "crossings": len(states),
+        "red": states.count("red"),
+        "shoulder": int(on_shoulder.sum() > RATE),
+        "positions": int((counts & ~changing).sum()),
+        "centred": int((counts & ~changing & (aside < CENTRED)).sum()),
+        "changes": int(changing.any()),
+        "slides": int((np.abs(slip) > SLIDING).any()),
+        "stuck": int(np.bincount(ndimage.label(speed < 0.1)[0])[1:].max(initial=0) > STUCK),
+    }
+
+
+def lights_passed(scene: Scene, actor: Actor) -> list[str]:
+    """What each light showed as the actor's front crossed its stop line."""
+    poses, states = actor.track.poses, []
+    front = poses[:, :2] + turned([actor.size[0] / 2, 0.0], poses[:, 3])
+    for signal in (signal for signal in scene.roads.signals.values() if signal.kind == "light"):
+        left, right = signal.stop_line[:, :2]
+        across, beyond = turned(front - left, -np.arctan2(*(right - left)[::-1])).T
+        crosses = (beyond[:-1] <= 0) & (beyond[1:] > 0) & (across[1:] > 0) & (across[1:] < math.dist(left, right))
+        states += [signal.state((actor.track.start + row + 1) / RATE) for row in np.flatnonzero(crosses)]
+    return states
+
+
+def _pops(scene: Scene, actor: Actor) -> int:
+    steps = [step for step in (actor.track.start, actor.track.stop - 1) if 0 < step < scene.steps - 1]
+    pairs = ((actor.track.at(step), scene.actors[EGO].track.at(step)) for step in steps)
+    return sum(bool(own and ego and math.dist(own[:2], ego[:2]) < SIGHT) for own, ego in pairs)

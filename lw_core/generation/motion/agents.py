@@ -1,0 +1,70 @@
+"""What G_M keeps about each actor of each world, in right-hand traffic."""
+
+import numpy as np
+
+from lw_core.models.motion_inputs import FAR
+from lw_core.scene.classes import PROPS, Label
+from lw_core.simulation import vehicle
+from lw_core.simulation.state import Motion
+
+TOP_SPEED = {
+    Label.PEDESTRIAN: 1.4,
+    Label.BICYCLE: 5.0,
+    Label.TRUCK: 25.0,
+    Label.BUS: 27.0,
+    Label.TRAILER: 23.0,
+    Label.CONSTRUCTION_VEHICLE: 17.0,
+}
+"""In m/s, of an average member of each class, whatever the limit."""
+
+_DEFAULTS = {
+    # As the simulation has it.
+    **dict.fromkeys(("x", "y", "yaw", "speed", "acceleration", "curvature", "length", "width"), 0.0),
+    **dict.fromkeys(("present", "driven", "fixed", "walks", "cycles"), False),
+    # What the driver is like.
+    "pace": 1.0,  # the share of the limit at which it likes to go
+    "top_speed": FAR,
+    "set_speed": np.nan,  # it replaces both of those
+    "assertiveness": 0.5,
+    "ignores": -1,  # the row of an actor that it does not see; it then sees no signal either
+    # Its place on its path, and the line that it follows: all offsets are to the left.
+    "routed": False,
+    "outdated": False,  # the network has changed since its path was laid
+    "on_network": False,  # its path keeps to lanes, or to sidewalks and crossings
+    "station": 0.0,
+    "offset": 0.0,
+    "bias": 0.0,  # where in its lane it likes to be
+    "shift": 0.0,  # to the oncoming lane, while it overtakes there
+    "line": 0.0,  # both of those, and room for whatever juts into the lane
+    # Stations on its path.
+    "laid_to": 0.0,
+    "end": np.inf,  # it must stop here
+    "need": 0.0,  # 1 or -1: it must change to the left or the right by `need_by`
+    "need_by": np.inf,
+    "due": np.inf,  # it is to be here in `due_in` seconds
+    "due_in": np.inf,
+    # Its memory.
+    "waited": 0.0,
+    "settled": 10.0,
+    "served": -1,  # the stop sign at which it has stopped
+}
+AGENT = np.dtype([(name, type(value)) for name, value in _DEFAULTS.items()], align=True)
+_BLANK = np.array(tuple(_DEFAULTS.values()), AGENT)
+
+
+def new_agents(labels: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """For classes (...) and sizes (..., 2 or 3). They are not present yet."""
+    agents = np.full(labels.shape, _BLANK)
+    agents["length"], agents["width"] = sizes[..., 0], sizes[..., 1]
+    agents["walks"], agents["cycles"] = labels == Label.PEDESTRIAN, labels == Label.BICYCLE
+    agents["fixed"] = np.isin(labels, PROPS)
+    for label, speed in TOP_SPEED.items():
+        agents["top_speed"][labels == label] = speed
+    return agents
+
+
+def moved(agents: np.ndarray, pose: np.ndarray, speed: np.ndarray, controls: np.ndarray) -> Motion:
+    """Poses (..., 6) one step later, under an acceleration and a curvature (..., 2). People turn where they stand."""
+    walks = agents["walks"]
+    axle, tightest = np.where(walks, 0, vehicle.REAR_AXLE * agents["length"]), np.where(walks, 2.0, vehicle.TIGHTEST)
+    return vehicle.moved(pose, speed, controls[..., 0], controls[..., 1], axle=axle, tightest=tightest)

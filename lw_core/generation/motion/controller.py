@@ -1,0 +1,282 @@
+"""G_M as a controller of the simulation: it plans for all worlds in one call, twice a second."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from lw_core.generation.codec import adopted
+from lw_core.generation.loading import random
+from lw_core.generation.motion import navigation, starts
+from lw_core.generation.motion.agents import moved, new_agents
+from lw_core.generation.motion.draws import Draws
+from lw_core.generation.motion.fleet import Fleet, Index
+from lw_core.generation.motion.heights import road_height, road_pitch
+from lw_core.generation.motion.lane_map import lane_map
+from lw_core.generation.motion.recordings import Recordings
+from lw_core.generation.motion.roaming import roam
+from lw_core.generation.motion.safety import brake_in_time
+from lw_core.generation.motion.sampling import REPLAN, drifted, sample_plans
+from lw_core.generation.motion.starting import start_moving
+from lw_core.generation.motion.trips import Trip
+from lw_core.generation.roads import roads_under
+from lw_core.models import motion
+from lw_core.models.weights import Models
+from lw_core.scene.actor import EGO
+from lw_core.scene.classes import PROPS
+from lw_core.scene.edits import standing_height
+from lw_core.scene.lattice import RATE
+from lw_core.scene.scene import Scene
+from lw_core.scene.surface import on_road
+from lw_core.scene.track import wrap
+from lw_core.simulation.simulation import Simulation
+from lw_core.simulation.state import DIFFUSION, PARKED, Motion, State
+
+PACES = (0.92, 1.03)
+"""The range of the shares of the limit at which drivers like to go."""
+IN_LANE = 1.3
+"""A vehicle with no speed and no orders is parked unless it is within this many metres of a driving lane's middle."""
+BROKEN_DOWN = 25.0
+"""Others go round an actor that G_M does not drive once it has stood for this many seconds."""
+
+
+class Diffusion:
+    """`seeds` has one for each world. None of the actors in `driving` is taken for parked.
+
+    `blind` names, for some actors, one that they do not see. They see no signals either.
+
+    Without `repair`, no rule brakes for G_M. With `reacting`, it takes over recorded actors that would hit something
+    that the recording did not have. With `exploring`, the ego makes for where the road goes on.
+    Call `take_over` before each step of the simulation.
+    """
+
+    def __init__(
+        self,
+        models: Models,
+        seeds: Sequence[int],
+        *,
+        repair: bool = True,
+        reacting: bool = False,
+        exploring: bool = False,
+        driving: Collection[int] = (),
+        blind: Mapping[int, int] | None = None,
+    ) -> None:
+        self._models, self._seeds, self._repair, self._driving = models, list(seeds), repair, {EGO, *driving}
+        self._exploring, self._blind = exploring, blind or {}
+        self._recordings = Recordings(len(seeds), reacting)
+        self.fleet = Fleet([], new_agents(np.zeros((len(seeds), 0), int), np.zeros((len(seeds), 0, 2))))
+        self.trips: dict[Index, Trip] = {}
+        self._held = np.zeros((len(seeds), 0, 2), int)
+        """The id and the controller of each column, as of its world's last plan."""
+        self._noise, self._moves = np.zeros((len(seeds), 0, motion.PLAN)), np.zeros((len(seeds), 0, REPLAN + 1, 9))
+        """A move is a pose, a speed, an acceleration and a curvature. The first is the state at the plan's start."""
+        self._planned, self._until = np.zeros((2, len(seeds)), int)
+        """For each world, the steps at which its plans were made and run out."""
+
+    def take_over(self, simulation: Simulation) -> None:
+        self._recordings.hand_over(simulation)
+
+    def reset(self, world: int, seed: int) -> None:
+        self._seeds[world], self._held[world], self._until[world] = seed, -1, 0
+        self._recordings.reset(world)
+
+    def prepared(self, scene: Scene, start: int = 0) -> Scene:
+        """As a simulation that begins at that step is to be handed it."""
+        return starts.prepared(adopted(scene, self._models), start)
+
+    def finished(self, simulation: Simulation, world: int = 0) -> Scene:
+        """A world so far. A pinned track that outlasts the run, and that was followed, stays whole."""
+        run, whole = simulation.scene(world), []
+        for actor in simulation.worlds[world].actors.values():
+            if actor.intent.pinned and actor.track.stop >= run.steps:
+                tracks = (each.track.during(0, run.steps) for each in (actor, run.actors[actor.id]))
+                whole += [actor] if np.array_equal(*tracks, equal_nan=True) else []
+        return replace(run.with_actors(*whole), seeds={**run.seeds, "motion": self._seeds[world]})
+
+    def step(self, simulation: Simulation, mine: np.ndarray) -> Motion:
+        state = simulation.state
+        if mine.shape != self._held.shape[:2]:
+            self._widen(mine.shape[1])
+        worlds, columns = mine.nonzero()
+        since = np.clip(state.step - self._planned, 0, REPLAN)[worlds]
+        new = (self._held[mine] != np.column_stack([state.ids[mine], state.controller[mine]])).any(1)
+        displaced = self._moves[worlds, columns, since, 0] != state.pose[worlds, columns, 0]
+        stale = worlds[
+            new | displaced & np.isfinite(state.pose[worlds, columns, 0]) | (state.step >= self._until)[worlds]
+        ]
+        if len(stale):
+            self._plan(simulation, np.bincount(stale, minlength=len(mine)) > 0)
+        move = self._moves[worlds, columns, (state.step - self._planned)[worlds] + 1]
+        return Motion(move[:, :6], move[:, 6])
+
+    def _widen(self, columns: int) -> None:
+        def padded(array: np.ndarray, fill: int) -> np.ndarray:
+            more = np.full((len(array), columns - array.shape[1], *array.shape[2:]), fill, array.dtype)
+            return np.concatenate([array, more], 1)
+
+        self._held, self._noise, self._moves = padded(self._held, -1), padded(self._noise, 0), padded(self._moves, 0)
+        self.fleet.widen(columns)
+
+    def _plan(self, simulation: Simulation, due: np.ndarray) -> None:
+        state, fleet = simulation.state, self.fleet
+        for world in np.flatnonzero(due).tolist():
+            scene = simulation.worlds[world].scene
+            fleet.use(world, lane_map(scene.roads, scene.side))
+        self._observe(simulation, due)
+        trips = [(index, trip) for index, trip in self.trips.items() if due[index[0]]]
+        self._navigate(simulation, trips)
+        signals = fleet.signal_states(state.step / RATE, [world.lights for world in simulation.worlds])
+        expected = self._recordings.expected(simulation, fleet.agents, due)
+        if (fresh := fleet.agents["driven"] & np.isnan(fleet.agents["speed"])).any():
+            start_moving(fleet, fresh, signals)
+        indices = np.argwhere(fleet.agents["driven"] & fleet.agents["present"] & due[:, None])
+        driven = tuple(indices.T)
+        views = fleet.views(signals, expected, due)[driven]
+        for index, trip in trips:
+            if not trip.likeliest:
+                self._noise[index] = drifted(self._noise[index], trip.rng.standard_normal(motion.PLAN))
+        plans = sample_plans(self._models.motion, views, self._noise[driven])
+        if self._repair:
+            brake_in_time(plans, views)
+        self._drive(simulation, due, driven, motion.controls(plans, views, REPLAN))
+        for index in fleet.change_lanes(indices, views, plans):
+            navigation.navigate(
+                fleet, index, self.trips[index], simulation.worlds[index[0]].scene, state.step[index[0]]
+            )
+        self._planned[due], self._until[due] = state.step[due], state.step[due] + REPLAN
+        for index, trip in trips:
+            self._schedule(simulation, index, trip)
+
+    def _observe(self, simulation: Simulation, due: np.ndarray) -> None:
+        """Bring the agents of those worlds up to the simulation's state."""
+        state, agents = simulation.state, self.fleet.agents
+        held = np.stack([state.ids, state.controller], -1)
+        new = (held != self._held).any(-1) & due[:, None]
+        seconds = (state.step - self._planned) / RATE
+        last = self._moves[np.arange(len(due)), :, np.clip(state.step - self._planned, 0, REPLAN)]
+        hand = np.array([-1.0 if world.scene.side == "left" else 1.0 for world in simulation.worlds])[:, None]
+        turn = wrap(state.pose[..., 3] * hand - agents["yaw"]) / np.maximum(state.speed * seconds[:, None], 2.0)
+        agents[new] = new_agents(state.label[new], state.size[new])
+        observed = {
+            "x": state.pose[..., 0],
+            "y": state.pose[..., 1] * hand,
+            "yaw": state.pose[..., 3] * hand + np.pi * (state.speed < 0),
+            "speed": np.abs(state.speed),
+            "acceleration": np.where(agents["driven"], last[..., 7], state.acceleration.clip(-9.5, 4) * ~new),
+            "curvature": np.where(agents["driven"], last[..., 8], np.nan_to_num(turn) * ~new),
+            "present": state.present,
+        }
+        for name, values in observed.items():
+            agents[name][due] = values[due]
+        self.fleet.age(seconds * due)
+        others = (state.controller != DIFFUSION) & due[:, None]
+        stays = (state.controller == PARKED) | np.isin(state.label, PROPS) | (agents["waited"] > BROKEN_DOWN)
+        agents["fixed"][others] = stays[others]
+        for world, column in np.argwhere(new).tolist():
+            self.trips.pop((world, column), None)
+            if state.controller[world, column] == DIFFUSION and state.present[world, column]:
+                self._begin(simulation, (world, column))
+        self._held[due] = np.where(state.present[..., None], np.stack([state.ids, state.controller], -1), -1)[due]
+        self._held[due[:, None] & ~state.present & (state.controller == DIFFUSION)] = -1
+
+    def _begin(self, simulation: Simulation, index: Index) -> None:
+        state, world, seed = simulation.state, simulation.worlds[index[0]], self._seeds[index[0]]
+        actor, agent, step = world.actors[state.ids[index]], self.fleet.agents[index], int(state.step[index[0]])
+        trip = Trip(
+            actor, random(seed, "motion", actor.id), Draws(seed, actor.id), actor.intent.goal, likeliest=not seed
+        )
+        if actor.controller != "script":
+            starts.take_up_track(world.scene, agent, trip, step, self.fleet.roads[index[0]].hand)
+        trip.likeliest &= step < trip.recorded_until
+        agent["ignores"] = world.columns.get(self._blind.get(actor.id, -1), -1)
+        pace, assertiveness, whim = trip.draws.uniform(3)
+        trip.whim = 2 * whim - 1 if self._exploring and actor.id == EGO else None
+        agent["pace"] = 0.8 + 0.35 * pace if agent["walks"] or agent["cycles"] else np.interp(pace, (0, 1), PACES)
+        agent["assertiveness"] = 0.5 if trip.likeliest else 0.15 + 0.7 * assertiveness
+        self._noise[index] = 0 if trip.likeliest else trip.draws.normal(motion.PLAN)
+        if actor.label in PROPS or actor.intent.parked or self._is_parked(simulation, index, trip):
+            agent["fixed"], agent["speed"], state.speed[index] = True, 0, 0
+        agent["driven"] = not agent["fixed"]
+        if agent["driven"] or any(due > step for due in trip.order_steps()):
+            self.trips[index] = trip
+        else:
+            state.controller[index] = PARKED
+
+    def _is_parked(self, simulation: Simulation, index: Index, trip: Trip) -> bool:
+        agent, actor, scene = self.fleet.agents[index], trip.actor, simulation.worlds[index[0]].scene
+        if not starts.is_idle(actor) or actor.id in self._driving or agent["speed"] > 0:
+            return False
+        pose = np.array([agent["x"], agent["y"], agent["yaw"]])
+        lane = self.fleet.roads[index[0]].locate(pose, ("driving", "biking") if agent["cycles"] else ("driving",), 3.0)
+        if abs(lane.t) < max(IN_LANE, lane.width / 2 * agent["cycles"]) and np.cos(lane.heading - pose[2]) > 0.7:
+            return False
+        if agent["speed"] == 0:
+            return True
+        # On open ground, a vehicle that the user put there is meant to drive.
+        beside = self.fleet.roads[index[0]].locate(pose, ("parking", "shoulder"), 1.5).lane >= 0
+        place = simulation.state.pose[index][None, :2]
+        open_ground = not scene.background.has(place)[0] or on_road(scene.background, place)[0]
+        return bool(beside or not open_ground or (scene.roads.lanes and not actor.directed))
+
+    def _navigate(self, simulation: Simulation, trips: list[tuple[Index, Trip]]) -> None:
+        fleet, steps, unrouted = self.fleet, simulation.state.step.tolist(), set(self.fleet.unrouted())
+        roaming: dict[int, dict[int, Trip]] = {}
+        for index, trip in trips:
+            agent, step = fleet.agents[index], steps[index[0]]
+            if not (agent["driven"] and agent["present"]):
+                continue
+            if trip.actor.intent.speed is not None and step == trip.actor.speed_step and not trip.actor.intent.pinned:
+                starts.take_speed(agent, trip)
+            if navigation.keep_up(fleet, index, trip, step) or index in unrouted:
+                navigation.navigate(fleet, index, trip, simulation.worlds[index[0]].scene, step)
+            navigation.note_appointment(agent, trip, step)
+            if trip.roams:
+                roaming.setdefault(index[0], {})[index[1]] = trip
+        for world, own in roaming.items():
+            places = np.column_stack([fleet.agents[axis][world, list(own)] for axis in "xy"])
+            for ground, rows in roads_under(simulation.worlds[world].scene, places):
+                roam(fleet, world, {row: own[row] for row in np.array(list(own))[rows].tolist()}, ground, self._models)
+
+    def _drive(
+        self, simulation: Simulation, due: np.ndarray, driven: tuple[np.ndarray, ...], controls: np.ndarray
+    ) -> None:
+        """Work out the next moves of those worlds. Whoever is not driven stands."""
+        state, own = simulation.state, self.fleet.agents[driven]
+        self._moves[due] = 0
+        self._moves[due, ..., :6] = state.pose[due][:, :, None]
+        hand = np.array([self.fleet.roads[world].hand for world in driven[0].tolist()])
+        moves, pose, speed = self._moves[driven], state.pose[driven], own["speed"]
+        pose[:, 3], moves[:, 1:, 7:] = own["yaw"] * hand, controls
+        controls = controls * np.column_stack([np.ones(len(hand)), hand])[:, None]
+        for step in range(REPLAN):
+            pose, speed = moved(own, pose, speed, controls[:, step])
+            moves[:, step + 1, :6], moves[:, step + 1, 6] = pose, speed
+        moves[..., 7] *= moves[..., 6] > 0
+        self._follow_the_road(state, driven, moves)
+        self._moves[driven] = moves
+
+    def _follow_the_road(self, state: State, driven: tuple[np.ndarray, ...], moves: np.ndarray) -> None:
+        """Heights rise and fall with the lanes, and so does the ego's pitch."""
+        shares, maps = np.linspace(0, 1, REPLAN + 1), [self.fleet.roads[world] for world in driven[0].tolist()]
+        for roads in set(maps):
+            rows = np.flatnonzero([each is roads for each in maps])
+            if roads.level:
+                continue
+            ends = moves[rows][:, [0, -1], :6]
+            moves[rows, :, 2] += np.nan_to_num(np.diff(road_height(roads.network, ends))) * shares
+            ego = state.ids[driven][rows] == EGO
+            if ego.any():
+                pitch = road_pitch(roads.network, ends[ego].reshape(-1, 6)).reshape(-1, 2)
+                moves[rows[ego], :, 4] += np.nan_to_num(np.diff(pitch)) * shares
+
+    def _schedule(self, simulation: Simulation, index: Index, trip: Trip) -> None:
+        """End the plan at the next order, and put the actor where the user placed it if that is the order."""
+        world, actor = index[0], trip.actor
+        step = int(self._planned[world])
+        for due in (*trip.order_steps(), *(point.step for point in actor.intent.waypoints)):
+            if step < due < self._until[world]:
+                self._until[world] = due
+        if (placed := actor.placed) and not actor.intent.pinned and step < placed.step <= step + REPLAN:
+            height = standing_height(simulation.worlds[world].scene, placed.x, placed.y, actor.size[2])
+            self._moves[index][placed.step - step :, :6] = placed.x, placed.y, height, placed.yaw, 0, 0
+            self.fleet.agents[index]["routed"] = False

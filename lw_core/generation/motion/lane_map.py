@@ -1,0 +1,160 @@
+"""A road network as G_M's paths need it: mirrored to right-hand traffic, with rows for each lane made on first use."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from functools import cached_property
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from lw_core.generation.motion import paths
+from lw_core.models import motion_inputs as inputs
+from lw_core.roads.queries import Places, lane_index, locate, marking_beside
+from lw_core.roads.routes import turning
+from lw_core.scene.roads.network import Lane, LaneKind, RoadNetwork, Signal
+from lw_core.scene.roads.reference import Side
+from lw_core.simulation.signals import Lights
+
+NARROWEST = 2.2
+"""A driving lane that is narrower than this many metres is only opening or closing."""
+TOWN_SPEED, MOTORWAY_SPEED = 50 / 3.6, 110 / 3.6
+"""Where no limit is posted."""
+MERGE = 30.0
+"""Where lanes run together outside a junction, their last this many metres count as one."""
+_STATES = {"green": inputs.GREEN, "amber": inputs.AMBER, "red": inputs.RED, "off": inputs.NO_STOP}
+_DEEPEST_RANK = 12
+_maps: WeakKeyDictionary[RoadNetwork, dict[Side, LaneMap]] = WeakKeyDictionary()
+
+
+def lane_map(network: RoadNetwork, side: Side) -> LaneMap:
+    maps = _maps.setdefault(network, {})
+    if side not in maps:
+        # On a copy, since a value that held its own key would never be dropped.
+        maps[side] = LaneMap(
+            RoadNetwork(network.lanes, network.junctions, network.signals, network.markings, network.areas), side
+        )
+    return maps[side]
+
+
+class LaneMap:
+    """Lanes go by their number in the network's order."""
+
+    def __init__(self, network: RoadNetwork, side: Side) -> None:
+        self.network, self.hand = network, 1.0 if side == "right" else -1.0
+        self.lanes = list(network.lanes.values())
+        self.numbers = {lane.id: number for number, lane in enumerate(self.lanes)}
+        self.signals = [signal for signal in network.signals.values() if signal.kind != "yield"]
+        self._governing = {name: number for number, signal in enumerate(self.signals) for name in signal.lanes}
+        self._rows: dict[int, np.ndarray] = {}
+        self._onward: dict[int, tuple[list[int], np.ndarray]] = {}
+
+    def locate(self, poses: np.ndarray, kinds: tuple[LaneKind, ...], reach: float) -> Places:
+        """For x, y and yaw (..., 3) in this map's frame."""
+        found = locate(
+            self.network, poses[..., :2] * (1, self.hand), poses[..., 2] * self.hand, kinds=kinds, reach=reach
+        )
+        return found._replace(t=found.t * self.hand, heading=found.heading * self.hand)
+
+    def rows(self, number: int) -> np.ndarray:
+        if number not in self._rows:
+            self._rows[number] = self._sampled(self.lanes[number])
+        return self._rows[number]
+
+    def onward(self, number: int) -> tuple[list[int], np.ndarray]:
+        """The lanes that traffic can go on to, and how likely each is, the likeliest first."""
+        if number not in self._onward:
+            lane = self.lanes[number]
+            options = [self.network.lanes[name] for name in lane.successors]
+            options = [each for each in options if each.kind in ("driving", lane.kind)]
+            options = [each for each in options if each.width[0] >= NARROWEST] or options
+            odds = np.array(
+                [2.0 if (turn := abs(turning(each))) < 0.5 else 1.0 if turn < 2.6 else 0.01 for each in options]
+            )
+            order = np.lexsort(([abs(turning(each)) for each in options], -odds))
+            self._onward[number] = [self.numbers[options[row].id] for row in order], odds[order]
+        return self._onward[number]
+
+    def signal_states(self, time: float, lights: Lights | None = None) -> np.ndarray:
+        """(signals, 2): each one's kind of stop, and the seconds until that changes by its own program."""
+        states = np.array([_state(signal, time) for signal in self.signals], float).reshape(-1, 2)
+        for state, signal in zip(states, self.signals, strict=True) if lights and lights.changes else ():
+            if lights and signal.kind == "light" and state[0] != (shown := _STATES[lights.state(signal, time)]):
+                state[:] = shown, 0.0
+        return states
+
+    @cached_property
+    def level(self) -> bool:
+        """Whether all lanes are at one height."""
+        return not self.lanes or float(np.ptp(lane_index(self.network).pieces.table[:, 2])) < 0.05
+
+    @cached_property
+    def unposted_speed(self) -> float:
+        """A map of nothing but long carriageways of several lanes, with no sidewalk, is a motorway."""
+        driving = [lane for lane in self.lanes if lane.kind == "driving" and not lane.junction]
+        divided = not any(self.network.lanes[lane.left].left == lane.id for lane in driving if lane.left)
+        several = any(self.network.lanes[lane.right].kind == "driving" for lane in driving if lane.right)
+        long = sum(lane.length for lane in driving) > 250 * len(driving)
+        return (
+            MOTORWAY_SPEED
+            if divided and several and long and "sidewalk" not in lane_index(self.network).kinds
+            else TOWN_SPEED
+        )
+
+    @cached_property
+    def _ranks(self) -> dict[str, int]:
+        """One more than that of any lane to which it gives way."""
+        ranks: dict[str, int] = {}
+        for junction in self.network.junctions.values():
+            for _ in range(_DEEPEST_RANK):
+                raised = [(minor, ranks.get(major, 0) + 1) for minor, major in junction.yields]
+                raised = [(name, rank) for name, rank in raised if rank > ranks.get(name, 0)]
+                if not raised:
+                    break
+                ranks.update(sorted(raised, key=lambda pair: pair[1]))
+        return ranks
+
+    def _sampled(self, lane: Lane) -> np.ndarray:
+        s = lane.line.evenly(1.0)
+        points, width = lane.line.position(s), lane.width_at(s)
+        rows = paths.plain(points[:, :2] * (1, self.hand), self._ranks.get(lane.id, 0), bool(lane.junction))
+        rows[:, paths.LIMIT], rows[:, paths.WIDTH] = lane.speed_limit or np.nan, width
+        rows[:, paths.LANE] = self.numbers[lane.id]
+        if any(len(self.network.predecessors[name]) > 1 for name in lane.successors):
+            rows[s > lane.length - MERGE, paths.ZONE] = 1
+        if (signal := self._governing.get(lane.id)) is not None:
+            along, aside = lane.line.locate(self.signals[signal].stop_line)
+            rows[(s < np.interp(0.0, aside[::-1], along[::-1])) | (s == 0), paths.SIGNAL] = signal
+        if lane.kind == "driving" and not lane.junction:
+            coarse = np.minimum(np.arange(len(s)) // 4 * 4 + 2, len(s) - 1)
+            at, spread = np.unique(coarse, return_inverse=True)
+            for column, sign in ((0, self.hand), (1, -self.hand)):
+                distance, kind = self._beside(lane, s[at], sign)
+                rows[:, paths.LEFT + column], rows[:, paths.LEFT_KIND + column] = distance[spread], kind[spread]
+        return rows
+
+    def _beside(self, lane: Lane, s: np.ndarray, sign: float) -> tuple[np.ndarray, np.ndarray]:
+        """Found by place, since recorded neighbours often run side by side for only part of their length."""
+        probe = np.maximum(lane.width_at(s), 3.0) / 2 + 1.7
+        found = locate(self.network, lane.line.position(s, sign * probe), reach=1.5)
+        along = np.cos(found.heading - lane.line.heading(s))
+        crossing = np.array([bool(self.lanes[number].junction) for number in found.lane])
+        usable = (found.width >= NARROWEST) & ~crossing & (found.lane != self.numbers[lane.id])
+        kind = np.select(
+            [usable & (along > 0.95), usable & (along < -0.95) & (sign == self.hand)], [inputs.OPEN, inputs.ONCOMING]
+        )
+        if (kind == inputs.OPEN).any():
+            lines = marking_beside(self.network, lane, s, "left" if sign > 0 else "right")
+            kind[(kind == inputs.OPEN) & [bool(line and line.kind in ("solid", "solid solid")) for line in lines]] = (
+                inputs.SOLID
+            )
+        return np.nan_to_num(probe - sign * np.sign(along) * found.t), kind
+
+
+def _state(signal: Signal, time: float) -> tuple[int, float]:
+    if signal.kind == "stop":
+        return inputs.STOP_SIGN, inputs.FAR
+    within = time % signal.cycle if signal.cycle else time
+    row = bisect_right(signal.states, within, key=lambda change: change[0])
+    change = signal.states[row][0] if row < len(signal.states) else signal.cycle or inputs.FAR + time
+    return _STATES[signal.state(time)], change - within

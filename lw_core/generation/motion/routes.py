@@ -1,0 +1,89 @@
+"""The lanes that a vehicle takes: drawn by its seed at each fork, or the shortest way to where it is sent."""
+
+from collections.abc import Callable, Sequence
+from itertools import groupby
+
+import numpy as np
+
+from lw_core.generation.motion import paths
+from lw_core.generation.motion.lane_map import NARROWEST, LaneMap
+from lw_core.models.motion_inputs import NO_LANE, ONCOMING
+
+AHEAD = paths.ROWS - paths.BEHIND
+MOST_LANES = 200
+
+
+def lanes_on(path: np.ndarray, station: float) -> list[int]:
+    """Those that a path takes from a station on."""
+    numbers = path[max(int(station), 0) :, paths.LANE].astype(int).tolist()
+    return [number for number, _ in groupby(numbers) if number >= 0]
+
+
+def carried_on(roads: LaneMap, lanes: Sequence[int], s: float, chance: Callable[[], float]) -> list[int]:
+    """With more lanes, until a path that is laid `s` metres along the first is full or the road ends."""
+    route, length = [lanes[0]], roads.lanes[lanes[0]].length - s
+    wished = list(lanes[1:])
+    while length < AHEAD and len(route) < MOST_LANES:
+        options, odds = roads.onward(route[-1])
+        if not options:
+            break
+        # A path misses out lanes that are shorter than its rows' spacing.
+        leads = [each for each in options if wished and (each == wished[0] or wished[0] in roads.onward(each)[0])]
+        if leads:
+            route.append(wished.pop(0) if wished[0] in options else leads[0])
+        else:
+            # Nobody goes round and round a roundabout.
+            chances = (odds * [0.001 if _returns(roads, each, route) else 1 for each in options]).cumsum()
+            route.append(
+                options[chances.searchsorted(max(chance(), 0.01) * chances[-1])] if len(options) > 1 else options[0]
+            )
+            wished = []
+        length += roads.lanes[route[-1]].length
+    return route
+
+
+def _returns(roads: LaneMap, lane: int, route: list[int]) -> bool:
+    return lane in route or any(each in route for each in roads.onward(lane)[0])
+
+
+def lay_route(roads: LaneMap, agent: np.void, path: np.ndarray, route: Sequence[int], s: float) -> None:
+    """Lay the path of an agent that is `s` metres along the first lane, and note where it must leave a closing lane."""
+    lanes, start = list(route), s - paths.BEHIND
+    while (
+        start < 0 and len(lanes) < 2 * MOST_LANES and (before := roads.network.predecessors[roads.lanes[lanes[0]].id])
+    ):
+        lanes.insert(
+            0,
+            max(
+                (roads.numbers[name] for name in before),
+                key=lambda each: roads.onward(each)[1].size == 1 and _straightness(roads, each),
+            ),
+        )
+        start += roads.lanes[lanes[0]].length
+    agent["laid_to"] = paths.lay(np.concatenate([roads.rows(lane) for lane in lanes]), start, 0, path)
+    agent["routed"], agent["station"], agent["need"] = True, paths.BEHIND, 0
+    agent["end"], agent["need_by"], agent["on_network"] = np.inf, np.inf, True
+    last = int(min(agent["laid_to"], paths.ROWS)) - 1
+    if roads.lanes[route[0]].kind == "driving" and last > 0:
+        _note_closing(roads, agent, path, last)
+
+
+def _straightness(roads: LaneMap, lane: int) -> float:
+    line = roads.lanes[lane].line
+    return 10 - abs(float(line.heading(line.length) - line.heading(0.0)))
+
+
+def _note_closing(roads: LaneMap, agent: np.void, path: np.ndarray, last: int) -> None:
+    """A lane closes if it narrows to nothing, or ends, beside one that goes on."""
+    width = path[paths.BEHIND - 1 : last + 1, paths.WIDTH]
+    narrows = np.flatnonzero((width[1:] < NARROWEST) & (width[:-1] >= NARROWEST))
+    if not len(narrows) and agent["laid_to"] >= paths.ROWS:
+        return
+    end = paths.BEHIND + int(narrows[0]) if len(narrows) else last
+    for need, column in ((1, 0), (-1, 1)):
+        row = max(end - 4, 0)
+        if path[row, paths.LEFT_KIND + column] not in (NO_LANE, ONCOMING):
+            beyond = np.array(paths.place(path, end + 12, need * path[row, paths.LEFT + column]))
+            if roads.locate(beyond, ("driving",), 2.0).lane >= 0:
+                agent["need"], agent["need_by"], agent["end"] = need, end, end
+                return

@@ -1,0 +1,28 @@
+"""Plans from G_M, for any number of views in one call."""
+
+from functools import partial
+
+import numpy as np
+import torch
+
+from lw_core.models import flow
+from lw_core.models.motion import MotionNet
+from lw_core.models.motion_inputs import encoded
+
+REPLAN = 5
+"""The steps for which a plan is followed."""
+STEPS = 3
+MEMORY = 0.92
+"""How much of its noise an actor carries into its next plan, so that it keeps its style for a while."""
+
+
+@torch.inference_mode()
+def sample_plans(network: MotionNet, views: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    """(N, PLAN) from noise of that shape."""
+    device = network.plan_out.weight.device
+    own, others, start = (torch.from_numpy(part).float().to(device) for part in (*encoded(views), noise))
+    return flow.sample(partial(network, context=network.context(own, others)), start, STEPS).cpu().numpy()
+
+
+def drifted(noise: np.ndarray, fresh: np.ndarray) -> np.ndarray:
+    return MEMORY * noise + np.sqrt(1 - MEMORY**2) * fresh

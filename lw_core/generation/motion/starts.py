@@ -1,0 +1,114 @@
+"""The state in which its track and its orders hand an actor to G_M."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from lw_core.errors import LatentWorldError
+from lw_core.generation.motion.history import STANDING, kinematics
+from lw_core.generation.motion.trips import Trip
+from lw_core.scene.actor import EGO, Actor, Recording
+from lw_core.scene.classes import Label
+from lw_core.scene.lattice import RATE
+from lw_core.scene.orders import SPEED_TOLERANCE
+from lw_core.scene.scene import Scene
+from lw_core.scene.track import Track
+
+JUMP = 1.5
+"""A change of speed from one step to the next, in m/s, that only an edit can have made."""
+AS_RECORDED = 8 * RATE
+"""For this many steps an actor goes on in its recording's manner, and then as any other."""
+CARRY_ON, SPEED_SPREAD, SPREAD_SHARE = 3.0, 1.6, 0.1
+"""A recorded vehicle makes for the speed that its acceleration would give in this many seconds. Seeds vary that by so
+many m/s, and this share of its speed."""
+
+
+def prepared(scene: Scene, keep: int = 0) -> Scene:
+    """With all that a run from step `keep` needs of the tracks that it is about to replace."""
+    if not scene.ego.track.start <= keep < scene.ego.track.stop:
+        raise LatentWorldError(f"the ego is not in the scene at {keep / RATE:g} s, so motion cannot start there")
+    return scene.with_actors(*(_handed_over(scene, actor, keep) for actor in scene.actors.values()))
+
+
+def _handed_over(scene: Scene, actor: Actor, keep: int) -> Actor:
+    track, intent, recording = actor.track, actor.intent, recording_of(scene, actor)
+    if intent.pinned:
+        return replace(actor, recording=recording)
+    if recording and keep < recording.until < track.start and not actor.directed:
+        # The last run held it back until its place was free.
+        track = Track(track.poses[:1], recording.until)
+    elif recording and (step := max(keep, track.start)) < recording.until:
+        recording = Recording(step, None if actor.stands else track.speed_after(step))
+    if track.start <= keep < track.stop and track.at(keep) is None:
+        poses = track.poses[: keep + 1 - track.start].copy()
+        last = np.flatnonzero(np.isfinite(poses[:, 0]))[-1]
+        poses[last:] = poses[last]
+        track = Track(poses, track.start)
+    if intent.speed is not None and intent.speed_from is not None and actor.speed_step < keep:
+        # A speed that was set for the part that is kept, and never taken up, is taken up now.
+        speed = track.speed_after(actor.speed_step)
+        if speed is None or abs(speed - intent.speed) > SPEED_TOLERANCE:
+            intent = replace(intent, speed_from=keep)
+    return replace(actor, track=track, intent=intent, recording=recording)
+
+
+def recording_of(scene: Scene, actor: Actor) -> Recording | None:
+    """Until G_M first moves a scene, all of every track is recorded."""
+    return actor.recording if "motion" in scene.seeds else Recording(actor.track.stop - 1, None)
+
+
+def take_speed(agent: np.void, trip: Trip) -> None:
+    """Go at the speed that the user set, and keep it. A speed of 0 is a standing start."""
+    speed = trip.actor.intent.speed or 0.0
+    agent["speed"], agent["acceleration"], agent["set_speed"] = speed, 0.0, speed or np.nan
+    trip.recorded_until = -1
+
+
+def take_up_track(scene: Scene, agent: np.void, trip: Trip, step: int, hand: float) -> None:
+    """Fill in how the actor is moving at `step`. Its speed is NaN if nothing says."""
+    actor = trip.actor
+    track, intent = actor.track, actor.intent
+    recorded = actor.recording is not None and step <= actor.recording.until and not actor.stale
+    before, after = track.speed_after(step - 1), track.speed_after(step)
+    # An edit leaves a jump behind it, which is no speed.
+    jumped = before is not None and after is not None and abs(before - after) > JUMP and scene.stale_from is not None
+    since = max([track.start, *(due for due in trip.order_steps() if due <= step)])
+    history = track.during(max(since, step - RATE), step + 1)[:, [0, 1, 3]] * (1, hand, hand)
+    ordered = intent.speed is not None and not intent.pinned and actor.speed_step <= step
+    agent["speed"], agent["set_speed"] = np.nan, (intent.speed or np.nan) if ordered else np.nan
+    if ordered and actor.speed_step == step:
+        take_speed(agent, trip)
+    elif not jumped and (known := kinematics(history, actor.label == Label.PEDESTRIAN)):
+        agent["yaw"], agent["speed"], acceleration, turn_rate = np.nan_to_num(known)
+        agent["acceleration"] = np.clip(acceleration, -8, 3)
+        agent["curvature"] = np.clip(turn_rate / max(known.speed, 2.0), -0.2, 0.2)
+        if recorded and not ordered:
+            _as_recorded(agent, trip, step, history)
+    elif after is not None and (jumped or since > track.start or intent.pinned):
+        agent["speed"] = after
+    elif recorded and actor.recording and actor.recording.speed is not None:
+        agent["speed"] = actor.recording.speed
+        _as_recorded(agent, trip, step, history)
+
+
+def _as_recorded(agent: np.void, trip: Trip, step: int, history: np.ndarray) -> None:
+    seen = history[np.isfinite(history[:, 0])]
+    drift = math.dist(seen[0, :2], seen[-1, :2]) * RATE / max(len(seen) - 1, 1)
+    if max(agent["speed"], drift) < STANDING:
+        agent["speed"] = agent["acceleration"] = agent["curvature"] = 0
+    trip.recorded_until = step + AS_RECORDED
+    spread = 0.0 if trip.likeliest else float(trip.draws.normal(1)[0])
+    if agent["walks"]:
+        agent["set_speed"], agent["acceleration"], agent["curvature"] = agent["speed"] * (1 + 0.12 * spread), 0, 0
+        trip.straight_until = trip.recorded_until
+    else:
+        change = CARRY_ON * agent["acceleration"] + spread * (SPEED_SPREAD + SPREAD_SHARE * agent["speed"])
+        agent["set_speed"] = max(agent["speed"] + change, 0.0)
+
+
+def is_idle(actor: Actor) -> bool:
+    """Nobody has asked anything of it, so it may be a parked vehicle."""
+    intent = actor.intent
+    ordered = intent.goal or intent.waypoints or intent.speed is not None or intent.pinned
+    return not ordered and actor.id != EGO and actor.label != Label.PEDESTRIAN

@@ -1,0 +1,49 @@
+"""What is kept about an actor for as long as G_M drives it, besides its agent."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from lw_core.generation.motion.draws import Draws
+from lw_core.scene.actor import Actor, Waypoint
+
+LONG = 7.5
+
+
+@dataclass(eq=False)
+class Trip:
+    actor: Actor
+    rng: np.random.Generator
+    draws: Draws
+    goal: tuple[float, float] | None
+    recorded_until: int = -1
+    """Up to this step it goes on in the manner of its recording."""
+    likeliest: bool = False
+    """It has no noise, and takes the likeliest way at each fork."""
+    straight_until: int = -1
+    """Up to this step a pedestrian keeps straight on, whether or not that is along a sidewalk."""
+    roams: bool = False
+    """It is on no lane or sidewalk, and has no orders."""
+    whim: float | None = None
+    """If it is to go on for ever: how much it likes to bear left, from -1 to 1."""
+    heading_for: Waypoint | None = None
+    stations: dict[Waypoint, float] = field(default_factory=dict)
+    """Where its waypoints are on its path."""
+
+    def chance(self) -> float:
+        """For a fork, where 0 is straight on. A long vehicle sweeps across other lanes in a turn, and takes few."""
+        return 0.0 if self.likeliest else float(self.draws.uniform()[0]) * (0.55 if self.actor.size[0] > LONG else 1)
+
+    def waypoints_after(self, step: int) -> list[Waypoint]:
+        return sorted(
+            (point for point in self.actor.intent.waypoints if point.step > step), key=lambda point: point.step
+        )
+
+    def order_steps(self) -> list[int]:
+        """The steps at which it is to take a speed or a place."""
+        actor = self.actor
+        speed = [] if actor.intent.speed is None else [actor.speed_step]
+        return [] if actor.intent.pinned else speed + ([actor.placed.step] if actor.placed else [])
+
+    def has_orders_after(self, step: int) -> bool:
+        return bool(self.goal or self.waypoints_after(step)) or any(due > step for due in self.order_steps())
