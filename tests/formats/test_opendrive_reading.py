@@ -170,6 +170,7 @@ BAYS = '<objects><object id="1" type="parkingSpace" s="0" t="0"><repeat length="
         ([road(1, lanes=section(*map(lane, range(1, 102))))], "100 lanes"),
         ([road(1, lanes=section(lane(1, width=1e6)))], "wider than"),
         ([road(1, extras=BAYS)], "100000 crossings, bays and buildings"),
+        ([road(n, length=1, lanes=section(*map(lane, range(1, 92))), junction=9) for n in range(11)], "1000 lanes"),
         ([road(1, x=1e9)], "coordinates beyond"),
         ([road(1), road(1)], "2 roads with the id 1"),
         ([road(1, x="1,5")], "x='1,5' in <geometry> is not a number"),

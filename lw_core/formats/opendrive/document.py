@@ -25,6 +25,8 @@ VENDOR = "LatentWorld Editor"
 MAX_ROAD_KM = 2000
 MAX_LANES = 100
 """Side by side."""
+MAX_JUNCTION_LANES = 1000
+"""That vehicles use. Each is compared with every other."""
 MAX_LANE_WIDTH_M = 500.0
 
 
@@ -56,6 +58,9 @@ def read_document(root: Element, path: Path, side: Side | None = None) -> Map:
     for lane in lanes.values():
         if not lane.width.max() <= MAX_LANE_WIDTH_M:
             raise LatentWorldError(f"{path}: lane {lane.id} is wider than the limit of {MAX_LANE_WIDTH_M:g} m")
+    crossing = Counter(lane.junction for lane in lanes.values() if lane.junction and lane.kind in ("driving", "biking"))
+    if max(crossing.values(), default=0) > MAX_JUNCTION_LANES:
+        raise LatentWorldError(f"{path} has a junction with more than the limit of {MAX_JUNCTION_LANES} lanes")
     check_extent(network, path)
     if root.find(f"header[@vendor='{VENDOR}']") is None:
         network = replace(network, areas=(*areas, *junction_surfaces(network)))
