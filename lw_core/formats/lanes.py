@@ -2,6 +2,7 @@
 
 import json
 import math
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from lw_core.formats.clip import SOURCE_FRAME, Clip
 from lw_core.formats.files import staged_file
 from lw_core.roads.stop_lines import changes
 from lw_core.scene.roads.network import Lane, Signal
+from lw_core.simulation.signals import played_signals
 
 SPACING_M = 0.999
 """Between a centre's points, so that rounding leaves none over 1 m apart."""
@@ -23,7 +25,11 @@ def write(clip: Clip, out: Path) -> None:
     for number, lane in enumerate(network.lanes.values()):
         clip.progress(number / len(network.lanes), "the lanes")
         lanes.append(_lane(lane))
-    signals = [_signal(signal, scene.seconds) for signal in network.signals.values() if signal.kind == "light"]
+    played = played_signals(scene)
+    lights = [
+        replace(played.get(x.id, x), stop_line=x.stop_line) for x in network.signals.values() if x.kind == "light"
+    ]
+    signals = [_signal(signal, scene.seconds) for signal in lights]
     about = {"generator": "LatentWorld Editor", "scene": scene.name, "frame": SOURCE_FRAME, "side": scene.side}
     clip.progress(1.0, "the lanes")
     with staged_file(out) as staged:

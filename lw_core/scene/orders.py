@@ -202,4 +202,4 @@ def _last_seen(actor: Actor, step: int) -> tuple[float, float]:
 
 
 def _name(actor: Actor) -> str:
-    return "the ego" if actor.id == EGO else f"{actor.label.text.replace('_', ' ')} {actor.id}"
+    return "the ego" if actor.id == EGO else actor.name or f"{actor.label.text.replace('_', ' ')} {actor.id}"

@@ -50,7 +50,12 @@ class Lights:
 
 def played_signals(scene: Scene) -> dict[str, Signal]:
     """The scene's signals, with the states that its last run gave them."""
-    signals, outcome = dict(scene.roads.signals), scene.storyboard.outcome
+    return {**scene.roads.signals, **scripted_signals(scene)}
+
+
+def scripted_signals(scene: Scene) -> dict[str, Signal]:
+    """Only those that its storyboard set."""
+    signals, outcome, played = scene.roads.signals, scene.storyboard.outcome, {}
     scripted: dict[str, dict[float, SignalState]] = {}
     for change in outcome.signals if outcome else ():
         scripted.setdefault(change.signal, {})[change.time] = change.state
@@ -58,5 +63,5 @@ def played_signals(scene: Scene) -> dict[str, Signal]:
         signal, until = signals[name], min(min(scripted[name]), scene.seconds)
         rounds = [number * signal.cycle for number in range(int(until / signal.cycle) + 1)] if signal.cycle else [0.0]
         own = [(start + time, state) for start in rounds for time, state in signal.states if start + time < until]
-        signals[name] = replace(signal, states=(*own, *scripted[name].items()), cycle=None)
-    return signals
+        played[name] = replace(signal, states=(*own, *scripted[name].items()), cycle=None)
+    return played

@@ -19,6 +19,7 @@ from vtkmodules.vtkRenderingOpenGL2 import vtkOpenGLPolyDataMapper
 
 from lw_core.scene.background import Tile, TileKey
 from lw_core.scene.lattice import RATE
+from lw_core.simulation.signals import scripted_signals
 from lw_editor.viewport import meshes
 from lw_editor.viewport.camera import DISTANCES, NEAR, Camera
 from lw_editor.viewport.cloud import Cloud
@@ -211,12 +212,13 @@ def _roads(frame: Frame) -> Iterator[_Wanted]:
             yield _Wanted(("lanes", patch), lanes, partial(_together, lanes_mesh, lanes))
         if "markings" in layers and (paint := [(tile, some) for key, tile in tiles if (some := filed.painted(key))]):
             yield _Wanted(("paint", patch), paint, partial(_together, paint_mesh, paint))
+    played = scripted_signals(scene)
     for key, tile in frame.tiles.items() if "markings" in layers and scene.roads.signals else ():
         if signals := filed.stop_lines[key]:
-            states = [signal.state(seconds) for signal in signals]
+            states = [played.get(signal.id, signal).state(seconds) for signal in signals]
             yield _Wanted(("glow", key), (tile, signals, states), partial(glow_mesh, tile, signals, states))
         if signals := filed.posts[key]:
-            states = [signal.state(seconds) for signal in signals]
+            states = [played.get(signal.id, signal).state(seconds) for signal in signals]
             build = partial(signs_mesh, scene.background, scene.side, signals, states)
             yield _Wanted(("signs", key), (tile, signals, states), build)
 

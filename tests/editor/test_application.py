@@ -17,6 +17,7 @@ from lw_editor.hand import wait_until
 from lw_editor.theme import LIGHT
 from tests.editor.dialogs import answer, choose_file, click, shown, type_into
 from tests.editor.stage_set import AHEAD, street
+from tests.formats.scenario_by_hand import scenario
 from tests.samples import street_labels, write_frame
 
 
@@ -57,6 +58,13 @@ def test_content_and_not_the_name_decides_whether_save_writes_back(hand, window,
         window.files.open(path)
         hand.settle()
         assert document.path == written_to
+
+
+def test_a_scenario_opens_as_an_import(hand, document, tmp_path):
+    hand.keys("Ctrl+O")
+    choose_file(hand, scenario(tmp_path))
+    hand.settle()
+    assert document.scene.storyboard.fired("brake") and document.scene.actors[1].name == "Van" and not document.path
 
 
 def test_a_dropped_file_opens(open_window, scene_file):

@@ -1,3 +1,4 @@
+import json
 import math
 from dataclasses import replace
 
@@ -107,7 +108,7 @@ def test_an_event_repeats_and_counts_in_a_variable():
     assert scene.storyboard.fired("lap") == approx([0, 1, 2, 3]) and scene.storyboard.fired("third") == approx([2])
 
 
-def test_signals_follow_their_program_until_they_are_set():
+def test_signals_follow_their_program_until_they_are_set(tmp_path):
     light = Signal(
         "7", ("1/0/-1",), np.array([[99.0, 0, 0], [99, -3.5, 0]]), states=((0, "red"), (3, "green")), cycle=6
     )
@@ -115,6 +116,11 @@ def test_signals_follow_their_program_until_they_are_set():
     scene = lw.add_event(scene, 0, when.signal("7", "green"), do.speed(10), name="go")
     scene = play(lw.add_event(scene, None, when.travelled(45, actor=0), do.signal("7", "amber")), 12)
     assert scene.storyboard.fired("go") == approx([3], abs=0.02)
+    lw.export(scene, "lanes", tmp_path / "lanes.json")
+    assert json.loads((tmp_path / "lanes.json").read_text())["signals"][0]["states"][-1] == [
+        approx(7.5, abs=0.02),
+        "amber",
+    ]
     assert [played_signals(scene)["7"].state(time) for time in (1, 4, 7, 8, 11)] == [
         "red",
         "green",

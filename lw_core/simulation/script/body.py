@@ -84,17 +84,21 @@ class Body:
         cos, sin = math.cos(self.yaw), math.sin(self.yaw)
         return self.x + self.ahead * cos - self.aside * sin, self.y + self.ahead * sin + self.aside * cos
 
+    @property
+    def _height(self) -> float:
+        """Of its box's centre, above the ground at its reference point."""
+        return self.clearance + self.actor.size[2] / 2 - self.ahead * math.tan(self.pitch)
+
     def pose(self) -> tuple[float, ...]:
         if not self.present:
             return (math.nan,) * 6
-        z = self.z + self.clearance + self.actor.size[2] / 2 - self.ahead * math.tan(self.pitch)
-        return (*self.centre, z, wrapped(self.yaw), self.pitch, 0.0)
+        return (*self.centre, self.z + self._height, wrapped(self.yaw), self.pitch, 0.0)
 
     def take_pose(self, x: float, y: float, z: float, yaw: float) -> None:
         """From the centre of its box."""
         cos, sin = math.cos(yaw), math.sin(yaw)
         x, y = x - self.ahead * cos + self.aside * sin, y - self.ahead * sin - self.aside * cos
-        self.put(x, y, z - self.actor.size[2] / 2 - self.clearance, yaw)
+        self.put(x, y, z - self._height, yaw)
 
     def put(self, x: float, y: float, z: float, yaw: float) -> None:
         self.x, self.y, self.z, self.yaw = x, y, z, yaw
@@ -160,8 +164,9 @@ class Body:
         if spot is None:
             return
         inside = self.lanes.occupied(spot)[0]
-        near = abs(inside.t) < inside.path.width(inside.s) / 2 + self.half_width and -1 < spot.s < spot.path.length + 1
-        self._in_lane = self.bound or (near and abs(math.cos(self.askew)) > ALIGNED)
+        near = abs(inside.t) < inside.path.width(inside.s) / 2 + self.half_width
+        abreast = -1 < spot.s < spot.path.length + 1
+        self._in_lane = abreast and (self.bound or (near and abs(math.cos(self.askew)) > ALIGNED))
         self._aim, self._drift = spot.t, 0.0 if self.bound else math.tan(self.askew) * self.way
         if self._in_lane:
             self._keep_to_route(spot)

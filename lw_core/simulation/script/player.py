@@ -88,6 +88,7 @@ class Script:
         controllers = self._state.controller[self._world].copy()
         for body, column in self._bodies:
             actor, is_placed = body.actor, body.actor.id in placed and controllers[column] != RECORDING
+            body.pitch = actor.first_pose.pitch
             body.take_pose(*actor.first_pose[:4])
             body.present, body.scripted = is_placed or not actor.track.start, controllers[column] != RECORDING
             body.speed = float(self._state.speed[self._world, column])
@@ -129,8 +130,7 @@ class Script:
                     self._stage.take(body, from_anyone=True)
                 continue
             after = [*self._state.pose[self._world, column, :4].tolist(), float(self._state.speed[self._world, column])]
-            height = body.z + body.clearance + body.actor.size[2] / 2
-            before = [*body.centre, height, body.yaw, body.speed] if body.present else after
+            before = [*body.pose()[:4], body.speed] if body.present else after
             after[3] = before[3] + wrapped(after[3] - before[3])
             body.scripted, body.present = False, not math.isnan(after[0])
             if body.present:

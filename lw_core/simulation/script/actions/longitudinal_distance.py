@@ -24,7 +24,10 @@ class LongitudinalDistance(Running):
         self.set_speed(0.0)
 
     def calm(self) -> float:
-        return FEEDBACK
+        is_rigid = self._action.constraints is None
+        if is_rigid and not self._other.acceleration:
+            return math.inf
+        return FEEDBACK if is_rigid or not self._action.continuous else 2.5 * FEEDBACK
 
     def set_speed(self, seconds: float) -> None:
         action, body, other = self._action, self._body, self._other
