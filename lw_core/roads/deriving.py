@@ -114,7 +114,7 @@ def _sample(road: Road) -> tuple[list[Lane], list[Marking]]:
 
 
 def _stations(road: Road, section: int) -> np.ndarray:
-    """Values of s through a section, at most 1 m apart and closer in bends, with one wherever a marking changes."""
+    """Values of s through a section, about 1 m apart and closer in bends, with one where a segment or marking starts."""
     start, stop = road.span(section)
     stop = max(stop - 1e-6, start + 1e-6)
     coarse = np.linspace(start, stop, int(stop - start) + 2)
@@ -122,6 +122,7 @@ def _stations(road: Road, section: int) -> np.ndarray:
     parts = np.ceil(np.sqrt(turns * np.diff(coarse) / (8 * SAG))).clip(1, 8)
     fine = np.interp(np.arange(parts.sum() + 1), np.concatenate([[0], parts.cumsum()]), coarse)
     changes = np.array([start + mark.s for lane in road.sections[section].lanes for mark in lane.marks])
+    changes = np.append(changes, road.segment_starts[slice(*road.segment_starts.searchsorted([start, stop]))])
     changes = np.unique(changes[(changes > start + 0.1) & (changes < stop - 0.1)].round(2))
     return np.union1d(fine[changes.searchsorted(fine - 0.05) == changes.searchsorted(fine + 0.05)], changes)
 

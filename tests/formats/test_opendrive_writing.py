@@ -39,7 +39,8 @@ def logged():
         bare("e", [(49.2, -3.5), *turn], "h", junction="J"),
         bare("f", [(70, 0), (90, 0)], "i"),
         bare("g", [(70, -3.5), (90, -4)], "jk", width=3.0),
-        bare("h", [(60, -13.5), (60, -40)]),
+        bare("h", [(60, -13.5), (60, -40)], "n"),
+        bare("n", [(61, -39.8), (61, -60)]),
         bare("i", [(90.5, 0.1), (110, 8)]),
         bare("j", [(90, -4), (120, -5)]),
         bare("k", [(90, -4), (100, -7), (110, -20)]),
@@ -92,7 +93,7 @@ def test_the_walk_notices_a_moved_lane_and_a_lost_connection():
     moved = replace(network.lanes["h"], centre=network.lanes["h"].centre + np.array([0.15, 0, 0]))
     unlinked = replace(network.lanes["g"], successors=("j",))
     other = replace(network, lanes={**network.lanes, "h": moved, "g": unlinked})
-    assert set(untraced(network, other)) == {("h",), ("e", "h"), ("m", "h"), ("g", "k")}
+    assert set(untraced(network, other)) == {("h",), ("e", "h"), ("m", "h"), ("h", "n"), ("g", "k")}
 
 
 def drawn_town():

@@ -13,6 +13,8 @@ SHORTEST = 0.02
 NARROWEST = 0.02
 """OpenDRIVE links no lane of zero width."""
 _BLEND_M = 2.0
+_ROUNDING_M = 0.04
+"""A smaller step between two lanes is closed, since following it would be a sharp turn."""
 
 
 class Mouth(NamedTuple):
@@ -46,16 +48,14 @@ def joined(strands: Sequence[np.ndarray]) -> np.ndarray:
     """One after another. Where one starts a little before the last has ended, the overlap is left out."""
     parts, heading = [strands[0]], None
     for strand in strands[1:]:
-        last = parts[-1]
-        if np.hypot(*(side := last[-1, :2] - last[-2, :2])) > 1e-6:
-            heading = side / np.hypot(*side)
-        overlap = 0.0 if heading is None else float((last[-1, :2] - strand[0, :2]) @ heading)
-        if 1e-3 < overlap < stations(strand)[-1] and np.hypot(*(last[-1, :2] - strand[0, :2])) < _BLEND_M:
-            strand = cut(strand, overlap, np.inf)
+        before, end = parts[-1][-2:, :2] @ (1, 1j)
+        heading = np.angle(end - before) if abs(end - before) > 1e-6 else heading
+        step = 0j if heading is None else (complex(*strand[0, :2]) - end) * np.exp(-1j * heading)
+        if 1e-3 < -step.real < min(stations(strand)[-1], _BLEND_M) and abs(step.imag) < _ROUNDING_M:
+            strand = cut(strand, -step.real, np.inf)
         parts.append(strand.copy())
-        # A step of a few centimetres is rounding, and would be a sharp turn.
-        if np.hypot(*(last[-1, :2] - strand[0, :2])) < 2 * SHORTEST:
-            parts[-1][0, :2] = last[-1, :2]
+        if abs(complex(*strand[0, :2]) - end) < _ROUNDING_M:
+            parts[-1][0, :2] = end.real, end.imag
     return _distinct(np.concatenate(parts))
 
 
