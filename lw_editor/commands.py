@@ -49,7 +49,7 @@ TOOLS = (
     C("move", "Move", "1", "cursor-move", "Drag an actor to move it, its ring to turn it", True, "tool"),
     C("rotate", "Rotate", "2", "rotate-right", "Drag an actor to turn it", False, "tool"),
     C("resize", "Resize", "3", "resize", "Drag a handle of the selected actor", False, "tool"),
-    C("background", "Background", "4", "scatter-plot-outline", "Select and drag background latents", False, "tool"),
+    C("background", "Background", "4", "scatter-plot-outline", "Edit buildings, trees and latents", False, "tool"),
     C("region", "Region", "5", "selection-drag", "Drag on the ground to mark a region to regenerate", False, "tool"),
     C("road", "Road", "6", "road-variant", "Draw roads and junctions, and correct lanes", False, "tool"),
 )

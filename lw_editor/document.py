@@ -32,15 +32,16 @@ NOTHING = Scene(Background(), {EGO: _EGO_ALONE}, next_id=1, name="No scene")
 class Selection:
     actors: frozenset[int] = frozenset()
     latents: frozenset[LatentKey] = frozenset()
+    objects: frozenset[int] = frozenset()
 
     def __bool__(self) -> bool:
-        return bool(self.actors or self.latents)
+        return bool(self.actors or self.latents or self.objects)
 
     def __xor__(self, other: Selection) -> Selection:
-        return Selection(self.actors ^ other.actors, self.latents ^ other.latents)
+        return Selection(self.actors ^ other.actors, self.latents ^ other.latents, self.objects ^ other.objects)
 
     def __or__(self, other: Selection) -> Selection:
-        return Selection(self.actors | other.actors, self.latents | other.latents)
+        return Selection(self.actors | other.actors, self.latents | other.latents, self.objects | other.objects)
 
     @staticmethod
     def of(*ids: int) -> Selection:
@@ -168,7 +169,8 @@ class Document(QObject):
         """Show `scene` without touching the history."""
         self.scene, self.preview, self.offer = scene, None, None
         latents = frozenset(keys_of(find_latents(scene.background, self._selection.latents)))
-        self._selection = Selection(frozenset(self._selection.actors & scene.actors.keys()), latents)
+        objects = frozenset(scene.background.objects.named(self._selection.objects).id.tolist())
+        self._selection = Selection(frozenset(self._selection.actors & scene.actors.keys()), latents, objects)
         self.time = min(self.time, scene.steps - 1)
         self.changed.emit()
         self.shown_changed.emit()

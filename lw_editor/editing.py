@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+import lw_core
 from lw_core.scene import edits
 from lw_core.scene.actor import EGO, Actor, Intent, Waypoint
 from lw_core.scene.background_edits import move_latents, remove_latents
@@ -14,7 +15,7 @@ from lw_core.scene.lattice import RATE, VOXEL
 from lw_core.scene.scene import Scene
 from lw_core.scene.track import turned
 from lw_editor.document import Change, Document, Selection
-from lw_editor.wording import actor_name, counted
+from lw_editor.wording import actor_name, counted, kind_name
 
 NUDGE = 0.1
 TURN = np.radians(5)
@@ -25,15 +26,19 @@ def shifted(scene: Scene, selection: Selection, step: int, shift: np.ndarray, an
     for actor in copy_actors(scene, selection.actors, step):
         pose = actor.first_pose
         scene = edits.place(scene, actor.id, pose.x + shift[0], pose.y + shift[1], pose.yaw + angle, step)
+    for number in selection.objects:
+        scene = lw_core.move_object(scene, number, shift[0], shift[1], angle, step)
     if not selection.latents:
         return Change(scene)
     scene, latents = move_latents(scene, selection.latents, (shift[0], shift[1]), angle, step)
-    return Change(scene, Selection(selection.actors, latents))
+    return Change(scene, replace(selection, latents=latents))
 
 
 def selection_name(scene: Scene, selection: Selection) -> str:
     if len(selection.actors) == 1:
         return actor_name(scene.actors[next(iter(selection.actors))])
+    if len(objects := scene.background.objects.named(selection.objects)):
+        return f"{kind_name(objects.kind[0])} {objects.id[0]}" if len(objects) == 1 else counted(len(objects), "object")
     return counted(len(selection.actors), "actor") if selection.actors else counted(len(selection.latents), "latent")
 
 
@@ -56,6 +61,8 @@ class Editing:
         def without(scene: Scene) -> Scene:
             for actor_id in selection.actors:
                 scene = edits.remove(scene, actor_id)
+            for number in selection.objects:
+                scene = lw_core.remove_object(scene, number, step)
             return remove_latents(scene, selection.latents, step) if selection.latents else scene
 
         self._document.edit(f"Delete {selection_name(self._document.scene, selection)}", without)
@@ -118,7 +125,7 @@ class Editing:
 
     def _shift(self, verb: str, shift: np.ndarray, angle: float) -> None:
         selection, step = self._document.selection, self._document.step
-        if selection.latents or self._copies():
+        if selection.latents or selection.objects or self._copies():
             self._document.edit(
                 f"{verb} {selection_name(self._document.scene, selection)}",
                 lambda scene: shifted(scene, selection, step, shift, angle),

@@ -5,6 +5,7 @@ import re
 from lw_core.scenarios.parameters import KMH
 from lw_core.scene.actor import EGO, Actor
 from lw_core.scene.classes import Label
+from lw_core.scene.objects import Kind
 from lw_core.scene.orders import Miss
 from lw_core.scene.scene import Scene
 
@@ -31,6 +32,10 @@ def class_name(label: int) -> str:
 
 def actor_name(actor: Actor) -> str:
     return "Ego" if actor.id == EGO else f"{class_name(actor.label)} {actor.id}"
+
+
+def kind_name(kind: int) -> str:
+    return Kind(kind).text.replace("_", " ").capitalize()
 
 
 def shape_state(actor: Actor) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, fields
 from enum import IntEnum
 from functools import cached_property
@@ -51,6 +51,8 @@ LABELS = np.array([_TRAITS[kind][0] for kind in Kind], np.uint8)
 USUAL_SIZE = {kind: size for kind, (_, size) in _TRAITS.items()}
 OBJECT_SIZES = (0.1, 100.0)
 LONGEST_ARM = 2.5
+TALLEST_DRAWN = 5.2
+"""Voxels reach this many metres above the ground, to the top of an occupancy frame, however tall the object is."""
 KIND, X, Y, YAW, LENGTH, WIDTH, HEIGHT, FORM = range(8)
 COLUMNS = FORM + 2
 """Of `Objects.table`."""
@@ -98,6 +100,10 @@ class Objects:
         """Those that may reach into a rectangle."""
         middle, reach = self.position[:, :2], self.reach
         return self[((middle + reach > low) & (middle - reach < high)).all(1)]
+
+    def named(self, ids: Collection[int]) -> Objects:
+        """Those of the ids that exist."""
+        return self[np.isin(self.id, list(ids))]
 
     def without(self, ids: np.ndarray) -> Objects:
         return self[~np.isin(self.id, ids)] if len(ids) else self

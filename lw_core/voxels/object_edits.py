@@ -22,8 +22,7 @@ Size = tuple[float, float, float]
 
 def find_object(scene: Scene, object_id: int) -> Objects:
     """The one object of that id."""
-    objects = scene.background.objects
-    if not len(found := objects[objects.id == object_id]):
+    if not len(found := scene.background.objects.named([object_id])):
         raise LatentWorldError(f"the scene has no object {object_id}")
     return found
 

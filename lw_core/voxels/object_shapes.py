@@ -5,10 +5,9 @@ import numpy as np
 
 from lw_core.scene.classes import FREE, ROAD, Label
 from lw_core.scene.lattice import ORIGIN, VOXEL
-from lw_core.scene.objects import FORM, HEIGHT, KIND, LABELS, LENGTH, LONGEST_ARM, WIDTH, YAW, Kind, X, Y
+from lw_core.scene.objects import FORM, HEIGHT, KIND, LABELS, LENGTH, LONGEST_ARM, TALLEST_DRAWN, WIDTH, YAW, Kind, X, Y
 
-LAYERS = 13
-"""Voxels reach this far above the ground, to the top of an occupancy frame, however tall the object is."""
+LAYERS = round(TALLEST_DRAWN / VOXEL)
 HEADROOM = 9
 """Layers that are kept clear over the road."""
 LEAST_NOTCH = 0.15

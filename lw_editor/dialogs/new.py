@@ -20,7 +20,7 @@ from PySide6.QtWidgets import (
 from lw_core.errors import LatentWorldError
 from lw_core.progress import Progress
 from lw_core.scenarios.parameters import KMH
-from lw_core.scene.scene import ROAD_KINDS, Conditions, Scene, Side
+from lw_core.scene.scene import ROAD_KINDS, SETTINGS, Conditions, Scene, Side
 from lw_editor.dialogs.thumbnails import thumbnail
 from lw_editor.generator import MAX_SEED
 from lw_editor.panels.fields import DENSITIES, Number, Wish, choice, label, tipped
@@ -64,6 +64,7 @@ class NewDialog(QDialog):
         self.speed_limit, self.radius = Wish("km/h", 10, 200, 0, 10), Wish("m", 10, 5000, 0, 10)
         self.radius.setToolTip("Of a roundabout's lane, or else of the road's bend")
         self.signals = choice({"Any": None, "Yes": True, "No": False})
+        self.setting = choice({"Any": None, **{name.capitalize(): name for name in SETTINGS}})
         self.free_roads = tipped(QCheckBox("Free roads"), "The model invents the roads, and their lanes are inferred")
         self.message = label(style="fault", wrap=True)
         self.seed = Number("", 0, MAX_SEED - COLUMNS * ROWS, 0, COLUMNS * ROWS)
@@ -88,8 +89,11 @@ class NewDialog(QDialog):
             "Speed limit": self.speed_limit,
             "Radius": self.radius,
         }
-        self._planned = [*numbers.values(), self.signals]
-        lines = ({**fields, "First seed": self.seed}, {**numbers, "Traffic lights": self.signals})
+        self._planned = [*numbers.values(), self.signals, self.setting]
+        lines = (
+            {**fields, "First seed": self.seed},
+            {**numbers, "Traffic lights": self.signals, "Setting": self.setting},
+        )
         for line, named in enumerate(lines):
             for column, (name, field) in enumerate(named.items()):
                 settings.addWidget(label(name, "muted"), 2 * line, column)
@@ -114,7 +118,7 @@ class NewDialog(QDialog):
         for part in (settings, pictures, buttons):
             layout.addLayout(part)
 
-        for box in (*fields.values(), self.signals):
+        for box in (*fields.values(), self.signals, self.setting):
             box.currentIndexChanged.connect(self._fill)
         for number in (*numbers.values(), self.seed):
             number.valueChanged.connect(self._fill)
@@ -143,6 +147,7 @@ class NewDialog(QDialog):
             speed_limit=None if kmh is None else kmh / KMH,
             radius=self.radius.wish,
             signals=self.signals.currentData(),
+            setting=self.setting.currentData(),
         )
 
     def _submit(self, place: int, *, geometry: bool) -> None:

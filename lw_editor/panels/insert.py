@@ -5,11 +5,12 @@ from PySide6.QtGui import QColor, QMouseEvent
 from PySide6.QtWidgets import QGridLayout, QSizePolicy, QToolButton, QWidget
 
 from lw_core.scene.classes import ACTORS, Label
+from lw_core.scene.objects import LABELS, Kind
 from lw_core.scene.palette import CALM
 from lw_editor.theme import icon
 from lw_editor.viewport.gestures import Pointer
 from lw_editor.viewport.view import Viewport, pointer_of
-from lw_editor.wording import class_name
+from lw_editor.wording import class_name, kind_name
 
 COLUMNS = 4
 ICONS = {
@@ -23,13 +24,20 @@ ICONS = {
     Label.CONSTRUCTION_VEHICLE: "excavator",
     Label.TRAFFIC_CONE: "traffic-cone",
     Label.BARRIER: "boom-gate",
-    Label.MANMADE: "wall",
+    Label.MANMADE: "cube-outline",
     Label.VEGETATION: "leaf",
     Label.DRIVEABLE_SURFACE: "road",
     Label.SIDEWALK: "view-grid",
     Label.TERRAIN: "grass",
 }
-_CAPTIONS = {Label.PEDESTRIAN: "Person", Label.MOTORCYCLE: "Moto", Label.VEGETATION: "Bush", Label.MANMADE: "Wall"}
+OBJECT_ICONS = {
+    Kind.BUILDING: "home",
+    Kind.TREE: "tree",
+    Kind.HEDGE: "fence",
+    Kind.WALL: "wall",
+    Kind.POLE: "coach-lamp",
+}
+_CAPTIONS = {Label.PEDESTRIAN: "Person", Label.MOTORCYCLE: "Moto", Label.VEGETATION: "Bush", Label.MANMADE: "Block"}
 
 
 class _Source(QToolButton):
@@ -37,13 +45,18 @@ class _Source(QToolButton):
 
     picked = Signal(bool)
 
-    def __init__(self, label: Label, view: Viewport) -> None:
+    def __init__(self, thing: Label | Kind, view: Viewport) -> None:
         super().__init__()
-        self._label, self._view = label, view
-        self.setText(_CAPTIONS.get(label, class_name(label)))
-        self.setToolTip(f"{class_name(label)}\nDrag it into the scene, or click it and then click there")
+        if isinstance(thing, Kind):
+            label, symbol, name = Label(LABELS[thing]), OBJECT_ICONS[thing], kind_name(thing)
+            self.setText(name)
+        else:
+            label, symbol, name = thing, ICONS[thing], class_name(thing)
+            self.setText(_CAPTIONS.get(thing, name))
+        self._thing, self._label, self._view = thing, label, view
+        self.setToolTip(f"{name}\nDrag it into the scene, or click it and then click there")
         colour = QColor(*CALM[label].tolist())
-        self.setIcon(icon(ICONS[label], colour if label in ACTORS or colour.saturation() > 60 else "#8f949c"))
+        self.setIcon(icon(symbol, colour if label in ACTORS or colour.saturation() > 60 else "#8f949c"))
         self.setIconSize(QSize(20, 20))
         self.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextUnderIcon)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
@@ -55,7 +68,7 @@ class _Source(QToolButton):
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if event.button() == Qt.MouseButton.LeftButton:
             self.picked.emit(self._label not in ACTORS)
-            self._view.start_placing(self._label)
+            self._view.start_placing(self._thing)
             self._view.setFocus()
             self.setChecked(True)
 
@@ -74,7 +87,7 @@ class _Source(QToolButton):
 
 class InsertPanel(QWidget):
     picked = Signal(bool)
-    """True for a background latent, False for an actor."""
+    """True for a background latent or an object, False for an actor."""
 
     def __init__(self, view: Viewport) -> None:
         super().__init__()
@@ -82,7 +95,8 @@ class InsertPanel(QWidget):
         grid.setContentsMargins(4, 0, 4, 4)
         grid.setSpacing(0)
         self.sources = {label: _Source(label, view) for label in ICONS}
-        for place, source in enumerate(self.sources.values()):
+        self.objects = {kind: _Source(kind, view) for kind in OBJECT_ICONS}
+        for place, source in enumerate([*self.sources.values(), *self.objects.values()]):
             source.picked.connect(self.picked)
             grid.addWidget(source, *divmod(place, COLUMNS))
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)

@@ -118,6 +118,8 @@ class Inspector(QWidget):
                 f"{class_name(c)} ({Origin(o).name.lower()})"
                 for c, o in zip(latents.label, latents.origin, strict=True)
             }
+            sizes = scene.background.objects.named(selection.objects).size
+            kinds |= {" × ".join(f"{side:.1f}" for side in size) + " m" for size in sizes}
             self.detail.setText(
                 ", ".join(sorted(kinds or {class_name(scene.actors[i].label) for i in selection.actors}))
             )

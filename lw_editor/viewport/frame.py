@@ -11,8 +11,9 @@ from lw_core.scene.background import Tile, TileKey
 from lw_core.scene.background_edits import LatentKey, keys_of
 from lw_core.scene.latents import Latents
 from lw_core.scene.lattice import TILE, VOXEL, voxel_index
+from lw_core.scene.objects import LABELS, TALLEST_DRAWN, Objects
 from lw_core.scene.scene import Scene
-from lw_core.scene.track import Pose
+from lw_core.scene.track import Pose, turned
 from lw_editor.document import Selection
 from lw_editor.viewport.camera import Camera
 from lw_editor.viewport.look import Look
@@ -86,16 +87,27 @@ class Frame:
         """The nearest actor whose box is under a pixel; failing that, a small one close by."""
         if not self.poses:
             return None
+        row = self._box_at(self.boxes, pixel)
+        return None if row is None else list(self.poses)[row]
+
+    def object_at(self, pixel: np.ndarray) -> int | None:
+        """As `actor_at`."""
+        middle, reach = self.camera.target[:2], self.camera.reach
+        objects = self.scene.background.objects.near(middle - reach, middle + reach)
+        objects = objects[~np.isin(LABELS[objects.kind], list(self.look.hidden))]
+        row = self._box_at(object_boxes(objects), pixel)
+        return None if row is None else int(objects.id[row])
+
+    def _box_at(self, boxes: np.ndarray, pixel: np.ndarray) -> int | None:
         origin, direction = self.camera.ray(pixel)
-        inverse = np.linalg.inv(self.boxes)
+        inverse = np.linalg.inv(boxes)
         start, along = inverse[:, :3] @ np.append(origin, 1), inverse[:, :3, :3] @ direction
         sides = (np.array([-0.5, 0.5])[:, None, None] - start) / np.where(along == 0, 1e-12, along)
         enter, leave = sides.min(0).max(1), sides.max(0).min(1)
         hit = (enter <= leave) & (enter > 0)
         if hit.any():
-            return list(self.poses)[np.where(hit, enter, np.inf).argmin()]
-        row = nearest(self.camera.project(self.boxes[:, :3, 3]), pixel)
-        return None if row is None else list(self.poses)[row]
+            return int(np.where(hit, enter, np.inf).argmin())
+        return nearest(self.camera.project(boxes[:, :3, 3]), pixel)
 
     def latent_row(self, pixel: np.ndarray) -> int | None:
         return nearest(self.camera.project(self.latents.position), pixel)
@@ -111,6 +123,15 @@ class Frame:
         if background:
             return Selection(latents=frozenset(keys_of(self.latents[inside])))
         return Selection.of(*itertools.compress(self.poses, inside))
+
+
+def object_boxes(objects: Objects) -> np.ndarray:
+    """(N, 4, 4): from the unit box to the world, as tall as each object's voxels."""
+    boxes, size = np.tile(np.eye(4), (len(objects), 1, 1)), np.minimum(objects.size, (np.inf, np.inf, TALLEST_DRAWN))
+    boxes[:, :2, 0], boxes[:, :2, 1] = turned([1.0, 0.0], objects.yaw), turned([0.0, 1.0], objects.yaw)
+    boxes[:, :3, :3] *= size[:, None]
+    boxes[:, :3, 3] = objects.position + size * (0, 0, 0.5)
+    return boxes
 
 
 def nearest(pixels: np.ndarray, pixel: np.ndarray) -> int | None:

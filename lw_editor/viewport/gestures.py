@@ -8,14 +8,18 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+import lw_core
+from lw_core.errors import LatentWorldError
 from lw_core.scene import edits
 from lw_core.scene.background_edits import insert_latent
 from lw_core.scene.classes import ACTORS, VEHICLES, Label
-from lw_core.scene.track import wrap
+from lw_core.scene.objects import OBJECT_SIZES, TALLEST_DRAWN, Kind
+from lw_core.scene.track import turned, wrap
 from lw_editor.document import Change, Selection
 from lw_editor.editing import selection_name, shifted
+from lw_editor.viewport.frame import object_boxes
 from lw_editor.viewport.handles import SIDES, Handle
-from lw_editor.wording import class_name
+from lw_editor.wording import class_name, kind_name
 
 if TYPE_CHECKING:
     from lw_editor.viewport.view import Viewport
@@ -23,6 +27,8 @@ if TYPE_CHECKING:
 DRAG_PIXELS = 4
 SNAP_ANGLE = np.radians(8)
 LEAST_REGION = 1.0
+ROAD_REACH = 40.0
+"""An object that is inserted within this many metres of a lane faces it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +81,7 @@ def navigate(view: Viewport, press: Pointer, *, pan: bool, click: Callable[[Poin
         last, pointer = pointer, (yield)
 
 
-def place(view: Viewport, label: Label) -> Gesture:
+def place(view: Viewport, label: Label | Kind) -> Gesture:
     """Carry something new under the pointer, and put it down when the button is released over the viewport."""
     document, scene, step, frame = view.document, view.document.scene, view.document.step, view.frame
 
@@ -84,6 +90,9 @@ def place(view: Viewport, label: Label) -> Gesture:
         if not inside or (point := frame.ground_at(pointer.pixel)) is None:
             return None
         x, y = point[:2].tolist()
+        if isinstance(label, Kind):
+            inserted, number = lw_core.insert_object(scene, label, x, y, _facing_road(view, x, y), step=step)
+            return Change(inserted, Selection(objects=frozenset({number})))
         if label not in ACTORS:
             inserted, keys = insert_latent(scene, label, x, y, step)
             return Change(inserted, Selection(latents=keys))
@@ -95,9 +104,24 @@ def place(view: Viewport, label: Label) -> Gesture:
         return Change(edits.insert(scene, label, x, y, yaw, step=step), Selection.of(scene.next_id))
 
     while (pointer := (yield)).down:
-        document.show_preview(edit(pointer))
+        document.show_preview(_tried(edit, pointer) if isinstance(label, Kind) else edit(pointer))
     if change := edit(pointer):
-        document.edit(f"Insert {class_name(label).lower()}", lambda _: change)
+        name = kind_name(label) if isinstance(label, Kind) else class_name(label)
+        document.edit(f"Insert {name.lower()}", lambda _: change)
+
+
+def _tried(edit: Edit, pointer: Pointer) -> Change | None:
+    """None where an object cannot stand, so that a building can be carried across a road."""
+    try:
+        return edit(pointer)
+    except LatentWorldError:
+        return None
+
+
+def _facing_road(view: Viewport, x: float, y: float) -> float:
+    """The yaw that has the nearest lane on its right."""
+    place = lw_core.locate(view.document.scene.roads, (x, y), reach=ROAD_REACH)
+    return float(place.heading + np.pi * (place.t < 0)) if view.snap and place.lane >= 0 else view.rig.ego.yaw
 
 
 def leave(press: Pointer) -> Generator[None, Pointer, Pointer]:
@@ -115,8 +139,11 @@ def _drag(view: Viewport, press: Pointer, verb: str, edit: Edit) -> Generator[No
     if not pointer.down:
         return False
     while pointer.down:
-        document.show_preview(edit(pointer) or document.preview)
+        change = _tried(edit, pointer) if document.selection.objects else edit(pointer)
+        document.show_preview(change or document.preview)
         pointer = yield
+    if document.selection.objects and not document.preview:
+        edit(pointer)  # raises the reason why it could not be done
     # The last preview is what the user saw, whatever happened to the Shift key since.
     if change := document.preview:
         document.edit(text, lambda _: change)
@@ -142,6 +169,8 @@ def _move(view: Viewport, press: Pointer, grabbed: Selection) -> Edit:
     scene, selection, step, actor = document.scene, document.selection, document.step, document.actor
     if grabbed.actors:
         level = frame.poses[next(iter(grabbed.actors))].z
+    elif grabbed.objects:
+        level = float(object_boxes(scene.background.objects.named(grabbed.objects))[0, 2, 3])
     else:
         level = float(frame.latents.position[frame.latent_row(press.pixel), 2])
     start = frame.camera.on_level(press.pixel, level)
@@ -182,18 +211,27 @@ def _turn(view: Viewport, press: Pointer, centre: np.ndarray) -> Edit:
 
 
 def _resize(view: Viewport, press: Pointer, handle: Handle) -> Edit:
-    scene, actor, frame = view.document.scene, view.document.actor, view.frame
-    assert actor
-    outward, axis = frame.poses[actor.id].matrix()[:3, :3] @ SIDES[handle.index], handle.index // 2
+    document, frame, axis = view.document, view.frame, handle.index // 2
+    scene, actor, step = document.scene, document.actor, document.step
+    one = scene.background.objects.named(document.selection.objects)
+    if actor:
+        outward, before = frame.poses[actor.id].matrix()[:3, :3] @ SIDES[handle.index], np.array(actor.size)
+    else:
+        outward = np.append(turned(SIDES[handle.index, :2], one.yaw[0]), SIDES[handle.index, 2])
+        # The top handle is at the top of the voxels, and is pulled from there.
+        before = np.minimum(one.size[0], (np.inf, np.inf, TALLEST_DRAWN if axis == 2 else np.inf))
     metre = 10 * (frame.camera.project(handle.point + outward / 10) - frame.camera.project(handle.point))
 
     def edit(pointer: Pointer) -> Change | None:
         if not metre @ metre > 1:
             return None
-        size, pulled = np.array(actor.size), (pointer.pixel - press.pixel) @ metre / (metre @ metre)
+        size, pulled = before.copy(), (pointer.pixel - press.pixel) @ metre / (metre @ metre)
         # Length and width grow about the centre, and height from the ground.
-        size[axis] = np.clip(round(size[axis] + pulled * (1 if axis == 2 else 2), 2), *edits.SIZE_RANGE)
-        return Change(edits.resize(scene, actor.id, (size[0], size[1], size[2])))
+        size[axis] = round(size[axis] + pulled * (1 if axis == 2 else 2), 2)
+        size[axis] = np.clip(size[axis], *(edits.SIZE_RANGE if actor else OBJECT_SIZES))
+        if actor:
+            return Change(edits.resize(scene, actor.id, (size[0], size[1], size[2])))
+        return Change(lw_core.resize_object(scene, one.id[0], size, step))
 
     return edit
 

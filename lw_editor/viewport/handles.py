@@ -8,7 +8,7 @@ from lw_core.scene.background_edits import find_latents
 from lw_core.scene.classes import MOVERS
 from lw_core.scene.track import turned
 from lw_editor.document import Document
-from lw_editor.viewport.frame import Frame, nearest
+from lw_editor.viewport.frame import Frame, nearest, object_boxes
 
 RING_PIXELS = 34
 """The ring's least radius, which leaves room to grab a pedestrian inside it."""
@@ -41,13 +41,15 @@ def handles(frame: Frame, document: Document, tool: str) -> list[Handle]:
         places = find_latents(frame.scene.background, document.selection.latents).position
         middle = places.mean(0)
         return [_ring(frame, middle, np.linalg.norm((places - middle)[:, :2], axis=1).max() + 2.4, 0.0)]
+    if tool == "background" and len(one := frame.scene.background.objects.named(document.selection.objects)) == 1:
+        box, radius = object_boxes(one)[0], np.hypot(*one.size[0, :2]) / 2 + 1.2
+        return [_ring(frame, one.position[0], radius, one.yaw[0]), *_sides(frame, box)]
     actor = document.actor
     if actor is None or actor.id not in frame.poses or tool in ("background", "region"):
         return []
     pose, foot = frame.poses[actor.id], frame.underside(actor.id)
     if tool == "resize":
-        faces = (SIDES * actor.size / 2) @ pose.matrix()[:3, :3].T + pose[:3]
-        return [Handle("side", face, i) for i, face in enumerate(faces[: 4 if frame.camera.flat else 5])]
+        return _sides(frame, pose.matrix() * (*actor.size, 1.0))
     ring = _ring(frame, foot, np.hypot(*actor.size[:2]) / 2 + 1.2, pose.yaw)
     found = [ring]
     if actor.label in MOVERS:
@@ -69,6 +71,11 @@ def handle_at(frame: Frame, found: list[Handle], pixel: np.ndarray, *, knobs_onl
         if nearest(np.linspace(line[:-1], line[1:], 8).reshape(-1, 2), pixel) is not None:
             return ring
     return None
+
+
+def _sides(frame: Frame, box: np.ndarray) -> list[Handle]:
+    faces = SIDES / 2 @ box[:3, :3].T + box[:3, 3]
+    return [Handle("side", face, i) for i, face in enumerate(faces[: 4 if frame.camera.flat else 5])]
 
 
 def _ring(frame: Frame, centre: np.ndarray, radius: float, yaw: float) -> Handle:

@@ -15,11 +15,11 @@ from lw_core.scene.latents import Origin
 from lw_core.scene.lattice import RATE, VOXEL, voxel_centre
 from lw_core.scene.placement import placement_warnings
 from lw_editor.theme import ALTERNATIVE_COLOURS, FAULT, STALE, icon
-from lw_editor.viewport.frame import BOX_CORNERS, BOX_EDGES
+from lw_editor.viewport.frame import BOX_CORNERS, BOX_EDGES, object_boxes
 from lw_editor.viewport.handles import Handle
 from lw_editor.viewport.look import ORIGIN_COLOURS
 from lw_editor.viewport.sketch import INK, SELECTED, Sketch, around, faded, polygon
-from lw_editor.wording import actor_name, actor_state, class_name
+from lw_editor.wording import actor_name, actor_state, class_name, kind_name
 
 if TYPE_CHECKING:
     from lw_editor.viewport.view import Viewport
@@ -67,6 +67,7 @@ class _Sketch(Sketch):
         self.route()
         self.boxes(warnings)
         self.latents()
+        self.objects()
         self.names(warnings)
         for handle in self.handles:
             self.handle(handle)
@@ -145,6 +146,16 @@ class _Sketch(Sketch):
             latent = find_latents(background, {key})
             for centre, origin in zip(self.project(latent.position), latent.origin, strict=True):
                 self.tag(centre - (0, 8), f"{class_name(key.label)} · {Origin(origin).name.lower()}")
+
+    def objects(self) -> None:
+        hovered = self.view.hovered[1].objects
+        for ids, colour in ((hovered, "white"), (self.document.selection.objects, SELECTED)):
+            objects = self.frame.scene.background.objects.named(ids)
+            for kind, box in zip(objects.kind, object_boxes(objects), strict=True):
+                self.pen(colour, 1.6)
+                self.segments(self.project(BOX_CORNERS @ box[:3, :3].T + box[:3, 3])[BOX_EDGES])
+                if ids is hovered:
+                    self.tag(self.project(box[:3, 3]) - (0, 8), kind_name(kind))
 
     def handle(self, handle: Handle) -> None:
         hot, pixel, actor = handle.name == self.view.hovered[0], self.project(handle.point), self.document.actor

@@ -23,6 +23,7 @@ from pyvistaqt.rwi import QVTKRenderWindowInteractor
 from lw_core.errors import LatentWorldError
 from lw_core.scene.background_edits import find_latents
 from lw_core.scene.classes import MOVERS, Label
+from lw_core.scene.objects import Kind
 from lw_core.scene.track import Pose
 from lw_editor.document import Document, Selection
 from lw_editor.editing import Editing
@@ -130,7 +131,7 @@ class Viewport(QVTKRenderWindowInteractor):
         self.cancel_gesture()
         before, self.tool = self.tool, tool
         selection = self.document.selection
-        kept = {"background": Selection(latents=selection.latents), "road": Selection()}
+        kept = {"background": replace(selection, actors=frozenset()), "road": Selection()}
         self.document.select(kept.get(tool, Selection(selection.actors)))
         if before != tool and before in self.own_tools:
             self.own_tools[before].put_down()
@@ -153,6 +154,7 @@ class Viewport(QVTKRenderWindowInteractor):
         actors = [document.shown.actors[i] for i in document.selection.actors]
         points = [(actor.track.at(document.time) or actor.first_pose)[:3] for actor in actors]
         points += find_latents(document.shown.background, document.selection.latents).position.tolist()
+        points += document.shown.background.objects.named(document.selection.objects).position.tolist()
         if (offer := document.offer) and offer.actor is not None:
             points += [scene.actors[offer.actor].track.poses[-1, :3].tolist() for scene in offer.scenes]
         if points:
@@ -164,9 +166,11 @@ class Viewport(QVTKRenderWindowInteractor):
         self.refresh()
 
     def under(self, pixel: np.ndarray) -> tuple[Handle | None, Selection]:
-        """The handle at a pixel, or else the actor or the latent there."""
+        """The handle at a pixel, or else the actor, the object or the latent there."""
         frame, thing = self.frame, Selection()
-        if self.tool == "background" and (key := frame.latent_at(pixel)):
+        if self.tool == "background" and (number := frame.object_at(pixel)) is not None:
+            thing = Selection(objects=frozenset({number}))
+        elif self.tool == "background" and (key := frame.latent_at(pixel)):
             thing = Selection(latents=frozenset({key}))
         elif self.tool not in ("background", "region") and (actor := frame.actor_at(pixel)) is not None:
             thing = Selection.of(actor)
@@ -178,7 +182,7 @@ class Viewport(QVTKRenderWindowInteractor):
         self.band = band
         self.update()
 
-    def start_placing(self, label: Label) -> None:
+    def start_placing(self, label: Label | Kind) -> None:
         """From now on the pointer carries a new thing of this class."""
         self.playback.pause()
         self.document.show_offer(None)

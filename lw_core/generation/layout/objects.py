@@ -38,7 +38,7 @@ BUILDING_REACH, OTHER_REACH = 6.5, 2.5
 LEAST_GAP = 0.9
 """Metres between buildings."""
 TRACK_CLEARANCE = 0.5
-"""Metres that stay clear around an actor, wherever its track goes."""
+"""Metres that stay clear around an actor, wherever a recorded or scripted track goes."""
 
 
 def furnished(
@@ -89,7 +89,9 @@ def _land(scene: Scene, level: Level) -> Land:
 def _tracks(scene: Scene, low: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
     """The columns that actors pass over, apart from those well inside a lane, where nothing is built anyway."""
     kept, half = np.zeros(shape, bool), np.array(shape) * VOXEL / 2
-    boxes = np.concatenate([plan_boxes(actor.track.poses, actor.size) for actor in scene.actors.values()])
+    # A generated track is made anew on the new ground, so only its start counts.
+    lasting = [(x.track.poses[: None if x.intent.pinned or x.scripted else 1], x.size) for x in scene.actors.values()]
+    boxes = np.concatenate([plan_boxes(poses, size) for poses, size in lasting])
     boxes = boxes[(np.abs(boxes[:, :2] - low - half) < half + boxes[:, 3:4]).all(1)]
     boxes = boxes[np.unique(np.rint(boxes * (2, 2, 10, 2, 2)), axis=0, return_index=True)[1]]
     outlines = corners(boxes + np.array([0, 0, 0, 2, 2]) * TRACK_CLEARANCE)
