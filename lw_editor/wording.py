@@ -31,7 +31,7 @@ def class_name(label: int) -> str:
 
 
 def actor_name(actor: Actor) -> str:
-    return "Ego" if actor.id == EGO else f"{class_name(actor.label)} {actor.id}"
+    return actor.name or ("Ego" if actor.id == EGO else f"{class_name(actor.label)} {actor.id}")
 
 
 def kind_name(kind: int) -> str:

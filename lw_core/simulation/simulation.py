@@ -15,7 +15,7 @@ from lw_core.scene.track import Track
 from lw_core.simulation.collisions import Contacts, contacts
 from lw_core.simulation.history import History, joined
 from lw_core.simulation.recording import Replay, speed_between
-from lw_core.simulation.script.player import Script
+from lw_core.simulation.script.player import Script, placed_by
 from lw_core.simulation.signals import OFF, STATES, Lights
 from lw_core.simulation.state import CODES, DIFFUSION, DRIVER, NOBODY, PARKED, RECORDING, Motion, State
 
@@ -168,10 +168,12 @@ class Simulation:
         self.state.step[number] = step
         cast = {actor.id for actor in scene.actors.values() if actor.controller == "script"}
         cast |= actors_in(scene.storyboard) & scene.actors.keys()
+        placed = placed_by(scene.storyboard)
         for actor in (scene.ego, *(actor for actor in scene.actors.values() if actor.id != EGO)):
             if actor.id == EGO or actor.id in cast or actor.track.start <= step < actor.track.stop:
                 self._admit(number, actor)
-            if actor.track.start > step and actor.controller != "script":
+            is_the_scripts = actor.controller == "script" or (actor.id in placed and actor.controller != "recording")
+            if actor.track.start > step and not is_the_scripts:
                 world.entering.setdefault(actor.track.start, []).append(actor.id)
         if has_script(scene):
             columns = {actor: world.columns[actor] for actor in sorted(cast)}

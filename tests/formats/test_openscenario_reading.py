@@ -84,6 +84,19 @@ def test_any_driver_takes_the_ego_and_can_be_replaced(tmp_path):
     assert np.array_equal(careful.ego.track.poses, lw_core.drive(scene, "careful").ego.track.poses)
 
 
+def test_diffusion_drives_around_a_script_and_takes_an_actor_over(tmp_path):
+    scene = lw_core.load(scenario(tmp_path))
+    busy = lw_core.add_traffic(scene, lw_core.Conditions(traffic=0.5, pedestrians=0.0))
+    busy = lw_core.add_event(busy, 1, lw_core.when.at(1), lw_core.do.hand_to("diffusion"))
+    busy = lw_core.animate(busy, 6, outpaint=False)
+    assert np.allclose(busy.ego.track.poses, scene.ego.track.poses[:61])
+    assert any(not actor.stands for actor in busy.actors.values() if actor.id > 1)
+    # The cut-in takes the van back from diffusion, and ends in the ego's lane.
+    van = busy.actors[1].track
+    assert np.abs(np.diff(np.linalg.norm(van.velocities(), axis=1))).max() < 1 and van.poses[-1, 1] == approx(-1.75)
+    assert not np.allclose(van.poses[10:20], scene.actors[1].track.poses[10:20])
+
+
 def private(group, inner):
     return f"<PrivateAction><{group}>{inner}</{group}></PrivateAction>"
 

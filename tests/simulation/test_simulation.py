@@ -72,6 +72,14 @@ def test_control_passes_both_ways_without_a_jump():
     assert poses(scene, 1)[-1, 1] == approx(INNER)
 
 
+def test_one_who_enters_for_diffusion_enters_on_the_trigger_and_not_where_the_last_run_had_it():
+    scene = lw.set_parameters(stage((20, INNER, 0), (40, OUTER, 5)), {"due": 1}, declare=True)
+    scene = lw.add_event(scene, 1, when.at("$due"), do.enter((90, OUTER, 0)), until_then="diffusion")
+    for due in (1, 3):
+        scene = stepped(Simulation([lw.set_parameters(scene, {"due": due})], {"diffusion": Pedal(1.0)}), 50).scene()
+        assert scene.actors[1].track.start == 10 * due + 1 and speeds(scene, 1)[-1] == approx(9.85 - due)
+
+
 def test_recordings_enter_leave_and_share_columns_and_the_kept_steps_stay():
     scene = play(cut_in(30), 8)
     parts = [

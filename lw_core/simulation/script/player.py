@@ -13,7 +13,7 @@ from lw_core.scene.actor import EGO
 from lw_core.scene.lattice import RATE
 from lw_core.scene.scene import Scene
 from lw_core.scene.storyboard import actions
-from lw_core.scene.storyboard.story import InitAction, Outcome
+from lw_core.scene.storyboard.story import InitAction, Outcome, Storyboard
 from lw_core.scene.storyboard.walking import actors_in
 from lw_core.simulation.script.actions import start
 from lw_core.simulation.script.body import Body
@@ -49,7 +49,7 @@ class Script:
             for action in event.actions
         )
         stage.signal_controllers.update(0.0)
-        self._initialise(scene.storyboard.init)
+        self._initialise(scene.storyboard)
         self._stories = Stories(scene.storyboard, stage)
         self._evaluate()
         self._advance(0)
@@ -81,10 +81,10 @@ class Script:
             body.present |= body.actor.track.start * TICKS_A_STEP == self._ticks
         self._write()
 
-    def _initialise(self, init: tuple[InitAction, ...]) -> None:
+    def _initialise(self, storyboard: Storyboard) -> None:
         """In order, except that an actor is placed before any that refers to it."""
-        stage, waiting = self._stage, dict(enumerate(init))
-        placed = {_subject(each) for each in init if isinstance(each.action, _PLACING)}
+        stage, waiting = self._stage, dict(enumerate(storyboard.init))
+        placed = placed_by(storyboard)
         controllers = self._state.controller[self._world].copy()
         for body, column in self._bodies:
             actor, is_placed = body.actor, body.actor.id in placed and controllers[column] != RECORDING
@@ -196,6 +196,11 @@ class Script:
                     self._stage.halt(body)
                 state.speed[world, column] *= body.handed_to != PARKED
                 state.controller[world, column], body.handed_to = body.handed_to, None
+
+
+def placed_by(storyboard: Storyboard) -> set[int | None]:
+    """The actors whose start it states, so that their old tracks have no say."""
+    return {_subject(each) for each in storyboard.init if isinstance(each.action, _PLACING)}
 
 
 def _subject(each: InitAction) -> int | None:
