@@ -114,7 +114,7 @@ class Inputs:
 
 def subject(scene: Scene) -> int:
     """The actor to edit: a template's target, or else the vehicle that starts nearest to the ego, or else the ego."""
-    if scene.scenario and (scripted := set(scene.scenario.scripts) - {EGO}):
+    if scene.scenario and (scripted := set(scene.scenario.plans) - {EGO}):
         return min(scripted)
     home = np.array(scene.ego.first_pose[:2])
     others = [a for a in scene.actors.values() if a.id != EGO and a.label in VEHICLES and a.track.start == 0]

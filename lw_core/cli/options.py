@@ -61,12 +61,12 @@ def add_driving(parser: argparse.ArgumentParser, default: str) -> None:
 
 
 def scene_to_drive(args: argparse.Namespace) -> Any:
-    """`--unpin` frees all but the ego and those who have a script."""
+    """`--unpin` frees all but the ego and those who have a plan."""
     from lw_core import EGO, load
     from lw_core.scene.edits import unpinned
 
     scene = load(args.scene)
-    return unpinned(scene, (EGO, *(scene.scenario.scripts if scene.scenario else ()))) if args.unpin else scene
+    return unpinned(scene, (EGO, *(scene.scenario.plans if scene.scenario else ()))) if args.unpin else scene
 
 
 def show_misses(scene: Any) -> None:

@@ -27,9 +27,10 @@ from lw_core.scene.latents import Latents, Origin
 from lw_core.scene.lattice import CELL, FEATURES, GRID, RATE, TILE
 from lw_core.scene.objects import NO_OBJECTS, OBJECT_SIZES, Kind, Objects
 from lw_core.scene.roads.network import RoadNetwork
-from lw_core.scene.scenario import TRIGGERS, Scenario, Script, Trigger
+from lw_core.scene.scenario import Plan, Scenario
 from lw_core.scene.scene import MAX_SECONDS, ROAD_KINDS, SETTINGS, Conditions, Masks, Scene, Source
 from lw_core.scene.shapes import Gaussians, RecordedShape, Shape
+from lw_core.scene.storyboard.ego_triggers import TRIGGERS
 from lw_core.scene.storyboard.story import Storyboard
 from lw_core.scene.track import Pose, Track
 
@@ -142,7 +143,8 @@ def read(path: Path, request: Request) -> Scene:
         roads=roads,
         storyboard=unpacker(Storyboard)(header.get("storyboard", {}), get),
     )
-    return _with_roads(scene) if header["version"] == 1 else scene
+    scene = _with_roads(scene) if header["version"] == 1 else scene
+    return _with_storyboard(scene, header["scenario"]) if scenario and "scripts" in header["scenario"] else scene
 
 
 def _with_roads(scene: Scene) -> Scene:
@@ -184,28 +186,23 @@ def _conditions(entry: Entry, get: _Reader) -> Conditions:
 def _scenario_entry(scenario: Scenario, put: _Writer) -> Entry:
     return {
         **{field.name: getattr(scenario, field.name) for field in fields(Scenario)},
-        "scripts": [
-            [
-                actor,
-                put(script.plan.poses),
-                script.plan.start,
-                script.checksum,
-                script.trigger and asdict(script.trigger),
-            ]
-            for actor, script in scenario.scripts.items()
+        "plans": [
+            [actor, put(plan.track.poses), plan.track.start, plan.checksum, plan.trigger_step]
+            for actor, plan in scenario.plans.items()
         ],
+        "own_start": packed(scenario.own_start, put),
         "set_aside": [_actor_entry(actor, put) for actor in scenario.set_aside],
         "own_ego": scenario.own_ego and _actor_entry(scenario.own_ego, put),
     }
 
 
 def _scenario(entry: Entry, get: _Reader) -> Scenario:
-    scripts = {}
-    for actor, poses, start, checksum, trigger in entry["scripts"]:
-        plan = _track(poses, start, get)
-        cue = trigger and Trigger(trigger["kind"], _number(trigger["value"]), int(trigger["step"]))
-        _require(not cue or (cue.kind in TRIGGERS and plan.start <= cue.step < plan.stop), "a trigger")
-        scripts[int(actor)] = Script(plan, int(checksum), cue or None)
+    plans = {}
+    older = ((*script[:4], script[4] and script[4]["step"]) for script in entry.get("scripts", ()))
+    for actor, poses, start, checksum, step in entry.get("plans", older):
+        track = _track(poses, start, get)
+        _require(step is None or track.start <= step < track.stop, "a trigger")
+        plans[int(actor)] = Plan(track, int(checksum), None if step is None else int(step))
     settings, solved = (
         {name: _text(value) if isinstance(value, str) else _number(value) for name, value in entry[key].items()}
         for key in ("settings", "solved")
@@ -216,13 +213,23 @@ def _scenario(entry: Entry, get: _Reader) -> Scenario:
         solved,
         tuple(map(int, entry["cast"])),
         _text(entry["driver"]),
-        scripts,
-        _pose(entry["home"]) if entry["home"] else None,
+        plans,
         tuple(_actor(actor, get) for actor in entry["set_aside"]),
         tuple(map(_text, entry["notes"])),
         own_ego=_actor(entry["own_ego"], get) if entry.get("own_ego") else None,
         own_steps=max(_step(entry.get("own_steps", 1)), 1),
+        own_start=unpacker(Storyboard)(entry.get("own_start", {}), get),
     )
+
+
+def _with_storyboard(scene: Scene, entry: Entry) -> Scene:
+    """Format 1 had triggers of its own."""
+    # The simulation loads numba, which opening a newer file does not wait for.
+    from lw_core.formats.lws_triggers import with_storyboard
+
+    triggers = {int(actor): (cue["kind"], _number(cue["value"])) for actor, *_, cue in entry["scripts"] if cue}
+    _require(all(kind in TRIGGERS for kind, _ in triggers.values()), "a trigger")
+    return with_storyboard(scene, triggers, _pose(entry["home"]) if entry["home"] else None)
 
 
 def _actor_entry(actor: Actor, put: _Writer) -> Entry:

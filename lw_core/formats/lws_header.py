@@ -47,8 +47,9 @@ class Scenario(TypedDict):
     settings: dict[str, str | bool | float]
     solved: dict[str, str | bool | float]
     cast: list[float]
-    scripts: list[tuple[float, Reference, float, int, Trigger | None]]
-    home: Pose | None
+    plans: NotRequired[list[tuple[float, Reference, float, int, float | None]]]
+    scripts: NotRequired[list[tuple[float, Reference, float, int, Trigger | None]]]
+    home: NotRequired[Pose | None]
     set_aside: list[Actor]
     own_ego: NotRequired[Actor | None]
     own_steps: NotRequired[float]

@@ -2,19 +2,34 @@
 
 import math
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
 from lw_core.scenarios.contact import encounter
 from lw_core.scenarios.lane import Lane
 from lw_core.scenarios.parameters import KMH, TEMPLATES
-from lw_core.scenarios.triggers import script_of
+from lw_core.scenarios.plans import plan_ahead, plan_of
 from lw_core.scene.actor import EGO, Actor
 from lw_core.scene.boxes import corners, plan_boxes
 from lw_core.scene.lattice import RATE
-from lw_core.scene.scenario import Setting
+from lw_core.scene.scenario import Scenario, Setting
 from lw_core.scene.scene import Scene
+from lw_core.scene.storyboard.ego_triggers import trigger_of
 from lw_core.scene.track import Track, turned, wrap
+
+Point = Literal["centre", "corner", "bumper"]
+"""Of the target: its middle, or the corner or the middle of the bumper that is nearest to the ego."""
+Size = tuple[float, float, float]
+Found = dict[str, Setting | None]
+
+WALKS = ("crossing-pedestrian", "occluded-child", "turn-into-pedestrian")
+CROSSINGS = (*WALKS, "crossing-car", "crossing-cyclist", "red-light-runner")
+LANE_CHANGES = ("cut-in", "cut-out", "merge")
+BEYOND_THE_PLAN = 30
+"""Seconds for which the ego's route is led on, since a target can be further along the road than the ego gets."""
+CENTRED = 0.02
+"""In metres. A target that is nearer than this to the ego's middle overlaps it fully."""
 
 
 @dataclass(frozen=True)
@@ -30,48 +45,89 @@ def outcomes(scene: Scene) -> list[Outcome]:
     scenario = scene.scenario
     if not scenario or scenario.template not in TEMPLATES:
         return []
-    target = scene.actors.get(scenario.cast[0]) if scenario.cast else None
-    found = _measured(scene, scenario.template, target) if target else {}
+    cast = [scene.actors[i] for i in scenario.cast if i in scene.actors]
+    # A cut-out's lead car acts, and road works are measured by their cones.
+    needed = {"cut-out": 2, "road-works": len(scenario.cast)}.get(scenario.template, 1)
+    is_whole = cast and tuple(actor.id for actor in cast[:needed]) == scenario.cast[:needed]
+    found = _measured(scene, scenario, cast) if is_whole else {}
     return [
         Outcome(p.name, p.unit, scenario.solved.get(p.name), found.get(p.name)) for p in TEMPLATES[scenario.template]
     ]
 
 
-def _measured(scene: Scene, template: str, target: Actor) -> dict[str, Setting | None]:
-    ego, other = scene.ego.track.during(0, scene.steps), target.track.during(0, scene.steps)
+def impact_offset(ego: np.ndarray, ego_size: Size, other: np.ndarray, size: Size, point: Point) -> float | None:
+    """How far to the ego's left a point of the target is at first contact, from the poses (T, 6) of both."""
+    step = encounter(ego, np.array(ego_size), other, np.array(size))[1]
+    if math.isnan(step):
+        return None
+    own, pose = (np.array(Track(poses).at(step)) for poses in (ego, other))
+    if point == "corner":
+        points = corners(plan_boxes(pose, size))
+    else:
+        points = pose[:2] + turned(np.outer([-1, 1], [size[0] / 2 * (point == "bumper"), 0.0]), pose[3])
+    local = turned(points - own[:2], -own[3])
+    return float(local[local[:, 0].argmin(), 1])
+
+
+def overlap_at(offset: float, ego_width: float, width: float) -> float:
+    """NCAP's, of a target that is so far to the ego's left."""
+    return 100.0 if abs(offset) < CENTRED else math.copysign(50 + 100 * (width / 2 - abs(offset)) / ego_width, offset)
+
+
+def turn_radius(poses: np.ndarray) -> float | None:
+    """Where poses (T, 6) turn most tightly."""
+    bends = np.abs(wrap(np.diff(poses[:, 3]))) / (np.linalg.norm(np.diff(poses[:, :2], axis=0), axis=1) + 1e-3 / RATE)
+    turning = bends[bends > 0.8 * bends.max()]
+    return float(1 / np.median(turning)) if len(turning) else None
+
+
+def _measured(scene: Scene, scenario: Scenario, cast: list[Actor]) -> Found:
+    template, target = scenario.template, cast[0]
+    mover = cast[-1] if template == "cut-out" else target
+    ego, other = scene.ego.track.during(0, scene.steps), mover.track.during(0, scene.steps)
     if scene.steps < 5 or np.isnan([ego, other]).any():
         return {}
-    route, trigger = Lane.of_track(script_of(scene, EGO).plan.poses), script_of(scene, target.id).trigger
-    stations, offsets, _ = route.travel(other)
-    speeds, sideways = (np.linalg.norm(np.diff(other[:, :2], axis=0), axis=1) * RATE), np.abs(np.diff(offsets)) * RATE
-    walks, kerb = template in ("crossing-pedestrian", "occluded-child"), 1 if scene.side == "left" else -1
-    side = 1 if offsets[0] > 0 else -1
-    found: dict[str, Setting | None] = {
+    plan, trigger = plan_of(scene, EGO).track.poses, trigger_of(scene.storyboard, target.id)
+    route = Lane.of_track(plan_ahead(scene, plan, len(plan) + BEYOND_THE_PLAN * RATE))
+    stations, offsets = route.locate(other[:, :2])
+    speeds = np.linalg.norm(np.diff(other[:, :2], axis=0), axis=1) * RATE
+    from_rest, side, step = template in (*WALKS, "reversing-car"), 1 if offsets[0] > 0 else -1, None
+    travel = np.r_[0, speeds.cumsum()] / RATE
+    found: Found = {
         "ego_speed": float(np.linalg.norm(ego[1, :2] - ego[0, :2])) * RATE * KMH,
-        "target_speed": float(speeds.max() if walks else speeds[0]) * KMH,
+        "target_speed": float(speeds.max() if from_rest else speeds[0]) * KMH,
         "seconds": scene.seconds,
         "trigger": trigger.kind if trigger else None,
-        "impact": _impact(scene, target, side if walks else kerb, template == "turn-across-path"),
+        "radius": turn_radius(ego),
+        "turn": _side(scene, scenario.solved.get("turn"), wrap(np.diff(ego[:, 3])).sum()),
+        "distance": float(travel[-1]),
+        **_impact(scene, template, target, side),
     }
-    if template == "cut-in":
-        # The first sideways move that no bend of the road explains, traced back to where it began.
-        moved = np.abs(offsets - offsets[0])
-        side, step = (1 if offsets[0] > offsets[-1] else -1), _onset(moved, 0.02)
-        found["lateral_speed"] = float(sideways.max())
+    if template in LANE_CHANGES:
+        # Past its end the route runs straight on, where the road need not.
+        on_route = offsets[stations <= max(route.stations[-1], stations[2])]
+        moved = np.abs(on_route - on_route[0])
+        step, found["lateral_speed"] = _onset(moved, 0.02), float(np.abs(np.diff(on_route)).max()) * RATE
+        side = (on_route[0] - on_route[-1]) * (-1 if template == "cut-out" else 1)
     elif template == "hard-brake":
-        step = _onset(speeds[0] * np.arange(scene.steps) / RATE - np.r_[0, speeds.cumsum()] / RATE, 0.005)
+        step = _onset(speeds[0] * np.arange(scene.steps) / RATE - travel, 0.005)
         found["deceleration"] = float(-np.diff(speeds).min()) * RATE
     else:
-        step = _onset(np.r_[0, speeds.cumsum()] / RATE, 1e-4) if walks else 0.0
-    asked = scene.scenario.solved.get("side") if scene.scenario else None
-    names = {kerb: "near", -kerb: "far"} if asked in ("near", "far") else {1: "left", -1: "right"}
-    found["side"] = names[side]
+        step = _onset(travel, 1e-4) if from_rest else 0.0
+    found["side"] = _side(scene, scenario.solved.get("side"), side)
     if step is not None:
-        ahead = np.interp(step, np.arange(scene.steps), stations - route.locate(ego[:, :2])[0])
-        found |= {"start": step / RATE, "gap": float(ahead) - (scene.ego.size[0] + target.size[0]) / 2}
-    bends = np.abs(wrap(np.diff(ego[:, 3]))) / (np.linalg.norm(np.diff(ego[:, :2], axis=0), axis=1) + 1e-3 / RATE)
-    turning = bends[bends > 0.8 * bends.max()]
-    return found | {"radius": float(1 / np.median(turning)) if len(turning) else None}
+        here, there = (np.interp(step, np.arange(scene.steps), s) for s in (route.locate(ego[:, :2])[0], stations))
+        found |= {"start": step / RATE, "gap": float(there - here) - (scene.ego.size[0] + mover.size[0]) / 2}
+        blocked = float(route.locate(target.track.poses[0, :2])[0])
+        found["obstacle_gap"] = blocked - float(there) - (mover.size[0] + target.size[0]) / 2
+    return found | (_works(route, cast[:-1]) if template == "road-works" else {})
+
+
+def _side(scene: Scene, asked: Setting | None, leftwards: float) -> str:
+    """In the words that the user chose."""
+    if asked in ("near", "far"):
+        return "near" if (leftwards > 0) == (scene.side == "left") else "far"
+    return "left" if leftwards > 0 else "right"
 
 
 def _onset(departure: np.ndarray, least: float) -> float | None:
@@ -83,12 +139,22 @@ def _onset(departure: np.ndarray, least: float) -> float | None:
     return max(float(step - now / (then - now)), 0.0)
 
 
-def _impact(scene: Scene, target: Actor, side: int, corner: bool) -> float | None:
-    """Where across the ego the target's centre, or its leading corner, is at first contact, in percent from `side`."""
+def _impact(scene: Scene, template: str, target: Actor, side: int) -> Found:
+    point: Point = "centre" if template in CROSSINGS else "corner" if template == "turn-across-path" else "bumper"
     ego, other = scene.ego.track.during(0, scene.steps), target.track.during(0, scene.steps)
-    step = encounter(ego, np.array(scene.ego.size), other, np.array(target.size))[1]
-    if math.isnan(step):
-        return None
-    own, pose = (np.array(Track(poses).at(step)) for poses in (ego, other))
-    points = turned((corners(plan_boxes(pose, target.size)) if corner else pose[None, :2]) - own[:2], -own[3])
-    return float(50 - side * 100 * points[points[:, 0].argmin(), 1] / scene.ego.size[1])
+    offset, width = impact_offset(ego, scene.ego.size, other, target.size, point), scene.ego.size[1]
+    if offset is None:
+        return {}
+    origin = side if point == "centre" else 1 if scene.side == "left" else -1
+    return {"impact": 50 - origin * 100 * offset / width, "overlap": overlap_at(offset, width, target.size[1])}
+
+
+def _works(route: Lane, cones: list[Actor]) -> Found:
+    places = np.array([cone.first_pose[:2] for cone in cones])
+    places = places[route.locate(places)[0].argsort()]
+    row = Lane.through(places)
+    stations, offsets = route.locate(places)
+    # The taper ends where the cones stop closing in.
+    corner = int((np.abs(np.diff(offsets)) < 0.5 * abs(offsets[1] - offsets[0])).argmax())
+    along = row.locate(places)[0]
+    return {"taper": float(stations[corner] - stations[0]), "length": float(along[-1] - along[corner])}

@@ -8,7 +8,7 @@ import numpy as np
 from lw_core.scenarios.contact import encounter
 from lw_core.scenarios.lane import Lane
 from lw_core.scenarios.parameters import KMH
-from lw_core.scenarios.triggers import script_of
+from lw_core.scenarios.plans import plan_of
 from lw_core.scene.actor import EGO, Actor
 from lw_core.scene.boxes import corners, plan_boxes
 from lw_core.scene.lattice import RATE
@@ -103,7 +103,7 @@ def described(scene: Scene, hit: Collision) -> str:
 
 def called(scene: Scene, actor: Actor) -> str:
     is_target = scene.scenario and scene.scenario.cast[:1] == (actor.id,)
-    return "the target" if is_target else f"{actor.label.text.replace('_', ' ')} {actor.id}"
+    return "the target" if is_target else actor.name or f"{actor.label.text.replace('_', ' ')} {actor.id}"
 
 
 def _normal(boxes: np.ndarray) -> np.ndarray:
@@ -131,5 +131,5 @@ def _velocity(actor: Actor, step: float) -> np.ndarray:
 
 def _swerved(scene: Scene, step: float) -> bool:
     poses = scene.ego.track.during(math.ceil(step) - SWERVE_STEPS, math.ceil(step) + 1)
-    offsets = Lane.of_track(script_of(scene, EGO).plan.poses).framed(poses)[:, 1]
+    offsets = Lane.of_track(plan_of(scene, EGO).track.poses).framed(poses)[:, 1]
     return bool(np.nanmax(offsets) - np.nanmin(offsets) > SWERVE)

@@ -9,12 +9,11 @@ from lw_core.scenarios.blame import collisions
 from lw_core.scenarios.criticality import Criticality
 from lw_core.scenarios.drivers import Ego, name_of, new_driver
 from lw_core.scenarios.drivers.careful import Careful
+from lw_core.scenarios.plans import on_its_script, plan_ahead, planned_steps
 from lw_core.scenarios.run import Run
-from lw_core.scenarios.triggers import script_of
 from lw_core.scenarios.verdicts import road_failure
 from lw_core.scenarios.verdicts.course import Course
 from lw_core.scenarios.verdicts.ending import undecided
-from lw_core.scene.actor import EGO
 from lw_core.scene.lattice import RATE
 from lw_core.scene.scenario import Scenario
 from lw_core.scene.scene import MAX_SECONDS, Scene
@@ -54,9 +53,7 @@ def driven(
     progress: Progress = silent,
     seconds: float | None = None,
 ) -> tuple[Scene, Run]:
-    from lw_core.scenarios.fitting import plan_ahead
-
-    scene = _planned(scene)
+    scene = _planned(on_its_script(scene))
     stop, scenario = planned_steps(scene), scene.scenario or Scenario()
     length = (stop - 1) / RATE if seconds is None else seconds
     longest = MAX_SECONDS if scene.storyboard.stop else LONGEST
@@ -81,7 +78,7 @@ def _planned(scene: Scene) -> Scene:
     """A scripted ego's plan is what its script does, so that is played first if an edit has outdated it."""
     if scene.ego.controller != "script" or (scene.stale_from is None and scene.steps > 1):
         return scene
-    played = play(scene)
+    played = play(scene, (planned_steps(scene) - 1) / RATE if scene.scenario and scene.scenario.template else None)
     told = (actor for actor in played.actors.values() if actor.controller == "script")
     return replace(scene.with_actors(*told), steps=played.steps)
 
@@ -94,14 +91,6 @@ def _traffic(scene: Scene, seed: int, models: "Models | None") -> "Diffusion | N
     from lw_core.generation.motion.controller import Diffusion
 
     return Diffusion(models or load_models(), [seed], reacting=bool(scene.source.format))
-
-
-def planned_steps(scene: Scene) -> int:
-    """The scene's length before any run went on past its plan."""
-    if scene.storyboard.stop and scene.ego.controller == "script":
-        return script_of(scene, EGO).plan.stop
-    ran_on = scene.ego.track.stop >= scene.steps
-    return min(scene.steps, script_of(scene, EGO).plan.stop) if ran_on else scene.steps
 
 
 def careful_avoids(scene: Scene, found: Criticality) -> bool | None:

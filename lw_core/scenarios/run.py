@@ -11,7 +11,7 @@ from lw_core.progress import Progress, silent
 from lw_core.scenarios.blame import MOVING
 from lw_core.scenarios.drivers.observation import Driver
 from lw_core.scenarios.drivers.seat import Seat, Seats
-from lw_core.scenarios.triggers import Cue, continued, script_of, with_script
+from lw_core.scenarios.plans import on_its_script, plan_of, with_plan
 from lw_core.scene.actor import EGO, Actor, ControllerName
 from lw_core.scene.lattice import RATE
 from lw_core.scene.scene import Scene
@@ -40,29 +40,22 @@ class Run:
     """Lays the ego's plan further along the road. Without it, the run goes no further than the plan."""
 
     def __post_init__(self) -> None:
-        scene, self.limit = self.scene, max(self.limit, self.stop)
-        self._plans = {i: script_of(scene, i).plan for i, actor in scene.actors.items() if actor.controller == "script"}
+        self.scene = scene = on_its_script(self.scene)
+        self.limit, self._staged = max(self.limit, self.stop), bool(scene.scenario and scene.scenario.template)
+        self._plans = {i: plan_of(scene, i) for i, a in scene.actors.items() if a.controller == "script" or i == EGO}
         self.plan = self._ego_plan()
         self._seat = Seat(self.driver, self.plan, self.start, self.shadow)
         self.route, self.decisions = self._seat.route, self._seat.decisions
-        before = script_of(scene, EGO).plan.during(0, self.start)
-        self._tracks = {} if EGO in self._plans else {EGO: np.concatenate([before, self.plan])}
-        """Poses from step 0, as things stand, of the ego and of those who have a part that was laid out in advance."""
-        self._cues: list[Cue] = []
-        for actor in (actor for actor in scene.actors.values() if not self.start and _has_a_part(scene, actor)):
-            self._lay_out(actor)
-        self._ego_poses = np.full((self.limit + 1, 6), np.nan)
         self._traffic: Diffusion | None = None
         self.steps = 1
         """How many have been played."""
 
     def waiting(self) -> Scene:
-        """The scene as the run finds it, with every trigger yet to fire."""
-        scene = self.scene
-        for actor, poses in self._tracks.items():
-            script = script_of(self.scene, actor)
-            scene = with_script(scene, actor, script.plan, script.trigger, joined([(0, poses)]))
-        return scene
+        """The scene as the run finds it: an ego without a script is pinned to its plan."""
+        if self.scene.ego.controller == "script":
+            return self.scene
+        poses = np.concatenate([self._plans[EGO].track.during(0, self.start), self.plan])
+        return self.scene.with_actors(_pinned(replace(self.scene.ego, track=joined([(0, poses)]) or Track(poses))))
 
     def play(
         self,
@@ -111,37 +104,25 @@ class Run:
     def finished(self) -> Scene:
         played = self.simulation.scene()
         if self._traffic:
-            driven = (played.actors[actor] for actor in (EGO, *self._tracks))
-            played = self._traffic.finished(self.simulation).with_actors(*driven)
+            played = self._traffic.finished(self.simulation).with_actors(played.ego)
         return self._with_plans(played)
 
     def _with_plans(self, scene: Scene) -> Scene:
-        for actor in {*self._tracks, *self._plans} & scene.actors.keys():
-            script, own = script_of(self.scene, actor), scene.actors[actor]
-            scene = with_script(scene, actor, script.plan, script.trigger, own.track)
-            scene = scene.with_actors(own) if actor in self._plans else scene
-        return scene
+        for actor in self._plans.keys() & scene.actors.keys():
+            scene = with_plan(scene, actor, self._plans[actor].track, self._plans[actor].trigger_step)
+        return scene.with_actors(_pinned(scene.ego)) if self._staged and self.driver else scene
 
     def _ego_plan(self) -> np.ndarray:
         scene = self.scene
-        plan = script_of(scene, EGO).plan.during(self.start, self.stop)
+        plan = self._plans[EGO].track.during(self.start, self.stop)
         if len(plan) < 3 or np.isnan(plan).any():
             raise LatentWorldError("the ego needs motion throughout; generate motion or apply a template first")
-        if self.limit > self.stop and EGO in self._plans:
+        if self.limit > self.stop and scene.ego.controller == "script" and not self._staged:
             onward = play(scene, (self.limit - 1) / RATE).ego.track.during(self.start, self.limit)
             # Only a script that nothing else has a hand in gives the same track again.
             if np.allclose(onward[: len(plan), :2], plan[:, :2], atol=0.01) and np.isfinite(onward).all():
                 return onward
         return self.lengthened(scene, plan, self.limit) if self.lengthened and self.limit > self.stop else plan
-
-    def _lay_out(self, actor: Actor) -> None:
-        script = script_of(self.scene, actor.id)
-        lasts = script.plan.stop >= self.stop
-        plan = continued(script.plan, self.route, self.plan, self.limit) if lasts else script.plan
-        self._tracks[actor.id] = plan.during(0, self.limit)
-        if script.trigger:
-            self._cues.append(Cue(actor, plan, script.trigger, self.route, self.limit))
-            self._tracks[actor.id] = self._cues[-1].poses.copy()
 
     def _steps_left(self) -> int:
         """Before the limit, or before the ego could pass the end of its route."""
@@ -153,7 +134,6 @@ class Run:
 
     def _play_to(self, steps: int, progress: Progress) -> None:
         for step in range(self.start + self.steps - 1, self.start + steps - 1):
-            self._fire_cues(step)
             if self._traffic:
                 self._traffic.take_over(self.simulation)
             if not step % (RATE // 2):
@@ -161,20 +141,6 @@ class Run:
             self.simulation.step()
         self.steps = steps
 
-    def _fire_cues(self, step: int) -> None:
-        self._ego_poses[step] = self.simulation.state.pose[0, 0]
-        if not step:
-            self._ego_poses[1] = self.plan[1]
-        for cue in self._cues:
-            poses, sizes = self._tracks[cue.actor], np.array([self.scene.ego.size, self.scene.actors[cue.actor].size])
-            if cue.fired is None and cue.watch(np.array([self._ego_poses[:-1], poses]), sizes, step):
-                poses[step + 1 :] = cue.poses[step + 1 :]
-                self.simulation.set_track(0, cue.actor, Track(poses))
 
-
-def _has_a_part(scene: Scene, actor: Actor) -> bool:
-    """Whether it has a script that holds, or is a template's and still pinned."""
-    scenario = scene.scenario
-    if not scenario or not actor.intent.pinned or actor.id == EGO:
-        return False
-    return actor.id in scenario.cast or script_of(scene, actor.id) is scenario.scripts.get(actor.id)
+def _pinned(actor: Actor) -> Actor:
+    return replace(actor, intent=replace(actor.intent, pinned=True, parked=False))

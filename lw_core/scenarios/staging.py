@@ -1,8 +1,9 @@
-"""Putting a template into a scene: its actors pinned, the way cleared by rule, and the rest moved by G_M."""
+"""Putting a template into a scene: its storyboard written, the way cleared by rule, and the rest moved by G_M."""
 
 import itertools
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -16,23 +17,30 @@ from lw_core.progress import Progress, silent, within
 from lw_core.scenarios.closed_loop import driven
 from lw_core.scenarios.contact import first_overlaps
 from lw_core.scenarios.drivers import Ego, new_driver
-from lw_core.scenarios.fitting import fitted, with_room
-from lw_core.scenarios.lane import Lane
-from lw_core.scenarios.parameters import checked
-from lw_core.scenarios.templates import Layout
-from lw_core.scenarios.triggers import reading, script_of, with_script
+from lw_core.scenarios.parameters import TEMPLATES, checked
+from lw_core.scenarios.plans import plan_of, with_plan
+from lw_core.scenarios.templates.extending import seen_along, with_longer_road
+from lw_core.scenarios.templates.fitting import Fit, Grow, fitted
+from lw_core.scenarios.templates.layout import Part
+from lw_core.scenarios.templates.writing import STORY
 from lw_core.scene import edits
 from lw_core.scene.actor import EGO, Actor, Intent
 from lw_core.scene.lattice import RATE
 from lw_core.scene.orders import is_users
-from lw_core.scene.scenario import Scenario, Setting, Trigger
+from lw_core.scene.scenario import Scenario, Setting
 from lw_core.scene.scene import Scene
+from lw_core.scene.storyboard.ego_triggers import first_event, without_story
+from lw_core.scene.storyboard.pruning import without_actor
+from lw_core.scene.storyboard.story import Storyboard
+from lw_core.scene.storyboard.walking import actors_in
 from lw_core.scene.track import Track
 
 CLEARANCE = 0.25
 """Whoever comes nearer than this to a template's actors is in their way."""
 RUNS = 3
 """A driver's run is repeated at most this often, each time without those who got into the conflict."""
+REFITS = 3
+"""New ground can bring new roads, on which a template is fitted again, at most this often."""
 ORDERS_WAIT = "the template drives the ego, so its own speed, goal and waypoints wait until the template is removed"
 
 
@@ -49,13 +57,16 @@ def apply_template(
 ) -> Scene:
     """The scene with a template staged on the ego's road and driven by `ego`. It replaces an earlier template.
 
-    `settings` are in the units of `TEMPLATES`. With `outpaint`, the road is extended as far as the template needs.
+    `settings` are in the units of `TEMPLATES`. With `outpaint`, roads and ground are extended as far as it needs.
     """
     given, models = checked(template, settings or {}), models or load_models()
     new_driver(ego, seed, models)
     earlier = [scene.actors.get(i) for i in scene.scenario.cast] if scene.scenario else []
-    scene = prepared(scene, template, given, seed, models, within(progress, 0, 0.7)) if outpaint else cleared(scene)
-    scene = staged(scene, template, given, seed, models, earlier)
+    if outpaint:
+        fit = _with_room(scene, template, given, earlier, seed, models, within(progress, 0, 0.7))
+    else:
+        fit = _fit(cleared(scene), template, given, earlier)
+    scene = _staged(fit, template, given, seed, models)
     for _ in range(RUNS):
         result = driven(scene, ego, seed, models, within(progress, 0.7, 1))[0]
         intruders = _intruders(result)
@@ -68,14 +79,8 @@ def apply_template(
 def prepared(
     scene: Scene, template: str, settings: Mapping[str, Setting], seed: int, models: Models, progress: Progress = silent
 ) -> Scene:
-    """The scene without its template, and with the ground that this one needs."""
-    scene = adopted(cleared(scene), models)
-    if scene.background.pending:
-        raise LatentWorldError("part of the scene is still a layout; regenerate its geometry first")
-    try:
-        return with_room(scene, scene.ego.first_pose, template, settings, seed, models, progress)
-    except LatentWorldError as error:
-        raise LatentWorldError(f"{template} does not fit: {error}") from error
+    """The scene without its template, and with the roads and the ground that this one needs."""
+    return _with_room(scene, template, settings, (), seed, models, progress).scene
 
 
 def cleared(scene: Scene) -> Scene:
@@ -84,30 +89,40 @@ def cleared(scene: Scene) -> Scene:
     if not scenario or not scenario.template:
         return scene
     ego, steps = _own_ego(scene, scenario), scenario.own_steps if scenario.own_steps > 1 else scene.steps
-    scripts = {i: script for i, script in scenario.scripts.items() if i not in (EGO, *scenario.cast)}
+    plans = {i: plan for i, plan in scenario.plans.items() if i not in (EGO, *scenario.cast)}
     others = [actor for actor in scene.actors.values() if actor.id not in (EGO, *scenario.cast)]
     others = sorted([*others, *scenario.set_aside], key=lambda actor: actor.id)
     actors = {actor.id: actor for actor in (ego, *(_cut(actor, steps) for actor in others))}
     # Whoever is not pinned has reacted to the template.
     stale_from = None if all(actor.intent.pinned and not actor.stale for actor in actors.values()) else 0
-    rest = Scenario(scripts=scripts) if scripts else None
-    return replace(scene, actors=actors, steps=steps, scenario=rest, stale_from=stale_from)
+    rest, storyboard = Scenario(plans=plans) if plans else None, _own_storyboard(scene.storyboard, scenario)
+    return replace(scene, actors=actors, steps=steps, scenario=rest, storyboard=storyboard, stale_from=stale_from)
+
+
+def _own_storyboard(storyboard: Storyboard, scenario: Scenario) -> Storyboard:
+    storyboard = without_story(storyboard, STORY)
+    for actor in scenario.cast:
+        storyboard = without_actor(storyboard, actor)
+    names, own = {each.name for each in TEMPLATES.get(scenario.template, ())}, scenario.own_start
+    return replace(
+        storyboard,
+        init=(*own.init, *(each for each in storyboard.init if each.actor != EGO)),
+        entities=(*own.entities, *storyboard.entities),
+        parameters=tuple(each for each in storyboard.parameters if each.name not in names) + own.parameters,
+        outcome=None,
+    )
 
 
 def _own_ego(scene: Scene, scenario: Scenario) -> Actor:
     """The ego as it was before the template, with what the user has done to it since."""
-    ego, own = scene.ego, scenario.own_ego
-    if own is None:
-        # Scene files of version 0.1.0 have only the ego's place.
-        unmoved = script_of(scene, EGO) is scenario.scripts.get(EGO)
-        home = scenario.home if scenario.home and unmoved else ego.first_pose
-        return replace(ego, track=Track.standing(home, scene.steps), intent=Intent())
+    ego, own = scene.ego, scenario.own_ego or scene.ego
     track = (
         Track.standing(own.first_pose, scene.steps) if len(own.track.poses) == scenario.own_steps == 1 else own.track
     )
     track = edits.with_size(replace(own, track=track), ego.size).track
     intent = own.intent if replace(ego.intent, pinned=False) == Intent() else ego.intent
     restored = replace(ego, track=track, intent=intent, placed=own.placed, recording=own.recording)
+    restored = replace(restored, scripted=own.scripted)
     if ego.placed and ego.placed.step == 0:
         return edits.place(scene.with_actors(restored), EGO, ego.placed.x, ego.placed.y, ego.placed.yaw).ego
     return restored
@@ -122,72 +137,105 @@ def _cut(actor: Actor, steps: int) -> Actor:
     return actor
 
 
-def staged(
+def _with_room(
     scene: Scene,
     template: str,
     settings: Mapping[str, Setting],
+    earlier: Sequence[Actor | None],
     seed: int,
     models: Models,
-    earlier: Sequence[Actor | None] = (),
-) -> Scene:
-    """With the template's actors and their scripts, ready to be driven.
+    progress: Progress,
+) -> Fit:
+    scene = adopted(cleared(scene), models)
+    if scene.background.pending:
+        raise LatentWorldError("part of the scene is still a layout; regenerate its geometry first")
+    fit = _fit(scene, template, settings, earlier, partial(with_longer_road, seed=seed, models=models))
+    for _ in range(REFITS):
+        scene = seen_along(fit.scene, fit.played.ego.track, seed, models, progress)
+        if scene is fit.scene:
+            break
+        fit = _fit(scene, template, settings, earlier)
+    return fit
 
-    `earlier` is the last template's cast, with None for any that was removed. The same part keeps its id.
-    """
-    home = scene.ego.first_pose
+
+def _fit(
+    scene: Scene,
+    template: str,
+    settings: Mapping[str, Setting],
+    earlier: Sequence[Actor | None],
+    grow: Grow | None = None,
+) -> Fit:
+    """`earlier` is the last template's cast, with None for any that was removed. The same part keeps its id."""
+
+    def ids(scene: Scene, cast: Sequence[Part]) -> list[int]:
+        unused = itertools.count(scene.next_id)
+        parts = zip(cast, itertools.chain(earlier, itertools.repeat(None)), strict=False)
+        return [actor.id if actor and actor.label == part.label else next(unused) for part, actor in parts]
+
     try:
-        layout = fitted(scene, home, template, settings)
-        trigger = _trigger(scene, layout)
+        return fitted(scene, template, settings, ids, grow)
     except LatentWorldError as error:
         raise LatentWorldError(f"{template} does not fit: {error}") from error
-    unused = itertools.count(scene.next_id)
-    parts = zip(layout.cast, itertools.chain(earlier, itertools.repeat(None)), strict=False)
-    ids = tuple(actor.id if actor and actor.label == part.label else next(unused) for part, actor in parts)
-    scripts = scene.scenario.scripts if scene.scenario else {}
+
+
+def _staged(fit: Fit, template: str, settings: Mapping[str, Setting], seed: int, models: Models) -> Scene:
+    """With the template's actors and their storyboard, ready to be driven."""
+    scene, layout, played = fit
     own = replace(scene.ego, recording=recording_of(scene, scene.ego))
     ordered = is_users(scene, own) and replace(own.intent, pinned=False) != Intent()
-    notes = (*layout.notes, ORDERS_WAIT) if ordered else layout.notes
+    storyboard, own_start = _joined(scene.storyboard, played.storyboard, template)
+    solved = {**layout.values, "seconds": played.seconds}
     scenario = Scenario(
-        template,
-        dict(settings),
-        layout.solved,
-        ids,
-        scripts=scripts,
-        home=home,
-        notes=notes,
+        template=template,
+        settings=dict(settings),
+        solved={each.name: solved[each.name] for each in TEMPLATES[template] if solved.get(each.name) is not None},
+        cast=tuple(i for i in played.actors if i != EGO),
+        plans=scene.scenario.plans if scene.scenario else {},
+        notes=(*layout.notes, ORDERS_WAIT) if ordered else layout.notes,
         own_ego=own,
         own_steps=scene.steps,
+        own_start=own_start,
     )
+    taken = {actor.name for actor in scene.actors.values()}
     cast = [
-        Actor(number, part.label, part.size, Track(part.poses), size_pinned=True)
-        for number, part in zip(ids, layout.cast, strict=True)
+        replace(actor, name="") if actor.id != EGO and actor.name in taken else actor
+        for actor in played.actors.values()
     ]
-    scene, ego = edits.lengthened(scene, len(layout.ego)), replace(scene.ego, intent=Intent(), placed=None)
-    scene = replace(scene.with_actors(ego, *cast), scenario=scenario, masks=None)
-    scene = with_script(with_bodies(scene, list(ids), seed, models), EGO, Track(layout.ego), None)
-    for number, actor in enumerate(cast):
-        scene = with_script(scene, actor.id, actor.track, None if number else trigger)
+    scene = edits.lengthened(scene, played.steps).with_actors(*cast)
+    scene = replace(scene, scenario=scenario, storyboard=storyboard, masks=None, stale_from=None)
+    scene = with_bodies(scene, list(scenario.cast), seed, models)
+    for actor in played.actors.values():
+        is_triggered = actor.id in scenario.cast[:1] and first_event(storyboard, actor.id)
+        scene = with_plan(scene, actor.id, actor.track, round(layout.values["start"] * RATE) if is_triggered else None)
     return _set_aside(scene, _in_the_way(scene))
 
 
-def _trigger(scene: Scene, layout: Layout) -> Trigger | None:
-    """The trigger that fires at the planned moment for an ego that keeps to its plan."""
-    if "start" not in layout.solved:
-        return None
-    kind, start, target = str(layout.solved["trigger"]), float(layout.solved["start"]), layout.cast[0]
-    step = round(start * RATE)
-    if kind == "time":
-        return Trigger(kind, start, step)
-    watched = Lane.of_track(layout.ego), np.array([layout.ego, target.poses]), np.array([scene.ego.size, target.size])
-    if not np.isfinite(reading("ttc", *watched, step)):
-        raise LatentWorldError(f"trigger cannot be {kind}, because the ego is not closing on the target")
-    return Trigger(kind, reading(kind, *watched, step), step)
+def _joined(own: Storyboard, added: Storyboard, template: str) -> tuple[Storyboard, Storyboard]:
+    """The scene's storyboard with the template's; and what that takes the place of."""
+    names = {each.name for each in TEMPLATES[template]}
+    if clash := {each.name for each in own.parameters} & {each.name for each in added.parameters}:
+        raise LatentWorldError(f"{template} needs the parameter '{min(clash)}', which the storyboard already has")
+    replaced = Storyboard(
+        init=tuple(each for each in own.init if each.actor == EGO),
+        entities=tuple(each for each in own.entities if each.actor == EGO),
+        parameters=tuple(each for each in own.parameters if each.name in names),
+    )
+    joined = replace(
+        own,
+        init=(*added.init, *(each for each in own.init if each.actor != EGO)),
+        stories=(*added.stories, *own.stories),
+        parameters=(*own.parameters, *added.parameters),
+        entities=tuple(each for each in own.entities if each.actor != EGO),
+        outcome=None,
+    )
+    return joined, replaced
 
 
 def _parties(scene: Scene) -> tuple[list[Actor], list[Actor]]:
     """The ego with the template's actors, and the bystanders. The user's own actors are neither: they always stay."""
     own = (EGO, *(scene.scenario.cast if scene.scenario else ()))
-    bystanders = [actor for actor in scene.actors.values() if actor.id not in own and not is_users(scene, actor)]
+    staying = {*own, *actors_in(scene.storyboard)}
+    bystanders = [actor for actor in scene.actors.values() if actor.id not in staying and not is_users(scene, actor)]
     return [scene.actors[i] for i in own], bystanders
 
 
@@ -211,7 +259,7 @@ def _intruders(scene: Scene) -> list[int]:
     """Bystanders that met the template's actors in a run, or the ego while it still kept to its plan."""
     own, others = _parties(scene)
     poses = [np.array([actor.track.during(0, scene.steps) for actor in some]) for some in (own, others)]
-    plan = script_of(scene, EGO).plan.during(0, scene.steps)
+    plan = plan_of(scene, EGO).track.during(0, scene.steps)
     departed = ~(np.linalg.norm(poses[0][0, :, :2] - plan[:, :2], axis=1) <= 1.0)
     poses[0][0, np.maximum.accumulate(departed)] = np.nan
     return _meetings(own, poses[0], others, poses[1])

@@ -13,11 +13,12 @@ from lw_core.errors import LatentWorldError
 from lw_core.generation import generate, load_models
 from lw_core.models.weights import Models
 from lw_core.progress import Progress, silent, within
-from lw_core.scenarios.closed_loop import driven, planned_steps
+from lw_core.scenarios.closed_loop import driven
 from lw_core.scenarios.criticality import criticality
 from lw_core.scenarios.drivers import Ego, name_of, new_driver
 from lw_core.scenarios.drivers.careful import BRAKING
 from lw_core.scenarios.parameters import BUILT_IN
+from lw_core.scenarios.plans import planned_steps
 from lw_core.scenarios.run import Run
 from lw_core.scenarios.staging import apply_template
 from lw_core.scenarios.verdicts import Verdict, judge

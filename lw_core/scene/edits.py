@@ -11,6 +11,7 @@ from lw_core.scene.actor import EGO, Actor, ControllerName, Intent, Placement
 from lw_core.scene.classes import TYPICAL_SIZE, Label, actor_class
 from lw_core.scene.lattice import RATE
 from lw_core.scene.scene import MAX_SECONDS, Scene
+from lw_core.scene.storyboard.ego_triggers import track_story, without_story
 from lw_core.scene.storyboard.pruning import unplaced, with_start_speed, without_actor
 from lw_core.scene.track import Pose, Track, turned, wrap
 
@@ -35,6 +36,7 @@ def rotate(scene: Scene, actor_id: int, yaw: float, step: int | None = None) -> 
 def place(scene: Scene, actor_id: int, x: float, y: float, yaw: float, step: int | None = None) -> Scene:
     """Put an actor at a pose at `step` (by default its first). The rest of its track follows rigidly."""
     _check_pose(x, y, yaw)
+    scene = off_its_track_story(scene, actor_id)
     actor = scene.actor(actor_id)
     old = _pose(actor, step)
     row = 0 if step is None else step - actor.track.start
@@ -51,6 +53,15 @@ def place(scene: Scene, actor_id: int, x: float, y: float, yaw: float, step: int
     if not row:
         scene = replace(scene, storyboard=unplaced(scene.storyboard, actor_id))
     return outdated(scene.with_actors(placed), actor.track.start + row)
+
+
+def off_its_track_story(scene: Scene, actor_id: int) -> Scene:
+    """An actor whose script was made from its track goes back to being pinned to that track."""
+    actor, storyboard = scene.actor(actor_id), without_story(scene.storyboard, track_story(actor_id))
+    if storyboard is scene.storyboard:
+        return scene
+    pinned = replace(actor, intent=replace(actor.intent, pinned=True), scripted=False)
+    return replace(scene.with_actors(pinned), storyboard=storyboard)
 
 
 def insert(

@@ -1,34 +1,27 @@
 """What a scene remembers of the scenario that was staged in it, so that it can be edited and driven again."""
 
+import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from lw_core.scene.actor import Actor
-from lw_core.scene.track import Pose, Track
+import numpy as np
 
-TRIGGERS = {"time": "s", "distance": "m", "ttc": "s"}
-"""Each kind of trigger, and its value's unit."""
+from lw_core.scene.actor import Actor
+from lw_core.scene.storyboard.story import Storyboard
+from lw_core.scene.track import Track
+
 Setting = float | str
 
 
-@dataclass(frozen=True)
-class Trigger:
-    """Fires at a time, or when the distance or the TTC to the ego, along the ego's route, falls to `value`."""
-
-    kind: str
-    value: float
-    step: int = 0
-    """Where the action begins in the actor's planned track."""
-
-
 @dataclass(frozen=True, eq=False)
-class Script:
-    """What an actor was meant to do, beside the track that a run gave it."""
+class Plan:
+    """The track that an actor has when no driver takes the ego."""
 
-    plan: Track
+    track: Track
     checksum: int
-    """Of the track that the run gave it. Once an edit has changed that, the script no longer holds."""
-    trigger: Trigger | None = None
+    """Of the track that the last run gave it. Once an edit has changed that, the plan no longer holds."""
+    trigger_step: int | None = None
+    """Where its action begins in that track, if a template or `set_trigger` gave it one."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,12 +35,15 @@ class Scenario:
     """The template's actors. The first is its target."""
     driver: str = "replay"
     """Who drove the ego. It is only ever shown, never loaded."""
-    scripts: Mapping[int, Script] = field(default_factory=dict)
-    home: Pose | None = None
-    """Where the ego stood before the template moved it."""
+    plans: Mapping[int, Plan] = field(default_factory=dict)
     set_aside: tuple[Actor, ...] = ()
     """Those who were in the way. They come back when the template changes."""
     notes: tuple[str, ...] = ()
     own_ego: Actor | None = None
     own_steps: int = 1
-    """The ego and the scene's length before the template. They come back when it is removed."""
+    own_start: Storyboard = field(default_factory=Storyboard)
+    """The ego, the scene's length and the ego's first actions before the template. They come back when it goes."""
+
+
+def checksum(track: Track) -> int:
+    return zlib.crc32(np.ascontiguousarray(track.poses).data, track.start)

@@ -109,12 +109,6 @@ class Simulation:
         """Only an actor of the storyboard can be handed to the script."""
         self.state.controller[world, self.worlds[world].columns[actor]] = CODES[controller]
 
-    def set_track(self, world: int, actor: int, track: Track) -> None:
-        """What its recording does from the next step on."""
-        actors = self.worlds[world].actors
-        actors[actor] = replace(actors[actor], track=track)
-        self._replay.forget(world)
-
     def stopped(self, world: int = 0) -> bool:
         """Whether its storyboard's stop trigger has fired. It plays on for as long as it is stepped."""
         script = self.worlds[world].script

@@ -4,7 +4,8 @@ from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QComboBox, QLabel, QWidget
 
 from lw_core.scenarios.parameters import BUILT_IN, TEMPLATES, Parameter
-from lw_core.scene.scenario import TRIGGERS, Scenario, Setting
+from lw_core.scene.scenario import Scenario, Setting
+from lw_core.scene.storyboard.ego_triggers import TRIGGERS, trigger_of
 from lw_editor.commands import Actions
 from lw_editor.document import Document
 from lw_editor.gauge import Gauge
@@ -127,12 +128,7 @@ class ScenarioPanel(QWidget):
             notes += [f"{len(scenario.set_aside)} set aside"] if scenario and scenario.set_aside else []
             self.note.setText(" ".join(map(sentence, notes)))
         self.note.setVisible(bool(scenario))
-        trigger = None
-        if scenario and actor:
-            # Imported on need, to keep scipy's splines out of the window's start.
-            from lw_core.scenarios.triggers import script_of
-
-            trigger = script_of(self._document.scene, actor.id).trigger
+        trigger = trigger_of(self._document.scene.storyboard, actor.id) if actor else None
         self.trigger.setCurrentIndex(self.trigger.findData(trigger.kind) if trigger else 0)
         self.trigger_value.setEnabled(trigger is not None)
         with QSignalBlocker(self.trigger_value):

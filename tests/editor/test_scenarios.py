@@ -7,6 +7,7 @@ from PySide6.QtTest import QTest
 import lw_core
 from lw_core.scene.classes import Label
 from lw_core.scene.scenario import Scenario
+from lw_core.scene.storyboard.ego_triggers import trigger_of
 from lw_editor.dialogs.scores import ScoresDialog, SweepDialog
 from lw_editor.document import Selection
 from lw_editor.hand import wait_until
@@ -64,7 +65,7 @@ def test_a_template_that_does_not_fit_names_the_constraint(designer):
     panel.template.setFocus()
     QTest.keyClick(panel.template, Qt.Key.Key_End)
     click(panel.apply_button)
-    assert "no side road on the left" in answer(designer, "OK")
+    assert "no crossroads with traffic lights" in answer(designer, "OK")
     assert not designer.window.document.modified
 
 
@@ -97,7 +98,7 @@ def test_near_misses_are_offered_and_a_trigger_is_set(open_window):
     window.scenario.trigger.setFocus()
     hand.keys("Down", "Down", "Down")
     type_into(window.scenario.trigger_value, "3")
-    trigger = document.scene.scenario.scripts[1].trigger
+    trigger = trigger_of(document.scene.storyboard, 1)
     assert (trigger.kind, trigger.value) == ("ttc", 3.0)
 
 

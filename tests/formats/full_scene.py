@@ -8,7 +8,7 @@ import numpy as np
 
 from lw_core.scene.actor import Footprint, Intent, Placement, Recording, Waypoint
 from lw_core.scene.lattice import FEATURES, GRID
-from lw_core.scene.scenario import Scenario, Script, Trigger
+from lw_core.scene.scenario import Plan, Scenario
 from lw_core.scene.scene import Conditions, Masks, Source
 from lw_core.scene.shapes import Gaussians, RecordedShape
 from lw_core.scene.storyboard import actions, conditions, positions, story
@@ -52,12 +52,12 @@ def full_scene():
             {"gap": 8.0, "from": "left"},
             (1,),
             "careful",
-            {1: Script(generated.track, 12, Trigger("ttc", 2.0, 3))},
-            scene.ego.first_pose,
+            {1: Plan(generated.track, 12, 3)},
             (replace(recorded, id=3),),
             ("a note",),
             own_ego=scene.ego,
             own_steps=7,
+            own_start=storyboard(),
         ),
         storyboard=storyboard(),
         inserted_latents=((11, 3, 12),),

@@ -12,7 +12,6 @@ from lw_core.errors import LatentWorldError
 from lw_core.formats import lws
 from lw_core.scene.background import Background
 from lw_core.scene.lattice import FEATURES
-from lw_core.scene.scenario import Trigger
 from lw_core.voxels.inferring.scenes import NOTE
 from tests.formats.full_scene import assert_same, full_scene
 from tests.samples import street
@@ -50,7 +49,7 @@ def test_a_version_1_file_still_opens():
     assert (scene.name, scene.steps, scene.weights, sorted(scene.actors)) == ("Straße 1", 11, "abc123", [0, 1, 2, 5, 7])
     assert scene.actors[1].shape.weight.tolist() == [0, 1, 2, 3] and scene.actors[2].shape.occupied.sum() == 18
     assert scene.ego.track.at(10).x == pytest.approx(5) and len(scene.background.tiles) == 16
-    assert scene.scenario.scripts[1].trigger == Trigger("ttc", 2.0, 3) and scene.actors[2].bay == (-15, 0)
+    assert scene.scenario.settings == {"gap": 8.0} and scene.actors[2].bay == (-15, 0)
 
 
 def assert_kept(old, new):
@@ -67,9 +66,13 @@ def assert_kept(old, new):
 
 def test_what_version_1_stored_is_still_written(tmp_path):
     """Some keys are the names of fields, so renaming a field would change the format unnoticed."""
-    formats.save(formats.load(VERSION_1), tmp_path / "a.lws")
+    scene = formats.load(VERSION_1)
+    formats.save(
+        dataclasses.replace(scene, scenario=dataclasses.replace(scene.scenario, own_ego=None)), tmp_path / "a.lws"
+    )
     (header, arrays), (old_header, old_arrays) = map(header_and_arrays, (tmp_path / "a.lws", VERSION_1))
     del old_header["source"]["road_map"]  # A scene holds its map, and no path to one.
+    del old_header["scenario"]["scripts"], old_header["scenario"]["home"]  # They become a storyboard and own_ego.
     old_header["source"]["notes"].append(NOTE)
     assert_kept(old_header | {"version": lws.VERSION}, header)
     assert_same({pool: arrays[pool][: len(old)] for pool, old in old_arrays.items()}, old_arrays)

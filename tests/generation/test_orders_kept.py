@@ -212,6 +212,6 @@ def test_a_car_just_behind_a_truck_has_futures_that_drive_away(animated):
 @pytest.mark.parametrize("speed", [20, 50])
 def test_a_case_that_the_users_lead_car_spoils_is_not_a_pass(speed):
     scene = lw_core.set_intent(played(log(), moving(1, CAR, 25, 0, 0, 9, 41)), 1, Intent(pinned=True))
-    with pytest.warns(MissedOrderWarning, match="car 1 overlaps car 2"):
+    with pytest.warns(MissedOrderWarning, match="car 1 overlaps Target"):
         case = lw_core.apply_template(scene, "stopped-car", {"ego_speed": speed}, ego="careful", outpaint=False)
     assert case.actors[1].track.stop >= case.steps and lw_core.judge(case).result != "pass"

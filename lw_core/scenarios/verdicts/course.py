@@ -9,11 +9,11 @@ import numpy as np
 from lw_core.scenarios.blame import called
 from lw_core.scenarios.contact import TTC, encounter
 from lw_core.scenarios.lane import Lane
-from lw_core.scenarios.triggers import fired_at, script_of
+from lw_core.scenarios.plans import plan_of
 from lw_core.scene.actor import EGO, Actor
 from lw_core.scene.lattice import RATE
-from lw_core.scene.scenario import Trigger
 from lw_core.scene.scene import Scene
+from lw_core.scene.storyboard.ego_triggers import EgoTrigger, trigger_of
 from lw_core.scene.track import turned
 
 
@@ -34,7 +34,7 @@ class Course:
     def __init__(self, scene: Scene) -> None:
         self.scene, self.steps = scene, min(scene.steps, scene.ego.track.stop)
         self.ego, self.size = scene.ego.track.during(0, self.steps), np.array(scene.ego.size, float)
-        plan = script_of(scene, EGO).plan
+        plan = plan_of(scene, EGO).track
         self.plan = plan.during(0, plan.stop)
         self.speeds, self.planned_speeds = speeds_of(self.ego), speeds_of(self.plan)
         self.travel, self.planned_travel = travel_of(self.ego), travel_of(self.plan)
@@ -76,8 +76,8 @@ class Course:
     @cached_property
     def subjects(self) -> list["Party"]:
         """The target, and whoever else has a trigger."""
-        target, scripts = self.target, self.scene.scenario.scripts if self.scene.scenario else {}
-        scripted = (party for party in self.others if party.actor.id in scripts and party.trigger)
+        target, plans = self.target, self.scene.scenario.plans if self.scene.scenario else {}
+        scripted = (party for party in self.others if party.actor.id in plans and party.trigger)
         return [*filter(None, [target]), *(p for p in scripted if not target or p.actor.id != target.actor.id)]
 
     @cached_property
@@ -139,14 +139,19 @@ class Party:
         return (self.course.size[1] + self.size[0] * np.abs(np.sin(askew)) + self.size[1] * np.abs(np.cos(askew))) / 2
 
     @cached_property
-    def trigger(self) -> Trigger | None:
-        return script_of(self.course.scene, self.actor.id).trigger
+    def trigger_step(self) -> int | None:
+        """The step at which its plan has it begin to act."""
+        return plan_of(self.course.scene, self.actor.id).trigger_step
 
     @cached_property
+    def trigger(self) -> EgoTrigger | None:
+        return None if self.trigger_step is None else trigger_of(self.course.scene.storyboard, self.actor.id)
+
+    @property
     def fired(self) -> float | None:
         """The fractional step at which its trigger fired."""
-        poses, sizes = np.array([self.course.ego, self.poses]), np.array([self.course.size, self.size])
-        return fired_at(self.trigger, self.course.route, poses, sizes) if self.trigger else None
+        time = self.trigger.fired if self.trigger else None
+        return time * RATE if time is not None and time * RATE < self.course.steps - 1 else None
 
     @property
     def last_ttc(self) -> float:
@@ -159,7 +164,7 @@ class Party:
 
     @property
     def plan(self) -> np.ndarray:
-        return script_of(self.course.scene, self.actor.id).plan.during(0, len(self.course.plan))
+        return plan_of(self.course.scene, self.actor.id).track.during(0, len(self.course.plan))
 
     @property
     def planned_hit(self) -> float:

@@ -110,7 +110,7 @@ def forestalled(course: Course) -> str | None:
 def _start(course: Course, target: Party) -> tuple[int | None, int]:
     """The step at which the test begins, if it does, and the step at which the plan has it begin."""
     if target.trigger:
-        planned = min(target.trigger.step, len(course.plan) - 1)
+        planned = min(target.trigger_step or 0, len(course.plan) - 1)
         return None if target.fired is None else round(target.fired), planned
     planned = max(target.planned_conflict - round(APPROACH * RATE), 0)
     there = course.travel >= course.planned_travel[planned] - 1e-6

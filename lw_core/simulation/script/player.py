@@ -35,7 +35,7 @@ class Script:
         self, scene: Scene, state: State, world: int, columns: dict[int, int], lights: Lights, offered: Collection[Any]
     ) -> None:
         self.cast, self._state, self._world = columns, state, world
-        self._stage = stage = Stage(scene, state, world, columns, lights, offered)
+        self.stage = stage = Stage(scene, state, world, columns, lights, offered)
         self._bodies = [(stage.bodies[actor], column) for actor, column in columns.items()]
         self._has_phases = bool(scene.storyboard.signal_controllers)
         self._ticks, self._stride = 0, 1
@@ -61,7 +61,7 @@ class Script:
         return self._stories.complete
 
     def outcome(self) -> Outcome:
-        stage = self._stage
+        stage = self.stage
         return Outcome(tuple(self._stories.firings), tuple(stage.lights.changes), tuple(stage.failures), self.stopped)
 
     def step(self) -> None:
@@ -70,7 +70,7 @@ class Script:
         end = self._ticks + TICKS_A_STEP
         while self._ticks < end:
             self._evaluate()
-            calm = self._stage.calm
+            calm = self.stage.calm
             for body, _ in self._bodies:
                 for action in (body.pace, body.course):
                     if action is not None and not action.done:
@@ -83,7 +83,7 @@ class Script:
 
     def _initialise(self, storyboard: Storyboard) -> None:
         """In order, except that an actor is placed before any that refers to it."""
-        stage, waiting = self._stage, dict(enumerate(storyboard.init))
+        stage, waiting = self.stage, dict(enumerate(storyboard.init))
         placed = placed_by(storyboard)
         controllers = self._state.controller[self._world].copy()
         for body, column in self._bodies:
@@ -127,7 +127,7 @@ class Script:
         for body, column in self._bodies:
             if controllers[column] == SCRIPT:
                 if not body.scripted:
-                    self._stage.take(body, from_anyone=True)
+                    self.stage.take(body, from_anyone=True)
                 continue
             after = [*self._state.pose[self._world, column, :4].tolist(), float(self._state.speed[self._world, column])]
             before = [*body.pose()[:4], body.speed] if body.present else after
@@ -139,7 +139,7 @@ class Script:
                     body.take_pose(*after[:4])
 
     def _evaluate(self) -> None:
-        stage = self._stage
+        stage = self.stage
         stage.round += 1
         # What ended in the last stride is seen now, and may start something in the next tick.
         stage.calm = 0.0 if self._stories.stirred else math.inf
@@ -174,9 +174,9 @@ class Script:
                 body.travelled += abs(distance)
                 body.count_time(seconds)
             if (body.pace is not None and body.pace.done) or (body.course is not None and body.course.done):
-                self._stage.halt(body, pace=False, course=False)
+                self.stage.halt(body, pace=False, course=False)
                 ended = True
-        self._stage.time = self._ticks / TICKS
+        self.stage.time = self._ticks / TICKS
         if ended or self._stories.stirred:
             self._stories.settle()
 
@@ -193,7 +193,7 @@ class Script:
                 state.pose[world, column], state.speed[world, column] = body.pose(), body.speed
             if body.handed_to is not None:
                 if body.handed_to == DIFFUSION:
-                    self._stage.halt(body)
+                    self.stage.halt(body)
                 state.speed[world, column] *= body.handed_to != PARKED
                 state.controller[world, column], body.handed_to = body.handed_to, None
 
