@@ -114,7 +114,7 @@ def _sample(road: Road) -> tuple[list[Lane], list[Marking]]:
 
 
 def _stations(road: Road, section: int) -> np.ndarray:
-    """Values of s through a section, about 1 m apart and closer in bends, with one where a segment or marking starts."""
+    """Values of s through a section: about 1 m apart, closer in bends, and where a segment or a marking starts."""
     start, stop = road.span(section)
     stop = max(stop - 1e-6, start + 1e-6)
     coarse = np.linspace(start, stop, int(stop - start) + 2)

@@ -75,7 +75,7 @@ def _edited(network: RoadNetwork, side: Side, progress: Progress) -> bytes:
 
 
 def _keep_to_version_4(root: Element) -> None:
-    """It has no open outlines, only whole numbers for a road's limit, and no left-hand traffic, for which we take 1.6."""
+    """It has no open outlines, and only whole numbers for a road's limit. Left-hand traffic makes it 1.6."""
     if root.find("road[@rule='LHT']") is not None:
         child(root, "header").set("revMinor", "6")
         return
