@@ -16,40 +16,41 @@ _CROWN = 0.4
 
 def with_room(land: Land, table: np.ndarray, standing: np.ndarray, gap: float) -> np.ndarray:
     """Which objects, taken in order, stand on no blocked column and in no building. Buildings stay `gap` m apart."""
-    return _with_room(table, standing[standing[:, KIND] == _BUILDING], land.low, land.blocked, gap)
+    built = standing[standing[:, KIND] == _BUILDING]
+    fits = np.arange(len(built) + len(table)) < len(built)
+    _mark_with_room(np.concatenate([built, table]), fits, land.low, land.blocked, gap)
+    return fits[len(built) :]
 
 
 @numba.njit(cache=True, nogil=True)
-def _with_room(table: np.ndarray, built: np.ndarray, low: np.ndarray, blocked: np.ndarray, gap: float) -> np.ndarray:
-    fits, count = np.zeros(len(table), np.bool_), len(built)
-    built = np.concatenate((built, table))
-    for n, row in enumerate(table):
-        columns = spans(row, low)
-        columns = columns[columns[:, 2] <= 0]
-        fits[n] = _on_open_ground(columns, blocked) and _apart(row, columns, low, built[:count], gap)
-        if fits[n] and row[KIND] == _BUILDING:
-            built[count] = row
-            count += 1
-    return fits
+def _mark_with_room(table: np.ndarray, fits: np.ndarray, low: np.ndarray, blocked: np.ndarray, gap: float) -> None:
+    for n in range(len(table)):
+        if fits[n]:
+            continue
+        row, columns = table[n], spans(table[n], low)
+        least = gap if row[KIND] == _BUILDING else _CROWN * row[WIDTH] if row[KIND] == _TREE else VOXEL / 2
+        fits[n] = _on_open_ground(columns, blocked)
+        for m in range(n):
+            if fits[n] and fits[m] and table[m, KIND] == _BUILDING:
+                fits[n] = _apart(row, columns, low, table[m], least)
 
 
 @numba.njit(cache=True, nogil=True)
 def _on_open_ground(columns: np.ndarray, blocked: np.ndarray) -> bool:
     """Beyond the land's rim, the ground is taken to go on as it is there."""
-    for i, j, _, _ in columns:
-        if blocked[min(max(i, 0), blocked.shape[0] - 1), min(max(j, 0), blocked.shape[1] - 1)]:
+    for i, j, bottom, _ in columns:
+        if bottom <= 0 and blocked[min(max(i, 0), blocked.shape[0] - 1), min(max(j, 0), blocked.shape[1] - 1)]:
             return False
     return True
 
 
 @numba.njit(cache=True, nogil=True)
-def _apart(row: np.ndarray, columns: np.ndarray, low: np.ndarray, built: np.ndarray, gap: float) -> bool:
-    least = gap if row[KIND] == _BUILDING else _CROWN * row[WIDTH] if row[KIND] == _TREE else VOXEL / 2
-    for other in built:
-        reach = (np.hypot(row[LENGTH], row[WIDTH]) + np.hypot(other[LENGTH], other[WIDTH])) / 2 + least
-        if np.hypot(row[X] - other[X], row[Y] - other[Y]) < reach:
-            cos, sin = np.cos(other[YAW]), np.sin(other[YAW])
-            for i, j, _, _ in columns:
-                if distance_to_box(other, cos, sin, low[0] + (i + 0.5) * VOXEL, low[1] + (j + 0.5) * VOXEL) < least:
-                    return False
+def _apart(row: np.ndarray, columns: np.ndarray, low: np.ndarray, building: np.ndarray, least: float) -> bool:
+    reach = (np.hypot(row[LENGTH], row[WIDTH]) + np.hypot(building[LENGTH], building[WIDTH])) / 2 + least
+    if np.hypot(row[X] - building[X], row[Y] - building[Y]) < reach:
+        cos, sin = np.cos(building[YAW]), np.sin(building[YAW])
+        for i, j, bottom, _ in columns:
+            x, y = low[0] + (i + 0.5) * VOXEL, low[1] + (j + 0.5) * VOXEL
+            if bottom <= 0 and distance_to_box(building, cos, sin, x, y) < least:
+                return False
     return True
