@@ -24,14 +24,20 @@ def export(
     models: Any = None,
     progress: Progress = silent,
     **choices: str,
-) -> None:
-    """Write the scene in one of `EXPORTS`, from `start` to `stop` seconds at `rate` Hz, all or nothing."""
+) -> list[str]:
+    """Write the scene in one of `EXPORTS`, from `start` to `stop` seconds at `rate` Hz, all or nothing.
+
+    It returns notes on what the format could not express, and also warns of each.
+    """
 
     def decoder(scene: Scene, step: int) -> tuple[Gaussians, np.ndarray]:
         from lw_core.generation import gaussians  # loads torch, which no other format needs
 
         return gaussians(scene, step, models=models, progress=within(progress, 0.0, 0.8))
 
-    formats.export(scene, format, out, start=start, stop=stop, rate=rate, progress=progress, decoder=decoder, **choices)
-    for lack in (*unfinished(scene), *missed_orders(scene)):
+    notes = formats.export(
+        scene, format, out, start=start, stop=stop, rate=rate, progress=progress, decoder=decoder, **choices
+    )
+    for lack in (*unfinished(scene), *missed_orders(scene), *notes):
         warnings.warn(str(lack), MissedOrderWarning, stacklevel=2)
+    return notes

@@ -33,7 +33,9 @@ def run(args: argparse.Namespace) -> None:
     with options.progress_bar() as progress:
         wishes = {"start": args.start, "stop": args.stop, "rate": args.rate}
         wishes |= {name: getattr(args, name) for name in _CHOICES if getattr(args, name)}
-        export(scene, args.format, args.output, **wishes, models=options.models(args), progress=progress)
+        notes = export(scene, args.format, args.output, **wishes, models=options.models(args), progress=progress)
+    for note in notes:
+        print(f"note: {note}", file=sys.stderr)
     for note in unfinished(scene):
         print(f"out of date: {note}", file=sys.stderr)
     options.show_misses(scene)

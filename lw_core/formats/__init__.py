@@ -33,10 +33,11 @@ class Export:
 
 
 _PALETTE = {"palette": ("calm", "occ3d")}
+_SCENARIO = {"version": ("1.2", "1.3", "1.0"), "ego": ("replay", "free"), "motion": ("logic", "tracks")}
 EXPORTS = {
     "occ3d": Export("Occ3D occupancy sequence", "", "occ3d_writer"),
     "tracks": Export("Tracks (CSV)", ".csv", "tracks"),
-    "xosc": Export("OpenSCENARIO", ".xosc", "xosc", choices={"version": ("1.2", "1.3"), "ego": ("replay", "free")}),
+    "xosc": Export("OpenSCENARIO", ".xosc", "openscenario.writing", choices=_SCENARIO),
     "xodr": Export("Road network (OpenDRIVE)", ".xodr", "opendrive.writing", moving=False),
     "lanes": Export("Lanes and lights (JSON)", ".json", "lanes", moving=False),
     "lidar": Export("Labelled LiDAR scans (SemanticKITTI)", "", "lidar", choices={"beams": ("64", "32", "128")}),
@@ -131,10 +132,10 @@ def export(
     progress: Progress = silent,
     decoder: Decoder | None = None,
     **choices: str,
-) -> None:
+) -> list[str]:
     """Write the scene from `start` to `stop` seconds (by default all of it) at `rate` Hz (10), all or nothing.
 
-    `ply` needs a `decoder`, which `lw_core.export` supplies.
+    It returns notes on what the format could not express. `ply` needs a `decoder`, which `lw_core.export` supplies.
     """
     if format not in EXPORTS:
         raise LatentWorldError(f"'{format}' is not an export format; choose from {', '.join(EXPORTS)}")
@@ -146,7 +147,7 @@ def export(
             raise LatentWorldError(f"{name} must be one of {', '.join(entry.choices[name])}, not '{value}'")
     chosen = {name: str(choices.get(name, values[0])) for name, values in entry.choices.items()}
     clip = Clip.of(scene, start, stop if entry.moving else start, rate, progress, decoder)
-    _module(entry.module).write(clip, Path(out), **chosen)
+    return _module(entry.module).write(clip, Path(out), **chosen) or []
 
 
 def _module(name: str) -> ModuleType:

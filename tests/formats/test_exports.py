@@ -36,7 +36,7 @@ def test_tracks_cover_any_range_at_any_rate(tmp_path):
         ("tracks", {"start": 0.6, "stop": 0.5}, "cannot export"),
         ("tracks", {"rate": 0}, "rate"),
         ("tracks", {"ego": "free"}, "no choice of ego"),
-        ("xosc", {"version": "1.0"}, "one of 1.2, 1.3"),
+        ("xosc", {"version": "1.1"}, "one of 1.2, 1.3, 1.0"),
     ],
 )
 def test_an_impossible_export_is_refused(format, wish, cause, tmp_path):

@@ -52,7 +52,6 @@ def test_a_place_off_the_map_is_told_where_the_roads_are(tmp_path):
 
 
 def test_a_scenario_gets_its_map_from_the_scene(tmp_path):
-    pytest.importorskip("scenariogeneration")
     scene = formats.load(north_road(tmp_path))
     north_road(tmp_path).unlink()
     formats.export(scene, "xosc", tmp_path / "out" / "a.xosc")

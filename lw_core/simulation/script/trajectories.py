@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -128,7 +128,8 @@ def _clothoids(shape: ClothoidSpline, resolve: Callable[[Position], Place], own:
     return Samples(table[:, :2], np.unwrap(table[:, 2]), table[:, 3], z)
 
 
-def _spline(places: list[Place], reverse: bool) -> Samples:
+def spline_through(places: list[Place], reverse: bool) -> Any:
+    """scipy's cubic spline of x and y over the chords' lengths."""
     from scipy.interpolate import CubicSpline
 
     xy, first = np.array([place[:2] for place in places]).reshape(-1, 2), places[:1]
@@ -138,10 +139,15 @@ def _spline(places: list[Place], reverse: bool) -> Samples:
     chords = np.append(0, np.hypot(*np.diff(xy, axis=0).T).cumsum())
     yaw = first[0].yaw + math.pi * reverse
     outset = (1, [math.cos(yaw), math.sin(yaw)]) if first[0].stated else "natural"
-    curve = CubicSpline(chords, xy, bc_type=(outset, "natural"))
+    return CubicSpline(chords, xy, bc_type=(outset, "natural"))
+
+
+def _spline(places: list[Place], reverse: bool) -> Samples:
+    curve = spline_through(places, reverse)
+    chords = curve.x
     s = np.union1d(chords, np.linspace(0, chords[-1], min(int(chords[-1] / CURVE_STEP) + 2, MOST_SAMPLES)))
     dx, dy = curve(s, 1).T
-    return Samples(curve(s), np.unwrap(np.arctan2(dy, dx)), np.full(len(s), np.nan), first[0].z)
+    return Samples(curve(s), np.unwrap(np.arctan2(dy, dx)), np.full(len(s), np.nan), places[0].z)
 
 
 def _nurbs(shape: Nurbs, places: list[Place]) -> Samples:

@@ -1,0 +1,58 @@
+"""Reading a file back and playing it, to find the actors that it would move differently."""
+
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from lw_core.formats.clip import Clip
+from lw_core.formats.openscenario.read_storyboard import read_scenario
+from lw_core.formats.openscenario.writing.rewriting import stage_at
+from lw_core.scene.lattice import RATE
+from lw_core.scene.scene import Scene
+from lw_core.scene.storyboard.story import Outcome
+from lw_core.scene.track import wrap
+from lw_core.simulation.playing import play
+
+SAME_PLACE, SAME_HEADING, SAME_END = 0.25, 0.35, 0.2
+"""In metres, radians and seconds."""
+
+
+class Findings(NamedTuple):
+    strays: dict[int, float]
+    """Each actor that leaves its track, with the time."""
+    halts: dict[int, float]
+    """Likewise those that only halt where the road ends, as every actor does in a player."""
+    ends_elsewhere: bool
+
+
+def tried(path: Path, clip: Clip, titles: Mapping[int, str], scripted: Collection[int]) -> Findings:
+    """The clip has every step from 0 on."""
+    scene, seconds = clip.scene, float(clip.steps[-1]) / RATE
+    back = play(read_scenario(path), max(seconds, 1 / RATE), progress=clip.progress)
+    twins, replay = {actor.name: actor for actor in back.actors.values()}, Clip(back, clip.steps, RATE, clip.progress)
+    strays, halts = {}, {}
+    for actor in scripted:
+        ours, theirs = clip.motion(scene.actors[actor]), replay.motion(twins[titles[actor]])
+        if (step := _parting(ours, theirs)) is not None:
+            (halts if _is_past_the_road(scene, actor, step) else strays)[actor] = step / RATE
+    ends = [min((each.storyboard.outcome or Outcome()).stopped or np.inf, seconds) for each in (scene, back)]
+    return Findings(strays, halts, abs(ends[0] - ends[1]) > SAME_END)
+
+
+def _parting(ours: np.ndarray, theirs: np.ndarray) -> int | None:
+    """The first step at which two rows of `Clip.motion` differ. A leap or a turn on the spot may be a step late."""
+    differs = np.hypot(*(ours[:, :2] - theirs[:, :2]).T) > SAME_PLACE
+    differs |= np.abs(wrap(ours[:, 3] - theirs[:, 3])) > SAME_HEADING
+    differs |= np.isnan(ours[:, 0]) != np.isnan(theirs[:, 0])
+    lasting = np.flatnonzero(differs[:-1] & differs[1:])
+    return int(lasting[0]) if len(lasting) else None
+
+
+def _is_past_the_road(scene: Scene, actor: int, step: int) -> bool:
+    stage = stage_at(scene, step / RATE)
+    body = stage.body(actor)
+    if body.bound or not body.present or not (spot := body.spot()) or 0 <= spot.s <= spot.path.length:
+        return False
+    return not stage.lanes.onward(spot.path.lane, 1 if spot.s > 0 else -1)
