@@ -4,7 +4,16 @@ import os
 from pathlib import Path
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QDialog, QFileDialog, QHBoxLayout, QLineEdit, QProgressBar, QPushButton, QWidget
+from PySide6.QtWidgets import (
+    QDialog,
+    QFileDialog,
+    QHBoxLayout,
+    QLineEdit,
+    QMessageBox,
+    QProgressBar,
+    QPushButton,
+    QWidget,
+)
 
 from lw_core.exporting import export
 from lw_core.formats import EXPORTS
@@ -119,9 +128,8 @@ class ExportDialog(QDialog):
         scene, start, stop, rate = self._scene, self.start.value(), self.stop.value(), self.rate.value()
         options = {option: box.currentData() for (owner, option), box in self.choices.items() if owner == name}
 
-        def work(progress: Progress) -> Path:
-            export(scene, name, target, start=start, stop=stop, rate=rate, progress=progress, **options)
-            return target
+        def work(progress: Progress) -> tuple[Path, list[str]]:
+            return target, export(scene, name, target, start=start, stop=stop, rate=rate, progress=progress, **options)
 
         self.worker.submit("Export", work, self._done)
 
@@ -138,6 +146,9 @@ class ExportDialog(QDialog):
     def _failed(self, title: str, cause: str) -> None:
         self.message.setText(sentence(cause))
 
-    def _done(self, target: Path) -> None:
+    def _done(self, result: tuple[Path, list[str]]) -> None:
+        (target, notes), window = result, self.parentWidget()
         self.accept()
         self.exported.emit(target)
+        if notes and window:
+            ask(window, f"Wrote {target.name}.", "\n\n".join(notes), {"OK": None}, QMessageBox.Icon.Information)

@@ -1,7 +1,7 @@
-import importlib.util
+"""Actors that follow their tracks."""
+
 import json
 from dataclasses import replace
-from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
@@ -12,12 +12,9 @@ from lw_core import formats
 from lw_core.formats.opendrive import read_map
 from lw_core.roads.queries import lane_at
 from lw_core.scene import edits
-from tests.formats.opendrive_checks import checker_issues
+from tests.formats.xosc_checks import VERSIONS, asam_issues, valid
 from tests.samples import far_away, street
 
-xosc = pytest.importorskip("scenariogeneration.xosc")
-xmlschema = pytest.importorskip("xmlschema")
-SCHEMAS = Path(xosc.__file__).parents[2] / "schemas"
 CORNERS = np.indices((2, 2, 2)).reshape(3, -1).T - 0.5
 
 
@@ -27,22 +24,17 @@ def scenario():
     return replace(scene, name='$a <b> & "c"\x01')
 
 
-@pytest.mark.parametrize(("version", "schema"), [("1.2", "1_2"), ("1.3", "1_3_1")])
-def test_it_passes_the_asam_schema(version, schema, tmp_path):
-    validator = xmlschema.XMLSchema(SCHEMAS / f"OpenSCENARIO_{schema}.xsd")
+@pytest.mark.parametrize("version", VERSIONS)
+def test_it_passes_the_asam_schema(version, tmp_path):
     for scene, ego in ((scenario(), "replay"), (scenario(), "free"), (street(1), "replay")):
         formats.export(scene, "xosc", tmp_path / "a.xosc", version=version, ego=ego)
-        validator.validate(tmp_path / "a.xosc")
-        header = ElementTree.parse(tmp_path / "a.xosc").find("FileHeader")
+        header = valid(tmp_path / "a.xosc").find("FileHeader")
         assert header.get("revMinor") == version[-1] and json.loads(header.get("description"))["scene"] == scene.name
 
 
-@pytest.mark.parametrize("version", ["1.2", "1.3"])
-def test_it_passes_the_asam_checker(version, tmp_path):
-    if not importlib.util.find_spec("qc_openscenario"):
-        pytest.skip("ASAM's checker, asam-qc-openscenarioxml, is not installed")
-    formats.export(scenario(), "xosc", tmp_path / "a.xosc", version=version)
-    assert checker_issues("qc_openscenario", "xoscBundle", tmp_path / "a.xosc") == []
+def test_it_passes_the_asam_checker(tmp_path):
+    formats.export(scenario(), "xosc", tmp_path / "a.xosc")
+    assert asam_issues(tmp_path / "a.xosc") == []
 
 
 def test_box_corners_come_back_also_reversing_and_standing(tmp_path):

@@ -6,14 +6,14 @@ from xml.etree.ElementTree import Element, fromstring
 from lw_core.formats.openscenario.writing.actions import limits
 from lw_core.formats.openscenario.writing.draft import Draft, node
 from lw_core.formats.openscenario.writing.kept import fitted
-from lw_core.scene.actor import EGO, Actor
+from lw_core.scene.actor import Actor
 from lw_core.scene.classes import VEHICLES, Label
 from lw_core.scene.storyboard.actions import DynamicConstraints
 from lw_core.scene.storyboard.story import Entity
 
 AXLE_TO_CENTRE = 0.32
 """The share of a vehicle's length by which its box's centre is ahead of its rear axle."""
-WHEELBASE = 0.6
+CENTRE_TO_FRONT_AXLE = 0.28
 """Likewise a share of its length."""
 CONTROLLER = "driver"
 _USUAL_LIMITS = DynamicConstraints(max_speed=70.0, max_acceleration=10.0, max_deceleration=10.0)
@@ -45,7 +45,7 @@ def scenario_object(actor: Actor, entity: Entity, has_slot: bool, draft: Draft) 
     if len(controllers) > 1 and draft.minor < 2:
         draft.leave_out("second ObjectController")
         del controllers[1:]
-    if not controllers and (has_slot or actor.id == EGO):
+    if not controllers and has_slot:
         controllers = [node("ObjectController/Controller", node("Properties"), name=CONTROLLER)]
     return node("ScenarioObject", thing, *controllers, name=name)
 
@@ -63,14 +63,15 @@ def _thing(actor: Actor, entity: Entity, name: str, draft: Draft) -> Element:
         return node("MiscObject", box, properties, name=name, mass=10.0, miscObjectCategory=category)
     stated = {limit: value for limit, value in vars(entity.performance).items() if value is not None}
     performance = limits("Performance", replace(_NO_LIMITS, **stated), draft)
-    axles = _axles(rear=ahead - AXLE_TO_CENTRE * length, length=length, width=width)
+    axles = _axles(wheelbase=ahead + CENTRE_TO_FRONT_AXLE * length, width=width)
     return node("Vehicle", box, performance, axles, properties, name=name, vehicleCategory=_CATEGORY[actor.label])
 
 
-def _axles(rear: float, length: float, width: float) -> Element:
+def _axles(wheelbase: float, width: float) -> Element:
+    """The rear one is at the reference point, wherever that is: esmini moves the box if it is not."""
     wheels = {"wheelDiameter": 0.7, "trackWidth": round(0.85 * width, 3) if width > 1.2 else 0.0, "positionZ": 0.35}
-    front = node("FrontAxle", maxSteering=0.6, positionX=round(rear + WHEELBASE * length, 3), **wheels)
-    return node("Axles", front, node("RearAxle", maxSteering=0.0, positionX=round(rear, 3), **wheels))
+    front = node("FrontAxle", maxSteering=0.6, positionX=round(wheelbase, 3), **wheels)
+    return node("Axles", front, node("RearAxle", maxSteering=0.0, positionX=0.0, **wheels))
 
 
 def _take_over(thing: Element, old: Element) -> None:

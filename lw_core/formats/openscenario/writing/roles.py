@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from lw_core.formats.openscenario.writing.draft import Draft
+from lw_core.formats.openscenario.writing.entities import on_its_rear_axle
 from lw_core.formats.openscenario.writing.names import Names
 from lw_core.formats.openscenario.writing.rewriting import new_event, new_group, stage_at, with_actions, with_story
 from lw_core.scene.actor import EGO, Actor
@@ -15,8 +16,10 @@ from lw_core.scene.lattice import RATE
 from lw_core.scene.scene import Scene
 from lw_core.scene.storyboard import actions, positions, when
 from lw_core.scene.storyboard.actions import AnyAction
+from lw_core.scene.storyboard.conditions import Condition
+from lw_core.scene.storyboard.expressions import plus
 from lw_core.scene.storyboard.story import Event, Firing, InitAction, ManeuverGroup, Storyboard
-from lw_core.scene.storyboard.walking import mapped, parts
+from lw_core.scene.storyboard.walking import actors_in, mapped, parts
 from lw_core.scene.track import turned, wrap
 
 STRAIGHT = 0.05
@@ -73,6 +76,34 @@ def with_free_ego(storyboard: Storyboard) -> Storyboard:
     if EGO in handed_to_a_driver(storyboard):
         return storyboard
     return replace(storyboard, init=(*storyboard.init, InitAction(actions.ActivateControllerAction(), EGO)))
+
+
+def with_ego_on_its_rear_axle(storyboard: Storyboard, ego: Actor) -> Storyboard:
+    """A script turns a vehicle of ours about its middle, which a driver's vehicle model should not."""
+    own = [each.action for each in storyboard.init if each.actor == EGO]
+    start = next((does.position for does in own if isinstance(does, actions.TeleportAction)), None)
+    others = (tuple(each for each in storyboard.init if each.actor != EGO), storyboard.stories, storyboard.stop)
+    if not isinstance(start, positions.NetworkPosition) or start.orientation:
+        return storyboard
+    if EGO in pointed_at(others) | actors_in(storyboard.entities):
+        return storyboard
+    entity = on_its_rear_axle(ego)
+
+    def set_back(part: Any) -> Any:
+        is_start = isinstance(part, positions.NetworkPosition) and (part.lane, part.s) == (start.lane, start.s)
+        return replace(part, s=plus(part.s, -entity.center[0])) if is_start else part
+
+    init = tuple(mapped(each, set_back) if each.actor == EGO else each for each in storyboard.init)
+    return replace(storyboard, init=init, entities=(*storyboard.entities, entity))
+
+
+def pointed_at(told: Any) -> set[int]:
+    """The actors whose reference points can matter: all that it refers to, except by a distance between boxes."""
+
+    def between_boxes(part: object) -> bool:
+        return isinstance(part, Condition) and hasattr(part.test, "measure") and part.test.measure.freespace
+
+    return actors_in(mapped(told, lambda part: None if between_boxes(part) else part))
 
 
 def handed_to_a_driver(storyboard: Storyboard) -> set[int]:

@@ -23,7 +23,7 @@ from lw_core.scene.actor import EGO
 from lw_core.scene.lattice import RATE
 from lw_core.scene.scene import Scene
 from lw_core.scene.storyboard import when
-from lw_core.scene.storyboard.actions import KeptAction, SpeedAction
+from lw_core.scene.storyboard.actions import KeptAction, SpeedAction, Timing
 from lw_core.scene.storyboard.conditions import CollisionCondition, Condition, SimulationTimeCondition, Trigger
 from lw_core.scene.storyboard.story import Firing, InitAction, Outcome, Storyboard
 from lw_core.scene.storyboard.walking import actors_in, mapped, parts
@@ -69,7 +69,11 @@ class Scenario:
         actors = [scene.actors[number] for number in sorted(scene.actors)]
         actors = [actor for actor in actors if actor.id in cast or (bystanders and appears(clip, actor))]
         # The storyboard's distances and offsets count from the points that it was played with.
-        own = {entity.actor for entity in storyboard.entities} | scripted.keys() | _pointed_at(storyboard)
+        own = (
+            {entity.actor for entity in storyboard.entities}
+            | scripted.keys()
+            | roles.pointed_at((storyboard.init, storyboard.stories, storyboard.stop))
+        )
         entities = [storyboard.entity(actor.id) if actor.id in own else on_its_rear_axle(actor) for actor in actors]
         until = {actor.id: scripted.get(actor.id, math.inf) for actor in actors if scripted.get(actor.id) != 0}
         if free_ego and EGO in until:
@@ -105,6 +109,7 @@ class Scenario:
         storyboard = roles.without_orders(scene.storyboard, scene.actors.keys() - scripted.keys(), led)
         storyboard = roles.with_free_ego(storyboard) if free_ego else storyboard
         storyboard = roles.with_starts(storyboard, scene, sorted(scripted.keys() - led))
+        storyboard = roles.with_ego_on_its_rear_axle(storyboard, scene.ego) if free_ego else storyboard
         storyboard = paths.with_straight_paths(storyboard, scene, firings, sorted(scripted.keys() - led))
         storyboard = roles.without_diffusion(storyboard, scene, firings, draft)
         storyboard = paths.with_known_shapes(storyboard, scene, firings, draft)
@@ -120,7 +125,8 @@ class Scenario:
             return storyboard.stop or on_time
         awaited = []
         for event, firing in fired:
-            if event.maximum_execution_count == 1:
+            # A timed path may stand for a hand-over to diffusion, which took no time in the scene.
+            if event.maximum_execution_count == 1 and not any(isinstance(part, Timing) for part in parts(event)):
                 since = firing.start if firing.end is None else firing.end
                 wait = round(min(max(seconds - since - 1 / RATE, 0.0), AFTERWARDS), 2)
                 awaited.append(event_state(event, "runningState" if firing.end is None else "completeState", wait))
@@ -140,16 +146,6 @@ def _unmoving(scene: Scene) -> Storyboard:
     init = tuple(each for each in storyboard.init if isinstance(each.action, KeptAction))
     entities = mapped(storyboard.entities, lambda value: float(value) if isinstance(value, float) else value)
     return Storyboard(init=init, entities=entities)
-
-
-def _pointed_at(storyboard: Storyboard) -> set[int]:
-    """The actors whose reference points matter: all that it refers to, except by a distance between boxes."""
-
-    def between_boxes(part: object) -> bool:
-        return isinstance(part, Condition) and hasattr(part.test, "measure") and part.test.measure.freespace
-
-    told = (storyboard.init, storyboard.stories, storyboard.stop)
-    return actors_in(mapped(told, lambda part: None if between_boxes(part) else part))
 
 
 def _with_ego_speed(storyboard: Storyboard, scene: Scene) -> Storyboard:

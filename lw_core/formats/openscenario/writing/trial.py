@@ -10,7 +10,7 @@ from lw_core.formats.clip import Clip
 from lw_core.formats.openscenario.read_storyboard import read_scenario
 from lw_core.formats.openscenario.writing.rewriting import stage_at
 from lw_core.scene.lattice import RATE
-from lw_core.scene.scene import Scene
+from lw_core.scene.scene import MAX_SECONDS, Scene
 from lw_core.scene.storyboard.story import Outcome
 from lw_core.scene.track import wrap
 from lw_core.simulation.playing import play
@@ -30,15 +30,18 @@ class Findings(NamedTuple):
 def tried(path: Path, clip: Clip, titles: Mapping[int, str], scripted: Collection[int]) -> Findings:
     """The clip has every step from 0 on."""
     scene, seconds = clip.scene, float(clip.steps[-1]) / RATE
-    back = play(read_scenario(path), max(seconds, 1 / RATE), progress=clip.progress)
+    back = play(read_scenario(path), min(seconds + 2 * SAME_END, MAX_SECONDS), progress=clip.progress)
     twins, replay = {actor.name: actor for actor in back.actors.values()}, Clip(back, clip.steps, RATE, clip.progress)
     strays, halts = {}, {}
     for actor in scripted:
         ours, theirs = clip.motion(scene.actors[actor]), replay.motion(twins[titles[actor]])
         if (step := _parting(ours, theirs)) is not None:
             (halts if _is_past_the_road(scene, actor, step) else strays)[actor] = step / RATE
-    ends = [min((each.storyboard.outcome or Outcome()).stopped or np.inf, seconds) for each in (scene, back)]
-    return Findings(strays, halts, abs(ends[0] - ends[1]) > SAME_END)
+    due, ended = ((each.storyboard.outcome or Outcome()).stopped for each in (scene, back))
+    is_early = ended is not None and ended < min(seconds if due is None else due, seconds) - SAME_END
+    is_due = due <= seconds if due is not None else not scene.storyboard.stop
+    is_late = is_due and (ended is None or ended > (seconds if due is None else due) + SAME_END)
+    return Findings(strays, halts, is_early or is_late)
 
 
 def _parting(ours: np.ndarray, theirs: np.ndarray) -> int | None:
