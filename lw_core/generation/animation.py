@@ -4,6 +4,7 @@ import itertools
 import warnings
 from collections.abc import Collection
 from dataclasses import replace
+from functools import partial
 
 from lw_core.errors import LatentWorldError, MissedOrderWarning
 from lw_core.generation.codec import adopted
@@ -20,6 +21,7 @@ from lw_core.scene.lattice import RATE
 from lw_core.scene.orders import missed_orders
 from lw_core.scene.scene import MAX_SECONDS, Scene, Source
 from lw_core.scene.track import Track
+from lw_core.simulation.appointments import with_appointments, without_appointments
 from lw_core.simulation.simulation import Simulation
 
 LONGEST_REPEATED = 15.0
@@ -45,11 +47,30 @@ def animate(
     """Keep steps 0 to `keep`, and generate `seconds` more.
 
     With `outpaint`, ground and traffic are added wherever the ego is about to see; without it, actors drive on past
-    the scene's edge. Without `repair`, no rule brakes for G_M.
+    the scene's edge. Without `repair`, no rule brakes for G_M, and no script meets a waypoint that G_M missed.
     """
     _check(scene, seconds, keep)
     models = models or load_models()
-    scene, last = adopted(scene, models), keep + max(round(seconds * RATE), 1)
+    run = partial(_rolled_out, seconds=seconds, seed=seed, keep=keep, outpaint=outpaint, repair=repair, models=models)
+    scene = adopted(scene, models)
+    result = run(scene, progress=progress)
+    if repair and (scripted := with_appointments(scene, result, keep)):
+        return without_appointments(run(scripted, progress=within(progress, 1, 1)), scene)
+    return result
+
+
+def _rolled_out(
+    scene: Scene,
+    *,
+    seconds: float,
+    seed: int,
+    keep: int,
+    outpaint: bool,
+    repair: bool,
+    models: Models,
+    progress: Progress,
+) -> Scene:
+    last = keep + max(round(seconds * RATE), 1)
     has_traffic = "layout" in scene.seeds or scene.conditions.traffic is not None
     density = densities(scene.conditions, scene.seeds.get("layout", seed))[0] if outpaint and has_traffic else 0.0
     shares = PASSES if outpaint and seconds <= LONGEST_REPEATED else (0.0, 1.0)

@@ -1,7 +1,7 @@
 """A track as a script: the actor holds its course until a trigger fires, and only then does what the track says."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -36,17 +36,17 @@ def scripted_from_track(
 ) -> Scene:
     """The part of a track from `step` on waits for the trigger. Afterwards the actor `leaves`, or else carries on."""
     actor, name, begin = scene.actor(actor_id), track_story(actor_id), step - track.start
-    world = (positions.WorldPosition(x, y, yaw) for x, y, _, yaw, _, _ in track.poses[: max(begin, 1) + 1].tolist())
-    approach = Event(f"{name}: approach", (_follow(world, actions.Timing(absolute=True, offset=track.start / RATE)),))
+    approach = Event(f"{name}: approach", (timed_trajectory(track.poses[: max(begin, 1) + 1], track.start),))
     if track.start:
         trigger = tuple((*group, Condition(SimulationTimeCondition(track.start / RATE))) for group in trigger)
     rest = track.poses[min(begin, len(track.poses) - 2) :]
     places = _along_the_lane(scene.roads, actor_id, rest) or _from_its_pose(actor_id, rest)
-    act = Event(f"{name}: action", (_follow(iter(places), actions.Timing()),), trigger)
+    act = Event(f"{name}: action", (_follow(places, actions.Timing()),), trigger)
     afterwards = [actions.DeleteEntityAction(actor_id)] if leaves else _braking(track)
     ended = ((Condition(StoryboardElementStateCondition(act.name), delay=leaves / RATE / 2),),)
-    events = (approach, act, *(Event(f"{name}: end", (Action(each),), ended) for each in afterwards))
-    story = Story(name, (Act(name, (ManeuverGroup(name, (actor_id,), (Maneuver(name, events),)),)),))
+    story = story_of(
+        name, actor_id, approach, act, *(Event(f"{name}: end", (Action(each),), ended) for each in afterwards)
+    )
     storyboard = without_story(scene.storyboard, name)
     init = tuple(each for each in storyboard.init if each.actor != actor_id)
     storyboard = replace(storyboard, init=init, stories=(*storyboard.stories, story), outcome=None)
@@ -54,7 +54,17 @@ def scripted_from_track(
     return replace(scene.with_actors(scripted), storyboard=storyboard)
 
 
-def _follow(places: Iterator[Position], timing: actions.Timing) -> Action:
+def story_of(name: str, actor: int, *events: Event) -> Story:
+    return Story(name, (Act(name, (ManeuverGroup(name, (actor,), (Maneuver(name, events),)),)),))
+
+
+def timed_trajectory(poses: np.ndarray, start: int) -> Action:
+    """Through poses (T, 6), one a step from `start` on."""
+    world = (positions.WorldPosition(x, y, yaw) for x, y, _, yaw, _, _ in poses.tolist())
+    return _follow(world, actions.Timing(absolute=True, offset=start / RATE))
+
+
+def _follow(places: Iterable[Position], timing: actions.Timing) -> Action:
     vertices = tuple(positions.Vertex(place, row / RATE) for row, place in enumerate(places))
     return Action(actions.FollowTrajectoryAction(positions.Trajectory(positions.Polyline(vertices)), timing, "follow"))
 

@@ -69,6 +69,31 @@ def test_a_waypoint_that_is_missed_is_reported_with_its_size(scene):
     assert caught[0].filename == __file__
 
 
+@pytest.mark.parametrize("keep", [0, 5])
+@pytest.mark.parametrize(
+    ("scene", "collides"),
+    [
+        pytest.param(lambda: with_waypoint("car", (58, 7, math.pi), Waypoint(40, 32, 0)), True, id="onto a pinned ego"),
+        pytest.param(lambda: with_waypoint("bicycle", (60, -1, 0), Waypoint(38, 66, 11)), False, id="across a road"),
+        pytest.param(
+            lambda: with_waypoint("car", (48, 0, 0), Waypoint(38, 76, 0), moving(1, CAR, 62, 0, 0, 0, 41)),
+            False,
+            id="behind a car",
+        ),
+    ],
+)
+def test_a_waypoint_is_met_if_a_vehicle_can(scene, collides, keep):
+    with warnings.catch_warnings(action="ignore"):
+        begun = run(scene(), repair=False) if keep else scene()
+    done = run(begun, 4 - keep / 10, keep=keep)
+    actor = done.actors[done.next_id - 1]
+    (point,) = actor.intent.waypoints
+    assert math.dist(actor.track.at(point.step)[:2], (point.x, point.y)) < 1 and actor.track.stop == 41
+    found = lw_core.criticality(done)
+    assert not found.flags and bool(found.collision) == collides
+    assert not done.storyboard and actor.controller == "diffusion"
+
+
 def test_the_commands_tell_of_a_miss(lw):
     lw_core.save(with_waypoint("bicycle", (60, -1, 0), Waypoint(15, 61, 13)), "a.lws")
     status, _, said = lw("animate a.lws --seconds 2 --no-outpaint -o b.lws")
