@@ -1,19 +1,18 @@
 """How well templates fit and keep their parameters, how often Make it critical succeeds, and how long things take."""
 
 import time
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from lw_core.errors import LatentWorldError
 from lw_core.evaluation.tables import Tables
+from lw_core.evaluation.templates import templates
 from lw_core.generation import animate, generate
 from lw_core.models.weights import Models
 from lw_core.progress import Progress, within
-from lw_core.scenarios.achieved import outcomes
 from lw_core.scenarios.closed_loop import careful_avoids
 from lw_core.scenarios.criticality import criticality
 from lw_core.scenarios.lane import Lane
@@ -26,8 +25,8 @@ from lw_core.scene.lattice import RATE
 from lw_core.scene.scene import Conditions, Scene
 from lw_core.scene.track import Track
 
-_STRAIGHT_ON = ("stopped-car", "hard-brake", "crossing-pedestrian", "occluded-child")
-SUITABLE = {"street": _STRAIGHT_ON, "curve": _STRAIGHT_ON, "motorway": ("cut-in",), "crossroads": ("turn-across-path",)}
+SCENES_A_SEED = 5
+"""Fitting a template costs far less than the rest, so it is tried on more scenes."""
 PRESETS = {"avoidable": {"gap": 30, "lateral_speed": 2}, "unavoidable": {"gap": 10, "lateral_speed": 3}}
 TARGETS = (0.0, 0.5, 1.0, 1.5, 2.0)
 ACTORS = 3
@@ -37,26 +36,15 @@ RANDOM_PATHS = 1500
 
 
 def scenarios(seeds: range, models: Models, progress: Progress) -> Tables:
-    fits: dict[str, list[bool]] = defaultdict(list)
-    errors: dict[str, list[float]] = defaultdict(list)
-    causes, presets, searches = Counter[str](), Counter[str](), []
+    tables = templates(range(seeds[0], seeds[0] + SCENES_A_SEED * len(seeds)), models, within(progress, 0, 0.4))
+    presets, searches = Counter[str](), []
     for done, seed in enumerate(seeds):
         rng = np.random.default_rng(seed)
-        for road, templates in SUITABLE.items():
-            progress(0.9 * done / len(seeds), f"{road} {seed}")
+        for road in ("street", "motorway", "crossroads"):
+            progress(0.4 + 0.5 * done / len(seeds), f"{road} {seed}")
             scene = generate(seed, Conditions(road), models=models)
-            if road in ("street", "crossroads"):
+            if road != "motorway":
                 searches += _searches(animate(scene, 8, seed=seed, outpaint=False, models=models), rng, models)
-            for template in templates:
-                try:
-                    scene = apply_template(scene, template, _drawn(template, rng), seed=seed, models=models)
-                except LatentWorldError as error:
-                    fits[f"{template} on {road}"].append(False)
-                    causes[str(error).split(" at ")[0].split(" (")[0]] += 1
-                    continue
-                fits[f"{template} on {road}"].append(True)
-                for name, value in _errors(scene).items():
-                    errors[name].append(value)
             for name, settings in PRESETS.items() if road == "motorway" else ():
                 try:
                     scene = apply_template(scene, "cut-in", settings, ego="careful", seed=seed, models=models)
@@ -68,9 +56,7 @@ def scenarios(seeds: range, models: Models, progress: Progress) -> Tables:
     by_chance, hit, several, seconds = np.array(searches).reshape(-1, 4).T
     scores = {name: {k: np.nan if v is None else v for k, v in row.items()} for name, row in drivers["drivers"].items()}
     return {
-        "Templates": {name: {"cases": len(fitted), "fit": sum(fitted)} for name, fitted in fits.items()},
-        "Why a template did not fit": {cause: {"times": times} for cause, times in causes.items()},
-        "Parameters": {name: {"largest error": max(values)} for name, values in errors.items()},
+        **tables,
         "R157's presets": {outcome: {"times": times} for outcome, times in presets.items()},
         "Make it critical": {
             "all": {
@@ -86,40 +72,6 @@ def scenarios(seeds: range, models: Models, progress: Progress) -> Tables:
         "64 actors for 20 s": {name: {"CPU ms": ms} for name, ms in _crowd_times(suite[0]).items()},
         f"Drivers, over {drivers['scenarios']} scenarios": scores,
     }
-
-
-def _drawn(template: str, rng: np.random.Generator) -> dict[str, Any]:
-    """Settings from anywhere in the range of the test protocol that the template is modelled on."""
-    ego = rng.uniform(20, 60)
-    walk = {"ego_speed": rng.uniform(10, 60), "impact": rng.choice([25, 50, 75])}
-    families: dict[str, dict[str, Any]] = {
-        "stopped-car": {"ego_speed": rng.uniform(10, 80), "impact": rng.uniform(0, 100)},
-        "hard-brake": {"gap": rng.choice([12, 40]), "deceleration": rng.choice([2, 6])}
-        if rng.random() < 0.5
-        else {"ego_speed": (speed := rng.uniform(30, 80)), "gap": speed / 3.6, "deceleration": 4},
-        "crossing-pedestrian": {**walk, "side": str(rng.choice(["near", "far"]))},
-        "occluded-child": walk,
-        "turn-across-path": {"ego_speed": rng.choice([10, 15, 20]), "target_speed": rng.choice([30, 45, 60])},
-        "cut-in": {
-            "ego_speed": ego,
-            "target_speed": rng.uniform(10, ego - 10),
-            "gap": rng.uniform(0, 60),
-            "lateral_speed": rng.uniform(0.5, 3),
-            "side": str(rng.choice(["left", "right"])),
-        },
-    }
-    return families[template]
-
-
-def _errors(scene: Scene) -> dict[str, float]:
-    scales = {"ego_speed": 1, "target_speed": 1, "gap": 1, "lateral_speed": 1, "impact": scene.ego.size[1] / 100}
-    found = {}
-    for each in outcomes(scene):
-        if each.name in (*scales, "deceleration") and each.requested is not None:
-            error = np.inf if each.achieved is None else abs(float(each.achieved) - float(each.requested))
-            unit = {"impact": "m", "deceleration": "%"}.get(each.name, each.unit)
-            found[f"{each.name} ({unit})"] = error * (scales.get(each.name) or 100 / float(each.requested))
-    return found
 
 
 def _searches(scene: Scene, rng: np.random.Generator, models: Models) -> list[tuple[bool, bool, bool, float]]:

@@ -104,10 +104,11 @@ def _measured(scene: Scene, scenario: Scenario, cast: list[Actor]) -> Found:
         **_impact(scene, template, target, side),
     }
     if template in LANE_CHANGES:
-        # Past its end the route runs straight on, where the road need not.
-        on_route = offsets[stations <= max(route.stations[-1], stations[2])]
-        moved = np.abs(on_route - on_route[0])
-        step, found["lateral_speed"] = _onset(moved, 0.02), float(np.abs(np.diff(on_route)).max()) * RATE
+        # A ramp closes in before any lane change, and past its end the route runs straight on where the road need not.
+        first = max(int((trigger.fired or 0) * RATE) - 2, 0) if trigger and template == "merge" else 0
+        on_route = offsets[first:][stations[first:] <= max(route.stations[-1], *stations[first : first + 2])]
+        step = _onset(np.abs(on_route - on_route[0]), 0.02)
+        step, found["lateral_speed"] = step and first + step, float(np.abs(np.diff(on_route)).max()) * RATE
         side = (on_route[0] - on_route[-1]) * (-1 if template == "cut-out" else 1)
     elif template == "hard-brake":
         step = _onset(speeds[0] * np.arange(scene.steps) / RATE - travel, 0.005)
@@ -150,11 +151,8 @@ def _impact(scene: Scene, template: str, target: Actor, side: int) -> Found:
 
 
 def _works(route: Lane, cones: list[Actor]) -> Found:
-    places = np.array([cone.first_pose[:2] for cone in cones])
-    places = places[route.locate(places)[0].argsort()]
-    row = Lane.through(places)
-    stations, offsets = route.locate(places)
+    stations, offsets = route.locate(np.array([cone.first_pose[:2] for cone in cones]))
+    stations, offsets = np.sort(stations), offsets[stations.argsort()]
     # The taper ends where the cones stop closing in.
     corner = int((np.abs(np.diff(offsets)) < 0.5 * abs(offsets[1] - offsets[0])).argmax())
-    along = row.locate(places)[0]
-    return {"taper": float(stations[corner] - stations[0]), "length": float(along[-1] - along[corner])}
+    return {"taper": float(stations[corner] - stations[0]), "length": float(stations[-1] - stations[corner])}

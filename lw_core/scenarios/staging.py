@@ -83,6 +83,11 @@ def prepared(
     return _with_room(scene, template, settings, (), seed, models, progress).scene
 
 
+def with_road_for(scene: Scene, template: str, settings: Mapping[str, Setting], seed: int, models: Models) -> Scene:
+    """The scene without its template, and with the roads that this one needs, but no ground under them."""
+    return _fit(cleared(scene), template, settings, (), partial(with_longer_road, seed=seed, models=models)).scene
+
+
 def cleared(scene: Scene) -> Scene:
     """The scene without its template: at its own length, with the ego's own track, and those set aside back in."""
     scenario = scene.scenario

@@ -8,6 +8,8 @@ import pytest
 import lw_core as lw
 from lw_core.formats import lws
 from lw_core.roads.queries import locate
+from lw_core.scenarios.staging import cleared
+from lw_core.scene.storyboard.ego_triggers import trigger_of
 from tests.samples import real
 
 FILES = ["street.lws", "layout.lws", "map.lws", "cut-in.lws"]
@@ -68,3 +70,16 @@ def test_a_sweeps_cases_share_the_lanes_of_their_road():
         lines = [lane.centre.tolist() for lane in scene.roads.lanes.values()]
         assert by_ground.setdefault(stored(path)[0].get("ground") or path.name, lines) == lines
     assert len(by_ground) < len(cases)
+
+
+@pytest.mark.parametrize("name", ["cut-in.lws", "sweep-results/cases/case-000000.lws"])
+def test_a_template_with_its_trigger_opens_as_a_storyboard_that_plays_the_same(name):
+    scene = lw.load(path := real(f"released/format-1/{name}"))
+    target, header = scene.scenario.cast[0], stored(path)[0]
+    (cue,) = [script[4] for script in header["scenario"]["scripts"] if script[4]]
+    trigger = trigger_of(scene.storyboard, target)
+    assert trigger[:2] == (cue["kind"], cue["value"]) and trigger.fired == pytest.approx(1.5, abs=0.05)
+    played = lw.play(scene, scene.seconds).actors[target]
+    assert played.controller == "script"
+    assert played.track.poses[:, :3] == pytest.approx(scene.actors[target].track.poses[:, :3], abs=0.1)
+    assert not cleared(scene).storyboard and target not in cleared(scene).actors

@@ -9,7 +9,7 @@ from lw_core.roads.building import with_plan
 from lw_core.roads.planning import bend
 from lw_core.scene.classes import FREE, ROAD, Label
 from lw_core.scene.roads.network import RoadNetwork
-from lw_core.scene.roads.plan import CrossSection, DrawnRoad, RoadPlan, RoadPoint
+from lw_core.scene.roads.plan import CrossSection, DrawnRamp, DrawnRoad, JunctionSetting, RoadPlan, RoadPoint
 from lw_core.scene.scene import Scene
 from lw_core.scene.track import Track
 from lw_core.voxels.inferring.scenes import with_flow
@@ -23,20 +23,22 @@ JUNCTION = 24.0
 @cache
 def road(kind="avenue", side="right", length=640):
     """The ego stands at the origin in the kerb lane, 3.5 m wide. An `avenue` and a `bend` have two lanes each way,
-    a `street` and a `crossroads` one, and a `lane` is one way and one lane."""
-    hand, lanes = (1 if side == "right" else -1), (2 if kind in ("avenue", "bend") else 1)
-    section = CrossSection(lanes, 0 if kind == "lane" else lanes, sidewalk=5.0, speed_limit=None)
+    a `street`, a `crossroads` and `signals` one, a `lane` is one way and one lane, and a `ramp` joins a motorway."""
+    hand, lanes = (1 if side == "right" else -1), (2 if kind in ("avenue", "bend", "ramp") else 1)
+    section = CrossSection(lanes, 0 if kind == "lane" else lanes, sidewalk=5.0 * (kind != "ramp"), speed_limit=None)
     y, end = 0.0 if kind == "lane" else hand * (3.5 * lanes - 1.75), length * 0.4 - 40
     points = [RoadPoint(-40, y), RoadPoint(end, y)]
     if kind == "bend":
         radius = RADIUS - abs(y)
         points[1:] = bend(points[0], 0.0, 40, radius, hand * np.arcsin(min(end / RADIUS, 0.8)), 1.0)
     roads = [DrawnRoad(1, tuple(points), section)]
-    if kind == "crossroads":
+    if kind in ("crossroads", "signals"):
         roads.append(
             DrawnRoad(2, (RoadPoint(JUNCTION, -40), RoadPoint(JUNCTION, 40)), replace(section, lane_width=4.5))
         )
-    network = with_plan(RoadNetwork(), RoadPlan(tuple(roads)), side)
+    settings = (JunctionSetting((JUNCTION, y), "signals"),) * (kind == "signals")
+    ramps = (DrawnRamp(1, (70, -hand * 3.5), "on", 100.0),) * (kind == "ramp")
+    network = with_plan(RoadNetwork(), RoadPlan(tuple(roads), settings, ramps=ramps), side)
     paved = paving(network, (0, 0), (length, 400 if kind == "bend" else 200))
     labels = np.full((*paved.label.shape, 16), FREE, np.uint8)
     labels[:, :, 2] = np.where(paved.label == ROAD, ROAD, Label.SIDEWALK)

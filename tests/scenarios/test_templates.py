@@ -6,9 +6,12 @@ import pytest
 
 import lw_core
 from lw_core import LatentWorldError, criticality
+from lw_core.roads.queries import lane_at, locate
 from lw_core.scenarios.achieved import outcomes
 from lw_core.scenarios.staging import cleared
 from lw_core.scene.classes import Label
+from lw_core.scene.storyboard.ego_triggers import trigger_of
+from lw_core.simulation.signals import played_signals
 from tests.samples import moving
 from tests.scenarios.roads import road
 
@@ -72,6 +75,21 @@ def test_the_child_comes_from_behind_two_cars_and_is_hit_where_asked(tmp_path):
         ("street", "left", "occluded-child", {"ego_speed": 10}),
         ("crossroads", "right", "turn-across-path", {"ego_speed": 10, "target_speed": 30}),
         ("crossroads", "left", "turn-across-path", {"ego_speed": 20, "target_speed": 60, "impact": 25}),
+        ("crossroads", "right", "turn-across-path", {"radius": 9}),
+        ("bend", "right", "cut-out", {"gap": 20, "obstacle_gap": 40, "side": "left"}),
+        ("street", "left", "cut-out", {}),
+        ("ramp", "right", "merge", {"ego_speed": 60, "gap": 15}),
+        ("ramp", "left", "merge", {"ego_speed": 60, "gap": 15}),
+        ("bend", "right", "slower-car", {"overlap": -50}),
+        ("street", "left", "hard-brake", {"overlap": 75}),
+        ("bend", "right", "head-on", {"impact": 25}),
+        ("street", "right", "reversing-car", {"gap": 40, "distance": 6}),
+        ("bend", "right", "road-works", {"taper": 30}),
+        ("crossroads", "right", "crossing-car", {"side": "far", "impact": 25, "target_speed": 20}),
+        ("crossroads", "left", "crossing-cyclist", {"impact": 75}),
+        ("signals", "right", "red-light-runner", {"ego_speed": 30, "target_speed": 25}),
+        ("crossroads", "right", "turn-into-pedestrian", {"side": "far", "impact": 25}),
+        ("crossroads", "left", "turn-into-pedestrian", {"turn": "near", "ego_speed": 10}),
     ],
 )
 def test_what_is_achieved_is_what_was_requested(kind, side, template, settings):
@@ -83,6 +101,59 @@ def test_what_is_achieved_is_what_was_requested(kind, side, template, settings):
         )
     found = criticality(scene)
     assert found.collision.actor == scene.scenario.cast[0] and not found.flags
+    assert lw_core.judge(scene).causes == ("collision",)
+    if "radius" not in settings:
+        assert locate(scene.roads, scene.ego.track.poses[:, :2]).distance.max() < 0.01
+
+
+@pytest.mark.parametrize(("overlap", "y"), [(50, 0.856), (-75, -0.381), (100, 0), (-100, 0)])
+def test_overlap_is_ncaps(overlap, y):
+    assert staged(road(), "stopped-car", overlap=overlap).actors[1].first_pose.y == pytest.approx(y, abs=0.001)
+
+
+def test_the_runner_has_red_and_the_ego_green():
+    scene = staged(road("signals"), "red-light-runner", ego_speed=30, target_speed=25)
+    shown = {lane: signal for signal in played_signals(scene).values() for lane in signal.lanes}
+    lanes = [
+        lane_at(scene.roads, actor.first_pose[:2], actor.first_pose.yaw).lane.id for actor in scene.actors.values()
+    ]
+    assert [{shown[lane].state(time) for time in range(8)} for lane in lanes] == [{"green"}, {"red"}]
+
+
+def test_the_storyboards_parameters_move_the_actors_as_staging_again_would():
+    changes = {"ego_speed": 70, "target_speed": 30, "gap": 18, "lateral_speed": 1.5}
+    changed = lw_core.play(lw_core.set_parameters(staged(road(), "cut-in"), changes), 8)
+    for number, actor in staged(road(), "cut-in", **changes).actors.items():
+        assert changed.actors[number].track.poses == pytest.approx(actor.track.poses, abs=0.03)
+
+
+def test_a_template_leaves_the_scenes_own_events_alone():
+    scene = lw_core.insert(road(), "car", 100, 7, np.pi)
+    scene = lw_core.add_event(scene, 1, lw_core.when.at(2), lw_core.do.speed(5))
+    scene = lw_core.add_event(scene, 0, None, lw_core.do.hand_to("driver"))
+    both = staged(staged(scene, "cut-in"), "hard-brake")
+    assert both.actors[1].track.at(40).x == pytest.approx(90, abs=0.1) and criticality(both).collision.actor == 2
+    assert cleared(both).storyboard == scene.storyboard
+
+
+def test_a_templates_trigger_can_be_changed_and_removed():
+    scene = staged(road(), "cut-in", gap=30)
+    nearer = lw_core.drive(lw_core.set_trigger(scene, 1, "distance", 20), "replay")
+    assert nearer.storyboard.fired("Change lane") == pytest.approx([1.5 + 10 / (20 / 3.6)], abs=0.011)
+    plain = lw_core.drive(lw_core.set_trigger(nearer, 1, None), "replay")
+    assert plain.storyboard.fired("Change lane") == [1.5] and trigger_of(plain.storyboard, 1) is None
+
+
+def test_on_a_map_a_template_keeps_to_its_lanes_or_is_refused():
+    bare = road("lane")
+    lanes = {
+        name: replace(lane, left=None, right=None) for name, lane in bare.roads.lanes.items() if lane.kind == "driving"
+    }
+    on_map = replace(bare, roads=replace(bare.roads, lanes=lanes, whole=True, opendrive=b"<OpenDRIVE/>"))
+    with pytest.raises(LatentWorldError, match="no lane beside the ego's for the parked cars"):
+        lw_core.apply_template(on_map, "occluded-child")
+    with pytest.raises(LatentWorldError, match="too short"):
+        lw_core.apply_template(on_map, "head-on", {"gap": 300})
 
 
 @pytest.mark.parametrize(
@@ -97,6 +168,15 @@ def test_what_is_achieved_is_what_was_requested(kind, side, template, settings):
         ("street", "hard-brake", {"gap": "nan"}, "gap must be a number"),
         ("street", "hard-brake", {"ego_speed": "30 mph"}, "ego_speed is in km/h"),
         ("street", "hard-brake", {"impact": 3}, "no parameter 'impact'"),
+        ("street", "merge", {}, "no lane of the scene ends"),
+        ("street", "crossing-car", {}, "no crossroads"),
+        ("crossroads", "red-light-runner", {}, "no crossroads with traffic lights"),
+        ("crossroads", "turn-across-path", {"ego_speed": 40}, "a bend is too tight for the ego"),
+        ("crossroads", "turn-across-path", {"radius": 30}, "leaves the road"),
+        ("avenue", "cut-out", {"obstacle_gap": 10}, "needs an obstacle_gap of"),
+        ("street", "slower-car", {"target_speed": 60}, "must be below ego_speed"),
+        ("street", "stopped-car", {"overlap": 50, "impact": 10}, "only one of them"),
+        ("street", "stopped-car", {"overlap": 0}, "at least 10"),
         ("street", "wheelie", {}, "not a template"),
     ],
 )

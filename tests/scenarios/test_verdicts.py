@@ -100,6 +100,27 @@ def test_only_a_driver_that_meets_the_conflict_and_gets_through_passes(template,
     assert outcome(staged(road(kind), template, driver)) == expected
 
 
+@pytest.mark.parametrize(
+    ("kind", "template", "settings", "brakes_at"),
+    [
+        ("avenue", "cut-out", {}, 4.5),
+        ("ramp", "merge", {"ego_speed": 60, "gap": 15}, 2.5),
+        ("street", "slower-car", {}, 3.5),
+        ("street", "reversing-car", {}, 3.0),
+        ("avenue", "road-works", {}, 3.0),
+        ("crossroads", "crossing-car", {"target_speed": 20}, 3.5),
+        ("crossroads", "crossing-cyclist", {}, 3.5),
+        ("signals", "red-light-runner", {"ego_speed": 30, "target_speed": 25}, 3.5),
+        ("crossroads", "turn-into-pedestrian", {}, 4.2),
+    ],
+)
+def test_the_later_templates_pass_a_driver_that_brakes_in_time_and_no_other(kind, template, settings, brakes_at):
+    scene = staged(road(kind), template, **settings)
+    assert outcome(drive(scene, braking(7.0, brakes_at))) == "pass"
+    assert outcome(drive(scene, braking(0.0))) == "fail collision"
+    assert judge(drive(scene, braking(9.0))).result == "inconclusive"
+
+
 def test_a_road_that_gives_out_before_the_conflict_is_no_pass():
     scene = staged(road(length=440), "cut-in", gap=60, target_speed=50)
     assert outcome(scene) == "inconclusive undecided" and "the road runs out" in judge(scene).reason

@@ -101,7 +101,8 @@ def reversing_car(site: Site, given: Values) -> Options:
     )
     target = partial(Part, "Target", moves_with=f"$gap + $ego_speed / {KMH} * $start", events=events)
     meeting = _meeting(values, travel)
-    return _ahead(site, values, target, travel, meeting, times(given, meeting, start))
+    time = times(given, max(meeting, start + distance / speed + ramp), start)
+    return _ahead(site, values, target, travel, meeting, time)
 
 
 def _meeting(values: Values, travel: Travel) -> float:
@@ -166,6 +167,7 @@ def road_works(site: Site, given: Values) -> Options:
         ends = [Stretch("the works", way, np.full(len(time), end)) for end in s[[0, -1]]]
         notes = () if senses else ("the road has no second lane, so the works cannot be passed",)
         awkward = not senses or way.crosses_a_junction(s[0], s[-1])
-        return Layout(place, cast, ends, time, meeting, values, notes=notes, awkward=awkward)
+        passed = min(meeting + (taper + length) / ego, time[-1])
+        return Layout(place, cast, ends, time, passed, values, until=meeting, notes=notes, awkward=awkward)
 
     return (partial(laid_out, place) for place in site.ways.everywhere())

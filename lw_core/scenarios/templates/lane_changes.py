@@ -47,7 +47,8 @@ def cut_in(site: Site, given: Values) -> Options:
 
 def merge(site: Site, given: Values) -> Options:
     """A cut-in from a lane that ends, as a ramp's does. The target is halfway over before it gets too narrow."""
-    values, found = _cutting_in(given), False
+    # Its lane ends wherever the ego is, so by default it does not wait for the ego.
+    values, found = _cutting_in({"trigger": "time", **given}), False
     half = values["target_speed"] / KMH * _duration(USUAL_WIDTH, values) / 2
 
     def laid_out(change: Place, side: int) -> Layout:

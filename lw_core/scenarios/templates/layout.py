@@ -13,6 +13,8 @@ from lw_core.scenarios.templates.ways import Place, Stretch, Ways
 from lw_core.scene.classes import Label
 from lw_core.scene.lattice import RATE
 from lw_core.scene.scene import Scene
+from lw_core.scene.storyboard.conditions import Measure
+from lw_core.scene.storyboard.ego_triggers import ALONG_THE_ROAD
 from lw_core.scene.storyboard.expressions import Expression, plus
 from lw_core.scene.storyboard.story import Event
 
@@ -60,6 +62,8 @@ class Layout:
     notes: tuple[str, ...] = ()
     awkward: bool = False
     """It would do, but a better place nearby is worth looking for."""
+    measure: Measure = ALONG_THE_ROAD
+    """How its trigger takes the distance to the target."""
 
 
 @dataclass(frozen=True, eq=False)

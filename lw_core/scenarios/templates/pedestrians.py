@@ -1,7 +1,8 @@
 """Templates in which someone walks across the ego's way."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple, get_args
 
@@ -23,12 +24,12 @@ from lw_core.scenarios.templates.layout import (
     speed_of,
     times,
 )
-from lw_core.scenarios.templates.ways import Place
+from lw_core.scenarios.templates.ways import Passage, Place
 from lw_core.scene.classes import Label
 from lw_core.scene.placement import in_obstacle
 from lw_core.scene.roads.network import LaneKind
 from lw_core.scene.storyboard.actions import Dynamics, FollowTrajectoryAction, SpeedAction
-from lw_core.scene.storyboard.conditions import Condition, TraveledDistanceCondition
+from lw_core.scene.storyboard.conditions import Condition, Measure, TraveledDistanceCondition
 from lw_core.scene.storyboard.phrases import SELF
 from lw_core.scene.storyboard.positions import Polyline, RelativeObjectPosition, Trajectory, Vertex
 from lw_core.scene.storyboard.story import Action, Event
@@ -40,6 +41,8 @@ BEYOND = 3.0
 """The walk slows to a halt from this many metres past the ego's line, before it can reach a wall."""
 ROOM = 1.0
 """NCAP's metres between the parked cars, and from them to the ego's side and to the child."""
+STRAIGHTENED = 0.01
+"""In radians."""
 PAST_THE_CORNER = (0.5, 3.0, 6.0)
 """Metres that the ego has come out of its turn when it meets the pedestrian."""
 
@@ -66,9 +69,27 @@ def occluded_child(site: Site, given: Values) -> Options:
 
 def turn_into_pedestrian(site: Site, given: Values) -> Options:
     walk = _adult(site, given)._replace(pace=5.0)
-    passages = turns(site, site.sign(given["turn"]))
-    places = (Place(each.way, each.exit + past) for each in passages for past in PAST_THE_CORNER)
-    return _walks(site, given, walk, places, lambda _: 0.0)
+    places = (place for passage in turns(site, site.sign(given["turn"])) for place in _past_the_turn(site, passage))
+
+    def laid_out(option: Callable[[], Layout]) -> Layout:
+        # A junction's lanes overlap, so a distance along them would depend on which one a driver is taken to be in.
+        return replace(option(), measure=Measure())
+
+    return (partial(laid_out, option) for option in _walks(site, given, walk, places, lambda _: 0.0))
+
+
+def _past_the_turn(site: Site, passage: Passage) -> Iterator[Place]:
+    """Where the ego might be at the impact: at a marked crossing, or else as soon as it has straightened."""
+    way, s = passage.way, np.arange(passage.entry, passage.exit + 0.1, 0.25)
+    straightened = float(s[(np.abs(way.line.heading(s) - way.line.heading(passage.exit)) < STRAIGHTENED).argmax()])
+    for crossing in site.scene.roads.crossings:
+        along, aside = map(float, way.foot(crossing.outline[:, :2].mean(0), passage.exit))
+        if (
+            straightened < along < passage.exit + max(PAST_THE_CORNER)
+            and abs(aside) < np.ptp(crossing.outline[:, :2], axis=0).max() / 2
+        ):
+            yield Place(way, max(along - site.bumpers(ADULT[1]), straightened))
+    yield from (Place(way, straightened + past) for past in PAST_THE_CORNER)
 
 
 def _adult(site: Site, given: Values) -> Walk:

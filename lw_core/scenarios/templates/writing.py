@@ -17,7 +17,8 @@ from lw_core.scene.lattice import RATE
 from lw_core.scene.roads.network import RoadNetwork
 from lw_core.scene.scene import Scene
 from lw_core.scene.storyboard import actions, positions
-from lw_core.scene.storyboard.ego_triggers import ALONG_THE_ROAD, start_on
+from lw_core.scene.storyboard.conditions import Measure, Trigger
+from lw_core.scene.storyboard.ego_triggers import start_on
 from lw_core.scene.storyboard.expressions import NAME, Expression
 from lw_core.scene.storyboard.phrases import SELF
 from lw_core.scene.storyboard.story import (
@@ -34,7 +35,7 @@ from lw_core.scene.storyboard.story import (
 from lw_core.scene.storyboard.walking import mapped, parts
 from lw_core.scene.track import Pose, Track
 from lw_core.simulation.playing import play
-from lw_core.simulation.script.distances import distance, offset
+from lw_core.simulation.script.distances import closing_speed, distance, offset
 from lw_core.simulation.script.lanes import straight_on
 from lw_core.simulation.script.stage import TICK
 from lw_core.simulation.simulation import Simulation
@@ -68,7 +69,11 @@ def written(scene: Scene, layout: Layout, ids: Sequence[int]) -> Scene:
     lights = _lights(scene.roads, layout.ego, ego.speed * (seconds + FURTHEST))
 
     def with_trigger(kind: str, value: float) -> Scene:
-        groups = [_group(actor, part, start_on(kind, value, actor)) for actor, part in roles.items() if part.events]
+        groups = [
+            _group(actor, part, start_on(kind, value, actor, layout.measure))
+            for actor, part in roles.items()
+            if part.events
+        ]
         groups += [ManeuverGroup("Lights", (), (Maneuver("Lights", (Event("Set the lights", lights),)),))] * bool(
             lights
         )
@@ -77,7 +82,7 @@ def written(scene: Scene, layout: Layout, ids: Sequence[int]) -> Scene:
 
     timed = with_trigger("time", formula("$start", values) if "start" in values else 0.0)
     if values.get("trigger", "time") != "time":
-        timed = with_trigger(values["trigger"], _trigger_value(timed, ids[0], values))
+        timed = with_trigger(values["trigger"], _trigger_value(timed, ids[0], values, layout.measure))
     played = play(timed, seconds)
     outcome = played.storyboard.outcome
     assert outcome
@@ -117,7 +122,7 @@ def _route(network: RoadNetwork, place: Place, reach: float) -> positions.Route 
     return positions.Route((place.way.position(place.s), *middles))
 
 
-def _group(actor: int, part: Part, start: Any) -> ManeuverGroup:
+def _group(actor: int, part: Part, start: Trigger) -> ManeuverGroup:
     def for_the_actor(each: Any) -> Any:
         if getattr(each, "triggering", ()) == (SELF,):
             return replace(each, triggering=(actor,))
@@ -134,7 +139,7 @@ def _parameters(storyboard: Storyboard, values: Values) -> tuple[Parameter, ...]
     return tuple(Parameter(name, float(values[name])) for name in sorted(used))
 
 
-def _trigger_value(timed: Scene, target: int, values: Values) -> float:
+def _trigger_value(timed: Scene, target: int, values: Values, measure: Measure) -> float:
     """What the trigger's condition reads at `start`, for an ego that keeps to its plan."""
     simulation = Simulation([timed])
     for _ in range(round(values["start"] * RATE)):
@@ -142,9 +147,8 @@ def _trigger_value(timed: Scene, target: int, values: Values) -> float:
     script = simulation.worlds[0].script
     assert script
     ego, other = script.stage.body(EGO), script.stage.body(target)
-    apart = offset(ego, other, ALONG_THE_ROAD.coordinate_system)
-    gap = distance(ego, other, ALONG_THE_ROAD, apart)
-    closing = ego.speed * math.cos(apart.own_askew) - other.speed * math.cos(apart.other_askew)
+    apart = offset(ego, other, measure.coordinate_system)
+    gap, closing = distance(ego, other, measure, apart), closing_speed(ego, other, measure, apart)
     if closing < CLOSING:
         raise LatentWorldError(f"trigger cannot be {values['trigger']}, because the ego is not closing on the target")
     # A little more than the reading, so that rounding cannot put it off to the next tick.
@@ -162,7 +166,7 @@ def _lights(network: RoadNetwork, place: Place, reach: float) -> tuple[Action, .
     lights = [signal for signal in network.signals.values() if signal.kind == "light" and signal.lanes]
     if not lights:
         return ()
-    way, states = Route(place.way.between(place.s, place.s + reach)), {}
+    way, states = Route(place.way.between(place.s, place.s + reach)), dict[str, str]()
     for s, own in stop_lines(network, way):
         if own.kind == "light":
             junction = next(

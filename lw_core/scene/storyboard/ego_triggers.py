@@ -28,15 +28,12 @@ class EgoTrigger(NamedTuple):
     """When, in the last run."""
 
 
-def start_on(kind: str | None, value: float, actor: int) -> Trigger:
+def start_on(kind: str | None, value: float, actor: int, measure: Measure = ALONG_THE_ROAD) -> Trigger:
     """With no kind, `value` is a time."""
     if kind == "distance":
-        return (
-            (Condition(conditions.RelativeDistanceCondition(actor, value, "lessOrEqual", ALONG_THE_ROAD), (EGO,)),),
-        )
+        return ((Condition(conditions.RelativeDistanceCondition(actor, value, "lessOrEqual", measure), (EGO,)),),)
     if kind == "ttc":
-        test = conditions.TimeToCollisionCondition(value, actor, rule="lessOrEqual", measure=ALONG_THE_ROAD)
-        return ((Condition(test, (EGO,)),),)
+        return ((Condition(conditions.TimeToCollisionCondition(value, actor, None, "lessOrEqual", measure), (EGO,)),),)
     return ((Condition(conditions.SimulationTimeCondition(value), name="" if kind else AS_PLANNED),),)
 
 

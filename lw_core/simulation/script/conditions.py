@@ -13,7 +13,7 @@ from lw_core.scene.storyboard.expressions import COMPARISONS, EQUAL_WITHIN, Rule
 from lw_core.scene.storyboard.positions import Position
 from lw_core.scene.storyboard.walking import actors_in
 from lw_core.simulation.script.body import STANDING, Body
-from lw_core.simulation.script.distances import distance, marker, offset, separation
+from lw_core.simulation.script.distances import closing_speed, distance, marker, offset, separation
 from lw_core.simulation.script.paths import in_frame, wrapped
 from lw_core.simulation.script.positions import resolve
 from lw_core.simulation.script.stage import TICK, Stage
@@ -228,10 +228,7 @@ def _time_to_collision(condition: conditions.TimeToCollisionCondition, stage: St
     def read() -> float | None:
         other = target()
         apart = offset(body, other, measure.coordinate_system)
-        along = body.speed * math.cos(apart.own_askew) - other.speed * math.cos(apart.other_askew)
-        aside = body.speed * math.sin(apart.own_askew) - other.speed * math.sin(apart.other_askew)
-        dx, dy = apart.along * (measure.kind != "lateral"), apart.aside * (measure.kind != "longitudinal")
-        closing = (along * dx + aside * dy) / max(math.hypot(dx, dy), 1e-9)
+        closing = closing_speed(body, other, measure, apart)
         return distance(body, other, measure, apart) / closing if closing > EQUAL_WITHIN else None
 
     return compared(stage, read, condition.rule, condition.value)

@@ -73,6 +73,13 @@ def distance(body: Body, other: Body, measure: Measure, apart: Offset) -> float:
     return max(abs(along) - long if measure.kind == "longitudinal" else abs(aside) - wide, 0.0)
 
 
+def closing_speed(body: Body, other: Body, measure: Measure, apart: Offset) -> float:
+    along = body.speed * math.cos(apart.own_askew) - other.speed * math.cos(apart.other_askew)
+    aside = body.speed * math.sin(apart.own_askew) - other.speed * math.sin(apart.other_askew)
+    dx, dy = apart.along * (measure.kind != "lateral"), apart.aside * (measure.kind != "longitudinal")
+    return (along * dx + aside * dy) / max(math.hypot(dx, dy), 1e-9)
+
+
 def separation(body: Body, other: Body) -> float:
     """The widest gap along any of the boxes' four axes: negative where they overlap."""
     widest = -math.inf
