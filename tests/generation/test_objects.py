@@ -36,7 +36,7 @@ def of_kind(scene, *kinds):
 def test_each_setting_has_its_own_things():
     scenes = {name: lw_core.generate(1, Conditions(setting=name)) for name in ("city", "suburb", "motorway")}
     built = {name: surroundings([view_at(scene)])["built %"] for name, scene in scenes.items()}
-    assert built["city"] > 1.4 * built["suburb"] > 5 and built["motorway"] == 0
+    assert built["city"] > 30 > built["suburb"] > 10 and built["motorway"] == 0
     assert len(of_kind(scenes["motorway"], Kind.GUARD_RAIL)) > 40 and len(of_kind(scenes["city"], Kind.POLE)) > 2
 
 
