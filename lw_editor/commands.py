@@ -31,10 +31,11 @@ class Submenu:
 
 C = Command
 LAYERS = (
-    C("occupancy", "Occupancy", "O", tip="The decoded voxels", on=True),
+    C("occupancy", "Occupancy", "O", tip="The ground, what stands on it, and the actors", on=True),
+    C("voxels", "Exact voxels", "V", tip="Draw the very voxels that are exported", on=False),
     C("latents", "Latents", "T", tip="One point for each latent", on=False),
     C("gaussians", "Gaussians", "U", tip="The ellipsoids that the latents decode to", on=False),
-    C("boxes", "Boxes", "B", tip="Each actor's box and heading", on=True),
+    C("boxes", "Boxes", "B", tip="Each actor's box and heading", on=False),
     C("markings", "Markings", "J", tip="Lines, crossings, bays, signs and traffic lights", on=True),
     C("lanes", "Lanes", "N", tip="Each lane's middle and direction. Inferred lanes are dashed and amber", on=False),
     C("paths", "Paths", "H", tip="Where each actor goes next", on=True),

@@ -10,14 +10,13 @@ import imageio_ffmpeg
 from lw_core.errors import LatentWorldError
 from lw_core.formats.clip import EGO_FRAME, Clip
 from lw_core.formats.files import staged_file
-from lw_core.scene.palette import PALETTES
-from lw_core.voxels.pictures import ChaseCamera
+from lw_core.look.pictures import ChaseCamera
 
 WIDTH, HEIGHT = 1280, 720
 
 
 def write(clip: Clip, out: Path, palette: str) -> None:
-    camera = ChaseCamera(WIDTH, HEIGHT, PALETTES[palette])
+    camera = ChaseCamera(WIDTH, HEIGHT, palette)
     source = f"-v error -f rawvideo -pix_fmt rgb24 -s {WIDTH}x{HEIGHT} -r {clip.rate} -i -"
     encoding = "-c:v libx264 -preset veryfast -crf 20 -pix_fmt yuv420p -movflags +faststart -f mp4 -metadata"
     comment = f"comment={json.dumps(clip.description(EGO_FRAME))}"
@@ -28,7 +27,7 @@ def write(clip: Clip, out: Path, palette: str) -> None:
             assert encoder.stdin
             with suppress(BrokenPipeError):
                 for _, step in clip:
-                    encoder.stdin.write(camera.colours.take(camera.picture(clip.scene, step), 0).data)
+                    encoder.stdin.write(camera.picture(clip.scene, step).data)
             complaint = encoder.communicate()[1].decode(errors="replace").strip()
         if encoder.returncode or complaint:
             cause = complaint.splitlines()[-1] if complaint else f"ffmpeg ended with status {encoder.returncode}"

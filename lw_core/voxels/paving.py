@@ -17,14 +17,14 @@ from lw_core.voxels.polygons import columns
 
 _RISING = np.array([FREE, Label.MANMADE, Label.TERRAIN, Label.OTHER_FLAT, Label.SIDEWALK, ROAD], np.uint8)
 """Where surfaces overlap on one level, the later class wins."""
-_CLASS_OF = {
+CLASS_OF = {
     **dict.fromkeys((*CARRIAGEWAY, "road", "bay"), ROAD),
     **dict.fromkeys(("median", "border"), Label.OTHER_FLAT),
     **dict.fromkeys(("verge", "island"), Label.TERRAIN),
     "sidewalk": Label.SIDEWALK,
     "building": Label.MANMADE,
 }
-_RANK = {kind: _RISING.tolist().index(label) for kind, label in _CLASS_OF.items()}
+_RANK = {kind: _RISING.tolist().index(label) for kind, label in CLASS_OF.items()}
 OVERLAP = 0.15
 """Lanes reach this many metres past their ends, and a third of it past their edges, so that no crack shows."""
 STOREY = 2.5

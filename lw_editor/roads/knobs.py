@@ -4,6 +4,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from lw_core.look.camera import Camera
 from lw_core.roads import building
 from lw_core.scene.edits import standing_height
 from lw_core.scene.roads.network import RoadNetwork
@@ -12,7 +13,6 @@ from lw_core.scene.scene import Scene
 from lw_core.scene.track import turned
 from lw_editor.roads.picking import Knob, PickedJunction, PickedRoad, corners, place_of
 from lw_editor.roads.tool import FITTINGS, RoadTool
-from lw_editor.viewport.camera import Camera
 
 PAST_THE_END = 24
 ROOM_TO_INSERT = 60

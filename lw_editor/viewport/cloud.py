@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from PySide6.QtCore import QObject, Signal
 
+from lw_core.look.mesh import Mesh
 from lw_core.progress import Progress
 from lw_core.scene.actor import EGO
 from lw_core.scene.background import Background, TileKey
@@ -14,7 +15,7 @@ from lw_core.scene.latents import Origin
 from lw_core.scene.lattice import TILE, voxel_index
 from lw_core.scene.shapes import Gaussians
 from lw_editor.viewport.frame import Frame
-from lw_editor.viewport.meshes import COARSE_BALL, FINE_BALL, Mesh, ellipsoids
+from lw_editor.viewport.meshes import COARSE_BALL, FINE_BALL, ellipsoids
 from lw_editor.worker import Worker
 
 NEAREST_TILES = 20

@@ -1,4 +1,4 @@
-"""One moment of the scene as one camera sees it: what is drawn, and what lies under a pixel."""
+"""What lies under a pixel of a view."""
 
 import itertools
 from dataclasses import dataclass
@@ -6,16 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
-from lw_core.scene.actor import EGO
-from lw_core.scene.background import Tile, TileKey
+from lw_core.look.view import View
 from lw_core.scene.background_edits import LatentKey, keys_of
 from lw_core.scene.latents import Latents
-from lw_core.scene.lattice import TILE, VOXEL, voxel_index
+from lw_core.scene.lattice import VOXEL
 from lw_core.scene.objects import LABELS, TALLEST_DRAWN, Objects
-from lw_core.scene.scene import Scene
-from lw_core.scene.track import Pose, turned
+from lw_core.scene.track import turned
 from lw_editor.document import Selection
-from lw_editor.viewport.camera import Camera
 from lw_editor.viewport.look import Look
 
 BOX_CORNERS = np.array(list(itertools.product((-0.5, 0.5), repeat=3)))
@@ -24,44 +21,12 @@ GRAB_PIXELS = 9
 
 
 @dataclass(frozen=True, eq=False)
-class Frame:
-    scene: Scene
-    time: float
-    camera: Camera
+class Frame(View):
     look: Look
-    from_inside: bool = False
-    """The camera is in the ego, which is therefore not drawn."""
-
-    @cached_property
-    def poses(self) -> dict[int, Pose]:
-        """Of the actors that are drawn."""
-        (x, y, _), reach = self.camera.target.tolist(), self.camera.reach
-        return {
-            i: pose
-            for i, actor in self.scene.actors.items()
-            if self.scene.background.tiles
-            and (pose := actor.track.at(self.time))
-            and (not self.from_inside if i == EGO else actor.label not in self.look.hidden)
-            and (pose.x - x) ** 2 + (pose.y - y) ** 2 < reach**2
-        }
-
-    @cached_property
-    def boxes(self) -> np.ndarray:
-        """(N, 4, 4): from the unit box to the world, for each of `poses`."""
-        boxes = [pose.matrix() * (*self.scene.actors[i].size, 1.0) for i, pose in self.poses.items()]
-        return np.array(boxes).reshape(-1, 4, 4)
 
     def box_pixels(self, points: np.ndarray) -> np.ndarray:
         """(N, K, 2): where points (K, 3) of each actor's unit box are on the screen."""
         return self.camera.project(points @ self.boxes[:, :3, :3].transpose(0, 2, 1) + self.boxes[:, None, :3, 3])
-
-    @cached_property
-    def tiles(self) -> dict[TileKey, Tile]:
-        """Those within reach, nearest first."""
-        x, y = (voxel_index(self.camera.target[:2]) / TILE - 0.5).tolist()
-        reach = (self.camera.reach / VOXEL / TILE + 0.7) ** 2
-        near = sorted((d, k) for k in self.scene.background.tiles if (d := (k[0] - x) ** 2 + (k[1] - y) ** 2) < reach)
-        return {key: self.scene.background.tiles[key] for _, key in near}
 
     @cached_property
     def latents(self) -> Latents:
@@ -95,8 +60,17 @@ class Frame:
         middle, reach = self.camera.target[:2], self.camera.reach
         objects = self.scene.background.objects.near(middle - reach, middle + reach)
         objects = objects[~np.isin(LABELS[objects.kind], list(self.look.hidden))]
-        row = self._box_at(object_boxes(objects), pixel)
+        row = self._box_at(self.object_boxes(objects), pixel)
         return None if row is None else int(objects.id[row])
+
+    def object_boxes(self, objects: Objects) -> np.ndarray:
+        """(N, 4, 4): from the unit box to the world, as tall as each object is drawn."""
+        tallest = min(TALLEST_DRAWN if self.look.exact else np.inf, max(self.look.cut or np.inf, VOXEL))
+        boxes, size = np.tile(np.eye(4), (len(objects), 1, 1)), np.minimum(objects.size, (np.inf, np.inf, tallest))
+        boxes[:, :2, 0], boxes[:, :2, 1] = turned([1.0, 0.0], objects.yaw), turned([0.0, 1.0], objects.yaw)
+        boxes[:, :3, :3] *= size[:, None]
+        boxes[:, :3, 3] = objects.position + size * (0, 0, 0.5)
+        return boxes
 
     def _box_at(self, boxes: np.ndarray, pixel: np.ndarray) -> int | None:
         origin, direction = self.camera.ray(pixel)
@@ -123,15 +97,6 @@ class Frame:
         if background:
             return Selection(latents=frozenset(keys_of(self.latents[inside])))
         return Selection.of(*itertools.compress(self.poses, inside))
-
-
-def object_boxes(objects: Objects) -> np.ndarray:
-    """(N, 4, 4): from the unit box to the world, as tall as each object's voxels."""
-    boxes, size = np.tile(np.eye(4), (len(objects), 1, 1)), np.minimum(objects.size, (np.inf, np.inf, TALLEST_DRAWN))
-    boxes[:, :2, 0], boxes[:, :2, 1] = turned([1.0, 0.0], objects.yaw), turned([0.0, 1.0], objects.yaw)
-    boxes[:, :3, :3] *= size[:, None]
-    boxes[:, :3, 3] = objects.position + size * (0, 0, 0.5)
-    return boxes
 
 
 def nearest(pixels: np.ndarray, pixel: np.ndarray) -> int | None:

@@ -13,11 +13,10 @@ from lw_core.errors import LatentWorldError
 from lw_core.scene import edits
 from lw_core.scene.background_edits import insert_latent
 from lw_core.scene.classes import ACTORS, VEHICLES, Label
-from lw_core.scene.objects import OBJECT_SIZES, TALLEST_DRAWN, Kind
+from lw_core.scene.objects import OBJECT_SIZES, Kind
 from lw_core.scene.track import turned, wrap
 from lw_editor.document import Change, Selection
 from lw_editor.editing import selection_name, shifted
-from lw_editor.viewport.frame import object_boxes
 from lw_editor.viewport.handles import SIDES, Handle
 from lw_editor.wording import class_name, kind_name
 
@@ -170,7 +169,9 @@ def _move(view: Viewport, press: Pointer, grabbed: Selection) -> Edit:
     if grabbed.actors:
         level = frame.poses[next(iter(grabbed.actors))].z
     elif grabbed.objects:
-        level = float(object_boxes(scene.background.objects.named(grabbed.objects))[0, 2, 3])
+        held = scene.background.objects.named(grabbed.objects)
+        # A tall building's middle may be above the eye.
+        level = float(min(frame.object_boxes(held)[0, 2, 3], (held.position[0, 2] + frame.camera.eye[2]) / 2))
     else:
         level = float(frame.latents.position[frame.latent_row(press.pixel), 2])
     start = frame.camera.on_level(press.pixel, level)
@@ -218,8 +219,8 @@ def _resize(view: Viewport, press: Pointer, handle: Handle) -> Edit:
         outward, before = frame.poses[actor.id].matrix()[:3, :3] @ SIDES[handle.index], np.array(actor.size)
     else:
         outward = np.append(turned(SIDES[handle.index, :2], one.yaw[0]), SIDES[handle.index, 2])
-        # The top handle is at the top of the voxels, and is pulled from there.
-        before = np.minimum(one.size[0], (np.inf, np.inf, TALLEST_DRAWN if axis == 2 else np.inf))
+        # The top handle is at the top of what is drawn, and is pulled from there.
+        before = np.append(one.size[0, :2], frame.object_boxes(one)[0, 2, 2] if axis == 2 else one.size[0, 2])
     metre = 10 * (frame.camera.project(handle.point + outward / 10) - frame.camera.project(handle.point))
 
     def edit(pointer: Pointer) -> Change | None:

@@ -8,7 +8,7 @@ from lw_core.scene.background_edits import find_latents
 from lw_core.scene.classes import MOVERS
 from lw_core.scene.track import turned
 from lw_editor.document import Document
-from lw_editor.viewport.frame import Frame, nearest, object_boxes
+from lw_editor.viewport.frame import Frame, nearest
 
 RING_PIXELS = 34
 """The ring's least radius, which leaves room to grab a pedestrian inside it."""
@@ -42,7 +42,7 @@ def handles(frame: Frame, document: Document, tool: str) -> list[Handle]:
         middle = places.mean(0)
         return [_ring(frame, middle, np.linalg.norm((places - middle)[:, :2], axis=1).max() + 2.4, 0.0)]
     if tool == "background" and len(one := frame.scene.background.objects.named(document.selection.objects)) == 1:
-        box, radius = object_boxes(one)[0], np.hypot(*one.size[0, :2]) / 2 + 1.2
+        box, radius = frame.object_boxes(one)[0], np.hypot(*one.size[0, :2]) / 2 + 1.2
         return [_ring(frame, one.position[0], radius, one.yaw[0]), *_sides(frame, box)]
     actor = document.actor
     if actor is None or actor.id not in frame.poses or tool in ("background", "region"):

@@ -1,15 +1,13 @@
-"""Latents and Gaussians as coloured triangles and points.
+"""Latents and Gaussians as coloured triangles and points."""
 
-Light is baked into the colours, since that is all that software GL has time for.
-"""
-
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 from importlib import import_module
 
 import numpy as np
 import pyvista
 
+from lw_core.look.mesh import Mesh
 from lw_core.scene.background import Tile
 from lw_core.scene.shapes import Gaussians
 from lw_editor.document import NOTHING
@@ -26,35 +24,17 @@ COARSE_BALL, FINE_BALL = (
 )
 
 
-@dataclass(frozen=True, eq=False)
-class Mesh:
-    points: np.ndarray  # (P, 3)
-    colours: np.ndarray  # (P, 3), 0 to 255
-    triangles: np.ndarray | None = None  # (T, 3); None draws the points as dots
-    edges: np.ndarray | None = None  # (P, 3), of paint: the unit vector to its left, and each corner's way along that
-
-
-def joined(meshes: list[Mesh]) -> Mesh:
-    """Of meshes of triangles, of which all or none are paint."""
-    firsts, none = np.cumsum([0, *(len(mesh.points) for mesh in meshes)]), np.empty((0, 3), int)
-    edges = [mesh.edges for mesh in meshes if mesh.edges is not None]
-    return Mesh(
-        np.concatenate([none, *(mesh.points for mesh in meshes)]),
-        np.concatenate([none, *(mesh.colours for mesh in meshes)]),
-        np.concatenate([none, *(mesh.triangles + first for mesh, first in zip(meshes, firsts, strict=False))]),
-        np.concatenate(edges) if edges else None,
-    )
-
-
 @cache
 def warm_up() -> None:
     """Load what showing and dragging a scene need. The window opens without it, and a worker calls this."""
     with loading_for_good():
-        for module in ("lw_editor.roads.desk", "lw_editor.viewport.road_signs"):
+        for module in ("lw_editor.roads.desk", "lw_core.look.scenery"):
             import_module(module)
-        from lw_editor.viewport.voxel_meshes import body_mesh
+        from lw_core.look.bodies import body_mesh
 
-        body_mesh(replace(NOTHING.ego, shape=Gaussians(np.zeros((1, 3)), np.eye(3)[None], np.ones(1))), Look())
+        ego = replace(NOTHING.ego, shape=Gaussians(np.zeros((1, 3)), np.eye(3)[None], np.ones(1)))
+        for layers in ({"voxels"}, ()):
+            body_mesh(ego, Look(frozenset(layers)))
 
 
 def latent_dots(tile: Tile, look: Look) -> Mesh:

@@ -7,11 +7,11 @@ from PySide6.QtCore import QEvent, QObject, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
+from lw_core.look.camera import DISTANCES
 from lw_core.scene.edits import standing_height
 from lw_core.scene.orders import Miss
 from lw_editor.document import Selection
 from lw_editor.theme import FAULT
-from lw_editor.viewport.camera import DISTANCES
 from lw_editor.viewport.view import Viewport
 from lw_editor.wording import miss_size
 

@@ -9,15 +9,15 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
+from lw_core.look.style import ORIGIN_COLOURS
 from lw_core.scene.actor import Actor
 from lw_core.scene.background_edits import find_latents, latent_voxels
 from lw_core.scene.latents import Origin
 from lw_core.scene.lattice import RATE, VOXEL, voxel_centre
 from lw_core.scene.placement import placement_warnings
 from lw_editor.theme import ALTERNATIVE_COLOURS, FAULT, STALE, icon
-from lw_editor.viewport.frame import BOX_CORNERS, BOX_EDGES, object_boxes
+from lw_editor.viewport.frame import BOX_CORNERS, BOX_EDGES
 from lw_editor.viewport.handles import Handle
-from lw_editor.viewport.look import ORIGIN_COLOURS
 from lw_editor.viewport.sketch import INK, SELECTED, Sketch, around, faded, polygon
 from lw_editor.wording import actor_name, actor_state, class_name, kind_name
 
@@ -151,7 +151,7 @@ class _Sketch(Sketch):
         hovered = self.view.hovered[1].objects
         for ids, colour in ((hovered, "white"), (self.document.selection.objects, SELECTED)):
             objects = self.frame.scene.background.objects.named(ids)
-            for kind, box in zip(objects.kind, object_boxes(objects), strict=True):
+            for kind, box in zip(objects.kind, self.frame.object_boxes(objects), strict=True):
                 self.pen(colour, 1.6)
                 self.segments(self.project(BOX_CORNERS @ box[:3, :3].T + box[:3, 3])[BOX_EDGES])
                 if ids is hovered:

@@ -5,37 +5,38 @@ large scene fills in over a few frames and never holds up the window.
 """
 
 import time
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import partial
-from itertools import product
+from collections.abc import Hashable, Iterator
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyvista
-from PySide6.QtGui import QColor
 from vtkmodules.vtkCommonMath import vtkMatrix4x4
-from vtkmodules.vtkRenderingCore import vtkActor, vtkRenderer, vtkShaderProperty
+from vtkmodules.vtkRenderingCore import vtkActor, vtkRenderer, vtkShaderProperty, vtkTexture
 from vtkmodules.vtkRenderingOpenGL2 import vtkOpenGLPolyDataMapper
 
-from lw_core.scene.background import Tile, TileKey
-from lw_core.scene.lattice import RATE
-from lw_core.simulation.signals import scripted_signals
+from lw_core.look.camera import DISTANCES, NEAR
+from lw_core.look.mesh import LightMap, Mesh, Part, rgb
+from lw_core.look.sky import HAZE, backdrop, haze_range
+from lw_core.scene.track import Pose
 from lw_editor.viewport import meshes
-from lw_editor.viewport.camera import DISTANCES, NEAR, Camera
 from lw_editor.viewport.cloud import Cloud
 from lw_editor.viewport.frame import Frame
-from lw_editor.viewport.meshes import Mesh
-from lw_editor.viewport.road_tiles import road_tiles
+
+if TYPE_CHECKING:
+    from lw_core.look.scenery import Scenery
 
 BUILD_SECONDS, BUILD_SHARE = (0.004, 0.025), 0.35
 """A frame's least and most ration. Between them it is that share of the time since an unfinished frame."""
 DOT_PIXELS = 7
-PATCH = 3
-"""The paint of a square of this many tiles a side is one prop, as each prop costs more than its few triangles."""
+SKY_BANDS = 64
+EVERY_FRAME = ("sky", "shadows")
+"""These parts follow the camera and the actors, so they cannot wait, and do not use up the ration."""
 
 _HAZE = """//VTK::PositionVC::Impl
 vertexColorVSOutput.rgb = mix(vertexColorVSOutput.rgb, sky, smoothstep(haze.x, haze.y, gl_Position.w));
 """
+_BEHIND = "//VTK::PositionVC::Impl\ngl_Position = vec4(vertexMC.xy, 0.999999, 1.0);\n"
 # Latents lie inside their own voxels, so their dots are pulled in front of everything, keeping their own order.
 _IN_FRONT = "gl_Position.z = 0.001 * gl_Position.z - 0.999 * gl_Position.w;\n"
 _ROUND = """//VTK::Color::Impl
@@ -58,15 +59,6 @@ if (opacity < 0.02) discard;
 """
 
 
-@dataclass(frozen=True)
-class _Wanted:
-    slot: Hashable
-    version: object
-    """The mesh is built again when this changes."""
-    build: Callable[[], Mesh]
-    matrix: np.ndarray | None = None
-
-
 class Stage:
     def __init__(self) -> None:
         self.renderer = vtkRenderer()
@@ -74,6 +66,7 @@ class Stage:
         self._props: dict[Hashable, tuple[object, vtkActor]] = {}
         self._surfaces, self._dots = _shader(_HAZE), _shader(_HAZE + _IN_FRONT)
         self._dots.AddFragmentShaderReplacement("//VTK::Color::Impl", True, _ROUND, False)
+        self._sky = _shader(_BEHIND)
         self._paint = _shader(_HAZE + _WIDENED)
         self._paint.AddVertexShaderReplacement("//VTK::PositionVC::Dec", True, _PAINT_INPUTS, False)
         self._paint.AddFragmentShaderReplacement(
@@ -88,16 +81,18 @@ class Stage:
 
         A picture that is not `moving` has no frame rate to keep, and gets the most ration.
         """
-        self._aim(frame.camera, frame.look.theme.sky)
+        self._aim(frame)
         ration = np.clip(BUILD_SHARE * (time.monotonic() - self._unfinished_at), *BUILD_SECONDS)
         ration = ration if moving else BUILD_SECONDS[1]
         deadline, complete, used = time.thread_time() + ration, True, set()
         built = False
-        for wanted in _wanted(frame, cloud):
+        for wanted in self._wanted(frame, cloud):
             used.add(wanted.slot)
             version, prop = self._props.get(wanted.slot, (None, None))
             if prop is None or version != wanted.version:
-                if not built or time.thread_time() < deadline:
+                if wanted.slot in EVERY_FRAME:
+                    prop = self._build(wanted, pixel_ratio)
+                elif not built or time.thread_time() < deadline:
                     prop, built = self._build(wanted, pixel_ratio), True
                 else:
                     complete = False
@@ -108,7 +103,33 @@ class Stage:
         self._unfinished_at = np.inf if complete else time.monotonic()
         return complete
 
-    def _build(self, wanted: _Wanted, pixel_ratio: float) -> vtkActor:
+    @cached_property
+    def _scenery(self) -> "Scenery":
+        """This loads numba and scipy, so it is first imported by `meshes.warm_up`."""
+        from lw_core.look.scenery import Scenery
+
+        return Scenery(aids=True)
+
+    def _wanted(self, frame: Frame, cloud: Cloud | None) -> Iterator[Part]:
+        look = frame.look
+        if not frame.scene.background.tiles:
+            # Drawing a speck of sky into the empty window compiles the shader, which the first scene would wait for.
+            points, sky = frame.camera.target + np.eye(3) / 1000, np.tile(rgb(look.theme.sky), (3, 1))
+            yield Part("speck", look.theme, partial(Mesh, points, sky, np.array([[0, 1, 2]])))
+            return
+        yield from self._scenery.parts(frame)
+        for i, box in zip(frame.poses, frame.boxes, strict=True):
+            if cloud and i in cloud.actors:
+                yield Part(("cloud", i), cloud, partial(cloud.actors.__getitem__, i), box)
+        for key, tile in frame.tiles.items():
+            if "latents" in look.layers:
+                yield Part(("dots", key), (tile, look.palette, look.hidden), partial(meshes.latent_dots, tile, look))
+            if cloud and key in cloud.tiles:
+                yield Part(("cloud", key), cloud, partial(cloud.tiles.__getitem__, key))
+        if "occupancy" in look.layers:
+            yield _sky(frame)
+
+    def _build(self, wanted: Part, pixel_ratio: float) -> vtkActor:
         mesh = wanted.build()
         if wanted.slot in self._props:
             prop = self._props[wanted.slot][1]
@@ -118,6 +139,9 @@ class Stage:
             prop.SetMapper(mapper)
             prop.SetUserMatrix(vtkMatrix4x4())
             prop.SetShaderProperty(self._dots if mesh.triangles is None else self._surfaces)
+            if wanted.slot == "sky":
+                prop.SetShaderProperty(self._sky)
+                mapper.SetVBOShiftScaleMethod(mapper.DISABLE_SHIFT_SCALE)
             if mesh.edges is not None:
                 prop.SetShaderProperty(self._paint)
                 prop.ForceTranslucentOn()
@@ -140,12 +164,15 @@ class Stage:
             data.point_data["colour"] = np.minimum(mesh.colours, 255).astype(np.uint8)
             if mesh.edges is not None:
                 data.point_data.set_array(mesh.edges, "edge")
+            if mesh.light:
+                data.active_texture_coordinates = mesh.light.places(mesh.points).astype(np.float32)
+                prop.SetTexture(_texture(mesh.light))
             prop.GetMapper().SetInputDataObject(data)
         self._props[wanted.slot] = wanted.version, prop
         return prop
 
-    def _aim(self, camera: Camera, sky: str) -> None:
-        lens = self.renderer.GetActiveCamera()
+    def _aim(self, frame: Frame) -> None:
+        camera, lens = frame.camera, self.renderer.GetActiveCamera()
         back = DISTANCES[1] if camera.flat else camera.distance
         lens.SetPosition(*camera.target - camera.axes[2] * back)
         lens.SetFocalPoint(*camera.target)
@@ -154,15 +181,15 @@ class Stage:
         lens.SetParallelProjection(camera.flat)
         lens.SetParallelScale(camera.size[1] / 2 / camera.scale(camera.target))
         lens.SetClippingRange(max(NEAR, camera.distance / 50), back + camera.reach + 40)
-        colour = QColor(sky)
-        rgb = colour.redF(), colour.greenF(), colour.blueF()
-        self.renderer.SetBackground(*rgb)
+        outdoors = frame.scene.background.tiles and "occupancy" in frame.look.layers
+        sky = ((HAZE if outdoors else rgb(frame.look.theme.sky)) / 255).tolist()
+        self.renderer.SetBackground(*sky)
         metres_a_pixel = 1 / (camera.scale(camera.target) if camera.flat else camera.focal)
         self._paint.GetVertexCustomUniforms().SetUniformf("pixel", metres_a_pixel)
         for shader in (self._surfaces, self._dots, self._paint):
             uniforms = shader.GetVertexCustomUniforms()
-            uniforms.SetUniform3f("sky", rgb)
-            uniforms.SetUniform2f("haze", (camera.distance * 0.8, camera.distance + camera.reach))
+            uniforms.SetUniform3f("sky", sky)
+            uniforms.SetUniform2f("haze", haze_range(camera))
 
 
 def _shader(vertex: str) -> vtkShaderProperty:
@@ -173,64 +200,27 @@ def _shader(vertex: str) -> vtkShaderProperty:
     return shader
 
 
-def _wanted(frame: Frame, cloud: Cloud | None) -> Iterator[_Wanted]:
-    look, layers = frame.look, frame.look.layers
-    style = look.palette, look.hidden
-    if not frame.scene.background.tiles:
-        # Drawing a speck of sky into the empty window compiles the shader, which the first scene would wait for.
-        points = frame.camera.target + np.eye(3) / 1000
-        sky = np.tile(list(bytes.fromhex(look.theme.sky[1:])), (3, 1))
-        yield _Wanted("speck", look.theme, partial(Mesh, points, sky, np.array([[0, 1, 2]])))
-        return
-    from lw_editor.viewport.voxel_meshes import body_grid, body_mesh, tile_mesh
+def _sky(frame: Frame) -> Part:
+    """Bands across the screen, in the screen's own coordinates."""
+    camera, exact = frame.camera, frame.look.exact
 
-    for i, box in zip(frame.poses, frame.boxes, strict=True):
-        actor = frame.scene.actors[i]
-        if "occupancy" in layers:
-            version = actor.shape, actor.label, body_grid(actor), look.palette
-            yield _Wanted(("body", i), version, partial(body_mesh, actor, look), box)
-        if cloud and i in cloud.actors:
-            yield _Wanted(("cloud", i), cloud, partial(cloud.actors.__getitem__, i), box)
-    for key, tile in frame.tiles.items():
-        if "occupancy" in layers:
-            yield _Wanted(("tile", key), (tile, style, look.cut), partial(tile_mesh, tile, look))
-        if "latents" in layers:
-            yield _Wanted(("dots", key), (tile, style), partial(meshes.latent_dots, tile, look))
-        if cloud and key in cloud.tiles:
-            yield _Wanted(("cloud", key), cloud, partial(cloud.tiles.__getitem__, key))
-    yield from _roads(frame)
+    def bands() -> Mesh:
+        rows = np.linspace(-1, 1, SKY_BANDS + 1)
+        points = np.column_stack([np.tile([-1.0, 1.0], len(rows)), rows.repeat(2), np.zeros(2 * len(rows))])
+        triangles = (2 * np.arange(SKY_BANDS)[:, None] + (0, 1, 3, 0, 3, 2)).reshape(-1, 3)
+        return Mesh(points, backdrop(camera, rows, exact=exact).repeat(2, 0), triangles)
+
+    # Its shader ignores the matrix, which only keeps VTK from culling it.
+    in_view = Pose(*camera.target.tolist(), 0.0).matrix()
+    return Part("sky", (camera.pitch, camera.distance, camera.view_degrees, camera.flat, exact), bands, in_view)
 
 
-def _roads(frame: Frame) -> Iterator[_Wanted]:
-    from lw_editor.viewport.road_paint import lanes_mesh, paint_mesh
-    from lw_editor.viewport.road_signs import glow_mesh, signs_mesh
-
-    scene, layers, seconds = frame.scene, frame.look.layers, frame.time / RATE
-    filed, inferred = road_tiles(scene.roads), scene.roads.inferred
-    for patch, tiles in _patches(frame).items():
-        if "lanes" in layers and (lanes := [(tile, own, inferred) for key, tile in tiles if (own := filed.lanes[key])]):
-            yield _Wanted(("lanes", patch), lanes, partial(_together, lanes_mesh, lanes))
-        if "markings" in layers and (paint := [(tile, some) for key, tile in tiles if (some := filed.painted(key))]):
-            yield _Wanted(("paint", patch), paint, partial(_together, paint_mesh, paint))
-    played = scripted_signals(scene)
-    for key, tile in frame.tiles.items() if "markings" in layers and scene.roads.signals else ():
-        if signals := filed.stop_lines[key]:
-            states = [played.get(signal.id, signal).state(seconds) for signal in signals]
-            yield _Wanted(("glow", key), (tile, signals, states), partial(glow_mesh, tile, signals, states))
-        if signals := filed.posts[key]:
-            states = [played.get(signal.id, signal).state(seconds) for signal in signals]
-            build = partial(signs_mesh, scene.background, scene.side, signals, states)
-            yield _Wanted(("signs", key), (tile, signals, states), build)
-
-
-def _patches(frame: Frame) -> dict[TileKey, list[tuple[TileKey, Tile]]]:
-    """The squares of tiles that are in reach, each with all its tiles, so that it is the same as the camera moves."""
-    tiles, offsets = frame.scene.background.tiles, list(product(range(PATCH), repeat=2))
-    return {
-        (i, j): [(key, tiles[key]) for di, dj in offsets if (key := (i * PATCH + di, j * PATCH + dj)) in tiles]
-        for i, j in dict.fromkeys((i // PATCH, j // PATCH) for i, j in frame.tiles)
-    }
-
-
-def _together(build: Callable[..., Mesh], each: Sequence[tuple]) -> Mesh:
-    return meshes.joined([build(*arguments) for arguments in each])
+def _texture(light: LightMap) -> vtkTexture:
+    rows, columns, _ = light.pixels.shape
+    image = pyvista.ImageData(dimensions=(columns, rows, 1))
+    image.point_data["light"] = light.pixels.reshape(-1, 3)
+    texture = vtkTexture()
+    texture.SetInputDataObject(image)
+    texture.InterpolateOn()
+    texture.SetWrap(vtkTexture.ClampToEdge)
+    return texture

@@ -21,6 +21,7 @@ from PySide6.QtWidgets import QWidget
 from pyvistaqt.rwi import QVTKRenderWindowInteractor
 
 from lw_core.errors import LatentWorldError
+from lw_core.look.camera import DISTANCES, Camera
 from lw_core.scene.background_edits import find_latents
 from lw_core.scene.classes import MOVERS, Label
 from lw_core.scene.objects import Kind
@@ -29,7 +30,7 @@ from lw_editor.document import Document, Selection
 from lw_editor.editing import Editing
 from lw_editor.playback import Playback
 from lw_editor.viewport import gestures
-from lw_editor.viewport.camera import DISTANCES, Camera, Rig
+from lw_editor.viewport.camera import Rig
 from lw_editor.viewport.cloud import CloudSource
 from lw_editor.viewport.frame import Frame
 from lw_editor.viewport.gestures import Gesture, Pointer

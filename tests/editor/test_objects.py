@@ -3,7 +3,6 @@ import pytest
 
 from lw_core.scene.classes import Label
 from lw_core.scene.objects import Kind
-from lw_editor.viewport.frame import object_boxes
 
 
 def manmade(scene):
@@ -16,7 +15,7 @@ def test_an_object_is_inserted_dragged_resized_turned_and_deleted_whole(hand, wi
     wall = document.scene.background.objects
     assert wall.position[0, :2] == pytest.approx((12, 12), abs=0.3) and manmade(document.scene) > before + 60
     hand.keys("Esc")
-    project, middle = window.view.frame.camera.project, object_boxes(wall)[0, :3, 3]
+    project, middle = window.view.frame.camera.project, window.view.frame.object_boxes(wall)[0, :3, 3]
     hand.drag(project(middle), project(middle + np.array([-5, 0, 0])))
     assert document.selection.objects == {0}
     assert document.scene.background.objects.position[0, :2] == pytest.approx((7, 12), abs=0.4)

@@ -1,4 +1,4 @@
-"""The road network as strokes of paint, laid on a tile's voxel ground.
+"""The road network as strokes of paint, laid on a tile's ground.
 
 A stroke is a straight row of `START`, `END`, `WIDTH` and `COLOUR`. Each part of the network is turned into strokes
 when a tile first shows it, so a town's map costs only what is on the ground in view.
@@ -10,8 +10,10 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import shapely
 from numpy.typing import ArrayLike
-from PySide6.QtGui import QColor
 
+from lw_core.look.mesh import Mesh, rgb
+from lw_core.look.plots import Plot
+from lw_core.look.solids import ring
 from lw_core.scene.background import Tile
 from lw_core.scene.lattice import TILE, VOXEL, voxel_index
 from lw_core.scene.roads.line import Line
@@ -20,7 +22,6 @@ from lw_core.scene.track import turned
 from lw_core.voxels.ground import relief
 from lw_core.voxels.mesh import quad_triangles
 from lw_core.voxels.paving import STOREY
-from lw_editor.viewport.meshes import Mesh
 
 START, END, WIDTH, COLOUR = slice(0, 3), slice(3, 6), 6, slice(7, 10)
 NO_STROKES = np.empty((0, 10))
@@ -31,6 +32,8 @@ BROKEN, GIVE_WAY, INFERRED_DASH = (3.0, 9.0), (0.6, 1.0), (1.0, 1.8)
 ARROW_SPACING = 12.0
 MOST_TURN, LONGEST_STROKE = 0.06, 15.0
 """In radians and metres: what one stroke of a lane's middle may stand for."""
+SLOPING_PIECES = 8
+"""On a slope, paint bends after this many half voxels."""
 WHITE = "#f2f2ee"
 PAINTS = {"yellow": "#f4c430", "orange": "#f08a24", "red": "#e0483c", "green": "#3fae6c", "blue": "#3f8cf0"}
 LANE_COLOURS = {"driving": "#58c8ff", "biking": "#6fe39a"}
@@ -52,28 +55,27 @@ Painted = Marking | Area | Signal
 _strokes: WeakKeyDictionary[Painted, np.ndarray] = WeakKeyDictionary()
 
 
-def paint_mesh(tile: Tile, parts: Iterable[Painted]) -> Mesh:
+def paint_mesh(plot: Plot, parts: Iterable[Painted], exact: bool) -> Mesh:
     """Markings, stop lines, crossings and bays."""
-    return draped(tile, [_painted(part) for part in parts], lift=0.03)
+    return draped(plot, [_painted(part) for part in parts], lift=0.03, exact=exact)
 
 
-def lanes_mesh(tile: Tile, lanes: Iterable[Lane], inferred: bool) -> Mesh:
+def lanes_mesh(plot: Plot, lanes: Iterable[Lane], exact: bool) -> Mesh:
     """Centre lines, with arrows on the lanes that carry traffic."""
-    return draped(tile, [_centre_line(lane, inferred) for lane in lanes], lift=0.07)
+    return draped(plot, [_centre_line(lane, plot.network.inferred) for lane in lanes], lift=0.07, exact=exact)
 
 
 def strokes(points: np.ndarray, width: float, colour: str) -> np.ndarray:
     """Along each of the polylines (..., K, 3)."""
     start, end = points[..., :-1, :].reshape(-1, 3), points[..., 1:, :].reshape(-1, 3)
-    rgb = QColor(colour)
-    return np.column_stack([start, end, np.tile([width, rgb.red(), rgb.green(), rgb.blue()], (len(start), 1))])
+    return np.column_stack([start, end, np.tile([width, *rgb(colour)], (len(start), 1))])
 
 
 def beside_stop_line(signal: Signal, offsets: ArrayLike) -> np.ndarray:
     """Points (..., 3) at `offsets` (..., 2) from the stop line's middle: ahead, and to a driver's left."""
     left, right = signal.stop_line
     ahead = np.arctan2(*(left - right)[1::-1]) - np.pi / 2
-    return _raised(turned(offsets, ahead)) + (left + right) / 2
+    return ring(turned(offsets, ahead), 0.0) + (left + right) / 2
 
 
 def ground_of(tile: Tile) -> np.ndarray:
@@ -82,9 +84,9 @@ def ground_of(tile: Tile) -> np.ndarray:
     return np.where(gaps, relief(tile), tile.ground) if gaps.any() else tile.ground
 
 
-def draped(tile: Tile, parts: list[np.ndarray], lift: float) -> Mesh:
-    """The pieces of strokes that are on a tile's ground, each level on its own step of the voxels."""
-    rows = np.concatenate([NO_STROKES, *parts])
+def draped(plot: Plot, parts: list[np.ndarray], *, lift: float, exact: bool) -> Mesh:
+    """The pieces of strokes that are on a tile's ground. On the `exact` voxels, each is level on its own step."""
+    tile, rows = plot.tile, np.concatenate([NO_STROKES, *parts])
     ends = voxel_index(np.stack([rows[:, START], rows[:, END]]))[..., :2] - tile.corner[:2]
     rows = rows[((ends.max(0) >= 0) & (ends.min(0) < TILE)).all(1)]
     moves = rows[:, END] - rows[:, START]
@@ -97,14 +99,18 @@ def draped(tile: Tile, parts: list[np.ndarray], lift: float) -> Mesh:
     height = ground_of(tile)[tuple(column.clip(0, TILE - 1).T)]
     # A bridge's paint does not belong on the road below it.
     shown = ((column >= 0) & (column < TILE)).all(1) & (np.abs(height - middles[:, 2]) < STOREY)
-    goes_on = shown[1:] & shown[:-1] & (row[1:] == row[:-1]) & (np.abs(np.diff(height)) < 0.01)
+    goes_on = shown[1:] & shown[:-1] & (row[1:] == row[:-1])
+    if exact:
+        goes_on &= np.abs(np.diff(height)) < 0.01
+    elif not plot.level:
+        goes_on &= piece[1:] % SLOPING_PIECES > 0
     first = np.flatnonzero(shown & ~np.insert(goes_on, 0, False)[: len(shown)])
     last = np.flatnonzero(shown & ~np.append(goes_on, False)[: len(shown)])
 
     row = row[first]
     shares = np.column_stack([piece[first], piece[last] + 1, piece[last] + 1, piece[first]]) / counts[row, None]
     points = rows[row, None, START] + moves[row, None] * shares[..., None]
-    points[..., 2] = height[first, None] + lift
+    points[..., 2] = (height[first, None] if exact else plot.height(points)) + lift
     left = turned(moves[row, :2] / lengths[row, None], np.pi / 2)
     edges = np.concatenate([np.tile(left[:, None], (1, 4, 1)), rows[row, WIDTH, None, None] * _HALVES], -1)
     return Mesh(points.reshape(-1, 3), rows[row, COLOUR].repeat(4, 0), quad_triangles(len(row)), edges.reshape(-1, 3))
@@ -159,8 +165,8 @@ def _zebra(crossing: Area) -> list[np.ndarray]:
     count = max(int((last - first) / (2 * ZEBRA_WIDTH)), 1)
     rungs = [[(x, low), (x, high)] for x in first + (np.arange(count) + 0.5) / count * (last - first)]
     bars = shapely.bounds(shapely.intersection(shapely.linestrings(rungs), shapely.make_valid(shapely.Polygon(local))))
-    ends = _raised(turned(bars[np.isfinite(bars[:, 0])].reshape(-1, 2, 2), yaw))
-    return [strokes(ends + np.array([0, 0, outline[:, 2].mean()]), ZEBRA_WIDTH, WHITE)]
+    ends = ring(turned(bars[np.isfinite(bars[:, 0])].reshape(-1, 2, 2), yaw), outline[:, 2].mean())
+    return [strokes(ends, ZEBRA_WIDTH, WHITE)]
 
 
 def _centre_line(lane: Lane, inferred: bool) -> np.ndarray:
@@ -170,7 +176,7 @@ def _centre_line(lane: Lane, inferred: bool) -> np.ndarray:
         return strokes(points, 0.05, OTHER_LANE_COLOUR)
     colour = INFERRED_COLOUR if inferred else LANE_COLOURS[lane.kind]
     s = _dashes(line, 0.0, ARROW_SPACING)[:, :1]
-    arrows = line.position(s) + _raised(turned(_CHEVRON, line.heading(s)))
+    arrows = line.position(s) + ring(turned(_CHEVRON, line.heading(s)), 0.0)
     return np.concatenate([strokes(points, 0.1, colour), strokes(arrows, 0.2, colour)])
 
 
@@ -184,7 +190,3 @@ def _thinned(line: Line) -> np.ndarray:
 
 def _closed(outline: np.ndarray) -> np.ndarray:
     return np.concatenate([outline, outline[:1]])
-
-
-def _raised(points: np.ndarray) -> np.ndarray:
-    return np.concatenate([points, np.zeros((*points.shape[:-1], 1))], -1)

@@ -17,6 +17,8 @@ from lw_core.scene.roads.network import Area, Lane, Marking, RoadNetwork, Signal
 Part = TypeVar("Part")
 SYMBOL_REACH = 6.0
 """Metres from a stop line within which its symbols are painted."""
+LANE_REACH = 6.0
+"""Metres from a lane's middle within which it is taken to pave."""
 
 
 class _Filed(Generic[Part]):
@@ -48,6 +50,10 @@ class RoadTiles(NamedTuple):
     posts: _Filed[Signal]
     """Each signal is in one tile only."""
     lanes: _Filed[Lane]
+    surfaces: _Filed[Area]
+
+    def paved(self, key: TileKey) -> tuple[Lane | Area, ...]:
+        return self.lanes[key] + self.surfaces[key]
 
     def painted(self, key: TileKey) -> tuple[Marking | Area | Signal, ...]:
         return self.markings[key] + self.areas[key] + self.stop_lines[key]
@@ -64,6 +70,7 @@ def road_tiles(network: RoadNetwork) -> RoadTiles:
             areas=_Filed(areas, [area.outline for area in areas], 1.0),
             stop_lines=_Filed(signals, [signal.stop_line for signal in signals], SYMBOL_REACH),
             posts=_Filed(signals, [signal.stop_line.mean(0, keepdims=True) for signal in signals], 0.0),
-            lanes=_Filed(lanes, [lane.centre for lane in lanes], 1.0),
+            lanes=_Filed(lanes, [lane.centre for lane in lanes], LANE_REACH),
+            surfaces=_Filed(network.areas, [area.outline for area in network.areas], 1.0),
         )
     return _filed[network]

@@ -1,32 +1,36 @@
-"""Tiles and actors as meshes. This loads numba and scipy, so it is first imported by `meshes.warm_up`."""
+"""Tiles and actors as their exact voxels."""
+
+from functools import lru_cache
 
 import numpy as np
+from scipy import ndimage
 
+from lw_core.look.mesh import Mesh
+from lw_core.look.plots import WINDOW, Plot
+from lw_core.look.style import Style
 from lw_core.scene.actor import Actor
-from lw_core.scene.background import Tile
+from lw_core.scene.background import Block, Tile, is_ground
 from lw_core.scene.classes import FREE, GROUND
 from lw_core.scene.latents import Origin
 from lw_core.scene.lattice import CELL, TILE, VOXEL, voxel_centre
+from lw_core.scene.objects import LABELS, Kind, Objects
 from lw_core.scene.shapes import RecordedShape
 from lw_core.scene.track import Pose
 from lw_core.voxels.bodies import actor_voxels, box_to_world
 from lw_core.voxels.ground import relief
 from lw_core.voxels.mesh import UNDERSIDE, Quads, exposed_quads, quad_triangles
-from lw_editor.viewport.look import Look
-from lw_editor.viewport.meshes import Mesh
+from lw_core.voxels.object_shapes import low_corner, spans
+from lw_core.voxels.object_voxels import objects_over
 
-_FACE_LIGHT = np.array([0.8, 0.62, 0.68, 0.74, 0.5, 1.0])
+_FACE_LIGHT = np.array([0.84, 0.68, 0.64, 0.8, 0.5, 1.0])
 _ORIGIN_STRIDE = 32
 """A voxel's value is its label plus this times its origin, so that the mesher keeps origins apart."""
 
 
-def tile_mesh(tile: Tile, look: Look) -> Mesh:
+def tile_cubes(tile: Tile, look: Style, labels: np.ndarray | None = None) -> Mesh:
+    """Of all its voxels, or else of those `labels` in their place."""
     floor = relief(tile) if np.isfinite(tile.ground).any() else np.full((TILE, TILE), voxel_centre(tile.corner)[2])
-    shown = np.arange(256, dtype=np.uint8)
-    shown[list(look.hidden)] = FREE
-    values = shown[tile.labels]
-    if look.cut is not None:
-        values[(tile.layer_heights > floor[..., None] + look.cut) & ~np.isin(values, GROUND)] = FREE
+    values = _shown(tile, floor, look) if labels is None else labels
     if look.palette == "origin":
         origins = np.zeros((TILE // CELL, TILE // CELL, FREE + 1), np.uint8)
         origins[*(tile.latents.cell % (TILE // CELL)).T, tile.latents.label] = tile.latents.origin
@@ -47,7 +51,32 @@ def tile_mesh(tile: Tile, look: Look) -> Mesh:
     return Mesh(points.reshape(-1, 3), colours.reshape(-1, 3), quad_triangles(len(points)))
 
 
-def _pending_blocks(tile: Tile, look: Look) -> tuple[np.ndarray, np.ndarray]:
+def _shown(block: Block, floor: np.ndarray, look: Style) -> np.ndarray:
+    shown = np.arange(256, dtype=np.uint8)
+    shown[list(look.hidden)] = FREE
+    values = shown.take(block.labels)
+    if look.cut is not None:
+        values[(block.layer_heights > floor[..., None] + look.cut) & ~is_ground(values)] = FREE
+    return values
+
+
+@lru_cache(maxsize=1)
+def loose_voxels(plot: Plot, objects: Objects, look: Style) -> np.ndarray:
+    """The labels of the plot's block, without the ground and the objects, which are drawn smooth."""
+    labels, low = _shown(plot.block, plot.surface.height, look), low_corner(plot.block.corner)
+    labels[is_ground(labels)] = FREE
+    near = objects_over(objects, plot.block.corner, (WINDOW, WINDOW))
+    for label in np.unique(LABELS[near.kind]):
+        columns = np.concatenate([spans(row, low)[:, :2] for row in near.table[LABELS[near.kind] == label]])
+        taken = np.zeros((WINDOW, WINDOW), bool)
+        taken[tuple(columns[((columns >= 0) & (columns < WINDOW)).all(1)].T)] = True
+        # G_F may grow a plant a little past its plain shape.
+        taken = ndimage.maximum_filter(taken, 5 if label == LABELS[Kind.TREE] else 3)
+        labels[taken[..., None] & (labels == label)] = FREE
+    return labels
+
+
+def _pending_blocks(tile: Tile, look: Style) -> tuple[np.ndarray, np.ndarray]:
     """Corners and colours (Q, 4, 3) of a block for each latent that has no voxels yet, as large as its cover."""
     latents = tile.latents[(tile.latents.origin == Origin.PENDING) & ~np.isin(tile.latents.label, list(look.hidden))]
     if not len(latents):
@@ -66,17 +95,26 @@ def body_grid(actor: Actor) -> tuple[int, ...]:
     return tuple(max(2, round(side / VOXEL)) for side in actor.size)
 
 
-def body_mesh(actor: Actor, look: Look) -> Mesh:
+def _grid_to_box(counts: tuple[int, ...]) -> np.ndarray:
+    to_box = np.diag([*1 / np.array(counts), 1.0])
+    to_box[:3, 3] = (1 / np.array(counts) - 1) / 2
+    return to_box
+
+
+def body_voxels(actor: Actor, counts: tuple[int, ...]) -> np.ndarray:
+    """What its shape fills of a grid of that many cells over its box."""
+    occupied, rest = np.zeros(counts, bool), Pose(0, 0, 0, 0)
+    index = actor_voxels(actor, rest, np.linalg.inv(box_to_world(actor, rest) @ _grid_to_box(counts)))
+    occupied[tuple(np.clip(index, 0, np.array(counts) - 1).T)] = True
+    return occupied
+
+
+def body_cubes(actor: Actor, look: Style) -> Mesh:
     """In the actor's unit box."""
     if isinstance(actor.shape, RecordedShape):
         occupied, to_box = actor.shape.occupied, actor.shape.to_box
     else:
-        counts, rest = np.array(body_grid(actor)), Pose(0, 0, 0, 0)
-        to_box = np.diag([*1 / counts, 1.0])
-        to_box[:3, 3] = (1 / counts - 1) / 2
-        occupied = np.zeros(counts, bool)
-        index = actor_voxels(actor, rest, np.linalg.inv(box_to_world(actor, rest) @ to_box))
-        occupied[tuple(np.clip(index, 0, counts - 1).T)] = True
+        occupied, to_box = body_voxels(actor, body_grid(actor)), _grid_to_box(body_grid(actor))
     quads = _from_above(exposed_quads(np.where(occupied, 0, FREE)))
     points = quads.corners.reshape(-1, 3) @ to_box[:3, :3].T + to_box[:3, 3]
     light = _FACE_LIGHT[quads.face].repeat(4) * (0.93 + 0.3 * points[:, 2])

@@ -1,0 +1,145 @@
+"""A tile's smooth ground and kerbs, in the network's outlines, or else in those traced round the voxels."""
+
+from weakref import WeakKeyDictionary
+
+import contourpy
+import numpy as np
+import shapely
+from scipy import ndimage
+
+from lw_core.look.mesh import Mesh, joined, rgb
+from lw_core.look.plots import MARGIN, OWN, SIDE, SPACING, WINDOW, Plot
+from lw_core.look.solids import Faces, lit, ring
+from lw_core.roads.surfaces import polygon
+from lw_core.scene.classes import FREE, GROUND, ROAD, Label
+from lw_core.scene.lattice import VOXEL
+from lw_core.scene.palette import CALM
+from lw_core.scene.roads.network import Area, Lane
+from lw_core.voxels.paving import CLASS_OF, OVERLAP
+
+KERB_HEIGHT = 0.12
+_KERB = np.array([(0.0, -0.02), (0.03, KERB_HEIGHT), (0.22, KERB_HEIGHT), (0.6, -0.02)])
+"""Its section, outwards from the road. It falls again, since people walk at the road's height."""
+_KERBSTONE = rgb("#cfcec8")
+_PAVED = (ROAD, Label.SIDEWALK, Label.OTHER_FLAT)
+"""Where two overlap, the first wins."""
+_SMOOTHING, _TOLERANCE = 1.3, 0.02
+"""Of traced outlines in columns, and of all outlines in metres."""
+_CELLS = np.stack(np.meshgrid(*[np.arange(0, SIDE - 1, SPACING)] * 2), -1).reshape(-1, 2)
+_outlines: WeakKeyDictionary[Lane | Area, shapely.Geometry] = WeakKeyDictionary()
+
+
+def ground_mesh(plot: Plot, hidden: frozenset[int]) -> Mesh:
+    if np.isnan(plot.tile.ground).all() and plot.tile.pending:
+        return joined([])
+    left = shapely.box(*plot.low, *plot.low + SIDE)
+    if not plot.tile.known.all():
+        left &= _traced(plot, plot.block.known.astype(np.float32))
+    meshes, covers = [], _from_network(plot) if follows_network(plot) else _from_voxels(plot)
+    for label in (*_PAVED, Label.TERRAIN):
+        own = left
+        if label in covers:
+            own, left = left & covers[label], left - covers[label]
+        elif label != Label.TERRAIN:
+            continue
+        if label not in hidden and own.area:
+            meshes.append(_filled(plot, own, CALM[label]))
+            if label == ROAD and Label.SIDEWALK not in hidden:
+                meshes.append(_kerbs(plot, own))
+    return joined(meshes)
+
+
+def follows_network(plot: Plot) -> bool:
+    """Whether the network paves the tile as its voxels have it, to within a column."""
+    if not plot.paving:
+        return False
+    have, wanted = (np.where(np.isin(each, _PAVED), each, FREE) for each in (plot.surface.label, plot.paving.label))
+    wrong = ((have != wanted) & np.isin(plot.surface.label, GROUND))[OWN]
+    return not (wrong[1:, 1:] & wrong[:-1, 1:] & wrong[1:, :-1] & wrong[:-1, :-1]).any()
+
+
+def _from_network(plot: Plot) -> dict[Label, shapely.Geometry]:
+    window, height, covers = shapely.box(*plot.low - 1, *plot.low + SIDE + 1), plot.nodes, {}
+    for label in _PAVED:
+        parts = [part for part in plot.parts if CLASS_OF.get(part.kind) == label and _on_level(part, height)]
+        if parts:
+            covers[label] = shapely.union_all(shapely.intersection([_outline(part) for part in parts], window))
+    return covers
+
+
+def _on_level(part: Lane | Area, nodes: np.ndarray) -> bool:
+    """A bridge is not drawn on the ground below it."""
+    z = (part.centre if isinstance(part, Lane) else part.outline)[:, 2]
+    return bool(z.min() < nodes.max() + 2.0 and z.max() > nodes.min() - 2.0)
+
+
+def _outline(part: Lane | Area) -> shapely.Geometry:
+    if part not in _outlines:
+        if isinstance(part, Lane):
+            left, right = part.line.position(part.line.stations, np.outer((0.5, -0.5), part.width))
+            shape = polygon(np.concatenate([right, left[::-1]]))
+        else:
+            shape = polygon(part.outline)
+        _outlines[part] = shape.simplify(_TOLERANCE).buffer(OVERLAP / 3, join_style="mitre", mitre_limit=2.0)
+    return _outlines[part]
+
+
+def _from_voxels(plot: Plot) -> dict[Label, shapely.Geometry]:
+    label, known = plot.surface.label, plot.block.known
+    if not known.all():
+        label = label[tuple(ndimage.distance_transform_edt(~known, return_distances=False, return_indices=True))]
+    # Each cover holds those before it too, so that no sliver of grass opens between two.
+    masks = {each: np.isin(label, _PAVED[: n + 1]) for n, each in enumerate(_PAVED) if (label == each).any()}
+    return {each: _traced(plot, ndimage.gaussian_filter(mask * 1.0, _SMOOTHING)) for each, mask in masks.items()}
+
+
+def _traced(plot: Plot, share: np.ndarray) -> shapely.Geometry:
+    """Where `share`, a value for each column of the plot's block, is above a half."""
+    x, y = plot.low[:, None] + (np.arange(WINDOW) + 0.5 - MARGIN) * VOXEL
+    points, offsets = contourpy.contour_generator(x, y, share.T, fill_type="OuterOffset").filled(0.5, 2.0)
+    rings = [np.split(own, starts[1:-1]) for own, starts in zip(points, offsets, strict=True)]
+    shape = shapely.MultiPolygon([shapely.Polygon(outer, holes) for outer, *holes in rings])
+    return shapely.make_valid(shape.simplify(3 * _TOLERANCE), method="structure", keep_collapsed=False)
+
+
+def _polygons(shapes: shapely.Geometry | np.ndarray) -> np.ndarray:
+    parts = shapely.get_parts(shapes)
+    return parts[shapely.area(parts) > 1e-6]
+
+
+def _filled(plot: Plot, shape: shapely.Geometry, colour: np.ndarray) -> Mesh:
+    pieces = _polygons(shape)
+    if not plot.level:
+        shape = shapely.multipolygons(pieces)
+        cells = shapely.box(*(plot.low + _CELLS).T, *(plot.low + _CELLS + SPACING).T)
+        shapely.prepare(shape)
+        whole = shapely.covers(shape, cells)
+        pieces = np.append(cells[whole], _polygons(shapely.intersection(shape, cells[~whole])))
+    corners = shapely.get_coordinates(shapely.constrained_delaunay_triangles(pieces)).reshape(-1, 4, 2)[:, :3]
+    (ax, ay), (bx, by) = (corners[:, 1] - corners[:, 0]).T, (corners[:, 2] - corners[:, 0]).T
+    corners = np.where((ax * by < ay * bx)[:, None, None], corners[:, ::-1], corners).reshape(-1, 2)
+    triangles = np.arange(len(corners)).reshape(-1, 3)
+    return Mesh(ring(corners, plot.height(corners)), np.tile(colour, (len(corners), 1)), triangles)
+
+
+def _kerbs(plot: Plot, road: shapely.Geometry) -> Mesh:
+    """Along those sides of the road that have a sidewalk or an island beyond them."""
+    rings = shapely.segmentize(shapely.get_rings(shapely.orient_polygons(_polygons(road))), 2 * SPACING)
+    points, owner = shapely.get_coordinates(rings, return_index=True)
+    ends = np.stack([points[:-1], points[1:]], 1)[owner[1:] == owner[:-1]]
+    course = ends[:, 1] - ends[:, 0]
+    course /= np.maximum(np.linalg.norm(course, axis=1, keepdims=True), 1e-9)
+    outwards, middle = course[:, ::-1] * (1, -1), ends.mean(1) - plot.low
+    beyond = np.floor((middle + 1.2 * VOXEL * outwards) / VOXEL).astype(int) + MARGIN
+    on_rim = (np.abs(middle - SIDE / 2) > SIDE / 2 - 1e-6).any(1)
+    label = plot.surface.label[tuple(beyond.T)]
+    kept = np.isin(label, _PAVED[1:]) & ~on_rim
+    if not kept.any():
+        return joined([])
+    # Each stone is a little long, which closes the joints on a bend.
+    ends = (ends + 0.02 * course[:, None] * np.array([[-1], [1]]))[kept]
+    across = ends[:, :, None] + outwards[kept, None, None] * _KERB[:, :1]
+    grid = ring(across, plot.height(ends)[..., None] + _KERB[:, 1])
+    corners = np.stack([grid[:, 0, :-1], grid[:, 0, 1:], grid[:, 1, 1:], grid[:, 1, :-1]], 2)
+    stones = lit([Faces(corners[:, :2].reshape(-1, 4, 3), _KERBSTONE)], np.eye(4))
+    return joined([stones, lit([Faces(corners[:, 2], CALM[label[kept]], glows=True)])])

@@ -1,0 +1,138 @@
+"""What there is to draw of a view, as parts that keep their meshes for as long as nothing changes them."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import product
+
+from lw_core.look import objects
+from lw_core.look.bodies import body_mesh
+from lw_core.look.cubes import body_grid, loose_voxels, tile_cubes
+from lw_core.look.ground import ground_mesh
+from lw_core.look.mesh import Mesh, Part, joined
+from lw_core.look.paint import lanes_mesh, paint_mesh
+from lw_core.look.plots import OWN, Plot
+from lw_core.look.road_tiles import road_tiles
+from lw_core.look.shadows import actor_shadows, light_map
+from lw_core.look.signs import glow_mesh, signs_mesh
+from lw_core.look.style import Style
+from lw_core.look.view import View
+from lw_core.scene.background import Background, TileKey
+from lw_core.scene.classes import FREE
+from lw_core.scene.lattice import RATE
+from lw_core.scene.objects import Objects
+from lw_core.scene.scene import Scene
+from lw_core.simulation.signals import scripted_signals
+
+PATCH = 3
+"""The paint of a square of this many tiles a side is one part, as each part costs more than its few triangles."""
+_NEIGHBOURS = list(product((-1, 0, 1), repeat=2))
+
+
+class Scenery:
+    """With `aids`, a light's state is also shown on the road."""
+
+    def __init__(self, *, aids: bool = False) -> None:
+        self._aids = aids
+        self._plots: dict[TileKey, Plot] = {}
+        self._checked: set[TileKey] = set()
+        self._world: tuple[object, object] = None, None
+
+    def parts(self, view: View) -> Iterator[Part]:
+        scene, patches = view.scene, _patches(view)
+        if self._world != (scene.background, scene.roads):
+            self._world, self._checked = (scene.background, scene.roads), set()
+        self._plots = {key: self._plot(scene, key) for keys in patches.values() for key in keys}
+        self._checked = set(self._plots)
+        if "occupancy" in view.look.layers:
+            yield from self._actors(view)
+            yield from self._cubes(view) if view.look.exact else self._land(view)
+        yield from self._paint(view, patches)
+        if "markings" in view.look.layers and scene.roads.signals:
+            yield from self._signals(view)
+
+    def _plot(self, scene: Scene, key: TileKey) -> Plot:
+        old = self._plots.get(key)
+        if old and key in self._checked:
+            return old
+        tiles, parts = scene.background.tiles, road_tiles(scene.roads).paved(key)
+        around = {near: tiles[near] for i, j in _NEIGHBOURS if (near := (key[0] + i, key[1] + j)) in tiles}
+        if old and (old.around.tiles, old.parts, old.network.inferred) == (around, parts, scene.roads.inferred):
+            return old
+        return Plot(key, Background(around), scene.roads, parts)
+
+    def _actors(self, view: View) -> Iterator[Part]:
+        look = view.look
+        for i, box in zip(view.poses, view.boxes, strict=True):
+            actor = view.scene.actors[i]
+            version = actor.shape, actor.label, body_grid(actor), look.palette, look.exact
+            yield Part(("body", i), version, partial(body_mesh, actor, look), box)
+        if view.poses and not look.exact:
+            yield Part("shadows", view.boxes.tobytes(), partial(actor_shadows, view.boxes))
+
+    def _cubes(self, view: View) -> Iterator[Part]:
+        look = view.look
+        for key, tile in view.tiles.items():
+            yield Part(("tile", key), (tile, look.palette, look.hidden, look.cut), partial(tile_cubes, tile, look))
+
+    def _land(self, view: View) -> Iterator[Part]:
+        look, every = view.look, view.scene.background.objects
+        placed, style = objects.placed(every), (look.hidden, look.cut)
+        for key in view.tiles:
+            plot, things = self._plots[key], placed.shading.get(key, ())
+            yield Part(("ground", key), (plot, things, style), partial(_shaded_ground, plot, every, things, look))
+            yield Part(("tile", key), (plot, things, style), partial(_loose_cubes, plot, every, look))
+        # An object's middle may be just off the ground that it stands on.
+        near = dict.fromkeys(
+            ((i + di) // objects.PATCH, (j + dj) // objects.PATCH) for i, j in view.tiles for di, dj in _NEIGHBOURS[::2]
+        )
+        for patch in near:
+            if things := placed.patches.get(patch, ()):
+                yield Part(("objects", patch), (things, style), partial(objects.things_mesh, things, look))
+
+    def _paint(self, view: View, patches: dict[TileKey, list[TileKey]]) -> Iterator[Part]:
+        filed, layers, exact = road_tiles(view.scene.roads), view.look.layers, view.look.exact
+        for patch, keys in patches.items():
+            plots = [self._plots[key] for key in keys]
+            if "lanes" in layers and (lanes := [(p, own, exact) for p in plots if (own := filed.lanes[p.key])]):
+                yield Part(("lanes", patch), lanes, partial(_together, lanes_mesh, lanes))
+            if "markings" in layers and (paint := [(p, own, exact) for p in plots if (own := filed.painted(p.key))]):
+                yield Part(("paint", patch), paint, partial(_together, paint_mesh, paint))
+
+    def _signals(self, view: View) -> Iterator[Part]:
+        scene, seconds, exact = view.scene, view.time / RATE, view.look.exact
+        filed, played = road_tiles(scene.roads), scripted_signals(scene)
+        for key in view.tiles:
+            plot = self._plots[key]
+            if self._aids and (signals := filed.stop_lines[key]):
+                states = [played.get(signal.id, signal).state(seconds) for signal in signals]
+                glow = plot, signals, states, exact
+                yield Part(("glow", key), glow, partial(glow_mesh, *glow))
+            if signals := filed.posts[key]:
+                signs = plot, scene.side, signals, [played.get(signal.id, signal).state(seconds) for signal in signals]
+                yield Part(("signs", key), signs, partial(signs_mesh, *signs))
+
+
+def _shaded_ground(plot: Plot, every: Objects, things: tuple[objects.Thing, ...], look: Style) -> Mesh:
+    outlines = [outline for thing in objects.shown(things, look) for outline in objects.drawn(thing, look.cut)[1]]
+    light = light_map(plot, outlines, loose_voxels(plot, every, look) != FREE)
+    return replace(ground_mesh(plot, look.hidden), light=light)
+
+
+def _loose_cubes(plot: Plot, every: Objects, look: Style) -> Mesh:
+    tile, first = plot.tile, plot.tile.corner[2] - plot.block.corner[2]
+    labels = loose_voxels(plot, every, look)[OWN][..., first : first + tile.labels.shape[2]]
+    return tile_cubes(tile, look, labels) if tile.pending or (labels != FREE).any() else joined([])
+
+
+def _patches(view: View) -> dict[TileKey, list[TileKey]]:
+    """The squares of tiles that are in reach, each with all its tiles, so that it is the same as the camera moves."""
+    tiles, offsets = view.scene.background.tiles, list(product(range(PATCH), repeat=2))
+    return {
+        (i, j): [key for di, dj in offsets if (key := (i * PATCH + di, j * PATCH + dj)) in tiles]
+        for i, j in dict.fromkeys((i // PATCH, j // PATCH) for i, j in view.tiles)
+    }
+
+
+def _together(build: Callable[..., Mesh], each: Sequence[tuple]) -> Mesh:
+    return joined([build(*arguments) for arguments in each])

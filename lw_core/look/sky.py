@@ -1,0 +1,35 @@
+"""The sky, the plain that goes on from the scene's edge to the horizon, and the haze between them."""
+
+import numpy as np
+
+from lw_core.look.camera import Camera
+from lw_core.look.mesh import rgb
+
+HAZE, ZENITH = rgb("#dbe6ee"), rgb("#5b97dc")
+MEADOW, SLATE = rgb("#93a97b"), rgb("#39404a")
+"""The plain beside the smooth ground, and beside the exact voxels."""
+HAZE_SHARES = (0.0, 2.4)
+"""Of the camera's reach: how far beyond its target the haze begins, and where it hides all."""
+
+
+def haze_range(camera: Camera) -> tuple[float, float]:
+    near, far = (camera.distance + share * camera.reach for share in HAZE_SHARES)
+    return near, far
+
+
+def haze(camera: Camera, depth: np.ndarray) -> np.ndarray:
+    """How much of a colour it takes at each depth. This is GLSL's `smoothstep`."""
+    share = np.interp(depth, haze_range(camera), (0, 1))
+    return share * share * (3 - 2 * share)
+
+
+def backdrop(camera: Camera, rows: np.ndarray, *, exact: bool) -> np.ndarray:
+    """(N, 3): the colour behind everything, at `rows` from -1 at the picture's foot to 1 at its top."""
+    plain = SLATE if exact else MEADOW
+    if camera.flat:
+        return np.tile(plain, (len(rows), 1))
+    up = rows * np.tan(np.radians(camera.view_degrees) / 2)
+    rise = up * np.cos(camera.pitch) - np.sin(camera.pitch)
+    depth = (camera.distance * np.sin(camera.pitch) + 1.0) / np.maximum(-rise, 1e-6)
+    land = plain + haze(camera, depth)[:, None] * (HAZE - plain)
+    return np.where(rise[:, None] < 0, land, ZENITH + np.exp(-3.2 * np.abs(rise))[:, None] * (HAZE - ZENITH))
