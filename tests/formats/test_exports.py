@@ -150,8 +150,11 @@ def test_the_mcap_reader_finds_grids_poses_and_boxes(tmp_path):
 
 
 def assert_shows_the_street(picture):
-    for colour in (EGO_COLOUR, CALM[ROAD], CALM[Label.CAR], CALM[Label.TRUCK]):
-        assert (np.abs(picture.astype(int) - colour).max(-1) < 8).sum() > 50
+    hues = picture / np.maximum(picture.sum(-1, keepdims=True), 1)
+    for colour in (EGO_COLOUR, CALM[ROAD], CALM[Label.CAR], CALM[Label.TERRAIN]):
+        assert (np.abs(hues - colour / colour.sum()).max(-1) < 0.02).sum() > 50
+    red, _, blue = picture[0].mean(0)
+    assert blue > red + 20 and blue > 200
 
 
 def test_the_gif_keeps_its_pace(tmp_path):
