@@ -38,7 +38,7 @@ def test_what_is_picked_is_what_is_drawn(hand, window, document, camera):
     image, ratio = window.view.grabFramebuffer(), window.view.devicePixelRatioF()
     assert ratio == float(os.environ.get("QT_SCALE_FACTOR", ratio))
     colour = QColor(image.pixel(*(hand.actor(AHEAD) * ratio).astype(int).tolist()))
-    assert colour.blue() > 1.8 * colour.red()
+    assert colour.blue() > 1.6 * colour.red()  # its paint or its glass
     hand.move(hand.actor(AHEAD))
     assert window.view.hovered[1] == Selection.of(AHEAD)
     hand.click(hand.actor(AHEAD))
