@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from lw_core.roads.queries import locate
 from lw_core.scenarios.contact import encounter
 from lw_core.scenarios.lane import Lane
 from lw_core.scenarios.parameters import KMH, TEMPLATES
@@ -104,11 +105,12 @@ def _measured(scene: Scene, scenario: Scenario, cast: list[Actor]) -> Found:
         **_impact(scene, template, target, side),
     }
     if template in LANE_CHANGES:
-        # A ramp closes in before any lane change, and past its end the route runs straight on where the road need not.
-        first = max(int((trigger.fired or 0) * RATE) - 2, 0) if trigger and template == "merge" else 0
+        # Lanes need not be parallel, so the change begins where the car leaves the middle of its own.
+        step = _onset(np.nan_to_num(locate(scene.roads, other[:, :2]).distance), 0.02)
+        first = int(step or 0)
+        # Past its end the route runs straight on, where the road need not.
         on_route = offsets[first:][stations[first:] <= max(route.stations[-1], *stations[first : first + 2])]
-        step = _onset(np.abs(on_route - on_route[0]), 0.02)
-        step, found["lateral_speed"] = step and first + step, float(np.abs(np.diff(on_route)).max()) * RATE
+        found["lateral_speed"] = float(np.abs(np.diff(on_route)).max()) * RATE
         side = (on_route[0] - on_route[-1]) * (-1 if template == "cut-out" else 1)
     elif template == "hard-brake":
         step = _onset(speeds[0] * np.arange(scene.steps) / RATE - travel, 0.005)

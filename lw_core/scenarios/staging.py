@@ -112,6 +112,7 @@ def _own_storyboard(storyboard: Storyboard, scenario: Scenario) -> Storyboard:
     return replace(
         storyboard,
         init=(*own.init, *(each for each in storyboard.init if each.actor != EGO)),
+        stop=storyboard.stop or own.stop,
         entities=(*own.entities, *storyboard.entities),
         parameters=tuple(each for each in storyboard.parameters if each.name not in names) + own.parameters,
         outcome=None,
@@ -224,10 +225,12 @@ def _joined(own: Storyboard, added: Storyboard, template: str) -> tuple[Storyboa
         init=tuple(each for each in own.init if each.actor == EGO),
         entities=tuple(each for each in own.entities if each.actor == EGO),
         parameters=tuple(each for each in own.parameters if each.name in names),
+        stop=own.stop,
     )
     joined = replace(
         own,
         init=(*added.init, *(each for each in own.init if each.actor != EGO)),
+        stop=(),
         stories=(*added.stories, *own.stories),
         parameters=(*own.parameters, *added.parameters),
         entities=tuple(each for each in own.entities if each.actor != EGO),

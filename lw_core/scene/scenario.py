@@ -42,7 +42,7 @@ class Scenario:
     own_ego: Actor | None = None
     own_steps: int = 1
     own_start: Storyboard = field(default_factory=Storyboard)
-    """The ego, the scene's length and the ego's first actions before the template. They come back when it goes."""
+    """The ego, the scene's length, and the ego's first actions and the stop trigger. They return after the template."""
 
 
 def checksum(track: Track) -> int:

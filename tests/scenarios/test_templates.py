@@ -131,9 +131,10 @@ def test_a_template_leaves_the_scenes_own_events_alone():
     scene = lw_core.insert(road(), "car", 100, 7, np.pi)
     scene = lw_core.add_event(scene, 1, lw_core.when.at(2), lw_core.do.speed(5))
     scene = lw_core.add_event(scene, 0, None, lw_core.do.hand_to("driver"))
+    scene = lw_core.end_when(scene, lw_core.when.at(1))
     both = staged(staged(scene, "cut-in"), "hard-brake")
     assert both.actors[1].track.at(40).x == pytest.approx(90, abs=0.1) and criticality(both).collision.actor == 2
-    assert cleared(both).storyboard == scene.storyboard
+    assert both.seconds >= 8 and cleared(both).storyboard == scene.storyboard
 
 
 def test_a_templates_trigger_can_be_changed_and_removed():

@@ -17,6 +17,7 @@ from lw_core.scenarios.templates.writing import written
 from lw_core.scene.lattice import RATE
 from lw_core.scene.scenario import Setting
 from lw_core.scene.scene import Scene
+from lw_core.scene.surface import off_road
 
 SOLVERS: dict[str, Callable[[Site, Values], Options]] = {
     "cut-in": lane_changes.cut_in,
@@ -101,8 +102,9 @@ def _search(scene: Scene, template: str, given: Values, ids: Numbering, grow: Gr
             # A place that has the lanes, and lacks only room, tells the most.
             cause, laid_out = cause if laid_out else limit.cause, True
             continue
-        flaw = 2 if limit.cause and limit.steps < (layout.conflict + 1) * RATE else bool(limit.cause or layout.awkward)
-        if (rank := (int(flaw), -limit.steps * (flaw == 2))) < best_rank:
+        is_flawed = bool(limit.cause or layout.awkward or _leaves_the_paving(scene, ego, *layout.stretches))
+        flaw = 2 if limit.cause and limit.steps < (layout.conflict + 1) * RATE else int(is_flawed)
+        if (rank := (flaw, -limit.steps * (flaw == 2))) < best_rank:
             layout = _cut_short(scene, layout, limit)
             try:
                 best = Fit(scene, layout, written(scene, layout, ids(scene, layout.cast)))
@@ -116,6 +118,12 @@ def _search(scene: Scene, template: str, given: Values, ids: Numbering, grow: Gr
     if best is None:
         raise LatentWorldError(cause)
     return best
+
+
+def _leaves_the_paving(scene: Scene, *stretches: Stretch) -> bool:
+    """Inferred lanes can be wrong, and the voxels are the truth."""
+    places = (each.way.line.position(each.s)[:, :2] for each in stretches)
+    return scene.roads.inferred and any(off_road(scene.background, points).any() for points in places)
 
 
 def _cut_short(scene: Scene, layout: Layout, limit: Limit) -> Layout:

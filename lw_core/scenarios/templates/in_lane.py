@@ -30,8 +30,11 @@ from lw_core.scene.storyboard.actions import Dynamics, SpeedAction
 from lw_core.scene.storyboard.conditions import Condition, TraveledDistanceCondition
 from lw_core.scene.storyboard.phrases import SELF
 from lw_core.scene.storyboard.story import Action, Event
+from lw_core.scene.track import turned
 
 LEAST_OVERLAP = 10.0
+MOST_AIM = 0.08
+"""Metres by which a target may stand off its line for the impact to be where it was asked."""
 REVERSING = 2.0
 """In m/s²: how a reversing car sets off, and how it stops."""
 TAPER_CONES, CONE_SPACING, CONE_MARGIN = 5, 10.0, 0.3
@@ -123,11 +126,22 @@ def _ahead(
     gone = travel(time) - travel(np.array([start]))
 
     def laid_out(place: Place) -> Layout:
-        s = place.way.after(place.s + ego * start + given["gap"] + site.bumpers(CAR[0]), gone, t)
-        part = target(Place(place.way, float(s[0])), t=t)
+        way, ahead = place.way, place.s + ego * start + given["gap"] + site.bumpers(CAR[0])
+        aside = _aimed(site, Place(way, ahead + float(np.interp(meeting, time, gone))), t)
+        s = way.after(ahead, gone, aside)
+        part = target(Place(way, float(s[0])), t=aside)
         return Layout(place, [part], [Stretch("the target", place.way, s)], time, meeting, values)
 
     return (partial(laid_out, place) for place in site.ways.everywhere())
+
+
+def _aimed(site: Site, target: Place, t: float) -> float:
+    """The offset that puts the target's bumper `t` to the ego's left, even where a bend begins between the two."""
+    (way, s), line = target, target.way.line
+    ego = float(way.after(s, -site.bumpers(CAR[0]), t))
+    bumper = line.position(s, t)[:2] - turned([CAR[0] / 2, 0.0], line.heading(s))
+    error = turned(bumper - line.position(ego)[:2], -line.heading(ego))[1] - t
+    return t - round(float(np.clip(error, -MOST_AIM, MOST_AIM)), 3)
 
 
 def _offset(site: Site, given: Values) -> float:
