@@ -120,6 +120,9 @@ def scenarios(sheet: Sheet, inputs: Inputs) -> None:
     motorway, staged = inputs.motorway(), inputs.staged()
     sheet.time(f"Stage a {TEMPLATE}", "80 m scene", partial(_seeded, lw.apply_template, motorway, TEMPLATE), 3)
     sheet.time(
+        "Play a storyboard", f"a {TEMPLATE}, 20 s", partial(_same, lw.play, inputs.storyboard(), 20.0), 15
+    ).within(0.02)
+    sheet.time(
         "Make it critical", describe(staged), partial(_seeded, lw.make_critical, staged, subject(staged), 1.0), 3
     )
     for driver in ("careful", "planner"):
@@ -155,6 +158,7 @@ def files(sheet: Sheet, inputs: Inputs) -> None:
         for stop, runs in ((2.0, 2), (20.0, 1))
     )
     longer.grown(shorter, 10, "duration")
+    sheet.time("Import", f"OpenSCENARIO, a {TEMPLATE}, 20 s", lambda _: lw.load(inputs.scenario_file()), 3)
     for source in inputs.sources:
         sheet.time("Import", source_name(source), partial(_same, lw.load, source), 1)
 

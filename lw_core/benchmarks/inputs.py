@@ -77,6 +77,30 @@ class Inputs:
     def staged(self) -> Scene:
         return self._once(lambda: lw.apply_template(self.motorway(), TEMPLATE), "staged")
 
+    def storyboard(self) -> Scene:
+        """A van cuts in ahead of the ego, stops and goes on, while the ego keeps its distance."""
+
+        def make() -> Scene:
+            scene = lw.add_road(lw.empty_scene(), [(-20, 0), (400, 0)], lw.CrossSection(lanes=2))
+            van, when, do = scene.next_id, lw.when, lw.do
+            scene = lw.insert(lw.place(scene, EGO, 0, -1.75, 0), "car", 60, -5.25)
+            scene = lw.add_event(lw.add_event(scene, EGO, None, do.speed(20)), van, None, do.speed(12))
+            scene = lw.add_event(scene, van, when.within(30), do.change_lane("left", rate=1.5), name="cut in")
+            scene = lw.add_event(scene, EGO, when.within(20, of=van), do.keep_gap(van, metres=10))
+            scene = lw.add_event(scene, van, when.after("cut in", 1), do.stop(), do.wait(2), do.speed(12, rate=2))
+            return lw.play(scene, 20.0)
+
+        return self._once(make, "storyboard")
+
+    def scenario_file(self) -> Path:
+        """That storyboard as OpenSCENARIO. It is touched, with its map, so that no import finds it parsed already."""
+        path = self.folder / "storyboard.xosc"
+        if not path.exists():
+            lw.export(self.storyboard(), "xosc", path)
+        for each in (path, path.with_suffix(".xodr")):
+            each.touch()
+        return path
+
     def real(self, source: Path) -> Scene:
         """A source as it is imported, with its actors handed to the motion model."""
         return self._once(lambda: unpinned(lw.load(source)), "real", source)

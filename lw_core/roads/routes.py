@@ -18,6 +18,8 @@ from lw_core.scene.track import wrap
 LANE_CHANGE = 30.0
 """What a change of lane adds to a route's length, in metres."""
 MOST_LANES = 2000
+Toll = Callable[[Lane], float]
+"""What it costs to drive a whole lane, in metres."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,7 +123,13 @@ class Ways:
         return [self.network.lanes[name] for name in reversed(way)]
 
 
-def ways_from(network: RoadNetwork, start: Lane, furthest: float = np.inf, goal: Lane | None = None) -> Ways:
+def ways_from(
+    network: RoadNetwork,
+    start: Lane,
+    furthest: float = np.inf,
+    goal: Lane | None = None,
+    toll: Toll = lambda lane: lane.length,
+) -> Ways:
     """To the lanes that begin within `furthest` metres. The search ends at `goal`."""
     ways, queue = Ways(network, {}, {}), [(0.0, start.id, "")]
     kinds = (start.kind, (goal or start).kind, "driving")
@@ -132,15 +140,17 @@ def ways_from(network: RoadNetwork, start: Lane, furthest: float = np.inf, goal:
         ways.costs[name], ways.before[name], lane = cost, previous, network.lanes[name]
         for successor in lane.successors:
             if network.lanes[successor].kind in kinds:
-                heapq.heappush(queue, (cost + lane.length, successor, name))
+                heapq.heappush(queue, (cost + toll(lane), successor, name))
         for other in () if lane.junction else beside(network, lane):
             heapq.heappush(queue, (cost + LANE_CHANGE, other.id, name))
     return ways
 
 
-def shortest_way(network: RoadNetwork, start: Lane, goal: Lane) -> list[Lane] | None:
+def shortest_way(
+    network: RoadNetwork, start: Lane, goal: Lane, toll: Toll = lambda lane: lane.length
+) -> list[Lane] | None:
     """Lanes from one to another, each a successor or a neighbour of the one before; None if there is no way."""
-    ways = ways_from(network, start, goal=goal)
+    ways = ways_from(network, start, goal=goal, toll=toll)
     return ways.to(goal.id) if goal.id in ways.costs else None
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from lw_core.roads.routes import lanes_ahead, lanes_behind
+from lw_core.roads.routes import lanes_ahead
 from lw_core.scene.lattice import RATE
 from lw_core.scene.roads.network import RoadNetwork
 from lw_core.scene.scene import Scene
@@ -77,10 +77,6 @@ def _along_the_lane(network: RoadNetwork, actor: int, poses: np.ndarray) -> list
     path, s, _ = lanes.occupied(spot)[0]
     length = float(np.linalg.norm(np.diff(poses[:, :2], axis=0), axis=1).sum())
     route = lanes_ahead(network, path.lane, s + length + LEEWAY)
-    # Offsets count along a road's own axis, and would change sides where the next road runs the other way.
-    around = (*lanes_behind(network, path.lane, path.length - s + LEEWAY).lanes, *route.lanes)
-    if len({lanes.path(lane.id).flip for lane in around}) > 1:
-        return None
     stations = s + np.r_[0, np.linalg.norm(np.diff(poses[:, :2], axis=0), axis=1).cumsum()]
     for _ in range(12):
         along, aside = turned(poses[:, :2] - route.line.position(stations)[:, :2], -route.line.heading(stations)).T
@@ -88,7 +84,7 @@ def _along_the_lane(network: RoadNetwork, actor: int, poses: np.ndarray) -> list
     askew = wrap(poses[:, 3] - route.line.heading(stations))
     if np.abs(aside).max() > ALONGSIDE or np.cos(askew).min() < ALIGNED or np.abs(along).max() > 0.01:
         return None
-    rows = zip((stations - stations[0]).tolist(), (aside * path.flip).tolist(), askew.tolist(), strict=True)
+    rows = zip((stations - stations[0]).tolist(), aside.tolist(), askew.tolist(), strict=True)
     return [positions.RelativeLanePosition(actor, 0, ds, t, Orientation(h), along_lane=True) for ds, t, h in rows]
 
 

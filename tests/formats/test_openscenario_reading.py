@@ -111,6 +111,32 @@ HERE = '<Position><WorldPosition x="1" y="2"/></Position>'
 PLACE = p.WorldPosition(1, 2)
 
 
+def routed(strategy):
+    waypoints = f'<Waypoint routeStrategy="{strategy}">{HERE}</Waypoint>' * 2
+    return private("RoutingAction", f'<AssignRouteAction><Route name="r">{waypoints}</Route></AssignRouteAction>')
+
+
+def test_a_route_keeps_its_strategy_through_saving_and_export(tmp_path):
+    lw_core.save(lw_core.load(scenario(tmp_path, action=routed("fastest"))), tmp_path / "a.lws")
+    lw_core.export(lw_core.load(tmp_path / "a.lws"), "xosc", tmp_path / "out.xosc")
+    (_, event), *_ = read_scenario(tmp_path / "out.xosc").storyboard.events()
+    assert event.actions[0].does.route.strategies == ("fastest", "fastest")
+
+
+def test_a_name_can_be_joined_from_parameters_and_a_controller_need_not_keep_to_its_types(tmp_path):
+    mode = '<ParameterDeclaration name="Mode" parameterType="double" value="time"/>'
+    controller = f'<Controller name="c"><ParameterDeclarations>{mode}</ParameterDeclarations></Controller>'
+    changes = [
+        ('<Event name="first"', '<Event name="${$Model + _at_ + $Gap}"'),
+        ('Ref="first"', 'Ref="box_at_35"'),
+        (
+            "</ScenarioObject></Entities>",
+            f"<ObjectController>{controller}</ObjectController></ScenarioObject></Entities>",
+        ),
+    ]
+    assert lw_core.load(scenario(tmp_path, changes=changes)).storyboard.fired("box_at_35") == approx([2], abs=0.011)
+
+
 @pytest.mark.parametrize(
     ("xml", "expected"),
     [
@@ -193,6 +219,9 @@ def test_conditions_that_no_public_file_has(tmp_path, xml, expected):
         ({"action": private("TrailerAction", "<DisconnectTrailerAction/>")}, {}, "<DisconnectTrailerAction>"),
         ({"action": teleport("<GeoPosition/>")}, {}, "<GeoPosition>"),
         ({"condition": "<RelativeClearanceCondition/>"}, {}, "<RelativeClearanceCondition>"),
+        ({"changes": [('"cubic"', '"cubic" followingMode="follow"')]}, {}, '"follow" in <LaneChangeActionDynamics>'),
+        ({"action": routed("random")}, {}, 'routeStrategy="random"'),
+        ({"changes": [('value="$Gap"', 'value="${$Gap + far}"')]}, {}, "'far' is not a number"),
         ({"changes": [('revMinor="2"', 'revMinor="4"')]}, {}, "versions 1.0 to 1.3"),
         ({"changes": [("road.xodr", "gone.xodr")]}, {}, "needs its map"),
         ({"changes": [('dLane="-1"', 'dLane="-3"')]}, {}, "Van cannot start: .* no lane 3"),

@@ -52,7 +52,8 @@ def test_a_lane_change_has_its_sideways_speed_and_ends_in_the_middle():
     y = poses(scene, 1)[:, 1]
     assert np.diff(y).max() * 10 == approx(1.5, abs=0.01) and y[-1] == approx(INNER)
     assert speeds(scene, 1) == approx(10, abs=0.01)
-    assert poses(told(PAIR, 1, do.change_lane(lw.EGO, metres=30)), 1)[[15, 30], 1] == approx([-3.5, INNER], abs=0.01)
+    x, y = poses(told(PAIR, 1, do.change_lane(lw.EGO, metres=30)), 1)[:, :2].T
+    assert np.interp([67.5, 75, 90], x, y) == approx([-3.5 - 1.75 * math.sqrt(0.5), -3.5, INNER], abs=0.01)
 
 
 def test_left_is_the_drivers_left_in_the_other_direction_and_beyond_the_middle():
@@ -66,12 +67,12 @@ def test_a_lane_that_is_not_there_is_a_missed_order():
     assert miss.kind == "action" and "no lane 5 to its right" in miss.text
 
 
-@pytest.mark.parametrize("limits", [None, a.DynamicConstraints(0.5, 1, 1)])
+@pytest.mark.parametrize("limits", [None, a.DynamicConstraints(0.25, 1, 1)])
 def test_a_lateral_distance_is_reached_within_its_limits(limits):
-    scene = told(PAIR, 1, a.LateralDistanceAction(0, 0.4, constraints=limits))
+    scene = told(PAIR, 1, a.LateralDistanceAction(0, 0.4, constraints=limits), seconds=15)
     y = poses(scene, 1)[:, 1]
     assert y[-1] == approx(INNER - WIDTH - 0.4, abs=0.01)
-    assert not limits or np.abs(np.diff(y)).max() * 10 == approx(0.5)
+    assert not limits or np.abs(np.diff(y)).max() * 10 == approx(0.25)
 
 
 def test_a_continuous_lane_offset_shadows_the_other():
@@ -117,8 +118,8 @@ def test_a_clothoid_and_a_nurbs_give_a_circle():
     corners = [(100, 0, 1), (150, 0, math.sqrt(0.5)), (150, 50, 1)]
     points = tuple(p.ControlPoint(p.WorldPosition(x, y), weight=weight) for x, y, weight in corners)
     for shape in (arc, p.Nurbs(3, points, (0, 0, 0, 1, 1, 1))):
-        track = poses(told(ALONE, 0, following(shape, initial_distance_offset=10), seconds=6), 0)
-        angle = (10 + np.arange(61)) / 50
+        track = poses(told(ALONE, 0, following(shape, initial_distance_offset=10), seconds=6), 0)[1:]
+        angle = (10 + np.arange(1, 61)) / 50
         assert track[:, [0, 1, 3]] == approx(np.c_[100 + 50 * np.sin(angle), 50 - 50 * np.cos(angle), angle], abs=0.01)
 
 
@@ -136,9 +137,9 @@ def test_timing_is_scaled_and_shifted_and_can_wait():
     [
         (p.RelativeWorldPosition(1, 5, 1), (305, 2.75, math.pi)),
         (p.RelativeObjectPosition(1, 5, 1, p.Orientation(0.5, relative=False)), (295, 0.75, 0.5)),
-        (p.RelativeRoadPosition(1, 5, 1), (305, 2.75, math.pi)),
+        (p.RelativeRoadPosition(1, 5, 1), (305, 2.75, 0)),
         (p.RelativeLanePosition(1, -1, 5, 0.25), (305, -1.5, 0)),
-        (p.RelativeLanePosition(1, 1, 5, along_lane=True), (295, 5.25, math.pi)),
+        (p.RelativeLanePosition(1, 1, 5, 0.5, along_lane=True), (295, 4.75, math.pi)),
         (p.RoadPosition("1", 7, 3), (7, 3, 0)),
         (p.LanePosition("1", 2, 7, 0.5, p.Orientation(0.1)), (7, 5.75, math.pi + 0.1)),
         (p.NetworkPosition("1/0/2", 7, 0.5), (593, 4.75, math.pi)),

@@ -58,7 +58,7 @@ def test_conditions_on_braking_and_standing():
 
 def test_conditions_on_the_road():
     assert fires(stage((570, INNER, 10)), c.EndOfRoadCondition(1), 0) == approx(4, abs=0.1)
-    assert fires(stage((50, INNER, 1, -math.pi / 2)), c.OffroadCondition(1), 0) == approx(6.25, abs=0.03)
+    assert fires(stage((50, INNER, 1, -math.pi / 2)), c.OffroadCondition(1), 0) == approx(8.25, abs=0.03)
     bend = stage((0, INNER, 10), (0, OUTER, 0), roads=network(road("1", 0, 0, 0, 150, "arc", (1 / 48.25,), WIDE)))
     assert fires(bend, c.AngleCondition(1.0, 0.1), 0) == approx(4.5, abs=0.02)
     assert fires(bend, c.AngleCondition(1.0, 0.1, coordinate_system="lane"), 0) is None

@@ -100,6 +100,8 @@ class Node:
         for each in self.all("ParameterDeclarations/ParameterDeclaration"):
             name, kind = each.raw("name").lstrip("$"), each.kind("parameterType")
             value, text, _ = given.get(name) or each.binding("value")
+            # A controller is kept and not run, so it is not for us to hold its parameters to their types.
+            kind = "string" if self.tag == "Controller" else kind
             scope[name] = Binding(value if kind == "string" else typed(value, kind, name, {}), text, kind)
         return self
 
@@ -143,9 +145,13 @@ class Node:
     def text(self, name: str, default: Any = _REQUIRED) -> str:
         if default is not _REQUIRED and name not in self.element.attrib:
             return default
-        value, text, _ = self.binding(name)
-        self.context.fixed.update(NAME.findall(text))
-        return as_text(value)
+        try:
+            bindings = [self.binding(name)]
+        except LatentWorldError:
+            if not (bindings := self._joined(self.raw(name))):
+                raise
+        self.context.fixed.update(used for each in bindings for used in NAME.findall(each.text))
+        return "".join(as_text(each.value) for each in bindings)
 
     def flag(self, name: str, default: Any = _REQUIRED) -> bool:
         text = self.text(name, default if default is _REQUIRED else str(default))
@@ -214,6 +220,13 @@ class Node:
     def _inner(self, element: Element) -> Node:
         node = Node(element, self.scope, self.document, self.context)
         return node if element.find("ParameterDeclarations") is None else node.declaring({})
+
+    def _joined(self, text: str) -> list[Binding]:
+        """The parts of `${$owner + _brakes}`, which is how esmini's users build a name; or none if it is not one."""
+        parts = [part.strip() for part in text[2:-1].split("+")] if text.startswith("${") and text.endswith("}") else []
+        if len(parts) < 2 or any("$" in part and part[1:] not in self.scope for part in parts):
+            return []
+        return [self.scope[part[1:]] if "$" in part else Binding(part) for part in parts]
 
     def _rewritten(self, name: re.Match[str]) -> str:
         value, text, _ = self.scope[name[1]]

@@ -114,7 +114,7 @@ def _controller(node: Node, outer: Node) -> list[AnyAction]:
 
 def _dynamics(node: Node) -> Dynamics:
     if node.choice("followingMode", FollowingMode, "position") == "follow":
-        node.note("A change of speed or lane keeps its stated shape, also where its followingMode is 'follow'.")
+        node.refuse(f'followingMode="follow" in <{node.tag}>')
     shape, dimension = node.choice("dynamicsShape", DynamicsShape), node.choice("dynamicsDimension", _DIMENSION)
     return Dynamics(shape, node.number("value"), dimension)
 

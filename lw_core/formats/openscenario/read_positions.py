@@ -5,7 +5,7 @@ from typing import Literal
 from lw_core.formats.openscenario.nodes import Node
 from lw_core.scene.storyboard import positions
 from lw_core.scene.storyboard.expressions import plus
-from lw_core.scene.storyboard.positions import Orientation, Position, Route, Trajectory
+from lw_core.scene.storyboard.positions import Orientation, Position, Route, RouteStrategy, Trajectory
 
 RELATIVE_FROM = 3
 """The minor version from which an Orientation with no type is relative."""
@@ -47,10 +47,12 @@ def position(holder: Node) -> Position:
 def route(holder: Node) -> Route:
     node = holder.entry("Route").allow("Waypoint")
     waypoints = node.all("Waypoint")
-    for strategy in {waypoint.text("routeStrategy", "shortest") for waypoint in waypoints} - {"shortest"}:
-        node.note(f"Routes take the shortest way between waypoints, also where they ask for '{strategy}'.")
+    if any(waypoint.text("routeStrategy", "") == "random" for waypoint in waypoints):
+        node.refuse('routeStrategy="random"')
+    strategies = tuple(waypoint.choice("routeStrategy", RouteStrategy, "shortest") for waypoint in waypoints)
+    strategies = () if set(strategies) == {"shortest"} else strategies
     places = tuple(position(waypoint.child("Position")) for waypoint in waypoints)
-    return Route(places, node.text("name", "route"), node.flag("closed", False))
+    return Route(places, node.text("name", "route"), node.flag("closed", False), strategies)
 
 
 def trajectory(holder: Node) -> Trajectory:

@@ -111,7 +111,7 @@ class LaneChangeAction:
 
 @dataclass(frozen=True)
 class LaneOffsetAction:
-    """Along the road's t axis, from the lane's middle or from the `entity`."""
+    """Along the road's t axis from the lane's middle, or to the left of the `entity`."""
 
     offset: float
     shape: DynamicsShape = "sinusoidal"

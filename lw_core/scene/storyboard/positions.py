@@ -54,6 +54,8 @@ class RoadPosition:
 
 @dataclass(frozen=True)
 class RelativeRoadPosition:
+    """It faces along the road's s."""
+
     entity: int
     ds: float
     dt: float
@@ -91,16 +93,19 @@ class RelativeLanePosition:
     offset: float = 0.0
     orientation: Orientation | None = None
     along_lane: bool = False
-    """`ds` is the standard's dsLane: along the lane's centre, in the direction that the actor faces."""
+    """`ds` is the standard's dsLane: along the lane's centre, in the direction that the actor faces. `offset` is
+    then to that lane's left, and the position faces as its own lane's traffic does, not along the road's s."""
 
 
 @dataclass(frozen=True)
 class Route:
-    """The shortest way through its waypoints."""
+    """A way through its waypoints."""
 
     waypoints: tuple[Position, ...]
     name: str = "route"
     closed: bool = False
+    strategies: tuple[RouteStrategy, ...] = ()
+    """For the way to each waypoint. With none, each way is the shortest."""
 
 
 @dataclass(frozen=True)
@@ -203,4 +208,5 @@ Position = (
     | RoutePosition
     | TrajectoryPosition
 )
+RouteStrategy = Literal["shortest", "fastest", "leastIntersections"]
 CoordinateSystem = Literal["entity", "lane", "road", "trajectory", "world"]

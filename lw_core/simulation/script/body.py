@@ -28,6 +28,8 @@ class Running:
 
     done = False
     replaced = False
+    began = 0
+    """The stage's round."""
     curve: Curve | None = None
     s = 0.0
     """The trajectory that it follows, if any, and how far along that it is."""
@@ -172,7 +174,9 @@ class Body:
             self._keep_to_route(spot)
 
     def _keep_to_route(self, spot: Spot) -> None:
-        if self.route and not self.course and self.way > 0 and (better := self.route.better_lane(spot)):
+        """An entity of OpenSCENARIO keeps its lane: its route only chooses at junctions."""
+        is_free = not (self.bound or self.course) and self.way > 0
+        if self.route and is_free and (better := self.route.better_lane(spot)):
             self._spot, self._aim = better, 0.0
 
     def _settle(self, spot: Spot, distance: float) -> None:

@@ -6,7 +6,6 @@ from functools import singledispatch
 
 from lw_core.errors import LatentWorldError
 from lw_core.scene.classes import VEHICLES, Label
-from lw_core.scene.roads.network import CARRIAGEWAY
 from lw_core.scene.storyboard import conditions
 from lw_core.scene.storyboard.conditions import Direction, Measure
 from lw_core.scene.storyboard.expressions import COMPARISONS, EQUAL_WITHIN, Rule, Value, holds
@@ -57,7 +56,12 @@ def value_test(condition: object, stage: Stage) -> Test:
 
 @value_test.register
 def _time(condition: conditions.SimulationTimeCondition, stage: Stage) -> Test:
-    return compared(stage, lambda: stage.time, condition.rule, condition.value)
+    def test() -> bool:
+        if (left := condition.value - stage.time) > -TICK / 2:
+            stage.expect(left)
+        return holds(stage.time, condition.rule, condition.value)
+
+    return test
 
 
 @value_test.register
@@ -140,12 +144,23 @@ def _component(direction: Direction | None, whole: float, along: float, aside: f
 
 @entity_test.register
 def _stand_still(condition: conditions.StandStillCondition, stage: Stage, body: Body) -> Test:
-    return _lasted(stage, lambda: body.still_for, condition.duration)
+    def seconds() -> float:
+        if not body.still_for and body.acceleration * body.speed < 0:
+            stage.expect(abs(body.speed / body.acceleration) / 2)
+        return body.still_for
+
+    return _lasted(stage, seconds, condition.duration)
 
 
 @entity_test.register
 def _end_of_road(condition: conditions.EndOfRoadCondition, stage: Stage, body: Body) -> Test:
-    return _lasted(stage, lambda: body.at_road_end_for, condition.duration)
+    def seconds() -> float:
+        if not body.at_road_end_for and body.speed and (spot := body.spot()):
+            left = spot.path.length - spot.s if body.speed * body.way > 0 else spot.s
+            stage.expect(left / abs(body.speed) / 2)
+        return body.at_road_end_for
+
+    return _lasted(stage, seconds, condition.duration)
 
 
 @entity_test.register
@@ -157,7 +172,7 @@ def _offroad(condition: conditions.OffroadCondition, stage: Stage, body: Body) -
         stage.expect(WATCHFUL)
         if body.spot():
             path, s, t = body.occupied()[0]
-            if path.lane.kind in CARRIAGEWAY and abs(t) <= path.width(s) / 2 + 0.01 and -0.1 < s < path.length + 0.1:
+            if abs(t) <= path.width(s) / 2 + 0.01 and -0.1 < s < path.length + 0.1:
                 last_on_road = stage.time
         return stage.time - last_on_road
 
@@ -165,7 +180,12 @@ def _offroad(condition: conditions.OffroadCondition, stage: Stage, body: Body) -
 
 
 def _lasted(stage: Stage, seconds: Reading, duration: float) -> Test:
-    return compared(stage, seconds, "greaterOrEqual", max(duration, TICK))
+    def test() -> bool:
+        if (so_far := seconds() or 0.0) and so_far < duration:
+            stage.expect(duration - so_far)
+        return so_far > 0 and so_far >= duration
+
+    return test
 
 
 @entity_test.register

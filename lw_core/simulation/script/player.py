@@ -54,6 +54,7 @@ class Script:
         self._evaluate()
         self._advance(0)
         self._write()
+        self._keep_first_poses(placed_by(scene.storyboard))
 
     @property
     def complete(self) -> bool:
@@ -120,6 +121,14 @@ class Script:
             # First actions say how an actor starts, and take it from nobody.
             if body.present and controllers[column] in (DIFFUSION, PARKED):
                 body.handed_to = int(controllers[column])
+
+    def _keep_first_poses(self, placed: set[int | None]) -> None:
+        """An actor that starts from its track must keep its first pose, or a leap at time 0 would add up on replays."""
+        for body, column in self._bodies:
+            actor = body.actor
+            starts_from_its_track = body.scripted and body.present and actor.id not in placed and not actor.track.start
+            if starts_from_its_track and math.dist(body.centre, actor.first_pose[:2]) > 1e-3:
+                self._state.pose[self._world, column] = actor.first_pose
 
     def _read(self) -> None:
         controllers = self._state.controller[self._world].tolist()

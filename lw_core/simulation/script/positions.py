@@ -7,7 +7,7 @@ from lw_core.errors import LatentWorldError
 from lw_core.roads.reference_line import lane_edges, reference, road_position, section_at
 from lw_core.scene.classes import Label
 from lw_core.scene.storyboard import positions
-from lw_core.scene.storyboard.positions import Orientation, Position
+from lw_core.scene.storyboard.positions import Orientation, Position, RouteStrategy
 from lw_core.simulation.script.body import Body
 from lw_core.simulation.script.lanes import Spot
 from lw_core.simulation.script.paths import in_frame
@@ -25,15 +25,17 @@ def spot_of(place: Place, stage: Stage) -> Spot | None:
     return place.spot or stage.lanes.locate(place.x, place.y, place.z, place.yaw if place.stated else math.nan)
 
 
-def itinerary(waypoints: list[Place], stage: Stage, closed: bool = False) -> Itinerary:
+def itinerary(
+    waypoints: list[Place], stage: Stage, closed: bool = False, strategies: tuple[RouteStrategy, ...] = ()
+) -> Itinerary:
     spots = [spot for place in waypoints if (spot := spot_of(place, stage))]
     if not spots or len(spots) < len(waypoints):
         raise LatentWorldError("a route's waypoints must be on the road")
-    return Itinerary(stage.lanes, spots, closed)
+    return Itinerary(stage.lanes, spots, closed, strategies)
 
 
 def route_of(route: positions.Route, stage: Stage) -> Itinerary:
-    return itinerary([resolve(waypoint, stage) for waypoint in route.waypoints], stage, route.closed)
+    return itinerary([resolve(waypoint, stage) for waypoint in route.waypoints], stage, route.closed, route.strategies)
 
 
 def curve_of(trajectory: positions.Trajectory, stage: Stage, body: Body | None = None, smooth: bool = False) -> Curve:
@@ -97,8 +99,8 @@ def _road(position: positions.RoadPosition, stage: Stage) -> Place:
 def _relative_road(position: positions.RelativeRoadPosition, stage: Stage) -> Place:
     body = stage.present(position.entity)
     path, s, t = body.lane_spot()
-    spot = stage.lanes.along_road(Spot(path, s, t + position.dt * path.flip), position.ds * path.flip)
-    return _in_lane(spot, position.orientation, body.way)
+    spot = stage.lanes.along_road(Spot(path, s, t + position.dt * path.flip), position.ds * path.flip, body.chooser)
+    return _in_lane(spot, position.orientation, spot.path.flip)
 
 
 @resolve.register
@@ -125,7 +127,8 @@ def _relative_lane(position: positions.RelativeLanePosition, stage: Stage) -> Pl
     else:
         ahead = lanes.along_road(middle, position.ds * flip, choose)
     (path, s, _), sense = lanes.across(ahead, round(position.d_lane) * flip)
-    return _in_lane(Spot(path, s, position.offset * flip * sense), position.orientation)
+    left, facing = (sense, 1) if position.along_lane else (flip * sense, path.flip)
+    return _in_lane(Spot(path, s, position.offset * left), position.orientation, facing)
 
 
 @resolve.register

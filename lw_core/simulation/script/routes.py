@@ -4,20 +4,34 @@ from collections.abc import Sequence
 from itertools import pairwise, product
 
 from lw_core.errors import LatentWorldError
-from lw_core.roads.routes import shortest_way
+from lw_core.roads.routes import Toll, shortest_way
 from lw_core.scene.roads.network import Lane
+from lw_core.scene.storyboard.positions import RouteStrategy
 from lw_core.simulation.script.lanes import Lanes, Spot, straight_on
+
+USUAL_LIMIT = 50 / 3.6
+"""In m/s, on a lane that states none."""
+JUNCTION_TOLL = 1e6
+"""In metres: longer than any detour."""
+_TOLLS: dict[RouteStrategy, Toll] = {
+    "shortest": lambda lane: lane.length,
+    "fastest": lambda lane: lane.length * USUAL_LIMIT / (lane.speed_limit or USUAL_LIMIT),
+    "leastIntersections": lambda lane: lane.length + JUNCTION_TOLL * bool(lane.junction),
+}
 
 
 class Itinerary:
     """Each lane is a successor or a neighbour of the one before."""
 
-    def __init__(self, lanes: Lanes, waypoints: Sequence[Spot], closed: bool = False) -> None:
+    def __init__(
+        self, lanes: Lanes, waypoints: Sequence[Spot], closed: bool = False, strategies: Sequence[RouteStrategy] = ()
+    ) -> None:
         self._lanes, self._closed, self._reached = lanes, closed, 0
         self.start, self.way = waypoints[0], list[Lane]()
         here = waypoints[0]
-        for goal in [*waypoints[1:], *waypoints[:closed]]:
-            start, here, leg = self._leg(here, goal, first=not self.way)
+        for row in [*range(1, len(waypoints)), *range(closed)]:
+            toll = _TOLLS[strategies[row] if row < len(strategies) else "shortest"]
+            start, here, leg = self._leg(here, waypoints[row], toll, first=not self.way)
             self.start = self.start if self.way else start
             self.way += leg[bool(self.way) :]
         self.way = self.way or [here.path.lane]
@@ -28,6 +42,11 @@ class Itinerary:
         for wanted in ahead:
             if on_route := [each for each in options if each is wanted or _same_road(each, wanted)]:
                 return wanted if wanted in on_route else on_route[0]
+        # In an oncoming lane it crosses a junction on other roads than its route does, to the same road beyond.
+        beyond = {each: self._lanes.onward(each, 1 if each.id in lane.successors else -1) for each in options}
+        for wanted in ahead:
+            if leading := [each for each in options if any(_same_road(far, wanted) for far in beyond[each])]:
+                return leading[0]
         return straight_on(lane, options)
 
     def better_lane(self, spot: Spot) -> Spot | None:
@@ -64,10 +83,10 @@ class Itinerary:
         self._reached = self._reached if row is None else row
         return row
 
-    def _leg(self, start: Spot, goal: Spot, first: bool) -> tuple[Spot, Spot, list[Lane]]:
+    def _leg(self, start: Spot, goal: Spot, toll: Toll, first: bool) -> tuple[Spot, Spot, list[Lane]]:
         """A waypoint may lie on the wrong side of its road, so the lanes abreast of it are tried too."""
         for begin, end in product(self._abreast(start) if first else [start], self._abreast(goal)):
-            if way := self._shortest(begin, end):
+            if way := self._shortest(begin, end, toll):
                 return begin, end, way
         raise LatentWorldError(f"no way leads from lane {start.path.lane.id} to lane {goal.path.lane.id}")
 
@@ -75,12 +94,12 @@ class Itinerary:
         others = [other for side in (1, -1) for other, _ in self._lanes.sideways(spot, side)]
         return [spot, *sorted((each for each in others if each.path.lane.kind == "driving"), key=lambda e: abs(e.t))]
 
-    def _shortest(self, start: Spot, goal: Spot) -> list[Lane] | None:
+    def _shortest(self, start: Spot, goal: Spot, toll: Toll) -> list[Lane] | None:
         network, lane = self._lanes.network, start.path.lane
         if start.path is not goal.path or goal.s >= start.s:
-            return shortest_way(network, lane, goal.path.lane)
-        ways = [way for after in self._lanes.onward(lane, 1) if (way := shortest_way(network, after, lane))]
-        return [lane, *min(ways, key=lambda way: sum(each.length for each in way))] if ways else None
+            return shortest_way(network, lane, goal.path.lane, toll)
+        ways = [way for after in self._lanes.onward(lane, 1) if (way := shortest_way(network, after, lane, toll))]
+        return [lane, *min(ways, key=lambda way: sum(map(toll, way)))] if ways else None
 
 
 def _same_road(lane: Lane, other: Lane) -> bool:

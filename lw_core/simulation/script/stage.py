@@ -81,6 +81,7 @@ class Stage:
     def run(self, body: Body, action: Running, *, pace: bool = False, course: bool = False) -> Running:
         """It replaces what the actor was doing in those domains."""
         self.halt(body, pace=pace, course=course)
+        action.began = self.round
         body.pace, body.course = action if pace else body.pace, action if course else body.course
         return action
 

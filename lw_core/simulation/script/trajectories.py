@@ -160,13 +160,17 @@ def _nurbs(shape: Nurbs, places: list[Place]) -> Samples:
         raise LatentWorldError("a NURBS needs positive weights, and as many rising knots as its points and its order")
     times = np.array([point.time for point in shape.control_points], float)
     yaws = np.unwrap([place.yaw for place in places])
-    table = np.column_stack([[place[:2] for place in places], times, yaws, np.ones(len(places))])
+    table = np.column_stack([[place[:2] for place in places], yaws, np.ones(len(places))])
     count = min(int(np.hypot(*np.diff(table[:, :2], axis=0).T).sum() / CURVE_STEP) + 8 * len(places), MOST_SAMPLES)
-    values = BSpline(knots, table * weights[:, None], order - 1)(np.linspace(knots[order - 1], knots[-order], count))
-    values = values[:, :4] / values[:, 4:]
+    parameter = np.linspace(knots[order - 1], knots[-order], count)
+    basis = BSpline.design_matrix(parameter, knots, order - 1)
+    values = basis @ (table * weights[:, None])
+    values = values[:, :3] / values[:, 3:]
+    # A control point's time is due where it pulls hardest.
+    clock = np.interp(parameter, parameter[np.ravel(basis.argmax(axis=0))], times)
     tangents, stated = np.gradient(values[:, :2], axis=0), all(place.stated for place in places)
-    heading = values[:, 3] if stated else np.unwrap(np.arctan2(tangents[:, 1], tangents[:, 0]))
-    return Samples(values[:, :2], heading, values[:, 2], places[0].z, stated)
+    heading = values[:, 2] if stated else np.unwrap(np.arctan2(tangents[:, 1], tangents[:, 0]))
+    return Samples(values[:, :2], heading, clock, places[0].z, stated)
 
 
 def _heights(samples: Samples, lanes: Lanes, ground: float) -> np.ndarray:

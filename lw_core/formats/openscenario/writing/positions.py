@@ -1,6 +1,7 @@
 """Positions, routes and trajectories as XML. They are already in the source's frame, and in the written map's ids."""
 
 from dataclasses import dataclass, field
+from itertools import chain, repeat
 from xml.etree.ElementTree import Element
 
 import numpy as np
@@ -31,7 +32,8 @@ def position(place: Position, draft: Draft, tag: str = "Position") -> Element:
 
 def route(way: Route, draft: Draft) -> Element:
     places = way.waypoints * 2 if len(way.waypoints) == 1 else way.waypoints
-    waypoints = (node("Waypoint", position(place, draft), routeStrategy="shortest") for place in places)
+    strategies = chain(way.strategies, repeat("shortest"))
+    waypoints = (node("Waypoint", position(place, draft), routeStrategy=next(strategies)) for place in places)
     return node("Route", *waypoints, name=way.name, closed=way.closed)
 
 

@@ -5,7 +5,15 @@ from typing import Any
 
 from lw_core.errors import LatentWorldError
 from lw_core.scene.storyboard import actions
-from lw_core.simulation.script.actions import at_once, lateral, longitudinal_distance, routing, speed, synchronize
+from lw_core.simulation.script.actions import (
+    at_once,
+    lateral,
+    lateral_distance,
+    longitudinal_distance,
+    routing,
+    speed,
+    synchronize,
+)
 from lw_core.simulation.script.body import Body, Running
 from lw_core.simulation.script.stage import Stage
 
@@ -18,7 +26,7 @@ _PRIVATE: dict[type, Callable[[Any, Stage, Body], Running | None]] = {
     actions.SynchronizeAction: synchronize.Synchronize,
     actions.LaneChangeAction: lateral.LaneChange,
     actions.LaneOffsetAction: lateral.LaneOffset,
-    actions.LateralDistanceAction: lateral.LateralDistance,
+    actions.LateralDistanceAction: lateral_distance.LateralDistance,
     actions.FollowTrajectoryAction: routing.FollowTrajectory,
     actions.AssignRouteAction: routing.assign_route,
     actions.AcquirePositionAction: routing.acquire_position,

@@ -14,17 +14,20 @@ from lw_core.simulation.state import CODES, DIFFUSION, DRIVER, RECORDING, SCRIPT
 
 
 def teleport(action: actions.TeleportAction, stage: Stage, body: Body) -> None:
+    """It ends what the actor was doing, except for a change of speed that starts with it."""
     if stage.controller(body) == DRIVER:
         stage.take(body, from_anyone=True)
         stage.hand_over(body, DRIVER)
     if stage.round:
-        stage.halt(body, pace=False)
+        stage.halt(body, pace=body.pace is not None and body.pace.began < stage.round)
     if body.scripted:
         _put(body, action.position, stage)
 
 
 def add_entity(action: actions.AddEntityAction, stage: Stage) -> None:
     body = stage.body(action.entity)
+    if body.present and stage.round:
+        raise LatentWorldError(f"{body.actor.title} is in the scene already")
     if stage.controller(body) not in (RECORDING, DRIVER):
         stage.take(body)
         _put(body, action.position, stage)

@@ -1,6 +1,7 @@
 """The shapes in which a speed or an offset changes, and the limits on that."""
 
 import math
+from dataclasses import astuple
 
 from lw_core.scene.storyboard.actions import DynamicConstraints, DynamicsShape
 
@@ -8,6 +9,8 @@ PEAK: dict[DynamicsShape, float] = {"step": 0.0, "linear": 1.0, "cubic": 1.5, "s
 """The steepest slope of each shape, over its mean slope."""
 FEEDBACK = 0.02
 """The longest stride, in seconds, of an action that steers by what another actor does."""
+STIFFNESS = 0.4
+"""Of the spring that holds a distance, in 1/m, for each m/s² that the actor may use."""
 
 
 def shaped(shape: DynamicsShape, share: float) -> tuple[float, float]:
@@ -23,6 +26,21 @@ def shaped(shape: DynamicsShape, share: float) -> tuple[float, float]:
 
 def limit(value: float | None) -> float:
     return math.inf if value is None else abs(value)
+
+
+def within(asked: DynamicConstraints, performance: DynamicConstraints) -> DynamicConstraints:
+    """The tighter of each pair of limits."""
+    pairs = zip(astuple(asked), astuple(performance), strict=True)
+    return DynamicConstraints(*(min(pair, key=limit) for pair in pairs))
+
+
+def built_up(acceleration: float, wanted: float, limits: DynamicConstraints, seconds: float) -> float:
+    """The acceleration after so many seconds. It grows no faster than the limits on jerk, and eases off at once."""
+    if not seconds:
+        return acceleration
+    if wanted >= 0:
+        return min(wanted, max(acceleration, 0.0) + limit(limits.max_acceleration_rate) * seconds)
+    return max(wanted, min(acceleration, 0.0) - limit(limits.max_deceleration_rate) * seconds)
 
 
 def hardest(limits: DynamicConstraints, speed: float, target: float) -> float:

@@ -1,22 +1,19 @@
-"""LaneChangeAction, LaneOffsetAction and LateralDistanceAction."""
+"""LaneChangeAction and LaneOffsetAction."""
 
 import math
 
 from lw_core.errors import LatentWorldError
-from lw_core.scene.storyboard.actions import DynamicsShape, LaneChangeAction, LaneOffsetAction, LateralDistanceAction
-from lw_core.simulation.script.actions.dynamics import FEEDBACK, PEAK, limit, seconds_for, shaped
+from lw_core.scene.storyboard.actions import DynamicsShape, LaneChangeAction, LaneOffsetAction
+from lw_core.simulation.script.actions.dynamics import PEAK, limit, seconds_for, shaped
 from lw_core.simulation.script.body import STANDING, Body, Running
-from lw_core.simulation.script.distances import between_boxes, offset
+from lw_core.simulation.script.distances import offset
 from lw_core.simulation.script.lanes import Spot
-from lw_core.simulation.script.paths import clamped
 from lw_core.simulation.script.stage import Stage
 
-PEAK_ACCELERATION: dict[DynamicsShape, float] = {"step": 0.0, "linear": 2.0, "cubic": 6.0, "sinusoidal": math.pi**2 / 2}
-"""Of a shift of 1 m in 1 s. A linear one has none, and is given the time of a steady push."""
+PEAK_ACCELERATION: dict[DynamicsShape, float] = {"step": 0.0, "linear": 6.0, "cubic": 6.0, "sinusoidal": math.pi**2 / 2}
+"""Of a shift of 1 m in 1 s. A linear one has none, and is given the time of a cubic one."""
 SHIFTING = 0.05
 """The longest stride, in seconds."""
-REACHED = 0.01
-"""Metres from its distance at which an action that is not continuous ends."""
 
 
 class LaneChange(Running):
@@ -40,16 +37,23 @@ class LaneChange(Running):
         at_once = shape == "step" or not self._length
         if not (distance or at_once):
             return
-        self._gone += abs(distance) if self._dynamics.dimension == "distance" else seconds
+        self._gone += abs(distance) / self._slant() if self._dynamics.dimension == "distance" else seconds
         made, slope = (1.0, 0.0) if at_once else shaped(shape, self._gone / self._length)
         t = self._first + shift * made
-        along = distance if at_once else _rest(distance, t - body.lane_spot().t)
+        along = distance if at_once else rest(distance, t - body.lane_spot().t)
         sideways = slope and shift * slope * self._pace() / self._length
-        body.shift(along, t, math.atan2(sideways, abs(_rest(body.speed, sideways))))
+        body.shift(along, t, math.atan2(sideways, abs(rest(body.speed, sideways))))
         self.done = made == 1
 
     def _pace(self) -> float:
-        return abs(self._body.speed) if self._dynamics.dimension == "distance" else 1.0
+        return abs(self._body.speed) / self._slant() if self._dynamics.dimension == "distance" else 1.0
+
+    def _slant(self) -> float:
+        """Metres of its path to a metre along the lane, in a change over a distance, which counts along the lane."""
+        if not self._length:
+            return 1.0
+        _, slope = shaped(self._dynamics.shape, self._gone / self._length)
+        return math.hypot(1.0, (self._last - self._first) * slope / self._length)
 
 
 class LaneOffset(Running):
@@ -70,7 +74,7 @@ class LaneOffset(Running):
     def move(self, distance: float, seconds: float) -> None:
         self._elapsed += seconds
         before = self._last
-        if self._action.continuous and self._other and self._other.present:
+        if self._action.continuous and self._other and self._other is not self._body and self._other.present:
             self._last = self._target()
         made, slope = shaped(self._action.shape, self._elapsed / self._duration if self._duration else 1.0)
         shift = self._last - self._first
@@ -81,43 +85,10 @@ class LaneOffset(Running):
     def _target(self) -> float:
         body = self._body
         theirs = body.lane_spot().t + offset(body, self._other, "road").aside * body.way if self._other else 0.0
-        return theirs + self._action.offset * self._flip
-
-
-class LateralDistance(Running):
-    """The constraints are on its motion across the lane. Without any it is put there at once."""
-
-    def __init__(self, action: LateralDistanceAction, stage: Stage, body: Body) -> None:
-        self._action, self._body, self._other, self._sideways = action, body, stage.present(action.entity), 0.0
-        apart = offset(body, self._other, "road")
-        facing = 1 if math.cos(apart.other_askew) >= 0 else -1
-        sides = {"leftToReferencedEntity": facing, "rightToReferencedEntity": -facing}
-        self._side = sides.get(action.displacement, 1 if apart.aside <= 0 else -1)
-        body.lane_spot()
-        stage.run(body, self, course=True)
-
-    def calm(self) -> float:
-        return FEEDBACK
-
-    def move(self, distance: float, seconds: float) -> None:
-        body, limits = self._body, self._action.constraints
-        move = excess = self._excess() if self._other.present else 0.0
-        if limits is not None:
-            faster, slower = (min(limit(each), 1e3) for each in (limits.max_acceleration, limits.max_deceleration))
-            stoppable = min(math.sqrt(2 * slower * abs(excess)) * 0.9, abs(excess) / FEEDBACK, limit(limits.max_speed))
-            wanted = math.copysign(stoppable, excess)
-            push = (faster if (wanted - self._sideways) * self._sideways >= 0 else slower) * seconds
-            self._sideways += clamped(wanted - self._sideways, -push, push)
-            move = self._sideways * seconds
-        self.done = not self._other.present or (not self._action.continuous and abs(excess - move) < REACHED)
-        body.shift(distance, body.lane_spot().t + move, 0.0 if self.done else _swing(self._sideways, body))
-
-    def _excess(self) -> float:
-        """How far the actor has to go to its lane's left. Its own swing is left out, which would feed back."""
-        action, body, other = self._action, self._body, self._other
-        apart = offset(body, other, "road")._replace(own_askew=0.0)
-        _, aside, _, taken = between_boxes(body, other, apart) if action.freespace else (0.0, apart.aside, 0.0, 0.0)
-        return (aside + self._side * (abs(action.distance) + taken)) * body.way
+        left = self._flip
+        if self._other:
+            left = body.way * (1 if math.cos(offset(body, self._other, "road").other_askew) >= 0 else -1)
+        return theirs + self._action.offset * left
 
 
 def _lanes_to_the_left(action: LaneChangeAction, stage: Stage, body: Body) -> int:
@@ -152,7 +123,8 @@ def _rank(lane: int) -> int:
     return lane - (lane > 0)
 
 
-def _rest(whole: float, sideways: float) -> float:
+def rest(whole: float, sideways: float) -> float:
+    """What is left of a move, or of a speed, to go forward with."""
     return math.copysign(math.sqrt(max(whole**2 - sideways**2, 0.0)), whole)
 
 

@@ -3,7 +3,7 @@
 import math
 
 from lw_core.scene.storyboard.actions import LongitudinalDistanceAction
-from lw_core.simulation.script.actions.dynamics import FEEDBACK, limit
+from lw_core.simulation.script.actions.dynamics import FEEDBACK, STIFFNESS, built_up, limit, within
 from lw_core.simulation.script.body import Body, Running
 from lw_core.simulation.script.distances import between_boxes, offset
 from lw_core.simulation.script.paths import clamped
@@ -11,8 +11,6 @@ from lw_core.simulation.script.stage import Stage
 
 REACHED = 0.1
 """Metres from the gap at which an action that is not continuous ends."""
-STIFFNESS = 0.4
-"""Of the spring that holds the gap, in 1/m, for each m/s² that the actor may use."""
 HARDEST = 10.0
 """In m/s², where the constraints leave one open."""
 
@@ -20,6 +18,10 @@ HARDEST = 10.0
 class LongitudinalDistance(Running):
     def __init__(self, action: LongitudinalDistanceAction, stage: Stage, body: Body) -> None:
         self._action, self._body, self._other = action, body, stage.present(action.entity)
+        self._limits, self._pull = action.constraints and within(action.constraints, body.limits), 0.0
+        self._trails = action.displacement == "trailingReferencedEntity" or (
+            action.displacement == "any" and offset(body, self._other, action.coordinate_system).along > 0
+        )
         stage.run(body, self, pace=True)
         self.set_speed(0.0)
 
@@ -33,7 +35,7 @@ class LongitudinalDistance(Running):
         action, body, other = self._action, self._body, self._other
         if not other.present:
             self.done = True
-        elif (limits := action.constraints) is None:
+        elif (limits := self._limits) is None:
             # On a bend one move does not quite close a gap that is measured in a straight line.
             for _ in range(4):
                 if abs(excess := self._excess()) < 1e-4 or not body.scripted:
@@ -47,7 +49,8 @@ class LongitudinalDistance(Running):
             )
             stiffness = STIFFNESS * (faster if excess < 0 else slower)
             pull = excess * stiffness - (body.speed - other.speed) * 2 * math.sqrt(stiffness)
-            body.speed = clamped(body.speed + clamped(pull, -slower, faster) * seconds, -top * (other.speed < 0), top)
+            self._pull = built_up(self._pull, clamped(pull, -slower, faster), limits, seconds)
+            body.speed = clamped(body.speed + self._pull * seconds, -top * (other.speed < 0), top)
             self.done = not action.continuous and abs(excess) < REACHED
 
     def _excess(self) -> float:
@@ -56,5 +59,4 @@ class LongitudinalDistance(Running):
         apart = offset(body, other, action.coordinate_system)
         along, _, taken, _ = between_boxes(body, other, apart) if action.freespace else (apart.along, 0.0, 0.0, 0.0)
         gap = abs(action.distance or 0.0) if action.time_gap is None else action.time_gap * abs(other.speed)
-        trails = along > 0 if action.displacement == "any" else action.displacement == "trailingReferencedEntity"
-        return along - (gap + taken) * (1 if trails else -1)
+        return along - (gap + taken) * (1 if self._trails else -1)

@@ -11,6 +11,8 @@ from lw_core.simulation.script.stage import Stage
 
 
 class SpeedChange(Running):
+    """A target that is relative to another actor's speed moves with that, until it is reached."""
+
     def __init__(self, action: SpeedAction, stage: Stage, body: Body) -> None:
         self._action, self._body = action, body
         self._other = None if action.entity is None else stage.present(action.entity)
@@ -18,20 +20,29 @@ class SpeedChange(Running):
         self._first, self._last, self._elapsed = body.speed, self._target(), 0.0
         self._duration = self._seconds()
         stage.run(body, self, pace=True)
-        self.set_speed(0.0)
+        if not self._duration:
+            body.speed, self.done = self._last, not self._follows
 
     def calm(self) -> float:
-        if self._follows and self._other and self._other.acceleration:
+        if self._other and (self._other.acceleration or self._target() != self._last):
             return 0.0
-        return self._duration - self._elapsed if self._elapsed < self._duration else math.inf
+        if self._elapsed < self._duration:
+            return self._duration - self._elapsed
+        return math.inf if self._body.speed == self._last else 0.0
 
     def set_speed(self, seconds: float) -> None:
+        body, dynamics = self._body, self._action.dynamics
         self._elapsed += seconds
-        self._last = self._target() if self._follows else self._last
-        share = self._elapsed / self._duration if self._duration else 1.0
-        made, _ = shaped(self._action.dynamics.shape, share)
-        self._body.speed = self._last if made == 1 else self._first + (self._last - self._first) * made
-        self.done = made == 1 and not self._follows
+        if self._other and (target := self._target()) != self._last:
+            self._last = target
+            if dynamics.dimension == "rate" and self._elapsed < self._duration:
+                self._duration = self._seconds()
+        made, _ = shaped(dynamics.shape, self._elapsed / self._duration if self._duration else 1.0)
+        wanted = self._last if made == 1 else self._first + (self._last - self._first) * made
+        if self._other and abs(wanted - body.speed) > 1e-9:
+            most = hardest(body.limits, body.speed, wanted) * seconds + 1e-9 if seconds else 0.0
+            wanted = clamped(wanted, body.speed - most, body.speed + most)
+        body.speed, self.done = wanted, made == 1 and wanted == self._last and not self._follows
 
     def _target(self) -> float:
         action, top = self._action, limit(self._body.limits.max_speed)
@@ -42,9 +53,9 @@ class SpeedChange(Running):
         )
 
     def _seconds(self) -> float:
-        """The vehicle's performance stretches any change but a step."""
+        """The vehicle's performance stretches any change but a step, or one that is given no time or distance."""
         dynamics, first, last = self._action.dynamics, self._first, self._last
-        if dynamics.shape == "step":
+        if dynamics.shape == "step" or not (dynamics.value or dynamics.dimension == "rate"):
             return 0.0
         change = (last - first) * PEAK[dynamics.shape]
         if dynamics.dimension == "rate":
