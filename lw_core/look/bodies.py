@@ -22,7 +22,7 @@ _PLACES = (np.arange(STATIONS) + 0.5) / STATIONS - 0.5
 _USUAL_ROOF = np.interp(_PLACES, (-0.45, -0.25, 0.08, 0.28), (0.62, 1.0, 1.0, 0.58))
 _GLASS, _TYRE, _TRIM, _SKIN = rgb("#2c3b4c"), rgb("#26272b"), rgb("#3a3d44"), rgb("#e0b08c")
 _HEADLAMP, _TAIL_LAMP, _TROUSERS = rgb("#fff6d8"), rgb("#d42a26"), rgb("#3d475c")
-_TONES = (1.0, 0.72, 1.12, 0.86, 1.25)
+_TONES = (1.0, 0.8, 1.12, 0.9, 1.25)
 """Actors of one class differ a little in brightness."""
 
 

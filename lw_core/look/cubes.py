@@ -9,8 +9,8 @@ from lw_core.look.mesh import Mesh
 from lw_core.look.plots import WINDOW, Plot
 from lw_core.look.style import Style
 from lw_core.scene.actor import Actor
-from lw_core.scene.background import Block, Tile, is_ground
-from lw_core.scene.classes import FREE, GROUND
+from lw_core.scene.background import Block, Tile, is_ground, top_layer
+from lw_core.scene.classes import FREE, GROUND, Label
 from lw_core.scene.latents import Origin
 from lw_core.scene.lattice import CELL, TILE, VOXEL, voxel_centre
 from lw_core.scene.objects import LABELS, Kind, Objects
@@ -21,6 +21,7 @@ from lw_core.voxels.ground import relief
 from lw_core.voxels.mesh import UNDERSIDE, Quads, exposed_quads, quad_triangles
 from lw_core.voxels.object_shapes import low_corner, spans
 from lw_core.voxels.object_voxels import objects_over
+from lw_core.voxels.road_ground import WALL_LAYERS
 
 _FACE_LIGHT = np.array([0.84, 0.68, 0.64, 0.8, 0.5, 1.0])
 _ORIGIN_STRIDE = 32
@@ -73,7 +74,23 @@ def loose_voxels(plot: Plot, objects: Objects, look: Style) -> np.ndarray:
         # G_F may grow a plant a little past its plain shape.
         taken = ndimage.maximum_filter(taken, 5 if label == LABELS[Kind.TREE] else 3)
         labels[taken[..., None] & (labels == label)] = FREE
+    if look.cut is None:
+        _roof_over(labels, plot)
     return labels
+
+
+def _roof_over(labels: np.ndarray, plot: Plot) -> None:
+    """Fill each building that is only a floor and walls, to just under the top of its walls."""
+    built = labels == Label.MANMADE
+    top, floor = top_layer(built), built.argmax(2)
+    based = (top > 0) & np.isnan(plot.block.ground)
+    bare = based & (top - floor <= 2)
+    if bare.any():
+        rooms = ndimage.binary_propagation(ndimage.binary_erosion(bare, iterations=2), mask=bare)
+        walls = based & ~bare & ndimage.binary_dilation(rooms)
+        layers = np.arange(labels.shape[2]) - floor[rooms, None]
+        height = np.median((top - floor)[walls]) - 1 if walls.any() else WALL_LAYERS
+        labels[rooms] = np.where((layers >= 0) & (layers < height), Label.MANMADE, labels[rooms])
 
 
 def _pending_blocks(tile: Tile, look: Style) -> tuple[np.ndarray, np.ndarray]:

@@ -9,6 +9,7 @@ from scipy import ndimage
 
 from lw_core.look.mesh import Mesh, joined, rgb
 from lw_core.look.plots import MARGIN, OWN, SIDE, SPACING, WINDOW, Plot
+from lw_core.look.sky import MEADOW
 from lw_core.look.solids import Faces, lit, ring
 from lw_core.roads.surfaces import polygon
 from lw_core.scene.classes import FREE, GROUND, ROAD, Label
@@ -34,18 +35,17 @@ def ground_mesh(plot: Plot, hidden: frozenset[int]) -> Mesh:
         return joined([])
     left = shapely.box(*plot.low, *plot.low + SIDE)
     if not plot.tile.known.all():
-        left &= _traced(plot, plot.block.known.astype(np.float32))
+        left = _surface(left & _traced(plot, plot.block.known.astype(np.float32)))
     meshes, covers = [], _from_network(plot) if follows_network(plot) else _from_voxels(plot)
-    for label in (*_PAVED, Label.TERRAIN):
-        own = left
-        if label in covers:
-            own, left = left & covers[label], left - covers[label]
-        elif label != Label.TERRAIN:
-            continue
+    for label, cover in covers.items():
+        own, left = _surface(left & cover), _surface(left - cover)
         if label not in hidden and own.area:
             meshes.append(_filled(plot, own, CALM[label]))
             if label == ROAD and Label.SIDEWALK not in hidden:
                 meshes.append(_kerbs(plot, own))
+    if left.area and Label.TERRAIN not in hidden:
+        # No ground was recorded here, so it looks like the plain beyond the scene.
+        meshes.append(_filled(plot, left, MEADOW))
     return joined(meshes)
 
 
@@ -63,8 +63,9 @@ def _from_network(plot: Plot) -> dict[Label, shapely.Geometry]:
     for label in _PAVED:
         parts = [part for part in plot.parts if CLASS_OF.get(part.kind) == label and _on_level(part, height)]
         if parts:
-            covers[label] = shapely.union_all(shapely.intersection([_outline(part) for part in parts], window))
-    return covers
+            pieces = _polygons(shapely.intersection([_outline(part) for part in parts], window))
+            covers[label] = _surface(shapely.union_all(pieces))
+    return covers | {Label.TERRAIN: window}
 
 
 def _on_level(part: Lane | Area, nodes: np.ndarray) -> bool:
@@ -89,7 +90,8 @@ def _from_voxels(plot: Plot) -> dict[Label, shapely.Geometry]:
     if not known.all():
         label = label[tuple(ndimage.distance_transform_edt(~known, return_distances=False, return_indices=True))]
     # Each cover holds those before it too, so that no sliver of grass opens between two.
-    masks = {each: np.isin(label, _PAVED[: n + 1]) for n, each in enumerate(_PAVED) if (label == each).any()}
+    order = (*_PAVED, Label.TERRAIN)
+    masks = {each: np.isin(label, order[: n + 1]) for n, each in enumerate(order) if (label == each).any()}
     return {each: _traced(plot, ndimage.gaussian_filter(mask * 1.0, _SMOOTHING)) for each, mask in masks.items()}
 
 
@@ -99,18 +101,22 @@ def _traced(plot: Plot, share: np.ndarray) -> shapely.Geometry:
     points, offsets = contourpy.contour_generator(x, y, share.T, fill_type="OuterOffset").filled(0.5, 2.0)
     rings = [np.split(own, starts[1:-1]) for own, starts in zip(points, offsets, strict=True)]
     shape = shapely.MultiPolygon([shapely.Polygon(outer, holes) for outer, *holes in rings])
-    return shapely.make_valid(shape.simplify(3 * _TOLERANCE), method="structure", keep_collapsed=False)
+    return _surface(shapely.make_valid(shape.simplify(3 * _TOLERANCE), method="structure", keep_collapsed=False))
 
 
 def _polygons(shapes: shapely.Geometry | np.ndarray) -> np.ndarray:
-    parts = shapely.get_parts(shapes)
+    parts = shapely.get_parts(shapely.get_parts(shapes))
     return parts[shapely.area(parts) > 1e-6]
+
+
+def _surface(shape: shapely.Geometry) -> shapely.MultiPolygon:
+    """Without the lines and points that cutting leaves, which GEOS cannot cut again."""
+    return shapely.MultiPolygon(list(_polygons(shape)))
 
 
 def _filled(plot: Plot, shape: shapely.Geometry, colour: np.ndarray) -> Mesh:
     pieces = _polygons(shape)
     if not plot.level:
-        shape = shapely.multipolygons(pieces)
         cells = shapely.box(*(plot.low + _CELLS).T, *(plot.low + _CELLS + SPACING).T)
         shapely.prepare(shape)
         whole = shapely.covers(shape, cells)

@@ -119,7 +119,7 @@ def _tapered(size: np.ndarray, shoulder: float, top: float, colour: np.ndarray) 
 
 
 def _hedge(size: np.ndarray, form: np.ndarray, rng: np.random.Generator) -> Drawn:
-    faces = _tapered(size, 0.8, 0.6, _LEAVES[2] * rng.uniform(0.88, 1.0))
+    faces = _tapered(size, 0.8, 0.6, _LEAVES[0] * rng.uniform(0.9, 1.05))
     return faces[:1], faces
 
 

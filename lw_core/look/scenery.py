@@ -5,6 +5,8 @@ from dataclasses import replace
 from functools import partial
 from itertools import product
 
+import numpy as np
+
 from lw_core.look import objects
 from lw_core.look.bodies import body_mesh
 from lw_core.look.cubes import body_grid, loose_voxels, tile_cubes
@@ -17,12 +19,18 @@ from lw_core.look.shadows import actor_shadows, light_map
 from lw_core.look.signs import glow_mesh, signs_mesh
 from lw_core.look.style import Style
 from lw_core.look.view import View
-from lw_core.scene.background import Background, TileKey
-from lw_core.scene.classes import FREE
+from lw_core.scene.actor import EGO, Actor
+from lw_core.scene.background import Background, Block, TileKey
+from lw_core.scene.classes import FREE, Label
+from lw_core.scene.latents import Latents
 from lw_core.scene.lattice import RATE
 from lw_core.scene.objects import Objects
+from lw_core.scene.roads.network import RoadNetwork
 from lw_core.scene.scene import Scene
+from lw_core.scene.shapes import Gaussians
+from lw_core.scene.track import Pose, Track
 from lw_core.simulation.signals import scripted_signals
+from lw_core.voxels.paving import paving
 
 PATCH = 3
 """The paint of a square of this many tiles a side is one part, as each part costs more than its few triangles."""
@@ -113,6 +121,17 @@ class Scenery:
                 yield Part(("signs", key), signs, partial(signs_mesh, *signs))
 
 
+def load_kernels() -> None:
+    """Draw a speck of everything, so that no picture waits for compiled code."""
+    shape = Gaussians(np.zeros((1, 3)), np.eye(3)[None], np.ones(1))
+    car = Actor(EGO, Label.CAR, (1.0, 1.0, 1.0), Track.standing(Pose(0, 0, 0, 0)), shape)
+    speck = Block(np.full((1, 1, 1), Label.OTHERS, np.uint8), (0, 0, 0), np.ones((1, 1), bool))
+    plot = Plot((0, 0), Background().pasted(speck, Latents.join([])), RoadNetwork(), ())
+    body_mesh(car, Style())
+    _loose_cubes(plot, Objects.of_table(np.array([[0, *plot.low, 0, 1, 1, 1, 0, 0]])), Style())
+    paving(plot.network, (0, 0), (1, 1))
+
+
 def _shaded_ground(plot: Plot, every: Objects, things: tuple[objects.Thing, ...], look: Style) -> Mesh:
     outlines = [outline for thing in objects.shown(things, look) for outline in objects.drawn(thing, look.cut)[1]]
     light = light_map(plot, outlines, loose_voxels(plot, every, look) != FREE)
@@ -122,7 +141,11 @@ def _shaded_ground(plot: Plot, every: Objects, things: tuple[objects.Thing, ...]
 def _loose_cubes(plot: Plot, every: Objects, look: Style) -> Mesh:
     tile, first = plot.tile, plot.tile.corner[2] - plot.block.corner[2]
     labels = loose_voxels(plot, every, look)[OWN][..., first : first + tile.labels.shape[2]]
-    return tile_cubes(tile, look, labels) if tile.pending or (labels != FREE).any() else joined([])
+    if not tile.pending and (labels == FREE).all():
+        return joined([])
+    cubes = tile_cubes(tile, look, labels)
+    # A floor would otherwise be in the very plane of the ground.
+    return replace(cubes, points=cubes.points + np.array([0, 0, 0.02]))
 
 
 def _patches(view: View) -> dict[TileKey, list[TileKey]]:

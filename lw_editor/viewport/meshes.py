@@ -1,6 +1,5 @@
 """Latents and Gaussians as coloured triangles and points."""
 
-from dataclasses import replace
 from functools import cache
 from importlib import import_module
 
@@ -10,7 +9,6 @@ import pyvista
 from lw_core.look.mesh import Mesh
 from lw_core.scene.background import Tile
 from lw_core.scene.shapes import Gaussians
-from lw_editor.document import NOTHING
 from lw_editor.viewport.look import Look
 from lw_editor.worker import loading_for_good
 
@@ -28,13 +26,10 @@ COARSE_BALL, FINE_BALL = (
 def warm_up() -> None:
     """Load what showing and dragging a scene need. The window opens without it, and a worker calls this."""
     with loading_for_good():
-        for module in ("lw_editor.roads.desk", "lw_core.look.scenery"):
-            import_module(module)
-        from lw_core.look.bodies import body_mesh
+        import_module("lw_editor.roads.desk")
+        from lw_core.look.scenery import load_kernels
 
-        ego = replace(NOTHING.ego, shape=Gaussians(np.zeros((1, 3)), np.eye(3)[None], np.ones(1)))
-        for layers in ({"voxels"}, ()):
-            body_mesh(ego, Look(frozenset(layers)))
+        load_kernels()
 
 
 def latent_dots(tile: Tile, look: Look) -> Mesh:
