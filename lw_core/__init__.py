@@ -19,6 +19,7 @@ _PUBLIC = {
     "scene.classes": ("Label",),
     "scene.track": ("Pose",),
     "scene.edits": ("move", "rotate", "place", "insert", "remove", "resize", "rename", "set_intent", "set_controller"),
+    "scene.traffic": ("set_traffic",),
     "scene.story_edits": ("add_event", "remove_event", "end_when", "set_parameters", "when", "do"),
     "simulation.playing": ("play",),
     "scene.orders": ("missed_orders", "Miss"),

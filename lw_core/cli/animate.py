@@ -22,6 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="keep the first H seconds, and forecast every actor from there",
     )
     parser.add_argument("--no-outpaint", action="store_true", help="make no new ground ahead of the ego")
+    options.add_traffic_settings(parser)
     options.add_seed(parser)
     options.add_weights(parser)
     options.add_output(parser)
@@ -33,6 +34,7 @@ def run(args: argparse.Namespace) -> None:
         raise LatentWorldError(f"cannot keep {history:g} s of history: the scene lasts {scene.seconds:g} s")
     if not 0 < args.seconds <= MAX_SECONDS - history:
         raise LatentWorldError(f"--seconds must be above 0, and a scene lasts at most {MAX_SECONDS} s")
+    scene = lw_core.set_traffic(scene, **options.traffic_settings(args))
     if args.history is not None:
         # A forecast must not know what the log did next.
         if freed := [str(actor.id) for actor in scene.actors.values() if actor.intent.pinned and actor.directed]:

@@ -39,7 +39,12 @@ _EDITS: dict[str, tuple[str, Callable[..., Scene], str]] = {
     "--speed": (
         "ID M_PER_S",
         lambda scene, actor_id, speed: _intend(scene, actor_id, speed=speed, parked=False, pinned=False),
-        "set the speed that an actor starts with",
+        "set the speed that an actor starts with, and keeps on a free road",
+    ),
+    "--assertiveness": (
+        "ID A",
+        lambda scene, actor_id, value: _intend(scene, actor_id, assertiveness=value),
+        "from 0 to 1: how closely it follows, and how small a gap it takes",
     ),
     "--goal": (
         "ID X Y",

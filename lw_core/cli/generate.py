@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--radius", type=float, metavar="M", help="of a roundabout, or else of the road's bend")
     parser.add_argument("--signals", action="store_true", default=None, help="traffic lights at the junctions")
     parser.add_argument("--free-roads", action="store_true", help="let G_L invent the roads, and infer their lanes")
-    options.add_densities(parser)
+    options.add_traffic_settings(parser)
     parser.add_argument("--side", choices=("right", "left"), default="right", help="the side that traffic keeps to")
     parser.add_argument("--layout", action="store_true", help="stop at the layout; 'lw edit --regenerate' finishes it")
     options.add_seed(parser)
@@ -28,8 +28,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     conditions = Conditions(
         args.road,
-        args.traffic,
-        args.pedestrians,
         lanes=args.lanes,
         lane_width=args.lane_width,
         speed_limit=None if args.speed_limit is None else args.speed_limit / 3.6,
@@ -37,6 +35,7 @@ def run(args: argparse.Namespace) -> None:
         signals=args.signals,
         setting=args.setting,
         free_roads=args.free_roads,
+        **options.traffic_settings(args),
     )
     scene = lw_core.generate(
         args.seed, conditions, side=args.side, geometry=not args.layout, models=options.models(args)

@@ -22,14 +22,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--surroundings", action="store_true", help="fill in what the ego sees beyond the scene")
     parser.add_argument("--add-traffic", action="store_true", help="place new actors around those that are there")
-    options.add_densities(parser)
+    options.add_traffic_settings(parser)
     options.add_seed(parser)
     options.add_weights(parser)
     options.add_output(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    crowd = Conditions(traffic=args.traffic, pedestrians=args.pedestrians)
+    crowd = Conditions(**options.traffic_settings(args))
     adds = args.add_traffic or crowd != Conditions()
     if not (args.region or args.surroundings or adds):
         raise LatentWorldError("nothing to do: give --region, --surroundings or --add-traffic")

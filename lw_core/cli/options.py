@@ -32,9 +32,26 @@ def count(text: str) -> int:
     return int(text)
 
 
-def add_densities(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--traffic", type=number, metavar="D", help="vehicles, from 0 (none) to 1 (dense)")
-    parser.add_argument("--pedestrians", type=number, metavar="D", help="from 0 (none) to 1 (a crowd)")
+def mix(text: str) -> tuple[str, float]:
+    name, _, share = text.partition("=")
+    return name, number(share)
+
+
+def add_traffic_settings(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--traffic", type=number, metavar="D", help="vehicles, from 0 (none) to 1 (dense)")
+    add("--pedestrians", type=number, metavar="D", help="from 0 (none) to 1 (a crowd)")
+    add("--parked", type=number, metavar="SHARE", help="of the parking places that are taken, from 0 to 1")
+    add("--mix", type=mix, action="append", metavar="CLASS=SHARE", help="of the vehicles that drive; repeatable")
+    add("--flow-speed", type=number, metavar="SHARE", help="multiplies the speeds on a free road (1)")
+    add("--assertiveness", type=number, metavar="A", help="of the drivers, from 0 to 1")
+
+
+def traffic_settings(args: argparse.Namespace) -> dict[str, Any]:
+    """Those that were given."""
+    from lw_core.scene.traffic import SETTINGS
+
+    return {name: value for name in SETTINGS if (value := getattr(args, name)) is not None}
 
 
 def add_scene(parser: argparse.ArgumentParser) -> None:

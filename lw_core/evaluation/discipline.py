@@ -13,6 +13,7 @@ from lw_core.roads.queries import locate
 from lw_core.scene.actor import EGO, Actor
 from lw_core.scene.classes import MOTOR_VEHICLES
 from lw_core.scene.lattice import RATE
+from lw_core.scene.roads.network import SignalState
 from lw_core.scene.scene import Scene
 from lw_core.scene.track import turned, wrap
 from lw_core.simulation.vehicle import REAR_AXLE
@@ -45,7 +46,8 @@ def discipline(scenes: Iterable[Scene]) -> dict[str, float]:
 
 def _is_parked(scene: Scene, actor: Actor) -> bool:
     """One that never moves counts as unparked if it stands in a driving lane unasked."""
-    return actor.stands and (actor.intent.parked or locate(scene.roads, actor.first_pose[:2], reach=1.0).lane < 0)
+    aside = bool(locate(scene.roads, actor.first_pose[:2], reach=1.0).lane < 0)
+    return actor.stands and (actor.intent.parked or aside)
 
 
 def _tally(scene: Scene, actor: Actor) -> dict[str, int]:
@@ -77,7 +79,7 @@ def _tally(scene: Scene, actor: Actor) -> dict[str, int]:
     }
 
 
-def lights_passed(scene: Scene, actor: Actor) -> list[str]:
+def lights_passed(scene: Scene, actor: Actor) -> list[SignalState]:
     """What each light showed as the actor's front crossed its stop line."""
     poses, states = actor.track.poses, []
     front = poses[:, :2] + turned([actor.size[0] / 2, 0.0], poses[:, 3])

@@ -41,10 +41,11 @@ def car(number: int, x: float, y: float = 0.0, yaw: float = 0.0, speed: float | 
 
 def kept_speeds(seeds: Iterable[int], models: Models) -> Table:
     """The least and the greatest speed over 20 s on an empty road, as shares of the limit and of a set speed."""
-    table, seeds = {}, list(seeds)
+    table: Table = {}
+    seeds = list(seeds)
     for kmh in SPEEDS:
         free, other_limit = empty_road(kmh / KMH), empty_road(80 / KMH)
-        table[f"{kmh} km/h"] = row = {}
+        row = table.setdefault(f"{kmh} km/h", {})
         for name, scene in (("limit", free), ("set speed", other_limit.with_actors(car(EGO, 0.0, speed=kmh / KMH)))):
             runs = (animate(scene, SECONDS, seed=seed, outpaint=False, models=models) for seed in seeds)
             shares = 100 * KMH / kmh * np.linalg.norm([run.ego.track.velocities() for run in runs], axis=-1)

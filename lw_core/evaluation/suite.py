@@ -10,11 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from lw_core.errors import LatentWorldError
-from lw_core.evaluation import discrepancy, forecasts, long_drives, occupancy_forecasts
+from lw_core.evaluation import discrepancy, forecasts, long_drives, occupancy_forecasts, road_trials
 from lw_core.evaluation.ablations.latent_count import latent_count
 from lw_core.evaluation.ablations.motion_inputs import motion_inputs
 from lw_core.evaluation.ablations.outpainting import outpainting
 from lw_core.evaluation.crops import STEPS, grids, shuffled
+from lw_core.evaluation.discipline import discipline
 from lw_core.evaluation.driving import driving
 from lw_core.evaluation.extractors import VIEWS
 from lw_core.evaluation.forecasts import HISTORY, cases, excerpt, forecast
@@ -43,7 +44,7 @@ from lw_core.scene.track import Track
 from lw_core.training.corpus.town import Town, town_files
 from lw_core.training.loop import Run
 
-ROLLOUT = 8 * RATE
+ROLLOUT, FIVE_MINUTES = 8 * RATE, 300.0
 RULES = {"default": True, "networks alone": False}
 HELD_OUT, FLOOR, CONTROL = "held-out towns", "floor", "control"
 
@@ -129,6 +130,25 @@ def _driving(m: Material) -> Tables:
         recorded = driving((_there_after_history(truth) for _, truth in pairs), 0)
         tables[name] = transposed(columns | {"as recorded": recorded}) if pairs else {}
     return {name: table for name, table in tables.items() if table}
+
+
+def _traffic(m: Material) -> Tables:
+    maps = [add_traffic(scene, seed=m.seed, models=m.models) for scene in m.counted(m.data.get("maps", []), "traffic")]
+    tables = {
+        name: transposed({column: discipline(_rolled_out(m, starts, repair)) for column, repair in RULES.items()})
+        for name, starts in {"generated scenes": m.generated, "maps": maps}.items()
+        if starts
+    }
+    tables["An empty road"] = road_trials.kept_speeds(m.seeds("speeds", 0.05), m.models)
+    return tables | {"Four futures": road_trials.variety(m.seeds("futures", 0.5), m.models)}
+
+
+def _jams(m: Material) -> Tables:
+    busy = Conditions(traffic=0.5)
+    starts = [add_traffic(scene, busy, seed=m.seed, models=m.models) for scene in m.data.get("maps", [])]
+    starts += [generate(seed, busy, models=m.models) for seed in m.seeds("generating", 0.03)]
+    runs = (animate(scene, FIVE_MINUTES, seed=m.seed, models=m.models) for scene in m.counted(starts, "five minutes"))
+    return {"Five minutes of medium traffic": transposed({run.name: discipline([run]) for run in runs})}
 
 
 def _there_after_history(truth: Scene) -> Scene:
@@ -227,7 +247,7 @@ def _ablations(m: Material) -> Tables:
         run = Run(m.corpus, Path(folder), m.models.device, m.progress)
         return {
             f"Latent count, {m.steps} steps each": latent_count(seen, unseen, m.steps, run),
-            f"G_M's inputs, {m.steps} steps each": motion_inputs(m.steps, run),
+            f"The roaming network's inputs, {m.steps} steps each": motion_inputs(m.steps, run),
             "Outpainting": outpainting(m.generated[: m.part(0.4)], reference, m.models),
         }
 
@@ -255,6 +275,7 @@ MEASURES = {
     "occupancy": Measure(_occupancy, "sequences"),
     "forecasts": Measure(_forecasts, "logs"),
     "driving": Measure(_driving),
+    "traffic": Measure(_traffic),
     "hazards": Measure(_hazards),
     "identity": Measure(_identity),
     "sizes": Measure(_sizes),
@@ -262,6 +283,7 @@ MEASURES = {
     "lanes": Measure(_lanes, "logs maps"),
     "surroundings": Measure(_surroundings, slow=True),
     "ablations": Measure(_ablations, "corpus", slow=True),
+    "jams": Measure(_jams, slow=True),
     "drives": Measure(_drives, slow=True),
     "scenarios": Measure(_scenarios, slow=True),
 }

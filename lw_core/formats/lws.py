@@ -33,6 +33,7 @@ from lw_core.scene.shapes import Gaussians, RecordedShape, Shape
 from lw_core.scene.storyboard.ego_triggers import TRIGGERS
 from lw_core.scene.storyboard.story import Storyboard
 from lw_core.scene.track import Pose, Track
+from lw_core.scene.traffic import check_traffic
 
 VERSION = 2
 HEADER = "latentworld_scene"
@@ -177,8 +178,8 @@ def _ground(header: Entry, get: _Reader) -> tuple[Background, RoadNetwork]:
 
 def _conditions(entry: Entry, get: _Reader) -> Conditions:
     conditions: Conditions = unpacker(Conditions)(entry, get)
-    densities = conditions.traffic or 0, conditions.pedestrians or 0
-    _require(conditions.road in (None, *ROAD_KINDS) and all(0 <= each <= 1 for each in densities), "its conditions")
+    check_traffic(conditions)
+    _require(conditions.road in (None, *ROAD_KINDS), "its conditions")
     _require(conditions.setting in (None, *SETTINGS), "its setting")
     return conditions
 
@@ -298,6 +299,7 @@ def _intent(entry: Entry) -> Intent:
     waypoints = tuple(Waypoint(int(each["step"]), float(each["x"]), float(each["y"])) for each in entry["waypoints"])
     speed = None if entry["speed"] is None else float(entry["speed"])
     intent = Intent(speed, bool(entry["parked"]), bool(entry["pinned"]), _point(entry["goal"]), waypoints)
+    intent = replace(intent, assertiveness=entry.get("assertiveness"))
     check_intent(intent)
     speed_from, parked_from = (entry.get(key) and _step(entry[key]) for key in ("speed_from", "parked_from"))
     return replace(intent, speed_from=speed_from, parked_from=parked_from)

@@ -21,6 +21,7 @@ class Intent(TypedDict):
     waypoints: list[Waypoint]
     speed_from: NotRequired[float | None]
     parked_from: NotRequired[float | None]
+    assertiveness: NotRequired[float | None]
 
 
 class Actor(TypedDict("Actor", {"class": str})):

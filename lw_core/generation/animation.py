@@ -6,6 +6,8 @@ from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
+
 from lw_core.errors import LatentWorldError, MissedOrderWarning
 from lw_core.generation.codec import adopted
 from lw_core.generation.loading import load_models, random
@@ -17,6 +19,7 @@ from lw_core.generation.outpainting import next_window, outpainted
 from lw_core.generation.streets import densities
 from lw_core.models.weights import Models
 from lw_core.progress import Progress, silent, within
+from lw_core.scene.boxes import plan_boxes, separation
 from lw_core.scene.lattice import RATE
 from lw_core.scene.orders import missed_orders
 from lw_core.scene.scene import MAX_SECONDS, Scene, Source
@@ -128,16 +131,17 @@ def futures(
 def animate_newcomers(
     scene: Scene, ids: Collection[int], *, seed: int = 0, models: Models | None = None, progress: Progress = silent
 ) -> Scene:
-    """Motion for actors that were added to a scene whose motion was up to date. Everyone else keeps their track."""
-    run = animate(
-        replace(_pinned_but(scene, ids), source=Source()),
-        scene.seconds,
-        seed=seed,
-        outpaint=False,
-        models=models,
-        progress=progress,
-    )
-    return replace(scene.with_actors(*(run.actors[i] for i in ids)), stale_from=None)
+    """Motion for actors that were added to a scene whose motion was up to date. Everyone else keeps their track.
+
+    A newcomer that one of those would run into is left out.
+    """
+    held = replace(_pinned_but(scene, ids), source=Source())
+    run = animate(held, scene.seconds, seed=seed, outpaint=False, models=models, progress=progress)
+    others = [actor for actor in scene.actors.values() if actor.id not in ids]
+    boxes = np.array([plan_boxes(actor.track.during(0, scene.steps), actor.size) for actor in others])
+    moved = (run.actors[number] for number in ids)
+    clear = [a for a in moved if not (separation(plan_boxes(a.track.during(0, scene.steps), a.size), boxes) < 0).any()]
+    return replace(scene, actors={actor.id: actor for actor in (*others, *clear)}, stale_from=None)
 
 
 def _pinned_but(scene: Scene, free: Collection[int]) -> Scene:

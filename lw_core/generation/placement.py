@@ -9,26 +9,25 @@ import torch
 from lw_core.generation.codec import decode_bodies
 from lw_core.generation.geometry import sample_bodies
 from lw_core.generation.level import Level
+from lw_core.generation.lining_up import ASKEW, in_lanes, in_parking_lanes, parking_places, with_headway
 from lw_core.generation.loading import tensor
 from lw_core.models import flow, layout, traffic
 from lw_core.models.layers import mixed_precision
 from lw_core.models.patches import GROUND_LAYER
 from lw_core.models.traffic import Placements
 from lw_core.models.weights import Models
-from lw_core.roads.queries import locate
 from lw_core.scene.actor import Actor, Intent
 from lw_core.scene.boxes import corners, plan_boxes, separation
-from lw_core.scene.classes import FREE, MOTOR_VEHICLES, ROAD, Label
-from lw_core.scene.lattice import CELL, ORIGIN, VOXEL, voxel_index
-from lw_core.scene.roads.network import RoadNetwork
+from lw_core.scene.classes import FREE, ROAD, Label
+from lw_core.scene.lattice import CELL, ORIGIN, VOXEL, voxel_centre, voxel_index
 from lw_core.scene.scene import Scene
-from lw_core.scene.track import Pose, Track, turned, wrap
+from lw_core.scene.track import Pose, Track, wrap
+from lw_core.scene.traffic import drawn_classes, taken_ground
 from lw_core.voxels.ground import surface
 
 STEPS = 8
 SPREAD = np.r_[np.ones(10), np.full(traffic.CHANNELS - 10, 1.25)]
 """Of each channel's noise. So few steps favour the commonest class, and louder noise for the classes evens that."""
-ASKEW = np.radians(25)
 _BAY_CARS = np.array([4.5, 1.85, 1.6])
 CLEARANCE = 0.45
 """Just over a voxel, so that neighbours stay apart in the grid too."""
@@ -49,27 +48,29 @@ def new_actors(
     level, cells = level.around(cells, 2)
     if not cells[level.index(level.latents[level.latents.label == ROAD])].any():
         return []
-    found = _sample(level, standing, density, scene.side == "left", rng, models)
+    found = _as_asked(scene, level, _sample(level, standing, density, scene.side == "left", rng, models), rng)
     cell = voxel_index(found.pose[:, :2]) // CELL - level.first
     walkable = (level.latents.label == Label.SIDEWALK).any()
     asked = np.where(found.label == Label.PEDESTRIAN, density[1] * walkable, density[0]) > 0
+    asked |= in_parking_lanes(scene, found.pose) & bool(scene.conditions.parked)
     rows = rng.permutation(np.flatnonzero(asked & cells[tuple(np.minimum(cell, np.array(cells.shape) - 1).T)]))
     if not len(rows):
         return []
     labels, poses = found.label[rows], found.pose[rows]
     sizes, codes = (part[:, 0] for part in sample_bodies(labels, np.ones((len(rows), 3)), [rng] * len(rows), models))
     lane = level.latents.lanes(level.first, level.shape)[tuple(axis // CELL for axis in _columns(level, poses[:, :2]))]
-    along = np.abs(wrap(poses[:, 2] - lane)) < ASKEW
+    along, suits = np.abs(wrap(poses[:, 2] - lane)) < ASKEW, np.ones(len(rows), bool)
     if repair:
         poses[:, 2] = np.where(along & (labels != Label.PEDESTRIAN), lane, poses[:, 2])
         if scene.roads.lanes and not scene.roads.inferred:
-            motor = np.isin(labels, MOTOR_VEHICLES)
-            poses[motor], along[motor] = _in_lanes(scene.roads, poses[motor])
-    boxes = np.column_stack([poses, sizes[:, :2]])
+            poses, along = in_lanes(scene, labels, poses)
+            suits = along
+    boxes, walks = np.column_stack([poses, sizes[:, :2]]), labels == Label.PEDESTRIAN
     kept = np.arange(len(rows))
     if repair:
-        kept = np.flatnonzero(_well_placed(level, boxes, labels == Label.PEDESTRIAN, along))
-        kept = kept[_apart(boxes[kept], labels[kept] == Label.PEDESTRIAN, standing)]
+        kept = np.flatnonzero(_well_placed(level, boxes, walks, along) & suits)
+        kept = kept[(separation(boxes[kept, None], _near(taken_ground(scene, step), level)) > 0).all(1)]
+        kept = kept[_apart(with_headway(scene, boxes[kept]), walks[kept], with_headway(scene, standing))]
     shapes = decode_bodies(codes, labels, models)
     actors = []
     for number, row in enumerate(kept, scene.next_id):
@@ -105,12 +106,19 @@ def parked_in_bays(scene: Scene, share: float, rng: np.random.Generator, models:
     return actors
 
 
-def _in_lanes(network: RoadNetwork, poses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Poses (N, 3) moved to the middle of the lane that each faces along, and which of them have one."""
-    place = locate(network, poses[:, :2], poses[:, 2], kinds=("driving", "parking"), reach=2.4)
-    found = (np.abs(wrap(poses[:, 2] - place.heading)) < ASKEW) & (place.width > 2)
-    middle = poses[:, :2] - turned([0.0, 1.0], place.heading) * place.t[:, None]
-    return np.where(found[:, None], np.column_stack([middle, place.heading]), poses), found
+def _as_asked(scene: Scene, level: Level, found: Placements, rng: np.random.Generator) -> Placements:
+    """With the user's mix of classes and share of parked vehicles, where those are stated."""
+    conditions, (labels, poses) = scene.conditions, (found.label.copy(), found.pose)
+    parked = in_parking_lanes(scene, poses)
+    if conditions.mix:
+        driving = (labels != Label.PEDESTRIAN) & ~parked
+        labels[driving] = drawn_classes(conditions, driving.sum(), rng)
+    if conditions.parked is not None:
+        low = voxel_centre(np.array(level.corner) - 0.5)
+        places = parking_places(scene, low, low + np.array(level.lift.shape) * VOXEL)
+        places = places[rng.random(len(places)) < conditions.parked]
+        labels, poses = np.r_[labels[~parked], np.full(len(places), Label.CAR)], np.vstack([poses[~parked], places])
+    return Placements(labels, poses)
 
 
 def standing_boxes(scene: Scene, step: int = 0) -> np.ndarray:
@@ -139,6 +147,11 @@ def _sample(
         cells = flow.sample(denoise, noise, STEPS, traffic.SHIFT)
     found = cells[0].cpu().numpy()
     return traffic.to_placements(traffic.mirrored(found) if left else found, level.first)
+
+
+def _near(boxes: np.ndarray, level: Level) -> np.ndarray:
+    index = voxel_index(boxes[:, :2]) - level.corner
+    return boxes[((index > -4 * CELL) & (index < np.add(level.lift.shape, 4 * CELL))).all(1)]
 
 
 def _columns(level: Level, xy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

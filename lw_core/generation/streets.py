@@ -26,6 +26,7 @@ from lw_core.scene.edits import MAX_COORDINATE, outdated
 from lw_core.scene.lattice import CELL, ORIGIN, VOXEL, cell_index
 from lw_core.scene.scene import Conditions, Scene, Side
 from lw_core.scene.track import Pose, Track
+from lw_core.scene.traffic import check_traffic, set_traffic, stated
 from lw_core.voxels.inferring import inferred_network, updated_network
 from lw_core.voxels.object_shapes import low_corner, spans
 from lw_core.voxels.object_voxels import with_objects_drawn
@@ -92,7 +93,8 @@ def generate(
     actors = new_actors(
         scene, finished, everywhere, standing_boxes(scene), density, random(seed, "traffic"), models, repair=repair
     )
-    actors += parked_in_bays(scene.with_actors(*actors), density[0], random(seed, "traffic", 2), models)
+    parked = density[0] if conditions.parked is None else conditions.parked
+    actors += parked_in_bays(scene.with_actors(*actors), parked, random(seed, "traffic", 2), models)
     if geometry:
         return with_bodies(scene.with_actors(*actors), [EGO], seed, models)
     bare = Background(objects=scene.background.objects).pasted(
@@ -146,15 +148,20 @@ def add_traffic(
     models: Models | None = None,
     progress: Progress = silent,
 ) -> Scene:
-    """New actors at time 0, around those that are there and clear of any pinned actor's first seconds."""
+    """New actors at time 0, around those that are there and clear of all scripted and recorded tracks.
+
+    The scene keeps the traffic settings that `conditions` states.
+    """
     models = models or load_models()
-    scene, density = adopted(scene, models), densities(conditions, seed)
-    pinned = [actor for actor in scene.actors.values() if actor.controller in ("recording", "script")]
-    ways = [standing_boxes(replace(scene, actors={a.id: a for a in pinned}), step) for step in range(4, 21, 4)]
+    scene = set_traffic(adopted(scene, models), **stated(conditions))
+    density = densities(conditions, seed)
+    if scene.roads.whole and scene.conditions.traffic is None:
+        # Other vehicles are to come as these leave.
+        scene = set_traffic(scene, traffic=density[0])
     windows = list(chunks(scene.background.latents.cell))
     for done, (first, shape, cells) in enumerate(windows):
         progress(done / len(windows), "Traffic")
-        level, standing = Level.of(scene.background, first, shape), np.concatenate([standing_boxes(scene), *ways])
+        level, standing = Level.of(scene.background, first, shape), standing_boxes(scene)
         rng = random(seed, "traffic", *first, scene.next_id)
         scene = scene.with_actors(*new_actors(scene, level, cells, standing, density, rng, models))
     return outdated(scene, 0)
@@ -166,8 +173,7 @@ def densities(conditions: Conditions, seed: int) -> tuple[float, float]:
         (conditions.traffic, conditions.pedestrians),
         random(seed, "traffic", 1).uniform([0.35, 0.04], [0.6, 0.2]),
     )
-    if not all(value is None or 0 <= value <= 1 for value in asked):
-        raise LatentWorldError("a density must be between 0 and 1")
+    check_traffic(conditions)
     vehicles, walkers = (float(own if value is None else value) for value, own in zip(asked, drawn, strict=True))
     return vehicles, walkers
 

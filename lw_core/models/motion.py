@@ -58,10 +58,10 @@ def followed(acceleration: float, wanted: float, speed: float) -> float:
 class MotionNet(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.own_in, self.alone = nn.Linear(motion_inputs.OWN, WIDTH), residuals(1, WIDTH, 256)
+        self.own_in, self.alone = nn.Linear(motion_inputs.OWN, WIDTH), residuals(1, WIDTH, 224)
         self.other_in, self.query = nn.Linear(motion_inputs.OTHER, 64), nn.Linear(WIDTH, 64)
         self.other, self.others = residuals(1, 64, 96), nn.Linear(64, WIDTH)
-        self.together = residuals(2, WIDTH, 256)
+        self.together = residuals(2, WIDTH, 224)
         self.plan_in, self.blocks = nn.Linear(PLAN + TIME_FEATURES, WIDTH), residuals(2, WIDTH, 128)
         self.plan_out = zeroed(nn.Linear(WIDTH, PLAN))
 

@@ -6,7 +6,7 @@ front bumper, and what is absent is FAR away.
 
 import numpy as np
 
-from lw_core.models.kernels import inner, kernel
+from lw_core.models.kernels import Record, inner, kernel
 
 FAR = 300.0
 CONFLICTS = 6
@@ -19,7 +19,7 @@ LEFT, RIGHT = range(2)
 
 
 def _record(names: str, *nested: tuple[object, ...]) -> np.dtype:
-    return np.dtype([*((name, float) for name in names.split()), *nested])  # type: ignore[list-item]
+    return np.dtype([*((name, float) for name in names.split()), *nested])
 
 
 NEIGHBOUR = _record("gap speed acceleration length fixed walks")
@@ -88,7 +88,7 @@ def arrival(gap: float, speed: float, acceleration: float, top_speed: float) -> 
 
 
 @inner
-def conflict_times(view: np.void, conflict: np.void) -> tuple[float, float, float, float]:
+def conflict_times(view: Record, conflict: Record) -> tuple[float, float, float, float]:
     """When the actor would enter and leave, and when the other would."""
     top = min(view["desired_speed"], max(view["bend_speed"], 4.0) if view["bend_gap"] < conflict["exit"] else FAR)
     brisk = 2.4 if view["length"] < 6 and not view["cycles"] else 1.2
@@ -130,7 +130,7 @@ def _put_target(out: np.ndarray, at: int, speed: float, gap: float, end_speed: f
 
 
 @inner
-def _put_neighbour(out: np.ndarray, at: int, speed: float, other: np.void, behind: bool) -> int:
+def _put_neighbour(out: np.ndarray, at: int, speed: float, other: Record, behind: bool) -> int:
     gap, own = other["gap"], other["speed"]
     if gap < FAR:
         follower, leader = (max(own, 0.0), speed) if behind else (speed, own)
@@ -143,7 +143,7 @@ def _put_neighbour(out: np.ndarray, at: int, speed: float, other: np.void, behin
 
 
 @inner
-def _put_own(out: np.ndarray, view: np.void) -> None:
+def _put_own(out: np.ndarray, view: Record) -> None:
     speed, desired = view["speed"], view["desired_speed"]
     scale = steering_scale(speed, view["walks"])
     at = _put(out, 0, (speed / 8 - 1, _near(speed, 0.6), _near(speed, 4.0), view["acceleration"] / 1.5))
@@ -188,14 +188,14 @@ def _put_own(out: np.ndarray, view: np.void) -> None:
 
 
 @inner
-def lane_speed(view: np.void, leader: np.void) -> float:
+def lane_speed(view: Record, leader: Record) -> float:
     """How fast the actor could go for the next few seconds behind a leader."""
     spare = max(leader["gap"] - 1.5 * view["speed"] - 8, 0.0)
     return min(view["desired_speed"], max(leader["speed"], 0.0) + spare / (12.0 if leader["fixed"] else 7.0))
 
 
 @inner
-def time_to_spare(view: np.void, side: np.void) -> float:
+def time_to_spare(view: Record, side: Record) -> float:
     """The seconds between passing the leader and meeting oncoming traffic, or the end of the room to pass in."""
     leader, top = view["leaders"][0], max(view["desired_speed"], 1.0)
     pace = max(leader["speed"], 0.0)
@@ -208,7 +208,7 @@ def time_to_spare(view: np.void, side: np.void) -> float:
 
 
 @inner
-def _put_conflict(out: np.ndarray, view: np.void, conflict: np.void) -> None:
+def _put_conflict(out: np.ndarray, view: Record, conflict: Record) -> None:
     enters, leaves, other_enters, other_leaves = conflict_times(view, conflict)
     speed, other = view["speed"], conflict["speed"]
     entry, other_entry = conflict["entry"], conflict["other_entry"]

@@ -25,7 +25,9 @@ class Intent:
     """What the user asks of an actor's motion."""
 
     speed: float | None = None
-    """In m/s, at the step for which it is set. None leaves it to the actor's history or, without one, to the model."""
+    """In m/s. It goes at that from the step for which it is set, where the road is free; 0 is a standing start.
+
+    None leaves it to the actor's history and the speed limit."""
     parked: bool = False
     pinned: bool = False
     """The track stays exactly as it is, and the others react to it."""
@@ -34,6 +36,8 @@ class Intent:
     speed_from: int | None = field(default=None, compare=False)
     parked_from: int | None = field(default=None, compare=False)
     """The steps for which those two were set. `set_intent` fills them in; None is the actor's first step."""
+    assertiveness: float | None = None
+    """From 0 to 1, in place of the scene's."""
 
 
 @dataclass(frozen=True)

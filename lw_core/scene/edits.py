@@ -148,6 +148,8 @@ def check_intent(intent: Intent) -> None:
         raise LatentWorldError(
             f"a start speed must be between 0 and {MAX_START_SPEED:g} m/s ({MAX_START_SPEED * 3.6:g} km/h)"
         )
+    if intent.assertiveness is not None and not 0 <= intent.assertiveness <= 1:
+        raise LatentWorldError("assertiveness must be between 0 and 1")
     for x, y in [(point.x, point.y) for point in intent.waypoints] + ([intent.goal] if intent.goal else []):
         _check_pose(x, y, 0.0)
     if not all(0 <= point.step < 2**31 for point in intent.waypoints):

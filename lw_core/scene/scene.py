@@ -27,7 +27,7 @@ _NO_OFFSET = Pose(0.0, 0.0, 0.0, 0.0)
 
 @dataclass(frozen=True)
 class Conditions:
-    """What the user asks of generated ground. None leaves the choice to the seed."""
+    """What the user asks of generated ground and traffic. None leaves the choice to the seed."""
 
     road: str | None = None
     """One of ROAD_KINDS."""
@@ -49,6 +49,17 @@ class Conditions:
     """One of SETTINGS: what stands beside the roads."""
     free_roads: bool = False
     """G_L invents the roads too, and their lanes are inferred."""
+    flow_speed: float | None = None
+    """What the speeds of drivers on a free road are multiplied by. At 1 they are just under the limit."""
+    assertiveness: float | None = None
+    """From 0 to 1: how closely drivers follow, how hard they speed up and corner, and how small a gap they take."""
+    parked: float | None = None
+    """The share of bays, and of places in parking lanes, that are taken."""
+    mix: tuple[tuple[str, float], ...] = ()
+    """Classes of vehicle, each with its share of those that drive. A dict will do."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "mix", tuple((name, float(share)) for name, share in dict(self.mix).items()))
 
 
 @dataclass(frozen=True, eq=False)

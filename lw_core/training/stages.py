@@ -72,7 +72,7 @@ def train(
     with ranks.joined(chosen_device(device)) as own:
         run, refusals = Run(corpus, folder, own, silent if ranks.rank() else progress, data), []
         if not ranks.rank():
-            # G_M makes its own traffic, and reads only the maps of `data`.
+            # G_M makes its own traffic, and reads `data` itself.
             refusals = add_to_corpus(data, corpus, progress) if data and set(stages) != {"motion"} else []
             if set(stages) - {"roadside", "motion"}:
                 town_files(corpus, "train")

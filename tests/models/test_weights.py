@@ -1,12 +1,14 @@
 import shutil
+from dataclasses import replace
 
 import pytest
 import torch
 
+import lw_core
 from lw_core.assets import ASSETS
 from lw_core.errors import LatentWorldError
 from lw_core.models.vae import Vae
-from lw_core.models.weights import read_models, save_network
+from lw_core.models.weights import read_models, read_tensors, save_network, write_tensors
 
 
 @pytest.fixture
@@ -31,3 +33,14 @@ def test_a_set_whose_parts_do_not_belong_together_is_refused(folder, spoil, caus
     spoil(folder)
     with pytest.raises(LatentWorldError, match=cause):
         read_models(folder, torch.device("cpu"))
+
+
+def test_a_folder_from_before_lanes_keeps_its_own_network_for_ground_with_no_lanes(folder, lane):
+    own = {key: tensor * 1.01 for key, tensor in read_tensors(folder / "roaming.safetensors").items()}
+    write_tensors(folder / "motion.safetensors", own, {})
+    (folder / "roaming.safetensors").unlink()
+    models = lw_core.load_models(folder, "cpu")
+    assert (models.roaming.plan_out.weight == own["plan_out.weight"].float()).all()
+    for scene in (lane, replace(lane, roads=lw_core.RoadNetwork())):
+        done = lw_core.animate(lw_core.set_intent(scene, 0, lw_core.Intent(speed=6)), 5, outpaint=False, models=models)
+        assert done.ego.track.poses[-1, :2] == pytest.approx((0, 0), abs=2)

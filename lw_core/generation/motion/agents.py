@@ -26,6 +26,7 @@ _DEFAULTS = {
     "top_speed": FAR,
     "set_speed": np.nan,  # it replaces both of those
     "assertiveness": 0.5,
+    "has_priority": False,  # over all but people on crossings
     "ignores": -1,  # the row of an actor that it does not see; it then sees no signal either
     # Its place on its path, and the line that it follows: all offsets are to the left.
     "routed": False,

@@ -4,21 +4,23 @@ import numpy as np
 
 from lw_core.generation.codec import decode_bodies
 from lw_core.generation.geometry import sample_bodies
+from lw_core.generation.lining_up import FASTEST_STREET, limits_at
 from lw_core.generation.loading import random
 from lw_core.generation.motion.lane_map import NARROWEST, lane_map
 from lw_core.models.weights import Models
 from lw_core.roads import pieces
-from lw_core.roads.queries import lane_index, locate
+from lw_core.roads.queries import lane_index
 from lw_core.scene.actor import Actor
 from lw_core.scene.boxes import plan_boxes, separation
-from lw_core.scene.classes import MOTOR_VEHICLES, Label
-from lw_core.scene.scene import Scene
+from lw_core.scene.classes import VEHICLES, Label
+from lw_core.scene.scene import Conditions, Scene
 from lw_core.scene.track import Pose, Track, turned
+from lw_core.scene.traffic import drawn_classes, taken_ground
 from lw_core.simulation.state import PARKED, State
 
 SIGHT = 66.0
 """Nobody enters or leaves within this many metres of the ego."""
-MIX = {Label.CAR: 0.87, Label.TRUCK: 0.08, Label.BUS: 0.015, Label.MOTORCYCLE: 0.035}
+USUAL = Conditions(mix=(("car", 0.87), ("truck", 0.08), ("bus", 0.015), ("motorcycle", 0.035)))
 BODIES, TRIES = 16, 6
 """How many bodies are generated at once, and how many places are tried for one vehicle."""
 
@@ -29,8 +31,7 @@ def surroundings(limit: float) -> float:
 
 
 def limit_at(scene: Scene, pose: np.ndarray) -> float:
-    roads, lane = lane_map(scene.roads, scene.side), int(locate(scene.roads, pose[:2], reach=15.0).lane)
-    return (roads.lanes[lane].speed_limit if lane >= 0 else None) or roads.unposted_speed
+    return float(limits_at(scene, pose[None], reach=15.0)[0]) or lane_map(scene.roads, scene.side).unposted_speed
 
 
 def is_free(state: State, pose: np.ndarray, size: tuple[float, float, float], braking_room: bool) -> bool:
@@ -65,17 +66,24 @@ class Arrivals:
         offset, direction = table[:, :2] - ego[:2], table[:, pieces.DX : pieces.DZ] / table[:, pieces.LENGTH, None]
         distance = np.hypot(*offset.T)
         usable = open_road[owner] & (table[:, pieces.WIDTH] > NARROWEST + 0.5) & (distance < reach)
-        driving = np.isin(state.label[0], MOTOR_VEHICLES) & (state.controller[0] != PARKED)
+        driving = np.isin(state.label[0], VEHICLES) & (state.controller[0] != PARKED)
         count = (driving & (np.hypot(*(state.pose[0, :, :2] - ego[:2]).T) < reach)).sum()
         spacing = (12 + 0.9 * limit) / max(self._density, 1e-6)
         if count + 1 > table[usable, pieces.LENGTH].sum() / spacing:
             return None
         comes = ((offset * direction).sum(1) < 0) | (turned(offset, -ego[3])[:, 0] > 0.8 * distance)
         places = np.flatnonzero(usable & comes & (distance > SIGHT + 4))
+        taken = taken_ground(scene, int(state.step[0]))
         for row in self._rng.permutation(places)[:TRIES]:
-            body, (x, y, z) = self._body(), table[row, :3].tolist()
+            body, (x, y, z) = self._body(scene.conditions), table[row, :3].tolist()
             pose = Pose(x, y, z + body.size[2] / 2, float(np.arctan2(*direction[row, ::-1])))
-            if is_free(state, np.array(pose), (body.size[0] + 2 * limit, *body.size[1:]), braking_room=True):
+            room = (body.size[0] + 2 * limit, *body.size[1:])
+            if body.label == Label.BICYCLE and limit > FASTEST_STREET:
+                self._bodies.pop()
+            elif (
+                is_free(state, np.array(pose), room, True)
+                and (separation(plan_boxes(np.array(pose), room), taken) > 0).all()
+            ):
                 self._bodies.pop()
                 return Actor(
                     actor_id,
@@ -87,9 +95,9 @@ class Arrivals:
                 )
         return None
 
-    def _body(self) -> Actor:
+    def _body(self, conditions: Conditions) -> Actor:
         if not self._bodies:
-            labels = self._rng.choice(list(MIX), BODIES, p=list(MIX.values()))
+            labels = drawn_classes(conditions if conditions.mix else USUAL, BODIES, self._rng)
             sizes, codes = (
                 part[:, 0] for part in sample_bodies(labels, np.ones((BODIES, 3)), [self._rng] * BODIES, self._models)
             )

@@ -7,15 +7,16 @@ import numpy as np
 
 from lw_core.generation.codec import adopted
 from lw_core.generation.loading import random
-from lw_core.generation.motion import navigation, starts
+from lw_core.generation.motion import navigation, paths, starts
 from lw_core.generation.motion.agents import moved, new_agents
 from lw_core.generation.motion.draws import Draws
 from lw_core.generation.motion.fleet import Fleet, Index
+from lw_core.generation.motion.forecasting import infer_desired_speed
 from lw_core.generation.motion.heights import road_height, road_pitch
 from lw_core.generation.motion.lane_map import lane_map
 from lw_core.generation.motion.recordings import Recordings
 from lw_core.generation.motion.roaming import roam
-from lw_core.generation.motion.safety import brake_in_time
+from lw_core.generation.motion.safety import brake_in_time, is_reserved
 from lw_core.generation.motion.sampling import REPLAN, drifted, sample_plans
 from lw_core.generation.motion.starting import start_moving
 from lw_core.generation.motion.trips import Trip
@@ -32,10 +33,10 @@ from lw_core.scene.track import wrap
 from lw_core.simulation.simulation import Simulation
 from lw_core.simulation.state import DIFFUSION, PARKED, Motion, State
 
-PACES = (0.92, 1.03)
-"""The range of the shares of the limit at which drivers like to go."""
 IN_LANE = 1.3
 """A vehicle with no speed and no orders is parked unless it is within this many metres of a driving lane's middle."""
+KERBSIDE = 0.8
+"""So is one that was recorded standing this many metres to the kerb's side of that."""
 BROKEN_DOWN = 25.0
 """Others go round an actor that G_M does not drive once it has stood for this many seconds."""
 
@@ -89,8 +90,8 @@ class Diffusion:
         run, whole = simulation.scene(world), []
         for actor in simulation.worlds[world].actors.values():
             if actor.intent.pinned and actor.track.stop >= run.steps:
-                tracks = (each.track.during(0, run.steps) for each in (actor, run.actors[actor.id]))
-                whole += [actor] if np.array_equal(*tracks, equal_nan=True) else []
+                planned, driven = (each.track.during(0, run.steps) for each in (actor, run.actors[actor.id]))
+                whole += [actor] if np.array_equal(planned, driven, equal_nan=True) else []
         return replace(run.with_actors(*whole), seeds={**run.seeds, "motion": self._seeds[world]})
 
     def step(self, simulation: Simulation, mine: np.ndarray) -> Motion:
@@ -129,6 +130,7 @@ class Diffusion:
         expected = self._recordings.expected(simulation, fleet.agents, due)
         if (fresh := fleet.agents["driven"] & np.isnan(fleet.agents["speed"])).any():
             start_moving(fleet, fresh, signals)
+        self._infer_desired_speeds(state, trips, signals)
         indices = np.argwhere(fleet.agents["driven"] & fleet.agents["present"] & due[:, None])
         driven = tuple(indices.T)
         views = fleet.views(signals, expected, due)[driven]
@@ -139,6 +141,7 @@ class Diffusion:
         if self._repair:
             brake_in_time(plans, views)
         self._drive(simulation, due, driven, motion.controls(plans, views, REPLAN))
+        self._keep_out_of_tests(simulation, indices, views, plans)
         for index in fleet.change_lanes(indices, views, plans):
             navigation.navigate(
                 fleet, index, self.trips[index], simulation.worlds[index[0]].scene, state.step[index[0]]
@@ -185,14 +188,14 @@ class Diffusion:
         trip = Trip(
             actor, random(seed, "motion", actor.id), Draws(seed, actor.id), actor.intent.goal, likeliest=not seed
         )
-        if actor.controller != "script":
+        on_track = actor.track.at(step)
+        if actor.controller != "script" and on_track and on_track[:2] == tuple(state.pose[index][:2]):
             starts.take_up_track(world.scene, agent, trip, step, self.fleet.roads[index[0]].hand)
+        trip.may_park = starts.is_idle(actor) and actor.id not in self._driving
         trip.likeliest &= step < trip.recorded_until
         agent["ignores"] = world.columns.get(self._blind.get(actor.id, -1), -1)
-        pace, assertiveness, whim = trip.draws.uniform(3)
-        trip.whim = 2 * whim - 1 if self._exploring and actor.id == EGO else None
-        agent["pace"] = 0.8 + 0.35 * pace if agent["walks"] or agent["cycles"] else np.interp(pace, (0, 1), PACES)
-        agent["assertiveness"] = 0.5 if trip.likeliest else 0.15 + 0.7 * assertiveness
+        starts.draw_driver(world.scene, agent, trip)
+        trip.whim = 2 * float(trip.draws.uniform()[0]) - 1 if self._exploring and actor.id == EGO else None
         self._noise[index] = 0 if trip.likeliest else trip.draws.normal(motion.PLAN)
         if actor.label in PROPS or actor.intent.parked or self._is_parked(simulation, index, trip):
             agent["fixed"], agent["speed"], state.speed[index] = True, 0, 0
@@ -204,10 +207,12 @@ class Diffusion:
 
     def _is_parked(self, simulation: Simulation, index: Index, trip: Trip) -> bool:
         agent, actor, scene = self.fleet.agents[index], trip.actor, simulation.worlds[index[0]].scene
-        if not starts.is_idle(actor) or actor.id in self._driving or agent["speed"] > 0:
+        if not trip.may_park or agent["speed"] > 0:
             return False
         pose = np.array([agent["x"], agent["y"], agent["yaw"]])
         lane = self.fleet.roads[index[0]].locate(pose, ("driving", "biking") if agent["cycles"] else ("driving",), 3.0)
+        if trip.recorded_until > 0 and lane.t < -KERBSIDE and not agent["cycles"]:
+            return True
         if abs(lane.t) < max(IN_LANE, lane.width / 2 * agent["cycles"]) and np.cos(lane.heading - pose[2]) > 0.7:
             return False
         if agent["speed"] == 0:
@@ -236,6 +241,28 @@ class Diffusion:
             places = np.column_stack([fleet.agents[axis][world, list(own)] for axis in "xy"])
             for ground, rows in roads_under(simulation.worlds[world].scene, places):
                 roam(fleet, world, {row: own[row] for row in np.array(list(own))[rows].tolist()}, ground, self._models)
+
+    def _infer_desired_speeds(self, state: State, trips: list[tuple[Index, Trip]], signals: np.ndarray) -> None:
+        fleet = self.fleet
+        recorded = [(index, trip) for index, trip in trips if state.step[index[0]] < trip.recorded_until]
+        if recorded := [(index, trip) for index, trip in recorded if np.isnan(fleet.agents[index]["set_speed"])]:
+            views = fleet.views(signals)
+            for index, trip in recorded:
+                unposted = fleet.roads[index[0]].unposted_speed
+                infer_desired_speed(fleet.agents[index], fleet.paths[index], views[index], trip, unposted)
+
+    def _keep_out_of_tests(
+        self, simulation: Simulation, indices: np.ndarray, views: np.ndarray, plans: np.ndarray
+    ) -> None:
+        """Nobody changes into a lane that a scenario's actors are yet to use."""
+        for number, side in np.argwhere(plans[:, motion.CHANGES :] > motion.CHANGE / 2).tolist():
+            index = tuple(indices[number])
+            scene, agent = simulation.worlds[index[0]].scene, self.fleet.agents[index]
+            rows = self.fleet.paths[index][int(agent["station"]) :][: int(10 + 4 * agent["speed"])]
+            aside = (rows[0, paths.LEFT], -rows[0, paths.RIGHT])[side] * rows[:, [paths.SIN, paths.COS]] * (-1, 1)
+            points = (rows[:, :2] + aside) * (1, self.fleet.roads[index[0]].hand)
+            if not agent["shift"] and is_reserved(scene, points, int(simulation.state.step[index[0]])):
+                plans[number, motion.CHANGES + side] = 0
 
     def _drive(
         self, simulation: Simulation, due: np.ndarray, driven: tuple[np.ndarray, ...], controls: np.ndarray

@@ -72,8 +72,9 @@ def _follow(fleet: Fleet, index: Index, trip: Trip, way: list[Lane], s: float, g
     fleet.take(index, routes.carried_on(roads, _numbers(roads, way[:hop]), s, trip.chance), s)
     if hop < len(way):
         lane = way[hop - 1]
-        last_stretch = goal is not None and not any(b.id in a.successors for a, b in pairwise(way[hop:]))
-        by = sum(each.length for each in way[: hop - 1]) + (lane.line.locate(goal)[0] if last_stretch else lane.length)
+        last_stretch = not any(b.id in a.successors for a, b in pairwise(way[hop:]))
+        along = lane.line.locate(goal)[0] if goal is not None and last_stretch else lane.length
+        by = sum(each.length for each in way[: hop - 1]) + along
         if paths.BEHIND + by - s < agent["need_by"]:
             agent["need"], agent["need_by"] = (
                 roads.hand * (1 if way[hop].id == lane.left else -1),

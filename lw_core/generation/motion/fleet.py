@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lw_core.generation.motion import paths, perception, routes, walks
+from lw_core.generation.motion import conflicts, paths, perception, routes, walks
 from lw_core.generation.motion.agents import AGENT, new_agents
 from lw_core.generation.motion.lane_map import LaneMap
 from lw_core.models import motion
@@ -114,7 +114,7 @@ class Fleet:
         """(worlds, actors). `expected` (worlds, actors, K, 2) are the coming places of the others, NaN if unknown."""
         flat, worlds = self.agents.reshape(-1), range(len(self.agents))
         known = np.empty((len(flat), 0, 2)) if expected is None else expected.reshape(len(flat), -1, 2)
-        perception.lay_expected(flat, known, self.paths.reshape(-1, *self.paths.shape[2:]))
+        conflicts.lay_expected(flat, known, self.paths.reshape(-1, *self.paths.shape[2:]))
         unposted = np.array([self.roads[world].unposted_speed if world in self.roads else 0.0 for world in worlds])
         return perception.perceive(
             self.agents, self.paths, signals, unposted, np.ones(len(worlds), bool) if due is None else due

@@ -71,7 +71,7 @@ class LaneMap:
             odds = np.array(
                 [2.0 if (turn := abs(turning(each))) < 0.5 else 1.0 if turn < 2.6 else 0.01 for each in options]
             )
-            order = np.lexsort(([abs(turning(each)) for each in options], -odds))
+            order = np.lexsort((np.abs([turning(each) for each in options]), -odds))
             self._onward[number] = [self.numbers[options[row].id] for row in order], odds[order]
         return self._onward[number]
 

@@ -6,7 +6,9 @@ import numpy as np
 
 from lw_core.generation.motion import destinations, paths, routes, waypoints
 from lw_core.generation.motion.fleet import Fleet, Index
+from lw_core.generation.motion.matching import coasting, matched
 from lw_core.generation.motion.trips import Trip
+from lw_core.models.kernels import Record
 from lw_core.scene.lattice import RATE
 from lw_core.scene.orders import GOAL_REACHED
 from lw_core.scene.roads.network import CARRIAGEWAY
@@ -31,7 +33,7 @@ def navigate(fleet: Fleet, index: Index, trip: Trip, scene: Scene, step: int) ->
     elif agent["walks"] and not trip.goal:
         _walk(fleet, index, trip, step)
     elif not agent["walks"] and _drive(fleet, index, trip, scene, step):
-        _mind_the_end(fleet, index, trip, scene)
+        _mind_the_end(fleet, index, trip, scene, step)
     elif trip.goal:
         waypoints.lay_to(fleet, index, (trip.goal[0], trip.goal[1] * hand))
     elif step < trip.recorded_until or not scene.background.has(np.array([(agent["x"], agent["y"] * hand)]))[0]:
@@ -56,12 +58,16 @@ def keep_up(fleet: Fleet, index: Index, trip: Trip, step: int) -> bool:
         agent["bias"], agent["routed"] = 0, False
     if 0 <= trip.recorded_until <= step:
         trip.recorded_until, trip.likeliest, agent["set_speed"], agent["bias"] = -1, False, np.nan, 0
+        anew, agent["has_priority"] = True, False
+    if trip.likeliest:
+        # It then changes lane only where it must.
+        agent["settled"] = min(agent["settled"], 4.0)
     ends = not point and not agent["on_network"] and agent["station"] > agent["laid_to"] - 2 - 2 * agent["speed"]
     beyond = agent["station"] > agent["laid_to"] + agent["length"] and not point
     return bool(anew or ends or beyond or trip.roams or agent["station"] > agent["need_by"])
 
 
-def note_appointment(agent: np.void, trip: Trip, step: int) -> None:
+def note_appointment(agent: Record, trip: Trip, step: int) -> None:
     point = trip.heading_for
     agent["due"], agent["due_in"] = (trip.stations[point], (point.step - step) / RATE) if point else (np.inf, np.inf)
 
@@ -76,7 +82,11 @@ def _leaves_lanes(fleet: Fleet, index: Index, trip: Trip) -> bool:
 def _drive(fleet: Fleet, index: Index, trip: Trip, scene: Scene, step: int) -> bool:
     """False if no lane will do."""
     agent, roads, fresh = fleet.agents[index], fleet.roads[index[0]], not fleet.agents[index]["routed"]
-    if not (found := fleet.lanes_ahead(index)):
+    under_way = fresh and agent["speed"] > 0 and (step < trip.recorded_until or agent["curvature"])
+    if not (
+        found := (under_way and matched(roads, agent, trip.chance() * (step < trip.recorded_until)))
+        or fleet.lanes_ahead(index)
+    ):
         return False
     lanes, s = found
     if trip.goal and destinations.to_goal(fleet, index, trip, lanes[0], s):
@@ -93,11 +103,14 @@ def _drive(fleet: Fleet, index: Index, trip: Trip, scene: Scene, step: int) -> b
     return not trip.goal
 
 
-def _mind_the_end(fleet: Fleet, index: Index, trip: Trip, scene: Scene) -> None:
+def _mind_the_end(fleet: Fleet, index: Index, trip: Trip, scene: Scene, step: int) -> None:
     """A vehicle stops where its lanes end if there is only a verge beyond, and the ego also where a map ends."""
     agent = fleet.agents[index]
     last = int(agent["laid_to"])
-    if 0 < last < paths.ROWS - 4 and np.isinf(agent["end"]):
+    if step < trip.recorded_until:
+        # A log's map is cut off where nobody looked, and its roads go on.
+        agent["end"], agent["need"], agent["need_by"] = np.inf, 0, np.inf
+    elif 0 < last < paths.ROWS - 4 and np.isinf(agent["end"]):
         beyond = fleet.paths[index][last + 1 : last + 4, :2] * (1, fleet.roads[index[0]].hand)
         if (scene.roads.whole and trip.whim is not None) or off_road(scene.background, beyond).any():
             agent["end"] = last
@@ -121,11 +134,6 @@ def _walk(fleet: Fleet, index: Index, trip: Trip, step: int) -> None:
 def _carry_on(fleet: Fleet, index: Index) -> None:
     """Straight ahead for some seconds, after the turn that it is in has faded."""
     agent = fleet.agents[index]
-    speed = max(np.nan_to_num(agent["speed"]), 1.0)
-    s, fading = np.arange(6 + (2 if agent["walks"] else 6) * speed), 1.5 * speed + 2
-    moves = turned(
-        [1.0, 0.0],
-        agent["yaw"] + (not agent["walks"]) * agent["curvature"] * fading * (1 - np.exp(-(s + 0.5) / fading)),
-    )
-    fleet.lay(index, paths.plain(np.vstack([(agent["x"], agent["y"]), moves]).cumsum(0)))
+    distances = np.arange(6 + (2 if agent["walks"] else 6) * np.fmax(agent["speed"], 1.0))
+    fleet.lay(index, paths.plain(coasting(agent, distances)))
     agent["bias"] = 1e-6

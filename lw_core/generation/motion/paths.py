@@ -11,6 +11,9 @@ ZONE is 1 in a junction, and for a pedestrian on the road. SIGNAL is the number 
 """
 ROWS, BEHIND = 384, 70
 """A path has this many rows, of which the actor has passed this many when it is laid."""
+LONGEST_REVERSAL = 12.0
+SHORTEST_REFUGE = 14
+"""Junctions that are fewer metres apart than this count as one, since a vehicle between them would block one."""
 FIRST, LAST = -1.0, 99.0
 """The ranks of someone on a crossing, and of someone who gives way to everybody."""
 
@@ -20,6 +23,27 @@ def plain(points: np.ndarray, rank: float = 0.0, zone: bool = False) -> np.ndarr
     rows = np.zeros((len(points), COLUMNS), np.float32)
     rows[:, :2], rows[:, LIMIT], rows[:, RANK], rows[:, ZONE], rows[:, SIGNAL:COS] = points, np.nan, rank, zone, -1
     return rows
+
+
+@kernel
+def without_reversals(rows: np.ndarray, s: float) -> tuple[np.ndarray, float]:
+    """Less the rows that double back, as imported lanes do where junctions overlap; and where `s` along them now is."""
+    kept, last, skipping = np.ones(len(rows), np.bool_), 0, False
+    cos = sin = before = after = 0.0
+    moved = s
+    for row in range(1, len(rows)):
+        before += np.hypot(rows[row, X] - rows[row - 1, X], rows[row, Y] - rows[row - 1, Y])
+        dx, dy = rows[row, X] - rows[last, X], rows[row, Y] - rows[last, Y]
+        distance, ahead = np.hypot(dx, dy), cos * dx + sin * dy
+        skipping = distance < LONGEST_REVERSAL and ahead < (2.0 if skipping else -0.15 * distance)
+        kept[row] = not skipping
+        if not skipping:
+            last, after = row, after + distance
+            if distance > 0.4:
+                cos, sin = dx / distance, dy / distance
+        if before <= s:
+            moved = after + s - before + (ahead if skipping else 0.0)
+    return rows[kept], moved
 
 
 @kernel
@@ -50,6 +74,12 @@ def lay(rows: np.ndarray, start: float, rounding: int, path: np.ndarray) -> floa
             path[number, LEFT_KIND] = path[number, RIGHT_KIND] = path[number, ZONE] = 0
             path[number, SIGNAL] = path[number, LANE] = -1
         limit = path[number, LIMIT] = limit if np.isnan(path[number, LIMIT]) else path[number, LIMIT]
+    left = -ROWS
+    for number in range(len(path)):
+        if path[number, ZONE]:
+            if number - left < SHORTEST_REFUGE and path[number, LANE] >= 0:
+                path[left:number, ZONE] = 1
+            left = number
     for axis in range(2):
         for _ in range(rounding):
             before = path[0, axis]

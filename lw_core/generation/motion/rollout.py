@@ -21,6 +21,8 @@ from lw_core.simulation.state import DIFFUSION, PARKED
 
 LEFT_BEHIND = 250.0
 """Metres from the ego at which a long drive's traffic ends, or its size would grow as its length squared."""
+GIVES_UP = 75.0
+"""Out of sight, an actor that has stood for this many seconds leaves, since nobody can reverse out of a jam."""
 
 
 class Rollout:
@@ -134,6 +136,7 @@ class Rollout:
         beyond = ~scene.background.has(state.pose[0, columns, :2]) & own["driven"]
         beyond &= astray | (apart > surroundings(limit_at(scene, state.pose[0, 0])) + 20)
         dead_end = (own["end"] - own["station"] < 30) & (own["need"] == 0) & (own["waited"] > 0)
+        dead_end |= own["waited"] > GIVES_UP
         for column, ended, distance in zip(columns.tolist(), beyond | dead_end, apart, strict=True):
             actor, trip = self._world.actors[state.ids[0, column]], self._diffusion.trips.get((0, column))
             passing = actor.track.start > 0 or (trip and not scene.roads.whole)

@@ -7,10 +7,11 @@ import numpy as np
 
 from lw_core.generation.motion import paths
 from lw_core.generation.motion.lane_map import NARROWEST, LaneMap
+from lw_core.models.kernels import Record
 from lw_core.models.motion_inputs import NO_LANE, ONCOMING
 
 AHEAD = paths.ROWS - paths.BEHIND
-MOST_LANES = 200
+MOST_LANES, MOST_MISSED = 200, 5
 
 
 def lanes_on(path: np.ndarray, station: float) -> list[int]:
@@ -27,10 +28,9 @@ def carried_on(roads: LaneMap, lanes: Sequence[int], s: float, chance: Callable[
         options, odds = roads.onward(route[-1])
         if not options:
             break
-        # A path misses out lanes that are shorter than its rows' spacing.
-        leads = [each for each in options if wished and (each == wished[0] or wished[0] in roads.onward(each)[0])]
-        if leads:
-            route.append(wished.pop(0) if wished[0] in options else leads[0])
+        if link := wished and _link(roads, route[-1], wished.pop(0)):
+            route += link
+            length += sum(roads.lanes[lane].length for lane in link[:-1])
         else:
             # Nobody goes round and round a roundabout.
             chances = (odds * [0.001 if _returns(roads, each, route) else 1 for each in options]).cumsum()
@@ -42,11 +42,21 @@ def carried_on(roads: LaneMap, lanes: Sequence[int], s: float, chance: Callable[
     return route
 
 
+def _link(roads: LaneMap, lane: int, goal: int) -> list[int]:
+    """The lanes after one, up to another that soon follows it. A path misses out lanes that are very short."""
+    chains = [[lane]]
+    for _ in range(MOST_MISSED + 1):
+        chains = [[*chain, each] for chain in chains for each in roads.onward(chain[-1])[0]]
+        if found := [chain for chain in chains if chain[-1] == goal]:
+            return found[0][1:]
+    return []
+
+
 def _returns(roads: LaneMap, lane: int, route: list[int]) -> bool:
     return lane in route or any(each in route for each in roads.onward(lane)[0])
 
 
-def lay_route(roads: LaneMap, agent: np.void, path: np.ndarray, route: Sequence[int], s: float) -> None:
+def lay_route(roads: LaneMap, agent: Record, path: np.ndarray, route: Sequence[int], s: float) -> None:
     """Lay the path of an agent that is `s` metres along the first lane, and note where it must leave a closing lane."""
     lanes, start = list(route), s - paths.BEHIND
     while (
@@ -60,7 +70,8 @@ def lay_route(roads: LaneMap, agent: np.void, path: np.ndarray, route: Sequence[
             ),
         )
         start += roads.lanes[lanes[0]].length
-    agent["laid_to"] = paths.lay(np.concatenate([roads.rows(lane) for lane in lanes]), start, 0, path)
+    rows, along = paths.without_reversals(np.concatenate([roads.rows(lane) for lane in lanes]), start + paths.BEHIND)
+    agent["laid_to"] = paths.lay(rows, along - paths.BEHIND, 2, path)
     agent["routed"], agent["station"], agent["need"] = True, paths.BEHIND, 0
     agent["end"], agent["need_by"], agent["on_network"] = np.inf, np.inf, True
     last = int(min(agent["laid_to"], paths.ROWS)) - 1
@@ -73,7 +84,7 @@ def _straightness(roads: LaneMap, lane: int) -> float:
     return 10 - abs(float(line.heading(line.length) - line.heading(0.0)))
 
 
-def _note_closing(roads: LaneMap, agent: np.void, path: np.ndarray, last: int) -> None:
+def _note_closing(roads: LaneMap, agent: Record, path: np.ndarray, last: int) -> None:
     """A lane closes if it narrows to nothing, or ends, beside one that goes on."""
     width = path[paths.BEHIND - 1 : last + 1, paths.WIDTH]
     narrows = np.flatnonzero((width[1:] < NARROWEST) & (width[:-1] >= NARROWEST))

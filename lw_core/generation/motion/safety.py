@@ -1,13 +1,28 @@
-"""The one rule that may overrule G_M: brake as hard as it takes for a leader or a red light."""
+"""The rules that may overrule G_M: brake in time for a leader or a red light, and keep out of a scenario's way."""
 
 import numpy as np
 
 from lw_core.models import motion
 from lw_core.models.kernels import kernel
 from lw_core.models.motion_inputs import RED, braking_behind, braking_needed
+from lw_core.scene.lattice import RATE
+from lw_core.scene.scene import Scene
+from lw_core.scene.traffic import is_under_test, way_of
 
 EMERGENCY, MARGIN = 3.0, 0.6
 """The rule acts once this many m/s² are needed to stop this many metres short."""
+LATE, IN_THE_WAY = 4 * RATE, 2.0
+"""A driver under test may be this many steps behind its plan, and a place is on its way if within this many metres."""
+
+
+def is_reserved(scene: Scene, points: np.ndarray, step: int) -> bool:
+    """Whether an actor of a storyboard or a template is yet to pass any of the points (N, 2)."""
+    for actor in scene.actors.values():
+        if is_under_test(scene, actor):
+            way = way_of(scene, actor)
+            if (np.linalg.norm(way[way[:, 3] > step - LATE, None, :2] - points, axis=-1) < IN_THE_WAY).any():
+                return True
+    return False
 
 
 @kernel

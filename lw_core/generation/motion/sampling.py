@@ -6,14 +6,14 @@ import numpy as np
 import torch
 
 from lw_core.models import flow
-from lw_core.models.motion import MotionNet
+from lw_core.models.motion import CHANGES, PLAN, MotionNet
 from lw_core.models.motion_inputs import encoded
 
 REPLAN = 5
 """The steps for which a plan is followed."""
 STEPS = 3
-MEMORY = 0.92
-"""How much of its noise an actor carries into its next plan, so that it keeps its style for a while."""
+MEMORY = np.where(np.arange(PLAN) < CHANGES, 0.97, 0.998)
+"""How much of its noise an actor carries into its next plan: it keeps its style, and its taste for overtaking."""
 
 
 @torch.inference_mode()

@@ -8,6 +8,7 @@ import numpy as np
 from lw_core.errors import LatentWorldError
 from lw_core.generation.motion.history import STANDING, kinematics
 from lw_core.generation.motion.trips import Trip
+from lw_core.models.kernels import Record
 from lw_core.scene.actor import EGO, Actor, Recording
 from lw_core.scene.classes import Label
 from lw_core.scene.lattice import RATE
@@ -19,9 +20,10 @@ JUMP = 1.5
 """A change of speed from one step to the next, in m/s, that only an edit can have made."""
 AS_RECORDED = 8 * RATE
 """For this many steps an actor goes on in its recording's manner, and then as any other."""
-CARRY_ON, SPEED_SPREAD, SPREAD_SHARE = 3.0, 1.6, 0.1
-"""A recorded vehicle makes for the speed that its acceleration would give in this many seconds. Seeds vary that by so
-many m/s, and this share of its speed."""
+PACES, OWN_PACES = (0.93, 1.02), (0.8, 1.15)
+"""The shares of the limit at which drivers like to go, and of their usual speeds at which people walk and cycle."""
+WALKERS_SPREAD = 0.12
+"""The share of a recorded pedestrian's speed by which seeds vary it."""
 
 
 def prepared(scene: Scene, keep: int = 0) -> Scene:
@@ -58,14 +60,25 @@ def recording_of(scene: Scene, actor: Actor) -> Recording | None:
     return actor.recording if "motion" in scene.seeds else Recording(actor.track.stop - 1, None)
 
 
-def take_speed(agent: np.void, trip: Trip) -> None:
+def draw_driver(scene: Scene, agent: Record, trip: Trip) -> None:
+    """Its pace and assertiveness: as the user set them, or else by its seed."""
+    pace, drawn = trip.draws.uniform(2)
+    motorised, conditions = not (agent["walks"] or agent["cycles"]), scene.conditions
+    agent["pace"] = np.interp(pace, (0, 1), PACES if motorised else OWN_PACES) * (
+        (motorised and conditions.flow_speed) or 1
+    )
+    usual = 0.15 + 0.7 * drawn if conditions.assertiveness is None else conditions.assertiveness
+    agent["assertiveness"] = usual if trip.actor.intent.assertiveness is None else trip.actor.intent.assertiveness
+
+
+def take_speed(agent: Record, trip: Trip) -> None:
     """Go at the speed that the user set, and keep it. A speed of 0 is a standing start."""
     speed = trip.actor.intent.speed or 0.0
     agent["speed"], agent["acceleration"], agent["set_speed"] = speed, 0.0, speed or np.nan
     trip.recorded_until = -1
 
 
-def take_up_track(scene: Scene, agent: np.void, trip: Trip, step: int, hand: float) -> None:
+def take_up_track(scene: Scene, agent: Record, trip: Trip, step: int, hand: float) -> None:
     """Fill in how the actor is moving at `step`. Its speed is NaN if nothing says."""
     actor = trip.actor
     track, intent = actor.track, actor.intent
@@ -92,19 +105,16 @@ def take_up_track(scene: Scene, agent: np.void, trip: Trip, step: int, hand: flo
         _as_recorded(agent, trip, step, history)
 
 
-def _as_recorded(agent: np.void, trip: Trip, step: int, history: np.ndarray) -> None:
+def _as_recorded(agent: Record, trip: Trip, step: int, history: np.ndarray) -> None:
     seen = history[np.isfinite(history[:, 0])]
     drift = math.dist(seen[0, :2], seen[-1, :2]) * RATE / max(len(seen) - 1, 1)
     if max(agent["speed"], drift) < STANDING:
         agent["speed"] = agent["acceleration"] = agent["curvature"] = 0
     trip.recorded_until = step + AS_RECORDED
-    spread = 0.0 if trip.likeliest else float(trip.draws.normal(1)[0])
     if agent["walks"]:
-        agent["set_speed"], agent["acceleration"], agent["curvature"] = agent["speed"] * (1 + 0.12 * spread), 0, 0
+        spread = 0.0 if trip.likeliest else WALKERS_SPREAD * trip.draws.normal(1)[0]
+        agent["set_speed"], agent["acceleration"], agent["curvature"] = agent["speed"] * (1 + spread), 0, 0
         trip.straight_until = trip.recorded_until
-    else:
-        change = CARRY_ON * agent["acceleration"] + spread * (SPEED_SPREAD + SPREAD_SHARE * agent["speed"])
-        agent["set_speed"] = max(agent["speed"] + change, 0.0)
 
 
 def is_idle(actor: Actor) -> bool:

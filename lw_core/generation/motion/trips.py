@@ -18,6 +18,8 @@ class Trip:
     goal: tuple[float, float] | None
     recorded_until: int = -1
     """Up to this step it goes on in the manner of its recording."""
+    may_park: bool = False
+    """Nobody has asked anything of it, so it may turn out to be a parked vehicle."""
     likeliest: bool = False
     """It has no noise, and takes the likeliest way at each fork."""
     straight_until: int = -1

@@ -33,7 +33,7 @@ def _legs(roads: LaneMap, pose: np.ndarray, rng: np.random.Generator) -> Iterato
     crossed, keep_right = -1, rng.uniform(0.17, 0.27)
     while (found := roads.locate(np.r_[pose[:2], np.nan], ("sidewalk",), KERB_REACH)).lane >= 0:
         lane, forward = roads.lanes[found.lane], 1 if np.cos(pose[2] - found.heading) > 0 else -1
-        start = float(np.clip(found.s + forward * (0.5 + min(abs(found.t), 1.5)), 0, lane.length))
+        start = float(np.clip(found.s + forward * (0.5 + min(abs(float(found.t)), 1.5)), 0, lane.length))
         s = np.linspace(start, lane.length * (forward > 0), max(int(abs(lane.length * (forward > 0) - start)), 1) + 1)[
             : int(LENGTH)
         ]
@@ -41,7 +41,7 @@ def _legs(roads: LaneMap, pose: np.ndarray, rng: np.random.Generator) -> Iterato
         points = lane.line.position(s, aside)[:, :2] * (1, roads.hand)
         headings = lane.line.heading(s) * roads.hand + np.pi * (forward < 0)
         distance = np.linalg.norm(points[:, None, None] - crossings, axis=-1)
-        near = [pair for pair in np.argwhere(distance.min(0) < KERB_REACH).tolist() if pair[0] != crossed]
+        near = [(number, end) for number, end in np.argwhere(distance.min(0) < KERB_REACH) if number != crossed]
         near = [(number, end) for number, end in near if 0 < distance[:, number, end].argmin() < len(s) - 1]
         if near and rng.random() < CROSSING_SHARE:
             crossed, end = near[rng.integers(len(near))]

@@ -1,12 +1,11 @@
 """A path through timed waypoints: along lanes that pass near them, or else a curve of its own."""
 
-from collections.abc import Iterator
-
 import numpy as np
 from scipy.interpolate import CubicHermiteSpline
 
 from lw_core.generation.motion import paths, routes
 from lw_core.generation.motion.fleet import Fleet, Index
+from lw_core.generation.motion.matching import routes_from
 from lw_core.generation.motion.trips import Trip
 from lw_core.scene.actor import Waypoint
 from lw_core.scene.roads.line import Line
@@ -14,7 +13,6 @@ from lw_core.scene.track import turned
 
 FURTHEST_ASIDE, IN_LANE = 8.0, 1.0
 """Lanes lead to a waypoint that is within this many metres of them, and it is in them if within that."""
-MOST_ROUTES = 24
 SHORTEST_SWERVE = 4.0
 """The seconds over which a path moves aside for a waypoint, if there are that many."""
 
@@ -51,7 +49,7 @@ def _along_lanes(
         along, aside = located(route)
         return float(np.abs(aside).sum() + 1e3 * (np.diff(along, prepend=0) < -0.5).any())
 
-    route = min(_routes(fleet, index, [lane], 1.5 * distance + s + 10), key=misfit)
+    route = min(routes_from(roads, lane, 1.5 * distance + s + 10), key=misfit)
     along, aside = located(route)
     if (
         np.abs(aside).max() > FURTHEST_ASIDE
@@ -79,19 +77,6 @@ def _along_lanes(
 def _eased(share: np.ndarray) -> np.ndarray:
     share = share.clip(0, 1)
     return share * share * (3 - 2 * share)
-
-
-def _routes(fleet: Fleet, index: Index, first: list[int], length: float) -> Iterator[list[int]]:
-    """The routes of that length, those with the fewest lanes first."""
-    roads, queue, count = fleet.roads[index[0]], [first], 0
-    while queue and count < MOST_ROUTES:
-        route = queue.pop(0)
-        onward = [lane for lane in roads.onward(route[-1])[0] if lane not in route]
-        if onward and sum(roads.lanes[lane].length for lane in route) < length and len(queue) < MOST_ROUTES:
-            queue += [[*route, lane] for lane in onward]
-        else:
-            count += 1
-            yield route
 
 
 def _own_curve(fleet: Fleet, index: Index, places: np.ndarray) -> np.ndarray:

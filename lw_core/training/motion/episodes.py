@@ -11,6 +11,7 @@ from lw_core.generation.motion.starting import start_moving
 from lw_core.models import motion
 from lw_core.scene.classes import TYPICAL_SIZE, Label
 from lw_core.scene.lattice import RATE
+from lw_core.scene.roads.network import Lane
 from lw_core.scene.track import turned
 
 MIX = {Label.CAR: 0.62, Label.TRUCK: 0.06, Label.BUS: 0.025, Label.MOTORCYCLE: 0.025, Label.BICYCLE: 0.06}
@@ -181,9 +182,14 @@ class Episode:
         agents["due"][due], agents["due_in"][due] = (agents["station"] + speed * seconds)[due], seconds[due]
 
 
+def is_open_road(lane: Lane) -> bool:
+    """Whether an episode can start vehicles on it."""
+    return lane.kind == "driving" and not lane.junction and lane.length > 10 and lane.width.min() > NARROWEST + 0.5
+
+
 def _spots(roads: LaneMap, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """x, y and yaw, a metre apart, on the driving lanes and on the sidewalks near some place of the network."""
-    driving = [lane for lane in roads.lanes if lane.kind == "driving"]
+    driving = [lane for lane in roads.lanes if is_open_road(lane)]
     chosen = driving[rng.integers(len(driving))]
     middle, reach = (
         chosen.line.position(rng.random() * chosen.length)[:2],

@@ -1,31 +1,19 @@
-"""The road networks that G_M trains on: those of new scenes, small drawn towns, and the user's maps."""
+"""The road networks that G_M trains on: those of new scenes and small drawn towns."""
 
 import math
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
 from lw_core.errors import LatentWorldError
-from lw_core.formats.opendrive import read_map
 from lw_core.roads import planning
 from lw_core.roads.building import with_plan
 from lw_core.scene.roads.network import RoadNetwork
 from lw_core.scene.roads.plan import DrawnCrossing, DrawnRoad, JunctionSetting, RoadPlan, RoadPoint, SignalProgram
-from lw_core.scene.scene import Conditions, Side
+from lw_core.scene.scene import Conditions
 
-KINDS = {"town": 0.42, "street": 0.05, "curve": 0.07, "t-junction": 0.06, "crossroads": 0.08, "roundabout": 0.08}
-KINDS |= {"motorway": 0.1, "on-ramp": 0.08, "off-ramp": 0.03, "car-park": 0.03}
-
-
-def read_maps(folder: Path) -> list[tuple[RoadNetwork, Side]]:
-    """The OpenDRIVE maps in a folder and below it."""
-    maps = [read_map(path) for path in sorted(folder.rglob("*.xodr"))]
-    return [
-        (each.network, each.side)
-        for each in maps
-        if any(lane.kind == "driving" for lane in each.network.lanes.values())
-    ]
+KINDS = {"town": 0.38, "street": 0.05, "curve": 0.07, "t-junction": 0.06, "crossroads": 0.08, "roundabout": 0.08}
+KINDS |= {"motorway": 0.14, "on-ramp": 0.08, "off-ramp": 0.03, "car-park": 0.03}
 
 
 def drawn_network(rng: np.random.Generator) -> RoadNetwork:

@@ -13,16 +13,19 @@ from lw_core.models.motion import MotionNet
 from lw_core.models.motion_inputs import FAR, NO_LANE, VIEW, encoded
 from lw_core.training.loop import Objective, Run
 from lw_core.training.motion import teacher
-from lw_core.training.motion.episodes import Episode
-from lw_core.training.motion.networks import drawn_network, read_maps
+from lw_core.training.motion.episodes import Episode, is_open_road
+from lw_core.training.motion.networks import drawn_network
+from lw_core.training.motion.own_scenes import read_scenes, recorded_moments
 
 BATCH, DRAWS = 512, 2
 """A batch has BATCH moments, and DRAWS noises for each."""
+RECORDED = 128
+"""Of those, this many are from the user's recordings, if there are any."""
 KEPT, FRESH = 300_000, 100
 """How many moments are kept to draw from, and how many more are driven for each batch."""
 EPISODES, PLANS = 16, 100
 """How many episodes run side by side, and for how many plans each lasts."""
-MAP_SHARE, TAUGHT_SHARE = 0.25, 0.1
+MAP_SHARE, TAUGHT_SHARE = 0.35, 0.1
 """The shares of episodes that are on the user's maps, and that the teacher drives once G_M can."""
 NOVICE = 0.25
 """G_M drives once the loss has fallen below this."""
@@ -36,7 +39,15 @@ def objective(network: MotionNet, run: Run) -> Objective:
 
 class _Practice:
     def __init__(self, network: MotionNet, run: Run) -> None:
-        self._network, self._run, self._maps = network, run, read_maps(run.data) if run.data else []
+        self._network, self._run = network, run
+        self._maps: list[LaneMap] = []
+        recorded = [(np.zeros(0, VIEW), np.zeros((0, motion.PLAN), np.float32))]
+        for scene in read_scenes(run.data, run.progress) if run.data else ():
+            if scene.steps > 1:
+                recorded.append(recorded_moments(scene))
+            elif any(map(is_open_road, scene.roads.lanes.values())):
+                self._maps.append(lane_map(scene.roads, scene.side))
+        self._recorded = [np.concatenate(part) for part in zip(*recorded, strict=True)]
         self._views, self._plans = np.zeros(KEPT, VIEW), np.zeros((KEPT, motion.PLAN), np.float32)
         self._episodes: list[tuple[Episode, bool]] = []
         self._stored, self._batches, self._recent = 0, 0, 1.0
@@ -47,7 +58,11 @@ class _Practice:
         while self._stored < FRESH * self._batches + min(2 * BATCH * self._batches, KEPT // 10):
             self._drive(rng)
         drawn = rng.integers(min(self._stored, KEPT), size=BATCH)
-        parts = *encoded(self._views[drawn]), self._plans[drawn], WEIGHTS
+        views, wanted = self._views[drawn], self._plans[drawn]
+        if len(self._recorded[0]):
+            drawn = rng.integers(len(self._recorded[0]), size=RECORDED)
+            views[:RECORDED], wanted[:RECORDED] = (part[drawn] for part in self._recorded)
+        parts = *encoded(views), wanted, WEIGHTS
         own, others, plans, weights = (from_numpy(part).to(self._run.device) for part in parts)
         with mixed_precision(self._run.device):
             denoise = partial(self._network, context=self._network.context(own, others).repeat(DRAWS, 1))
@@ -77,7 +92,7 @@ class _Practice:
 
     def _roads(self, rng: np.random.Generator) -> LaneMap:
         if self._maps and rng.random() < MAP_SHARE:
-            return lane_map(*self._maps[rng.integers(len(self._maps))])
+            return self._maps[rng.integers(len(self._maps))]
         return lane_map(drawn_network(rng), "right")
 
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from lw_core.generation.motion.lines import pursuit
 from lw_core.generation.motion.paths import project
-from lw_core.generation.motion.perception import pursuit
 from lw_core.models import motion
 from lw_core.models import motion_inputs as inputs
-from lw_core.models.kernels import inner, kernel
+from lw_core.models.kernels import Record, inner, kernel
 from lw_core.models.motion import KNOTS, followed
 from lw_core.models.motion_inputs import FAR, braking_behind, braking_needed, conflict_times, lane_speed, lookahead
 from lw_core.scene.lattice import RATE
@@ -20,7 +20,7 @@ COMMITTED = 3.2
 
 
 def styles(count: int, rng: np.random.Generator) -> np.ndarray:
-    return rng.random((count, len(STYLE))).view(STYLE)[:, 0]
+    return rng.random((count, len(STYLE.descr))).view(STYLE)[:, 0]
 
 
 @kernel
@@ -37,7 +37,7 @@ def plans(views: np.ndarray, agents: np.ndarray, paths: np.ndarray, rows: np.nda
 
 
 @inner
-def _drive(view: np.void, me: np.void, path: np.ndarray, style: np.void, plan: np.ndarray) -> None:
+def _drive(view: Record, me: Record, path: np.ndarray, style: Record, plan: np.ndarray) -> None:
     """Drive on in the mind, while the others keep to what they are doing."""
     stop, hold, hold_for, slowing = _stop_gap(view, style), FAR, 0.0, FAR
     for conflict in view.conflicts:
@@ -51,9 +51,9 @@ def _drive(view: np.void, me: np.void, path: np.ndarray, style: np.void, plan: n
     axle, tightest = (0.0, 2.0) if me.walks else (REAR_AXLE * me.length, TIGHTEST)
     while knot < len(KNOTS):
         stride, time, gone = 1 if step < 10 else 2, step / RATE, me.station - start
-        ahead = min(stop, hold if time < hold_for else FAR) - gone
-        wanted = min(_acceleration(view, style, me.speed, gone, time), _towards(view, style, me.speed, ahead, 0.0))
-        wanted = max(min(wanted, slowing), -8.5)
+        ahead = min(stop, hold if time < hold_for else FAR)
+        stopping = _towards(view, style, me.speed, ahead - gone, 0.0) if ahead < FAR else FAR
+        wanted = max(min(_acceleration(view, style, me.speed, gone, time), stopping, slowing), -8.5)
         for _ in range(stride):
             me.acceleration = followed(me.acceleration, wanted, me.speed)
         bend = min(max(pursuit(me, path, lookahead(me.speed, me.walks)), -tightest), tightest)
@@ -75,21 +75,19 @@ def _drive(view: np.void, me: np.void, path: np.ndarray, style: np.void, plan: n
 
 
 @inner
-def _vigour(view: np.void, style: np.void) -> float:
+def _vigour(view: Record, style: Record) -> float:
     usual = 1.0 if view.cycles or view.length > 6.5 else 1.2 if view.walks else 1.8
     return usual * (0.65 + 0.4 * view.assertiveness + 0.4 * style.vigour)
 
 
 @inner
-def _braking(view: np.void, style: np.void) -> float:
+def _braking(view: Record, style: Record) -> float:
     return 1.2 + 0.7 * view.assertiveness + 0.5 * style.braking
 
 
 @inner
-def _towards(view: np.void, style: np.void, speed: float, gap: float, end_speed: float) -> float:
+def _towards(view: Record, style: Record, speed: float, gap: float, end_speed: float) -> float:
     """The most acceleration that still comes down to `end_speed` in comfort within `gap`."""
-    if gap > FAR - 100 and speed < 25:
-        return FAR
     braking, left = _braking(view, style), gap - 0.25 * speed
     if end_speed > 0 and left < 0.5 * speed:
         return max((end_speed - speed) / 0.8, -4.0)
@@ -102,7 +100,7 @@ def _towards(view: np.void, style: np.void, speed: float, gap: float, end_speed:
 
 
 @inner
-def _acceleration(view: np.void, style: np.void, speed: float, gone: float, time: float) -> float:
+def _acceleration(view: Record, style: Record, speed: float, gone: float, time: float) -> float:
     """For the open road and the leaders, after `time` seconds and `gone` metres."""
     vigour, left = _vigour(view, style), view.due_in - time
     free = min(max((view.desired_speed - speed) / (0.8 if view.walks else 2.0), -1.3 * _braking(view, style)), vigour)
@@ -123,7 +121,7 @@ def _acceleration(view: np.void, style: np.void, speed: float, gone: float, time
 
 
 @inner
-def _following(view: np.void, style: np.void, leader: np.void, speed: float, gone: float, time: float) -> float:
+def _following(view: Record, style: Record, leader: Record, speed: float, gone: float, time: float) -> float:
     """The intelligent driver model, which here brakes little harder than it must, and no less."""
     slowing = min(leader.acceleration, 0.0)
     rolling = min(time, leader.speed / -slowing) if slowing < 0 and leader.speed > 0 else time
@@ -144,11 +142,12 @@ def _following(view: np.void, style: np.void, leader: np.void, speed: float, gon
 
 
 @inner
-def _stop_gap(view: np.void, style: np.void) -> float:
+def _stop_gap(view: Record, style: Record) -> float:
     """To where it stops whoever else comes: a signal, the end of its lane, or a junction that it could not leave."""
     gap, need = view.end_gap - (9.0 if view.need else 0.5), braking_needed(view.speed, view.stop_gap + 0.5, 0.0)
     if view.need and abs(view.offset) > 0.7:
         gap = view.end_gap
+    gap = gap if view.end_gap < FAR else FAR
     in_time = view.stop_gap < view.speed * (view.stop_time - 0.5)
     if (view.stop_kind >= inputs.RED and need < 9) or (
         view.stop_kind == inputs.AMBER and (need < 2.5 or (not in_time and need < 7))
@@ -163,7 +162,7 @@ def _stop_gap(view: np.void, style: np.void) -> float:
 
 
 @inner
-def _waiting_gap(view: np.void, conflict: np.void) -> float:
+def _waiting_gap(view: Record, conflict: Record) -> float:
     """At the hold line if it still can, or else just short of the conflict."""
     short = conflict.entry - (0.3 if view.walks else 1.0)
     at_line = (
@@ -173,7 +172,7 @@ def _waiting_gap(view: np.void, conflict: np.void) -> float:
 
 
 @inner
-def _gives_way(view: np.void, conflict: np.void, style: np.void) -> bool:
+def _gives_way(view: Record, conflict: Record, style: Record) -> bool:
     enters, leaves, other_enters, other_leaves = conflict_times(view, conflict)
     if enters > other_leaves + 1.0 or conflict.exit < 0:
         return False
@@ -198,7 +197,7 @@ def _gives_way(view: np.void, conflict: np.void, style: np.void) -> bool:
 
 
 @inner
-def _is_clear(view: np.void, side: np.void, urgency: float) -> bool:
+def _is_clear(view: Record, side: Record, urgency: float) -> bool:
     """Whether there is a gap to move into. `urgency` is from 0 to 1."""
     ahead, behind = side.ahead, side.behind
     seconds, braking = (0.9 - 0.4 * view.assertiveness) * (1 - 0.5 * urgency), 0.8 + 0.6 * view.assertiveness + urgency
@@ -212,7 +211,7 @@ def _is_clear(view: np.void, side: np.void, urgency: float) -> bool:
 
 
 @inner
-def _lane_change(view: np.void, style: np.void) -> int:
+def _lane_change(view: Record, style: Record) -> int:
     """LEFT, RIGHT, or -1 to stay."""
     leader, home = view.leaders[0], view.sides[inputs.RIGHT]
     if home.kind == inputs.HOME:
@@ -251,7 +250,13 @@ def _lane_change(view: np.void, style: np.void) -> int:
             wish = 0.0
         else:
             keep_right = style.tidiness > 0.8 and view.speed > 17 and side.ahead.gap > 4 * view.speed
-            least = (0.6 + 4 * (1 - style.restlessness) * (1.3 - view.assertiveness)) * (1.6 if number else 1.0)
+            patience = (
+                (1 - style.restlessness) ** 1.3
+                * (1.4 - view.assertiveness)
+                * min(max(leader.speed - 4, 1.0), 0.7 * view.desired_speed)
+                * 1.3
+            )
+            least = (0.6 + patience) * (1.6 if number else 1.0)
             wish = (gain + 0.2 if number and keep_right else gain - least) * _is_clear(view, side, 0.0)
         if wish > best:
             choice, best = number, wish

@@ -1,0 +1,116 @@
+"""The line that an actor follows along its path, how it gets onto that, and what its box would touch on the way."""
+
+import numpy as np
+
+from lw_core.generation.motion import paths as P
+from lw_core.generation.motion.paths import place
+from lw_core.models.kernels import Record, inner
+from lw_core.models.motion_inputs import FAR, lookahead
+from lw_core.simulation.vehicle import REAR_AXLE
+
+NUDGE, WALKERS_NUDGE = 0.8, 1.1
+"""How far, in metres, an actor moves within its lane to pass what juts into it."""
+
+
+@inner
+def passable(me: Record, other: Record, seen: np.ndarray, base: float) -> float:
+    """The line, near `base`, on which one that stands or comes the other way can be passed; NaN if there is none."""
+    strolling = me.walks and other.walks
+    if not strolling and (seen[4] > 0.5 or abs(seen[5]) > 0.4):
+        return np.nan
+    if not (other.fixed or other.walks or me.walks) and other.driven and np.cos(other.yaw - me.yaw) > 0.5:
+        # It waits in a queue, and will move off.
+        return np.nan
+    room = me.width / 2 + (0.2 if me.walks else 0.4)
+    # People keep right of those who come towards them, and overtake on the left.
+    on_left = (seen[2] + seen[3]) / 2 > base + (0.0 if not strolling else -0.25 if seen[4] < -0.2 else 0.45)
+    line = seen[2] - room if on_left else seen[3] + room
+    needed = base - line if on_left else line - base
+    return line if needed < (WALKERS_NUDGE if me.walks else NUDGE) else np.nan
+
+
+@inner
+def base_line(me: Record, path: np.ndarray) -> float:
+    kerbside = max(path[min(int(me.station) + 4, len(path) - 1), P.WIDTH] / 2 - 0.75, 0.0) if me.cycles else 0.0
+    return me.shift + (me.bias or -min(kerbside, 1.2))
+
+
+@inner
+def nudging_gap(me: Record, other_speed: float) -> float:
+    """The gap at which it begins to move over for another."""
+    return (1.0 if me.walks else 6.0) + 2.5 * max(me.speed - other_speed, 0.0)
+
+
+@inner
+def choose_line(everyone: np.ndarray, row: int, path: np.ndarray, seen: np.ndarray) -> None:
+    me = everyone[row]
+    base, low, high = base_line(me, path), -FAR, FAR
+    for number in range(len(everyone)):
+        ahead, half = seen[number, 0], seen[number, 1] + me.length / 2
+        if -half < ahead < half + nudging_gap(me, seen[number, 4]):
+            line = passable(me, everyone[number], seen[number], base)
+            if line < seen[number, 2]:
+                high = min(high, line)
+            elif line > seen[number, 3]:
+                low = max(low, line)
+    me.line = min(max(base, low), high) if low <= high else (low + high) / 2
+
+
+@inner
+def steepest(speed: float, walks: bool) -> float:
+    """The slope at which an actor makes for its line."""
+    return 0.7 if walks else min(0.55, 1.15 / (speed + 0.1))
+
+
+@inner
+def offset_after(me: Record, start: float, distance: float) -> float:
+    span = abs(start - me.line) / steepest(me.speed, me.walks) + 0.6 * lookahead(me.speed, me.walks)
+    return me.line + (start - me.line) * max(1 - max(distance, 0.0) / span, 0.0)
+
+
+@inner
+def pursuit(me: Record, path: np.ndarray, distance: float) -> float:
+    """The curvature of the rear axle's arc to a point `distance` ahead, on the way to the actor's line."""
+    axle = 0.0 if me.walks else REAR_AXLE * me.length
+    bend = path[min(int(me.station), len(path) - 1), P.BEND]
+    offset = me.offset - axle * np.sin(me.yaw - place(path, me.station, 0.0)[2])
+    furthest = steepest(me.speed, me.walks) * distance
+    # The rear axle runs inside a bend, so that the middle of the box runs on the line.
+    aim = offset + min(max(me.line + axle * axle * bend / 2 - offset, -furthest), furthest)
+    x, y, _ = place(path, me.station - axle + distance, aim)
+    cos, sin = np.cos(me.yaw), np.sin(me.yaw)
+    ahead, aside = cos * (x - me.x) + sin * (y - me.y) + axle, cos * (y - me.y) - sin * (x - me.x)
+    return 2 * (aside if ahead > 0 else np.sign(aside) * distance) / max(ahead**2 + aside**2, distance**2 / 2)
+
+
+@inner
+def sweep(me: Record, path: np.ndarray, step: float, poses: np.ndarray) -> None:
+    """Fill `poses` (N, 4) with the x, y, and cosine and sine of the yaw that it will have after every `step` metres."""
+    x, y, cos, sin = me.x, me.y, np.cos(me.yaw), np.sin(me.yaw)
+    axle = 0.1 if me.walks else REAR_AXLE * me.length
+    for number in range(len(poses)):
+        poses[number, 0], poses[number, 1], poses[number, 2], poses[number, 3] = x, y, cos, sin
+        rear_x, rear_y, gone = x - axle * cos, y - axle * sin, (number + 1) * step
+        x, y, _ = place(path, me.station + gone, offset_after(me, me.offset, gone))
+        length = np.sqrt((x - rear_x) ** 2 + (y - rear_y) ** 2) + 1e-9
+        cos, sin = (x - rear_x) / length, (y - rear_y) / length
+
+
+@inner
+def gap_along(me: Record, poses: np.ndarray, step: float, other: Record) -> float:
+    """How far it gets through `poses` before it all but touches the other; FAR if it passes."""
+    other_cos, other_sin, before, margin = np.cos(other.yaw), np.sin(other.yaw), 0.0, 0.05 if me.walks else 0.2
+    for number in range(len(poses)):
+        dx, dy, cos, sin = other.x - poses[number, 0], other.y - poses[number, 1], poses[number, 2], poses[number, 3]
+        along, across = abs(cos * other_cos + sin * other_sin), abs(cos * other_sin - sin * other_cos)
+        apart = max(
+            abs(cos * dx + sin * dy) - (me.length + other.length * along + other.width * across) / 2,
+            abs(cos * dy - sin * dx) - (me.width + other.length * across + other.width * along) / 2,
+            abs(other_cos * dx + other_sin * dy) - (other.length + me.length * along + me.width * across) / 2,
+            abs(other_cos * dy - other_sin * dx) - (other.width + me.length * across + me.width * along) / 2,
+        )
+        # Those who are close already may move apart.
+        if number and apart < min(margin, before - 0.01):
+            return step * (number - 1 + min(before / (before - apart), 1.0))
+        before = apart
+    return FAR
