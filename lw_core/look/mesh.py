@@ -26,6 +26,8 @@ class Mesh:
     triangles: np.ndarray | None = None  # (T, 3), anticlockwise from outside; None draws the points as dots
     edges: np.ndarray | None = None  # (P, 3), of paint: the unit vector to its left, and each corner's way along that
     light: LightMap | None = None
+    far: bool = False
+    """It is behind everything else, and has its haze painted on."""
 
 
 @dataclass(frozen=True)

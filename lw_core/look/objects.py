@@ -23,6 +23,7 @@ _LEAVES = [rgb(colour) for colour in ("#5f9a55", "#74a856", "#4f8c58", "#86ae58"
 _BARK, _STONE, _WOOD, _ORANGE = rgb("#7a5f48"), rgb("#c9bfae"), rgb("#b08f68"), rgb("#ff7a2e")
 _BLUE, _BIN, _RED = rgb("#2f6fc4"), rgb("#4a6b5c"), rgb("#d9483b")
 _POST_SPACING = 2.0
+PATCH = 2
 
 Drawn = tuple[list[Faces], list[Faces]]
 """Convex masses that cast the shadow, and the faces that are seen."""
@@ -37,32 +38,39 @@ class Thing(NamedTuple):
     form: tuple[float, ...]
 
 
-class Placed(NamedTuple):
-    patches: dict[TileKey, tuple[Thing, ...]]
-    """By the square of PATCH tiles that their middles are in."""
-    shading: dict[TileKey, tuple[Thing, ...]]
-    """By each tile that they may stand on or shade."""
+class Placed:
+    """Objects by where they are. Only those that are asked for are made things, as a long drive has thousands."""
+
+    def __init__(self, objects: Objects) -> None:
+        middle, reach, fall = objects.position[:, :2], objects.reach + 1.0, objects.size[:, 2:] * SLANT
+        self._low = voxel_index(middle - reach + np.minimum(fall, 0)) // TILE
+        self._high = voxel_index(middle + reach + np.maximum(fall, 0)) // TILE
+        self._patch = voxel_index(middle) // (TILE * PATCH)
+        self._columns = objects.kind, np.column_stack([objects.position, objects.yaw]), objects.size, objects.form
+        self._found: dict[tuple[str, TileKey], tuple[Thing, ...]] = {}
+
+    def in_patch(self, patch: TileKey) -> tuple[Thing, ...]:
+        """Those whose middles are in a square of PATCH tiles."""
+        return self._things(("patch", patch), self._patch, self._patch)
+
+    def shading(self, key: TileKey) -> tuple[Thing, ...]:
+        """Those that may stand on a tile, or shade it."""
+        return self._things(("tile", key), self._low, self._high)
+
+    def _things(self, name: tuple[str, TileKey], low: np.ndarray, high: np.ndarray) -> tuple[Thing, ...]:
+        if name not in self._found:
+            rows = np.flatnonzero(((low <= name[1]) & (name[1] <= high)).all(1))
+            kinds, *numbers = (column[rows].tolist() for column in self._columns)
+            self._found[name] = tuple(map(Thing, kinds, *(map(tuple, column) for column in numbers)))
+        return self._found[name]
 
 
-PATCH = 2
 _placed: WeakKeyDictionary[Objects, Placed] = WeakKeyDictionary()
 
 
 def placed(objects: Objects) -> Placed:
     if objects not in _placed:
-        middle, reach, fall = objects.position[:, :2], objects.reach + 1.0, objects.size[:, 2:] * SLANT
-        low = voxel_index(middle - reach + np.minimum(fall, 0)) // TILE
-        high = voxel_index(middle + reach + np.maximum(fall, 0)) // TILE
-        poses = np.column_stack([objects.position, objects.yaw])
-        columns = (poses, objects.size, objects.form, voxel_index(middle) // (TILE * PATCH), low, high)
-        found = _placed[objects] = Placed({}, {})
-        rows = zip(objects.kind.tolist(), *(map(tuple, column.tolist()) for column in columns), strict=True)
-        for kind, pose, size, form, patch, first, last in rows:
-            thing = Thing(kind, pose, size, form)
-            found.patches[patch] = (*found.patches.get(patch, ()), thing)
-            for i in range(first[0], last[0] + 1):
-                for j in range(first[1], last[1] + 1):
-                    found.shading[i, j] = (*found.shading.get((i, j), ()), thing)
+        _placed[objects] = Placed(objects)
     return _placed[objects]
 
 

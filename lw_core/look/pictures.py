@@ -48,7 +48,7 @@ class Painter:
                 continue
             values = np.ones((len(seen), 6))
             colours = np.minimum(mesh.colours, 255)
-            values[:, 1:4] = colours + haze(camera, seen[:, 2])[:, None] * (HAZE - colours)
+            values[:, 1:4] = colours if mesh.far else colours + haze(camera, seen[:, 2])[:, None] * (HAZE - colours)
             if mesh.light:
                 values[:, 4:] = mesh.light.places(mesh.points) * PIXELS - 0.5
                 lights.append(mesh.light.pixels)

@@ -17,6 +17,7 @@ from lw_core.look.plots import OWN, Plot
 from lw_core.look.road_tiles import road_tiles
 from lw_core.look.shadows import actor_shadows, light_map
 from lw_core.look.signs import glow_mesh, signs_mesh
+from lw_core.look.sky import hills
 from lw_core.look.style import Style
 from lw_core.look.view import View
 from lw_core.scene.actor import EGO, Actor
@@ -55,6 +56,8 @@ class Scenery:
         if "occupancy" in view.look.layers:
             yield from self._actors(view)
             yield from self._cubes(view) if view.look.exact else self._land(view)
+            if not view.camera.flat and not view.look.exact:
+                yield Part("hills", None, hills, Pose(*view.camera.eye.tolist(), 0.0).matrix())
         yield from self._paint(view, patches)
         if "markings" in view.look.layers and scene.roads.signals:
             yield from self._signals(view)
@@ -86,17 +89,17 @@ class Scenery:
     def _land(self, view: View) -> Iterator[Part]:
         look, every = view.look, view.scene.background.objects
         placed, style = objects.placed(every), (look.hidden, look.cut)
-        for key in view.tiles:
-            plot, things = self._plots[key], placed.shading.get(key, ())
-            yield Part(("ground", key), (plot, things, style), partial(_shaded_ground, plot, every, things, look))
-            yield Part(("tile", key), (plot, things, style), partial(_loose_cubes, plot, every, look))
         # An object's middle may be just off the ground that it stands on.
         near = dict.fromkeys(
             ((i + di) // objects.PATCH, (j + dj) // objects.PATCH) for i, j in view.tiles for di, dj in _NEIGHBOURS[::2]
         )
         for patch in near:
-            if things := placed.patches.get(patch, ()):
+            if things := placed.in_patch(patch):
                 yield Part(("objects", patch), (things, style), partial(objects.things_mesh, things, look))
+        for key in view.tiles:
+            plot, things = self._plots[key], placed.shading(key)
+            yield Part(("ground", key), (plot, things, style), partial(_shaded_ground, plot, every, things, look))
+            yield Part(("tile", key), (plot, things, style), partial(_loose_cubes, plot, every, look))
 
     def _paint(self, view: View, patches: dict[TileKey, list[TileKey]]) -> Iterator[Part]:
         filed, layers, exact = road_tiles(view.scene.roads), view.look.layers, view.look.exact

@@ -3,13 +3,26 @@
 import numpy as np
 
 from lw_core.look.camera import Camera
-from lw_core.look.mesh import rgb
+from lw_core.look.mesh import Mesh, rgb
 
 HAZE, ZENITH = rgb("#dbe6ee"), rgb("#5b97dc")
 MEADOW, SLATE = rgb("#93a97b"), rgb("#39404a")
 """The plain beside the smooth ground, and beside the exact voxels."""
 HAZE_SHARES = (0.0, 2.4)
 """Of the camera's reach: how far beyond its target the haze begins, and where it hides all."""
+HILLS_AWAY = 20_000.0
+_HILL = rgb("#a9c0cb")
+
+
+def hills() -> Mesh:
+    """A ring of far hills around the eye, whose feet are lost in the haze."""
+    bearing = np.linspace(0, 2 * np.pi, 241)
+    waves = np.sin(np.outer(bearing, (3, 7, 12, 23, 41)) + np.arange(5) ** 2) @ (0.3, 0.3, 0.18, 0.1, 0.04)
+    foot = np.column_stack([np.cos(bearing), np.sin(bearing), np.zeros_like(bearing)])
+    crest = foot + np.outer(0.022 * (1 + waves), (0, 0, 1))
+    triangles = 2 * np.arange(len(bearing) - 1)[:, None] + (0, 1, 3, 0, 3, 2)
+    points = HILLS_AWAY * np.stack([foot, crest], 1).reshape(-1, 3)
+    return Mesh(points, np.tile([HAZE, _HILL], (len(bearing), 1)), triangles.reshape(-1, 3), far=True)
 
 
 def haze_range(camera: Camera) -> tuple[float, float]:

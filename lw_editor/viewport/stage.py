@@ -37,6 +37,7 @@ _HAZE = """//VTK::PositionVC::Impl
 vertexColorVSOutput.rgb = mix(vertexColorVSOutput.rgb, sky, smoothstep(haze.x, haze.y, gl_Position.w));
 """
 _BEHIND = "//VTK::PositionVC::Impl\ngl_Position = vec4(vertexMC.xy, 0.999999, 1.0);\n"
+_FAR = "//VTK::PositionVC::Impl\ngl_Position.z = 0.999995 * gl_Position.w;\n"
 # Latents lie inside their own voxels, so their dots are pulled in front of everything, keeping their own order.
 _IN_FRONT = "gl_Position.z = 0.001 * gl_Position.z - 0.999 * gl_Position.w;\n"
 _ROUND = """//VTK::Color::Impl
@@ -66,7 +67,7 @@ class Stage:
         self._props: dict[Hashable, tuple[object, vtkActor]] = {}
         self._surfaces, self._dots = _shader(_HAZE), _shader(_HAZE + _IN_FRONT)
         self._dots.AddFragmentShaderReplacement("//VTK::Color::Impl", True, _ROUND, False)
-        self._sky = _shader(_BEHIND)
+        self._sky, self._far = _shader(_BEHIND), _shader(_FAR)
         self._paint = _shader(_HAZE + _WIDENED)
         self._paint.AddVertexShaderReplacement("//VTK::PositionVC::Dec", True, _PAINT_INPUTS, False)
         self._paint.AddFragmentShaderReplacement(
@@ -139,6 +140,8 @@ class Stage:
             prop.SetMapper(mapper)
             prop.SetUserMatrix(vtkMatrix4x4())
             prop.SetShaderProperty(self._dots if mesh.triangles is None else self._surfaces)
+            if mesh.far:
+                prop.SetShaderProperty(self._far)
             if wanted.slot == "sky":
                 prop.SetShaderProperty(self._sky)
                 mapper.SetVBOShiftScaleMethod(mapper.DISABLE_SHIFT_SCALE)
@@ -152,6 +155,10 @@ class Stage:
             prop.GetProperty().BackfaceCullingOn()
             prop.GetProperty().SetPointSize(DOT_PIXELS * pixel_ratio)
             self.renderer.AddActor(prop)
+            # Drawn last, the sky is only shaded where nothing hides it.
+            if sky := self._props.get("sky"):
+                self.renderer.GetViewProps().RemoveItem(sky[1])
+                self.renderer.GetViewProps().AddItem(sky[1])
         prop.SetVisibility(len(mesh.points) > 0)
         if len(mesh.points):
             points: np.ndarray = mesh.points.astype(np.float32)

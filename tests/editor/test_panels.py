@@ -138,3 +138,15 @@ def test_nothing_is_clipped_on_a_small_screen(hand, window):
     assert window.toolbar.widgetForAction(window.commands["regenerate"]).isVisible()
     for area in window.findChildren(QScrollArea):
         assert area.horizontalScrollBar().maximum() == 0, area.widget()
+
+
+def test_one_key_shows_the_exact_voxels_and_leaves_the_scene_alone(hand, document):
+    scene, above_the_bonnet = document.scene, (14.2, -2.15, 1.8)
+    hand.keys("0")
+    assert picture(hand)[0, 0, 2] > 200 > picture(hand)[0, 0, 0]
+    hand.keys("8")
+    red, _, blue = colour_at(hand, above_the_bonnet)
+    assert blue < 1.3 * red
+    hand.keys("V")
+    red, _, blue = colour_at(hand, above_the_bonnet)
+    assert blue > 2 * red and document.scene is scene and not document.history.count()

@@ -61,3 +61,13 @@ def test_a_tile_is_given_only_the_parts_that_touch_it():
     near, far = Marking(flat((-30, -30), (-20, -30))), Marking(flat((5000, 0), (5100, 0)))
     filed = road_tiles(replace(street().roads, markings=(near, far)))
     assert (filed.markings[0, 0], filed.markings[2, 2]) == ((near,), ())
+
+
+def test_on_the_smooth_ground_paint_follows_the_road_and_not_its_steps():
+    scene = with_roads(
+        empty_scene(), network(road("hill", -30, -20, 0.5, 60, elevation=np.array([[0, 0.2, 0.05, 0, 0]])))
+    )
+    [line] = scene.roads.markings
+    points = painted(scene, replace(line, kind="solid"), exact=False).reshape(-1, 3)
+    s = np.hypot(points[:, 0] + 30, points[:, 1] + 20)
+    assert np.abs(points[:, 2] - 0.03 - (0.2 + 0.05 * s))[(s > 4) & (s < 56)].max() < 0.03
