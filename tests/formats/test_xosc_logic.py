@@ -54,6 +54,10 @@ STORIES = {
     "follow": lambda: told(do.change_lane(0), do.wait(1), do.speed(2, seconds=2, relative_to=0), on=when.ttc(6)),
     "stop and reverse": lambda: told(do.stop(), do.wait(1), do.speed(-2, rate=1), on=when.headway(2)),
     "drawn path": lambda: told(do.path([(100, -3), (120, INNER), (140, INNER)]), on=when.travelled(15)),
+    "path in reverse": lambda: told(
+        do.path([(50, -5.5), (42, -8)], reverse=True) + do.speed(-2), scene=stage((20, INNER, 5), (60, OUTER, 0))
+    ),
+    "path that ends askew": lambda: told(do.path([(80, OUTER), (100, -3)]), on=when.at(0.5)),
     "meet": lambda: told(do.meet(0, (140, OUTER), other_at=(140, INNER))),
     "leave": lambda: told(do.leave(), on=when.near((100, OUTER), 2)),
     "enter": lambda: told(do.enter((150, OUTER, 0)), do.stop(), on=when.at(2)),

@@ -39,10 +39,13 @@ def route_of(route: positions.Route, stage: Stage) -> Itinerary:
 
 
 def curve_of(trajectory: positions.Trajectory, stage: Stage, body: Body | None = None, smooth: bool = False) -> Curve:
-    # A person turns on the spot, and so need not set out the way that they face.
-    own = place_of(body)._replace(stated=body.actor.label != Label.PEDESTRIAN) if body else None
-    samples = sampled(trajectory, partial(resolve, stage=stage), own, smooth)
+    samples = sampled(trajectory, partial(resolve, stage=stage), outset(body) if body else None, smooth)
     return Curve(samples, stage.lanes, body.z if body else math.nan)
+
+
+def outset(body: Body) -> Place:
+    """Where a path starts. A person turns on the spot, and so need not set out the way that they face."""
+    return place_of(body)._replace(stated=body.actor.label != Label.PEDESTRIAN)
 
 
 def place_of(body: Body) -> Place:

@@ -16,14 +16,14 @@ from lw_core.scene.lattice import RATE
 from lw_core.scene.scene import Scene
 from lw_core.scene.storyboard import actions, positions, when
 from lw_core.scene.storyboard.actions import AnyAction
-from lw_core.scene.storyboard.conditions import Condition
+from lw_core.scene.storyboard.conditions import Condition, SimulationTimeCondition, TimeToCollisionCondition
 from lw_core.scene.storyboard.expressions import plus
-from lw_core.scene.storyboard.story import Event, Firing, InitAction, ManeuverGroup, Storyboard
+from lw_core.scene.storyboard.story import Act, Event, Firing, InitAction, ManeuverGroup, Storyboard
 from lw_core.scene.storyboard.walking import actors_in, mapped, parts
 from lw_core.scene.track import turned, wrap
 
-STRAIGHT = 0.05
-"""An actor that starts within this many radians of its lane's direction is written as facing along it."""
+ALONG_ITS_LANE = 0.03
+"""An actor within this many radians of its lane's direction is written as facing along it."""
 _COMING_OR_GOING = actions.AddEntityAction | actions.DeleteEntityAction
 _PLACING = actions.TeleportAction | actions.FollowTrajectoryAction
 _FOR_A_DRIVER = actions.KeptAction | actions.ActivateControllerAction | actions.AssignRouteAction
@@ -139,6 +139,18 @@ def with_starts(storyboard: Storyboard, scene: Scene, scripted: Collection[int])
     return with_story(storyboard, "entries", groups, names)
 
 
+def once_under_way(storyboard: Storyboard) -> Storyboard:
+    """Our acts that read velocities begin a tick after time 0, at which esmini has none yet."""
+
+    def delayed(part: Any) -> Any:
+        if not isinstance(part, Act) or part.start or any(storyboard.entity(each).xml for each in actors_in(part)):
+            return part
+        reads = any(isinstance(each, TimeToCollisionCondition | actions.SynchronizeAction) for each in parts(part))
+        return replace(part, start=((Condition(SimulationTimeCondition(0.0, "greaterThan")),),)) if reads else part
+
+    return mapped(storyboard, delayed)
+
+
 def without_diffusion(storyboard: Storyboard, scene: Scene, firings: Mapping[str, Firing], draft: Draft) -> Storyboard:
     """A hand-over to diffusion becomes the way that the actor then went, from wherever it is."""
     takeovers = _takeovers(storyboard, firings)
@@ -183,7 +195,7 @@ def _first_place(scene: Scene, actor: Actor) -> positions.Position:
     body = stage_at(scene, actor.track.start / RATE).body(actor.id)
     if not (body.follows_a_lane() and (spot := body.spot())):
         return positions.WorldPosition(body.x, body.y, body.yaw, body.z)
-    askew = math.pi * (body.way < 0) if abs(math.sin(body.askew)) < STRAIGHT else body.askew
+    askew = math.pi * (body.way < 0) if abs(math.sin(body.askew)) < ALONG_ITS_LANE else body.askew
     return positions.NetworkPosition(spot.path.lane.id, spot.s, spot.t, positions.Orientation(askew) if askew else None)
 
 

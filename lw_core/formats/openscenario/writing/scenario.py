@@ -110,8 +110,8 @@ class Scenario:
         storyboard = roles.with_free_ego(storyboard) if free_ego else storyboard
         storyboard = roles.with_starts(storyboard, scene, sorted(scripted.keys() - led))
         storyboard = roles.with_ego_on_its_rear_axle(storyboard, scene.ego) if free_ego else storyboard
-        storyboard = paths.with_straight_paths(storyboard, scene, firings, sorted(scripted.keys() - led))
-        storyboard = roles.without_diffusion(storyboard, scene, firings, draft)
+        storyboard = paths.with_paths_onward(storyboard, scene, firings, sorted(scripted.keys() - led))
+        storyboard = roles.without_diffusion(roles.once_under_way(storyboard), scene, firings, draft)
         storyboard = paths.with_known_shapes(storyboard, scene, firings, draft)
         return Places(scene, self.map_file, draft).moved(storyboard)
 
