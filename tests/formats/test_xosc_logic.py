@@ -82,7 +82,7 @@ def test_it_plays_the_same_from_its_own_triggers(story, version, tmp_path):
     scene = STORIES[story]()
     path, _, notes = exported(scene, tmp_path, version=version)
     back = replayed(path)
-    assert not [note for note in notes if "track" in note or "trigger" in note]
+    assert not [note for note in notes if "track" in note or "trigger" in note or " once " in note]
     assert furthest_apart(scene, back) < 0.15 and back.seconds == pytest.approx(scene.seconds, abs=0.11)
     assert back.storyboard.fired("it") == pytest.approx(scene.storyboard.fired("it"), abs=0.02)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a.roads.xodr", "a.xosc"]
@@ -171,6 +171,16 @@ def test_an_action_that_the_version_lacks_is_named_and_its_actor_follows_its_tra
     assert furthest_apart(scene, replayed(path)) < 0.15
 
 
+def test_an_event_keeps_its_trigger_where_only_its_actions_cannot_be_written(tmp_path):
+    scene = told(actions.SpeedProfileAction((actions.SpeedProfileEntry(4, 2),)), on=when.within("$gap"))
+    path, _, notes = exported(scene, tmp_path, version="1.0")
+    assert notes[0].startswith("'car_1' repeats the way that it went once 'it' starts: OpenSCENARIO 1.0 has no SpeedP")
+    assert furthest_apart(scene, replayed(path)) < 0.15
+    later = replayed(path, gap=10)
+    assert later.storyboard.fired("it") == pytest.approx([5.08], abs=0.02)
+    assert later.actors[1].track.speed_after(80) == pytest.approx(4, abs=0.01)
+
+
 def test_a_condition_that_the_version_lacks_is_named_and_gives_way_to_its_time(tmp_path):
     turning = ((conditions.Condition(conditions.AngleCondition(0.1, 0.02), (1,)),),)
     scene = play(lw.add_event(cut_in(), 0, turning, do.stop(), name="brake"), 10)
@@ -234,3 +244,8 @@ def test_names_stay_text(tmp_path):
     scene = lw.add_event(scene, 1, when.after("$x::<Polyline />"), do.speed(3), name="on")
     back = replayed(exported(play(scene, 10), tmp_path)[0])
     assert back.actors[1].name == 'a <b> & "c"' and back.storyboard.fired("on")
+
+
+def test_an_actor_that_drives_off_the_map_is_named(tmp_path):
+    notes = exported(told(do.speed(20), scene=stage((20, INNER, 5), (501, OUTER, 20))), tmp_path)[2]
+    assert notes == ["'car_1' reaches the road's end at 5 s, and may halt there."]

@@ -24,5 +24,5 @@ def test_an_exported_reference_case_agrees_again(number, tmp_path, request):
         assert_agrees(back, case)
         assert not long or asam_issues(path) == []
         if version != "1.0":
-            assert not [note for note in notes if "follows its track" in note or "trigger" in note]
+            assert not [note for note in notes if "its track" in note or "trigger" in note or " once " in note]
             assert len(back.storyboard.outcome.firings) == len(scene.storyboard.outcome.firings)

@@ -198,3 +198,8 @@ def test_entering_leaving_and_starting_late():
 
 def test_a_person_who_faces_across_the_road_walks_across_it():
     assert poses(told(stage((50, -8, 0, math.pi / 2)), 0, do.speed(1.5)), 0)[-1, :2] == approx([50, 7])
+
+
+def test_a_car_that_reverses_askew_in_its_lane_steers_into_line_without_a_jerk():
+    yaws = poses(told(stage((100, INNER, 0, 0.2)), 0, do.speed(-4)), 0)[:, 3]
+    assert np.abs(np.diff(yaws)).max() < 0.03 and abs(yaws[-1]) < 0.01

@@ -70,7 +70,7 @@ class Body:
         self._spot: Spot | None = None
         self._located = self._in_lane = self._sized_up = self._at_road_end = False
         self._aim = self._drift = 0.0
-        """The t that it steers to, and how its t changes with each metre."""
+        """The t that it steers to, and how its t changes with each metre forwards."""
 
     @property
     def way(self) -> int:
@@ -181,12 +181,12 @@ class Body:
 
     def _settle(self, spot: Spot, distance: float) -> None:
         """A critically damped approach to its line."""
-        off, run = spot.t - self._aim, abs(distance)
-        growth, decay = self._drift + SETTLING * off, math.exp(-SETTLING * run)
-        left, self._drift = (off + growth * run) * decay, (self._drift - SETTLING * growth * run) * decay
+        off, run, gear = spot.t - self._aim, abs(distance), math.copysign(1, distance)
+        growth, decay = gear * self._drift + SETTLING * off, math.exp(-SETTLING * run)
+        left, self._drift = (off + growth * run) * decay, (self._drift - gear * SETTLING * growth * run) * decay
         if abs(left) < 1e-4 and abs(self._drift) < 1e-4:
             left = self._drift = 0.0
-        swing = math.atan(self._drift) * self.way * math.copysign(1, distance)
+        swing = math.atan(self._drift) * self.way
         along = math.copysign(math.sqrt(max(run**2 - (left - off) ** 2, 0.0)), distance)
         self._advance(spot, along, self._aim + left, math.pi * (self.way < 0) + swing)
 

@@ -41,7 +41,7 @@ def compared(stage: Stage, read: Reading, rule: Rule, value: float) -> Test:
         if closed > 0:
             # Half of the time that is left at this rate leaves room for the rate to grow.
             stage.expect(abs(margin) * (stage.time - last_time) / closed / 2)
-        elif not closed <= 0:
+        elif not closed <= 0 or stage.time == last_time:
             stage.expect(0.0)
         last_margin, last_time = margin, stage.time
         return compare(margin, 0.0)

@@ -16,7 +16,7 @@ from lw_core.formats.opendrive.writing import opendrive
 from lw_core.formats.openscenario.writing import document
 from lw_core.formats.openscenario.writing.names import actor_titles, with_unique_names
 from lw_core.formats.openscenario.writing.rewriting import first_firings
-from lw_core.formats.openscenario.writing.roles import scripted_from
+from lw_core.formats.openscenario.writing.roles import cue, scripted_from
 from lw_core.formats.openscenario.writing.scenario import Scenario
 from lw_core.formats.openscenario.writing.signals import heads_in
 from lw_core.formats.openscenario.writing.trial import tried
@@ -26,7 +26,7 @@ from lw_core.scene.scene import Scene
 from lw_core.simulation.playing import play
 from lw_core.simulation.simulation import has_script
 
-MOST_TRIALS = 6
+MOST_TRIALS = 10
 """After these, every actor follows its track."""
 
 
@@ -57,7 +57,7 @@ def write(clip: Clip, out: Path, version: str, ego: str, motion: str) -> list[st
         root, draft = scenario.drafted(replace(clip, progress=within(progress, 0.5, 0.6)), free_ego=ego == "free")
         for actor, lack in draft.lacking.items():
             raise LatentWorldError(f"cannot write what '{scenario.titles[actor]}' is to do: {lack}")
-        notes = [*scenario.notes, *draft.notes]
+        notes = [*scenario.remarks(), *draft.notes]
         document.save(root, scenario.description(notes), draft, staged, within(progress, 0.6, 1.0))
     return notes
 
@@ -112,7 +112,10 @@ def _settle(scenario: Scenario, clip: Clip, folder: Path) -> None:
                 scenario.notes += [
                     "It ends on the clock, as its stop trigger would fire at another time."
                 ] * ends_elsewhere
-                scenario.notes += [f"'{titles[each]}' halts at the road's end, at {halts[each]:g} s." for each in halts]
+                scenario.notes += [
+                    f"'{titles[each]}' reaches the road's end at {halts[each]:g} s, and may halt there."
+                    for each in halts
+                ]
                 return
             # The others may stray only because the first does.
             first = min(strays, key=strays.__getitem__)
@@ -122,7 +125,18 @@ def _settle(scenario: Scenario, clip: Clip, folder: Path) -> None:
             reason = next(iter(reasons.values()))
             break
         for actor in sorted(reasons.keys() & scenario.scripted.keys()):
-            del scenario.scripted[actor]
-            scenario.notes.append(f"'{titles[actor]}' follows its track and reacts to nobody: {reasons[actor]}.")
-    scenario.scripted, scenario.has_logic = {}, False
+            _give_up(scenario, actor, reasons[actor])
+    scenario.scripted, scenario.reasons, scenario.has_logic = {}, {}, False
     scenario.notes = [f"Every actor follows its track and reacts to nobody: {reason}."]
+
+
+def _give_up(scenario: Scenario, actor: int, reason: str) -> None:
+    """First on its actions, and if that is not enough, on its trigger too."""
+    storyboard = scenario.clip.scene.storyboard
+    if actor not in scenario.repeating and (event := cue(storyboard, first_firings(storyboard), actor)):
+        scenario.repeating[actor] = event
+        scenario.reasons[actor] = reason
+    else:
+        scenario.repeating.pop(actor, None)
+        del scenario.scripted[actor]
+        scenario.reasons.setdefault(actor, reason)

@@ -57,7 +57,9 @@ def with_known_shapes(storyboard: Storyboard, scene: Scene, firings: Mapping[str
             line = replace(line, shape=drawn)
         elif isinstance(shape, positions.ClothoidSpline) and draft.minor < 3:
             line = line if any(each.position for each in shape.segments) else _polyline(line, stage, draft, actors[0])
-        return [replace(does, trajectory=line)]
+        # In follow mode, esmini fits accelerations to a timed polyline, and so leaves it at another speed.
+        is_track = does.timing and isinstance(shape, positions.Polyline) and not storyboard.entity(actors[0]).xml
+        return [replace(does, trajectory=line, following_mode="position" if is_track else does.following_mode)]
 
     def fixed(part: Any) -> Any:
         if isinstance(part, Trajectory) and isinstance(part.shape, positions.ClothoidSpline) and draft.minor < 3:

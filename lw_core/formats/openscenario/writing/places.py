@@ -97,7 +97,7 @@ class Places:
         nearby = (lane_at(network, point, yaw, kinds=(lane.kind,), reach=1.0) for yaw in (heading, math.nan))
         for each in filter(None, (network.lanes.get(lane.id), *(place and place.lane for place in nearby))):
             path = Lanes.of(network).path(each.id)
-            s, t = path.project(*point[:2], float(each.line.locate(point[:2])[0]))
+            s, t = path.project(point[0], point[1], float(each.line.locate(point[:2])[0]))
             if abs(t) < SAME_LANE and -SAME_LANE < s < path.length + SAME_LANE:
                 # Off its very ends, where a road's s would name the next section.
                 s = min(max(s, 1e-3), path.length - 1e-3)

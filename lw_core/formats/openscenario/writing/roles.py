@@ -16,14 +16,16 @@ from lw_core.scene.lattice import RATE
 from lw_core.scene.scene import Scene
 from lw_core.scene.storyboard import actions, positions, when
 from lw_core.scene.storyboard.actions import AnyAction
-from lw_core.scene.storyboard.conditions import Condition, SimulationTimeCondition, TimeToCollisionCondition
+from lw_core.scene.storyboard.conditions import Condition, TimeToCollisionCondition
 from lw_core.scene.storyboard.expressions import plus
 from lw_core.scene.storyboard.story import Act, Event, Firing, InitAction, ManeuverGroup, Storyboard
 from lw_core.scene.storyboard.walking import actors_in, mapped, parts
 from lw_core.scene.track import turned, wrap
+from lw_core.simulation.script.stage import TICK
 
 ALONG_ITS_LANE = 0.03
 """An actor within this many radians of its lane's direction is written as facing along it."""
+_REPEATED = "as_in_the_scene"
 _COMING_OR_GOING = actions.AddEntityAction | actions.DeleteEntityAction
 _PLACING = actions.TeleportAction | actions.FollowTrajectoryAction
 _FOR_A_DRIVER = actions.KeptAction | actions.ActivateControllerAction | actions.AssignRouteAction
@@ -107,7 +109,7 @@ def pointed_at(told: Any) -> set[int]:
 
 
 def handed_to_a_driver(storyboard: Storyboard) -> set[int]:
-    orders = [((each.actor or EGO,), each.action) for each in storyboard.init]
+    orders: list[tuple[tuple[int, ...], AnyAction]] = [((each.actor or EGO,), each.action) for each in storyboard.init]
     orders += [(group.actors, each.does) for group, event in storyboard.events() for each in event.actions]
     handing = [actors for actors, does in orders if isinstance(does, actions.ActivateControllerAction)]
     return {actor for actors in handing for actor in actors}
@@ -146,7 +148,7 @@ def once_under_way(storyboard: Storyboard) -> Storyboard:
         if not isinstance(part, Act) or part.start or any(storyboard.entity(each).xml for each in actors_in(part)):
             return part
         reads = any(isinstance(each, TimeToCollisionCondition | actions.SynchronizeAction) for each in parts(part))
-        return replace(part, start=((Condition(SimulationTimeCondition(0.0, "greaterThan")),),)) if reads else part
+        return replace(part, start=when.at(TICK)) if reads else part
 
     return mapped(storyboard, delayed)
 
@@ -166,12 +168,49 @@ def without_diffusion(storyboard: Storyboard, scene: Scene, firings: Mapping[str
     return with_actions(storyboard, replaced)
 
 
+def cue(storyboard: Storyboard, firings: Mapping[str, Firing], actor: int) -> Event | None:
+    """The first event that moved it, if that is its own and waited for somebody."""
+    fired = [(group, event) for group, event in storyboard.events() if actor in group.actors and event.name in firings]
+    moving = [(group, event) for group, event in fired if _moves(event)]
+    if not moving:
+        return None
+    group, event = min(moving, key=lambda each: firings[each[1].name].start)
+    return event if group.actors == (actor,) and waits_for_somebody(event) else None
+
+
+def waits_for_somebody(event: Event) -> bool:
+    return any(condition.triggering for group in event.start for condition in group)
+
+
+def repeating(storyboard: Storyboard, scene: Scene, firings: Mapping[str, Firing], actor: int, on: Event) -> Storyboard:
+    """That event keeps its trigger, and sets the actor off on the way that it went, in place of all its actions."""
+    way = _repeated(scene, actor, firings[on.name].start, scene.seconds)
+
+    def replaced(does: AnyAction, actors: tuple[int, ...], event: Event | None) -> list[AnyAction]:
+        if event is None or actors != (actor,):
+            return [does]
+        kept: list[AnyAction] = [] if isinstance(does, actions.PrivateAction) else [does]
+        return way + kept if event.name == on.name and does is event.actions[0].does else kept
+
+    return with_actions(storyboard, replaced)
+
+
+def repeats_until(event: Event, start: float) -> float | None:
+    """When it ends, if it repeats a track in place of its own actions."""
+    ways = (part.shape for part in parts(event) if isinstance(part, positions.Trajectory) and part.name == _REPEATED)
+    return next((start + (way.vertices[-1].time or 0.0) for way in ways if isinstance(way, positions.Polyline)), None)
+
+
+def _moves(event: Event) -> bool:
+    private = (each.does for each in event.actions if isinstance(each.does, actions.PrivateAction))
+    return any(not isinstance(does, actions.ActivateControllerAction) for does in private)
+
+
 def _takeovers(storyboard: Storyboard, firings: Mapping[str, Firing]) -> dict[int, list[float]]:
     """For each actor with an event that would take it from diffusion, the times at which one did."""
     times: dict[int, list[float]] = {}
     for group, event in storyboard.events():
-        private = [each.does for each in event.actions if isinstance(each.does, actions.PrivateAction)]
-        if any(not isinstance(does, actions.ActivateControllerAction) for does in private):
+        if _moves(event):
             for actor in group.actors:
                 times.setdefault(actor, []).extend([firings[event.name].start] if event.name in firings else [])
     return times
@@ -230,8 +269,9 @@ def _repeated(scene: Scene, actor: int, start: float, end: float) -> list[AnyAct
     moves, turns = turned(points - points[0], -poses[0, 3]).round(4), wrap(poses[:, 3] - poses[0, 3]).round(6)
     vertices = (
         positions.Vertex(
-            positions.RelativeObjectPosition(actor, *move, positions.Orientation(turn)), step / RATE - start
+            positions.RelativeObjectPosition(actor, move[0], move[1], positions.Orientation(turn)), step / RATE - start
         )
         for (step, _), move, turn in zip(known, moves.tolist(), turns.tolist(), strict=True)
     )
-    return [actions.FollowTrajectoryAction(positions.Trajectory(positions.Polyline(tuple(vertices))), actions.Timing())]
+    way = positions.Trajectory(positions.Polyline(tuple(vertices)), _REPEATED)
+    return [actions.FollowTrajectoryAction(way, actions.Timing())]

@@ -23,15 +23,17 @@ from lw_core.scene.actor import EGO
 from lw_core.scene.lattice import RATE
 from lw_core.scene.scene import Scene
 from lw_core.scene.storyboard import when
-from lw_core.scene.storyboard.actions import KeptAction, SpeedAction, Timing
+from lw_core.scene.storyboard.actions import KeptAction, SpeedAction
 from lw_core.scene.storyboard.conditions import CollisionCondition, Condition, SimulationTimeCondition, Trigger
-from lw_core.scene.storyboard.story import Firing, InitAction, Outcome, Storyboard
+from lw_core.scene.storyboard.story import Event, Firing, InitAction, Outcome, Storyboard
 from lw_core.scene.storyboard.walking import actors_in, mapped, parts
 from lw_core.simulation.playing import AFTERWARDS
 from lw_core.simulation.signals import played_signals
 
 PATIENCE = 60.0
 """Seconds beyond the scene's end for which a scenario waits for events that another ego reaches later."""
+_MOST_UNFINISHED = 3
+"""Waiting for an event that may or may not have ended doubles the stop trigger's groups."""
 
 
 @dataclass(eq=False)
@@ -46,6 +48,10 @@ class Scenario:
     has_logic: bool
     is_whole: bool
     """The clip goes on to the scene's end."""
+    repeating: dict[int, Event] = field(default_factory=dict)
+    """Scripted actors that keep the trigger of one event, and from there only repeat their tracks."""
+    reasons: dict[int, str] = field(default_factory=dict)
+    """Why an actor's own actions are not written."""
     ends_on_time: bool = False
     notes: list[str] = field(default_factory=list)
 
@@ -95,6 +101,14 @@ class Scenario:
         road = f"./{self.map_file.name}" if self.map_file else ""
         return document.scenario(storyboard, objects, board, road, draft), draft
 
+    def remarks(self) -> list[str]:
+        def fate(actor: int) -> str:
+            if actor in self.repeating:
+                return f"repeats the way that it went once '{self.repeating[actor].name}' starts"
+            return "follows its track and reacts to nobody"
+
+        return [*(f"'{self.titles[actor]}' {fate(actor)}: {why}." for actor, why in self.reasons.items()), *self.notes]
+
     def description(self, notes: list[str]) -> str:
         """As JSON, which can hold any name as text that XML can."""
         told = self.clip.scene.storyboard.description
@@ -107,6 +121,8 @@ class Scenario:
     ) -> Storyboard:
         led = {actor for actor, since in scripted.items() if since}
         storyboard = roles.without_orders(scene.storyboard, scene.actors.keys() - scripted.keys(), led)
+        for actor, event in self.repeating.items():
+            storyboard = roles.repeating(storyboard, scene, firings, actor, event)
         storyboard = roles.with_free_ego(storyboard) if free_ego else storyboard
         storyboard = roles.with_starts(storyboard, scene, sorted(scripted.keys() - led))
         storyboard = roles.with_ego_on_its_rear_axle(storyboard, scene.ego) if free_ego else storyboard
@@ -121,16 +137,17 @@ class Scenario:
         if self.ends_on_time or not self.is_whole:
             return on_time
         fired = [(event, firings[event.name]) for _, event in storyboard.events() if event.name in firings]
-        if storyboard.stop or not any(each.triggering for event, _ in fired for group in event.start for each in group):
+        if storyboard.stop or not any(roles.waits_for_somebody(event) for event, _ in fired):
             return storyboard.stop or on_time
-        awaited = []
-        for event, firing in fired:
-            # A timed path may stand for a hand-over to diffusion, which took no time in the scene.
-            if event.maximum_execution_count == 1 and not any(isinstance(part, Timing) for part in parts(event)):
-                since = firing.start if firing.end is None else firing.end
-                wait = round(min(max(seconds - since - 1 / RATE, 0.0), AFTERWARDS), 2)
-                awaited.append(event_state(event, "runningState" if firing.end is None else "completeState", wait))
-        return when.any_of(when.all_of(on_time, (tuple(awaited),)), when.at(seconds + PATIENCE))
+        awaited, unfinished = [on_time], []
+        for event, firing in (each for each in fired if each[0].maximum_execution_count == 1):
+            end = roles.repeats_until(event, firing.start) or firing.end
+            wait = round(min(max(seconds - (firing.start if end is None else end) - 1 / RATE, 0.0), AFTERWARDS), 2)
+            if end is not None:
+                awaited.append(((event_state(event, "completeState", wait),),))
+            elif roles.waits_for_somebody(event):
+                unfinished.append(((event_state(event, "runningState", wait),), (event_state(event, "completeState"),)))
+        return when.any_of(when.all_of(*awaited, *unfinished[:_MOST_UNFINISHED]), when.at(seconds + PATIENCE))
 
 
 def _duration(clip: Clip) -> float:

@@ -1,5 +1,6 @@
 """Reading a file back and playing it, to find the actors that it would move differently."""
 
+import math
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -23,7 +24,7 @@ class Findings(NamedTuple):
     strays: dict[int, float]
     """Each actor that leaves its track, with the time."""
     halts: dict[int, float]
-    """Likewise those that only halt where the road ends, as every actor does in a player."""
+    """Likewise those that drive past the road's end, where a player may halt them."""
     ends_elsewhere: bool
 
 
@@ -32,11 +33,13 @@ def tried(path: Path, clip: Clip, titles: Mapping[int, str], scripted: Collectio
     scene, seconds = clip.scene, float(clip.steps[-1]) / RATE
     back = play(read_scenario(path), min(seconds + 2 * SAME_END, MAX_SECONDS), progress=clip.progress)
     twins, replay = {actor.name: actor for actor in back.actors.values()}, Clip(back, clip.steps, RATE, clip.progress)
-    strays, halts = {}, {}
+    strays, halts = dict[int, float](), dict[int, float]()
     for actor in scripted:
         ours, theirs = clip.motion(scene.actors[actor]), replay.motion(twins[titles[actor]])
-        if (step := _parting(ours, theirs)) is not None:
-            (halts if _is_past_the_road(scene, actor, step) else strays)[actor] = step / RATE
+        if (end := _past_the_road(scene, actor, len(ours))) is not None:
+            halts[actor] = end / RATE
+        if (step := _parting(ours[:end], theirs[:end])) is not None:
+            strays[actor] = step / RATE
     due, ended = ((each.storyboard.outcome or Outcome()).stopped for each in (scene, back))
     is_early = ended is not None and ended < min(seconds if due is None else due, seconds) - SAME_END
     is_due = due <= seconds if due is not None else not scene.storyboard.stop
@@ -53,9 +56,16 @@ def _parting(ours: np.ndarray, theirs: np.ndarray) -> int | None:
     return int(lasting[0]) if len(lasting) else None
 
 
-def _is_past_the_road(scene: Scene, actor: int, step: int) -> bool:
-    stage = stage_at(scene, step / RATE)
-    body = stage.body(actor)
-    if body.bound or not body.present or not (spot := body.spot()) or 0 <= spot.s <= spot.path.length:
-        return False
-    return not stage.lanes.onward(spot.path.lane, 1 if spot.s > 0 else -1)
+def _past_the_road(scene: Scene, actor: int, steps: int) -> int | None:
+    """The step at which it drives on beyond the end of its lane, if it does."""
+    stage = stage_at(scene, 0.0)
+    body, was_on_it = stage.body(actor), False
+    for step, pose in enumerate([] if body.bound else body.actor.track.during(0, steps)[:, :4].tolist()):
+        if not math.isnan(pose[0]):
+            body.take_pose(*pose)
+            spot = body.spot()
+            is_on_it = spot is None or 0 <= spot.s <= spot.path.length
+            if spot and was_on_it and not is_on_it and not stage.lanes.onward(spot.path.lane, 1 if spot.s > 0 else -1):
+                return step if body.follows_a_lane() else None
+            was_on_it = is_on_it
+    return None
