@@ -15,6 +15,7 @@ from lw_core.scene.scene import MAX_SECONDS, Scene
 from lw_core.scene.storyboard.story import Outcome
 from lw_core.scene.track import wrap
 from lw_core.simulation.playing import play
+from lw_core.simulation.script.body import ALIGNED
 
 SAME_PLACE, SAME_HEADING, SAME_END = 0.25, 0.35, 0.2
 """In metres, radians and seconds."""
@@ -66,6 +67,6 @@ def _past_the_road(scene: Scene, actor: int, steps: int) -> int | None:
             spot = body.spot()
             is_on_it = spot is None or 0 <= spot.s <= spot.path.length
             if spot and was_on_it and not is_on_it and not stage.lanes.onward(spot.path.lane, 1 if spot.s > 0 else -1):
-                return step if body.follows_a_lane() else None
+                return step if abs(math.cos(body.askew)) > ALIGNED else None
             was_on_it = is_on_it
     return None
