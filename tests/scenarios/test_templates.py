@@ -12,7 +12,7 @@ from lw_core.scenarios.staging import cleared
 from lw_core.scene.classes import Label
 from lw_core.scene.storyboard.ego_triggers import trigger_of
 from lw_core.simulation.signals import played_signals
-from tests.samples import moving
+from tests.samples import moving, real
 from tests.scenarios.roads import road
 
 TOLERANCES = {"km/h": 0.5, "m": 0.1, "%": 100 * 0.1 / 1.9, "m/s": 0.05, "m/s²": 0.04, "s": 0.05}
@@ -212,3 +212,8 @@ def test_a_short_road_is_extended():
         staged(short, "stopped-car", gap=80)
     scene = lw_core.apply_template(replace(short, seeds={"layout": 0}), "stopped-car", {"ego_speed": 20})
     assert lw_core.frame(scene, scene.steps - 1).inside[100:190, 20:180].all()
+
+
+def test_an_oncoming_target_does_not_turn_off_at_a_maps_junction():
+    scene = staged(lw_core.load(real("maps/opendrive/Town02.xodr")), "head-on")
+    assert criticality(scene).collision.time == pytest.approx(5, abs=0.01)

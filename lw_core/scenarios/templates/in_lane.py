@@ -15,6 +15,7 @@ from lw_core.scenarios.templates.layout import (
     CAR,
     LONGEST,
     Layout,
+    MisfitError,
     Options,
     Part,
     Site,
@@ -129,6 +130,8 @@ def _ahead(
         way, ahead = place.way, place.s + ego * start + given["gap"] + site.bumpers(CAR[0])
         aside = _aimed(site, Place(way, ahead + float(np.interp(meeting, time, gone))), t)
         s = way.after(ahead, gone, aside)
+        if s[-1] < s[0] and not way.is_straightest(site.scene.roads, s[0], s[-1]):
+            raise MisfitError("the target would leave the ego's way at a junction")
         part = target(Place(way, float(s[0])), t=aside)
         return Layout(place, [part], [Stretch("the target", place.way, s)], time, meeting, values)
 

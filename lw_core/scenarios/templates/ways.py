@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +21,7 @@ from lw_core.scene.roads.line import Line
 from lw_core.scene.roads.network import Lane, RoadNetwork
 from lw_core.scene.storyboard.positions import NetworkPosition, Orientation
 from lw_core.scene.track import Pose, turned, wrap
-from lw_core.simulation.script.lanes import Lanes, Spot
+from lw_core.simulation.script.lanes import Lanes, Spot, straight_on
 
 AHEAD, BEHIND = 1400.0, 500.0
 """Metres of a way before and after the lane that it is made through."""
@@ -48,6 +48,12 @@ class Way(Route):
 
     def crosses_a_junction(self, start: float, stop: float) -> bool:
         return any(lane.junction for lane in self.between(start, stop))
+
+    def is_straightest(self, network: RoadNetwork, start: float, stop: float) -> bool:
+        """Whether a scripted actor with no route takes it from one s to another, along the lanes or against them."""
+        sense, lanes = 1 if stop >= start else -1, Lanes.of(network)
+        pairs = pairwise(self.between(start, stop)[::sense])
+        return all(straight_on(lane, lanes.onward(lane, sense)) is after for lane, after in pairs)
 
     def between(self, start: float, stop: float) -> tuple[Lane, ...]:
         first, last = self.starts.searchsorted(sorted([start, stop]), "right")

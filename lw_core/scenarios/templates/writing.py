@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -36,7 +35,6 @@ from lw_core.scene.storyboard.walking import mapped, parts
 from lw_core.scene.track import Pose, Track
 from lw_core.simulation.playing import play
 from lw_core.simulation.script.distances import closing_speed, distance, offset
-from lw_core.simulation.script.lanes import straight_on
 from lw_core.simulation.script.stage import TICK
 from lw_core.simulation.simulation import Simulation
 
@@ -113,11 +111,9 @@ def _first_actions(network: RoadNetwork, part: Part, values: Values, seconds: fl
 
 def _route(network: RoadNetwork, place: Place, reach: float) -> positions.Route | None:
     """None where an actor takes that way unasked."""
-    lanes = place.way.between(place.s, place.s + reach)
-    if all(
-        straight_on(lane, [network.lanes[name] for name in lane.successors]) is after for lane, after in pairwise(lanes)
-    ):
+    if place.way.is_straightest(network, place.s, place.s + reach):
         return None
+    lanes = place.way.between(place.s, place.s + reach)
     middles = (positions.NetworkPosition(lane.id, round(lane.length / 2, 3)) for lane in lanes[1:])
     return positions.Route((place.way.position(place.s), *middles))
 
