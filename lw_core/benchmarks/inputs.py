@@ -97,7 +97,7 @@ class Inputs:
         path = self.folder / "storyboard.xosc"
         if not path.exists():
             lw.export(self.storyboard(), "xosc", path)
-        for each in (path, path.with_suffix(".xodr")):
+        for each in self.folder.glob("storyboard.*"):
             each.touch()
         return path
 

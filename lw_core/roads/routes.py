@@ -18,8 +18,16 @@ from lw_core.scene.track import wrap
 LANE_CHANGE = 30.0
 """What a change of lane adds to a route's length, in metres."""
 MOST_LANES = 2000
-Toll = Callable[[Lane], float]
-"""What it costs to drive a whole lane, in metres."""
+
+
+class Tolls(NamedTuple):
+    """What it costs, in metres, to drive a whole lane, and to change from it to a neighbour."""
+
+    driving: Callable[[Lane], float] = lambda lane: lane.length
+    changing: Callable[[Lane], float] = lambda lane: LANE_CHANGE
+
+
+BY_LENGTH = Tolls()
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,7 +136,7 @@ def ways_from(
     start: Lane,
     furthest: float = np.inf,
     goal: Lane | None = None,
-    toll: Toll = lambda lane: lane.length,
+    tolls: Tolls = BY_LENGTH,
 ) -> Ways:
     """To the lanes that begin within `furthest` metres. The search ends at `goal`."""
     ways, queue = Ways(network, {}, {}), [(0.0, start.id, "")]
@@ -140,17 +148,15 @@ def ways_from(
         ways.costs[name], ways.before[name], lane = cost, previous, network.lanes[name]
         for successor in lane.successors:
             if network.lanes[successor].kind in kinds:
-                heapq.heappush(queue, (cost + toll(lane), successor, name))
+                heapq.heappush(queue, (cost + tolls.driving(lane), successor, name))
         for other in () if lane.junction else beside(network, lane):
-            heapq.heappush(queue, (cost + LANE_CHANGE, other.id, name))
+            heapq.heappush(queue, (cost + tolls.changing(lane), other.id, name))
     return ways
 
 
-def shortest_way(
-    network: RoadNetwork, start: Lane, goal: Lane, toll: Toll = lambda lane: lane.length
-) -> list[Lane] | None:
+def shortest_way(network: RoadNetwork, start: Lane, goal: Lane, tolls: Tolls = BY_LENGTH) -> list[Lane] | None:
     """Lanes from one to another, each a successor or a neighbour of the one before; None if there is no way."""
-    ways = ways_from(network, start, goal=goal, toll=toll)
+    ways = ways_from(network, start, goal=goal, tolls=tolls)
     return ways.to(goal.id) if goal.id in ways.costs else None
 
 

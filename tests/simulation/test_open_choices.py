@@ -17,7 +17,8 @@ from lw_core.scene.storyboard.story import Entity
 from lw_core.simulation.playing import play
 from lw_core.simulation.script.lanes import Lanes, Spot
 from lw_core.simulation.script.routes import Itinerary
-from tests.simulation.stages import INNER, OUTER, STRAIGHT, fires, poses, speeds, stage, told, with_board
+from tests.roads import by_hand
+from tests.simulation.stages import INNER, OUTER, STRAIGHT, WIDE, fires, poses, speeds, stage, told, with_board
 
 ALONE = stage((20, INNER, 10))
 PAIR = stage((20, INNER, 10), (60, OUTER, 10))
@@ -79,6 +80,11 @@ def test_keeping_a_gap_stays_within_the_performance_and_the_jerk():
     limits = a.DynamicConstraints(40, 9, 9, 1, 1)
     scene = told(imported(PAIR), 0, a.LongitudinalDistanceAction(1, 5, constraints=limits), seconds=3)
     assert np.diff(speeds(scene, 0))[[4, 9, 25]] * 10 == approx([0.5, 1, 2], abs=0.04)
+
+
+def test_keeping_a_gap_does_not_back_away_from_one_that_stands():
+    scene = told(stage((20, INNER, 15), (50, INNER, 0)), 0, do.keep_gap(1, metres=15))
+    assert np.diff(poses(scene, 0)[:, 0]).min() == approx(0)
 
 
 def test_an_offset_from_itself_is_taken_once():
@@ -149,6 +155,17 @@ def test_a_route_takes_the_way_that_its_strategy_asks_for(strategy):
     lanes = Lanes.of(network := forked())
     waypoints = [Spot(lanes.path(name), 1.0, 0.0) for name in ("start", "goal")]
     assert Itinerary(lanes, waypoints, strategies=("shortest", strategy)).way[1] is network.lanes[strategy]
+
+
+@pytest.mark.parametrize(("keeps_lane", "second"), [(False, "middle/0/-1"), (True, "fastest")])
+def test_an_entity_that_keeps_its_lane_is_routed_round_a_change_of_lane(keeps_lane, second):
+    middle = by_hand.network(by_hand.road("middle", 0.0, 0.0, 0.0, 20.0, sections=WIDE)).lanes
+    lanes = {**forked().lanes, **middle}
+    lanes["start"] = replace(lanes["start"], successors=("middle/0/-1", "fastest"))
+    lanes["middle/0/-2"] = replace(middle["middle/0/-2"], successors=("goal",))
+    known = Lanes.of(network := RoadNetwork(lanes=lanes))
+    waypoints = [Spot(known.path(name), 1.0, 0.0) for name in ("start", "goal")]
+    assert Itinerary(known, waypoints, keeps_lane=keeps_lane).way[1] is network.lanes[second]
 
 
 def test_a_route_leads_through_a_junction_from_the_oncoming_lane_too():

@@ -31,7 +31,8 @@ def itinerary(
     spots = [spot for place in waypoints if (spot := spot_of(place, stage))]
     if not spots or len(spots) < len(waypoints):
         raise LatentWorldError("a route's waypoints must be on the road")
-    return Itinerary(stage.lanes, spots, closed, strategies)
+    keeps_lane = any(body.bound for body in stage.bodies.values())
+    return Itinerary(stage.lanes, spots, closed, strategies, keeps_lane)
 
 
 def route_of(route: positions.Route, stage: Stage) -> Itinerary:

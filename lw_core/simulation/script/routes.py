@@ -1,22 +1,23 @@
 """A route through waypoints, as a list of lanes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import pairwise, product
 
 from lw_core.errors import LatentWorldError
-from lw_core.roads.routes import Toll, shortest_way
+from lw_core.roads.routes import LANE_CHANGE, Tolls, shortest_way
 from lw_core.scene.roads.network import Lane
 from lw_core.scene.storyboard.positions import RouteStrategy
 from lw_core.simulation.script.lanes import Lanes, Spot, straight_on
 
 USUAL_LIMIT = 50 / 3.6
 """In m/s, on a lane that states none."""
-JUNCTION_TOLL = 1e6
+LAST_RESORT = 1e6
 """In metres: longer than any detour."""
-_TOLLS: dict[RouteStrategy, Toll] = {
+_TOLLS: dict[RouteStrategy, Callable[[Lane], float]] = {
     "shortest": lambda lane: lane.length,
     "fastest": lambda lane: lane.length * USUAL_LIMIT / (lane.speed_limit or USUAL_LIMIT),
-    "leastIntersections": lambda lane: lane.length + JUNCTION_TOLL * bool(lane.junction),
+    "leastIntersections": lambda lane: lane.length + LAST_RESORT * bool(lane.junction),
 }
 
 
@@ -24,14 +25,22 @@ class Itinerary:
     """Each lane is a successor or a neighbour of the one before."""
 
     def __init__(
-        self, lanes: Lanes, waypoints: Sequence[Spot], closed: bool = False, strategies: Sequence[RouteStrategy] = ()
+        self,
+        lanes: Lanes,
+        waypoints: Sequence[Spot],
+        closed: bool = False,
+        strategies: Sequence[RouteStrategy] = (),
+        keeps_lane: bool = False,
     ) -> None:
+        """For an actor that `keeps_lane`, it changes lane between the roads of its waypoints only where it must."""
         self._lanes, self._closed, self._reached = lanes, closed, 0
         self.start, self.way = waypoints[0], list[Lane]()
         here = waypoints[0]
         for row in [*range(1, len(waypoints)), *range(closed)]:
-            toll = _TOLLS[strategies[row] if row < len(strategies) else "shortest"]
-            start, here, leg = self._leg(here, waypoints[row], toll, first=not self.way)
+            tolls = Tolls(_TOLLS[strategies[row] if row < len(strategies) else "shortest"])
+            if keeps_lane:
+                tolls = tolls._replace(changing=partial(_reluctance, {here.path.road, waypoints[row].path.road}))
+            start, here, leg = self._leg(here, waypoints[row], tolls, first=not self.way)
             self.start = self.start if self.way else start
             self.way += leg[bool(self.way) :]
         self.way = self.way or [here.path.lane]
@@ -83,10 +92,10 @@ class Itinerary:
         self._reached = self._reached if row is None else row
         return row
 
-    def _leg(self, start: Spot, goal: Spot, toll: Toll, first: bool) -> tuple[Spot, Spot, list[Lane]]:
+    def _leg(self, start: Spot, goal: Spot, tolls: Tolls, first: bool) -> tuple[Spot, Spot, list[Lane]]:
         """A waypoint may lie on the wrong side of its road, so the lanes abreast of it are tried too."""
         for begin, end in product(self._abreast(start) if first else [start], self._abreast(goal)):
-            if way := self._shortest(begin, end, toll):
+            if way := self._shortest(begin, end, tolls):
                 return begin, end, way
         raise LatentWorldError(f"no way leads from lane {start.path.lane.id} to lane {goal.path.lane.id}")
 
@@ -94,12 +103,16 @@ class Itinerary:
         others = [other for side in (1, -1) for other, _ in self._lanes.sideways(spot, side)]
         return [spot, *sorted((each for each in others if each.path.lane.kind == "driving"), key=lambda e: abs(e.t))]
 
-    def _shortest(self, start: Spot, goal: Spot, toll: Toll) -> list[Lane] | None:
+    def _shortest(self, start: Spot, goal: Spot, tolls: Tolls) -> list[Lane] | None:
         network, lane = self._lanes.network, start.path.lane
         if start.path is not goal.path or goal.s >= start.s:
-            return shortest_way(network, lane, goal.path.lane, toll)
-        ways = [way for after in self._lanes.onward(lane, 1) if (way := shortest_way(network, after, lane, toll))]
-        return [lane, *min(ways, key=lambda way: sum(map(toll, way)))] if ways else None
+            return shortest_way(network, lane, goal.path.lane, tolls)
+        ways = [way for after in self._lanes.onward(lane, 1) if (way := shortest_way(network, after, lane, tolls))]
+        return [lane, *min(ways, key=lambda way: sum(map(tolls.driving, way)))] if ways else None
+
+
+def _reluctance(free_roads: set[str | None], lane: Lane) -> float:
+    return LANE_CHANGE if (lane.source.road if lane.source else None) in free_roads else 10 * LAST_RESORT
 
 
 def _same_road(lane: Lane, other: Lane) -> bool:

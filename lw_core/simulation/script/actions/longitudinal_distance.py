@@ -50,7 +50,7 @@ class LongitudinalDistance(Running):
             stiffness = STIFFNESS * (faster if excess < 0 else slower)
             pull = excess * stiffness - (body.speed - other.speed) * 2 * math.sqrt(stiffness)
             self._pull = built_up(self._pull, clamped(pull, -slower, faster), limits, seconds)
-            body.speed = clamped(body.speed + self._pull * seconds, -top * (other.speed < 0), top)
+            body.speed = clamped(body.speed + self._pull * seconds, -top if other.speed < 0 else 0.0, top)
             self.done = not action.continuous and abs(excess) < REACHED
 
     def _excess(self) -> float:
