@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar=("X0", "Y0", "X1", "Y1"),
         help="make the background in this rectangle anew; repeatable",
     )
-    parser.add_argument("--surroundings", action="store_true", help="fill in what the ego sees beyond the scene")
+    parser.add_argument("--surroundings", action="store_true", help="fill in the ego's view and around drawn roads")
     parser.add_argument("--add-traffic", action="store_true", help="place new actors around those that are there")
     options.add_traffic_settings(parser)
     options.add_seed(parser)
@@ -37,7 +37,9 @@ def run(args: argparse.Namespace) -> None:
     for x0, y0, x1, y1 in args.region:
         scene = lw_core.inpaint(scene, (x0, y0), (x1, y1), seed=args.seed, models=models)
     if args.surroundings:
-        scene = lw_core.surround(scene, seed=args.seed, models=models)
+        before, scene = scene, lw_core.surround(scene, seed=args.seed, models=models)
+        if scene is before:
+            print("The surroundings are filled already.")
     if adds:
         before, scene = scene, lw_core.add_traffic(scene, crowd, seed=args.seed, models=models)
         if before.steps > 1 and before.stale_from is None:

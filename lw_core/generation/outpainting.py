@@ -26,6 +26,10 @@ LEAST_CONTEXT = 0.27
 """The share of a window that should exist already."""
 GROWTH_MARGIN = 40.0
 """Metres around a window within which no road is left with an open end."""
+TOWN_REACH, ROADSIDE = 500.0, 10
+"""Drawn roads get surroundings within the first, in metres, of the ego's start, and for that many cells each side."""
+_STRIDE = WINDOW - 4
+"""Windows overlap, so that each sees its neighbours' ground."""
 _REACH = 26
 """Cells around the ego that can matter."""
 _BEHIND = 10.0
@@ -87,12 +91,33 @@ def outpainted(
 
 
 def surround(scene: Scene, *, seed: int = 0, models: Models | None = None, progress: Progress = silent) -> Scene:
-    """Fill in what the ego sees beyond the scene along its track, such as the surroundings of a log's road."""
+    """Fill in what the ego sees beyond the scene along its track, and the world around the roads that were drawn.
+
+    If there is nothing to fill, the result is the scene itself.
+    """
     models = models or load_models()
-    scene, poses = adopted(scene, models), scene.ego.track.poses[::RATE, [0, 1, 3]]
+    poses = scene.ego.track.poses[::RATE, [0, 1, 3]]
     poses = poses[np.isfinite(poses[:, 0])]
-    for done, pose in enumerate([poses[0] + [0, 0, np.pi], *poses]):
-        while first := next_window(scene, pose, 0.0):
-            progress(done / (len(poses) + 1), "Surroundings")
-            scene = with_ground_in(scene, first, seed, models, *first)
-    return scene
+    views, windows = [poses[0] + [0, 0, np.pi], *poses], _around_drawn_roads(scene)
+    filled = start = adopted(scene, models)
+    for done, pose in enumerate(views):
+        while first := next_window(filled, pose, 0.0):
+            progress(done / (len(views) + len(windows)), "Surroundings")
+            filled = with_ground_in(filled, first, seed, models, *first)
+    for done, first in enumerate(windows, len(views)):
+        progress(done / (len(views) + len(windows)), "Surroundings")
+        ground, shape = filled.background, (WINDOW, WINDOW)
+        if (~ground.known_cells(first, shape) | ground.bare_cells(first, shape)).any():
+            filled = with_ground_in(filled, first, seed, models, *first)
+    return scene if filled.background is start.background else filled
+
+
+def _around_drawn_roads(scene: Scene) -> list[tuple[int, int]]:
+    """The first cells of windows that cover the bare ground of a scene with drawn roads, and what lies beside it."""
+    ego = cell_index(np.array(scene.ego.first_pose[:2]))
+    bare = np.array(list(scene.background.bare) if scene.roads.plan.roads else [], int).reshape(-1, 2)
+    bare = bare[np.hypot(*(bare - ego).T) * CELL * VOXEL <= TOWN_REACH]
+    wanted = (bare[:, None] + ROADSIDE * np.array([(-1, -1), (-1, 1), (1, -1), (1, 1)])).reshape(-1, 2)
+    steps = np.unique((wanted - ego + _STRIDE // 2) // _STRIDE, axis=0)
+    nearest_first = steps[np.hypot(*steps.T).argsort(kind="stable")]
+    return [(i, j) for i, j in (ego + nearest_first * _STRIDE - WINDOW // 2).tolist()]

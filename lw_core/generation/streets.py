@@ -187,11 +187,13 @@ def painted(scene: Scene, first: Cell, cells: np.ndarray, seed: int, rng: np.ran
     if level.exact and models.roadside and not free:
         bare = scene.background.bare_cells(first, level.shape) & ~cells & new
         scene, level = furnished(scene, level, cells, bare, seed, rng, models)
-        background = scene.background.pasted(*shaped(level, cells, rng, models))
+        background = scene.background.pasted(*shaped(level, cells, rng, models)) if cells.any() else scene.background
         if bare.any():
             background = with_objects_drawn(background, level.corner, columns_of(bare))
         done = map(tuple, (np.argwhere(bare | cells) + first).tolist())
         return replace(scene, background=replace(background, bare=background.bare.difference(done)))
+    if not cells.any():
+        return scene
     kind = "motorway" if level.roads and _is_motorway(level.roads.label) else None
     lay_out = free_layout if free and new else laid_out
     background = scene.background.pasted(

@@ -80,7 +80,8 @@ def pave_roads(scene: Scene) -> Scene:
         wanted = paving(scene.roads, *_window(key), scene.ego.first_pose.z)
         block = background.block(*_window(key))
         ground = surface(block)
-        impassable = ((ground.label != ROAD) | ground.blocked) & block.known
+        # The surface closes the gaps that LiDAR left, but they are still holes in the voxels.
+        impassable = ((ground.label != ROAD) | ground.blocked | np.isnan(block.ground)) & block.known
         background = _relaid(background, wanted, (wanted.label == ROAD) & impassable)
     return outdated(replace(scene, background=background, masks=None), 0)
 

@@ -94,3 +94,13 @@ def test_weights_without_the_roadside_network_still_generate(tmp_path):
     assert Label.MANMADE in labels(scene) and not len(scene.background.objects)
     with pytest.raises(lw_core.LatentWorldError, match="lw train roadside"):
         lw_core.generate(0, Conditions(setting="city"), models=models)
+
+
+def test_the_surroundings_of_drawn_roads_are_filled_once_and_within_reach():
+    town = lw_core.add_road(lw_core.empty_scene(), [(-30, 0), (110, 0)])
+    town = lw_core.add_road(town, [(0, 700), (30, 700)])
+    filled = lw_core.surround(town)
+    beside = np.array([(x, y) for x in range(-30, 111, 10) for y in (-30, 30)], float)
+    assert filled.background.has(beside).all() and not filled.background.has(np.array([[0.0, 730.0]])).any()
+    assert len(filled.background.objects.near(np.array([-30, -30]), np.array([30, 30])))
+    assert lw_core.surround(filled) is filled

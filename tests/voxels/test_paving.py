@@ -14,6 +14,7 @@ from lw_core.scene.track import Track
 from lw_core.voxels.paving import paving
 from lw_core.voxels.road_ground import disagreements, pave_roads, with_roads
 from tests.roads.by_hand import network, road
+from tests.roads.drawn import bare_scene
 
 
 def meadow(origin=Origin.GENERATED):
@@ -66,3 +67,13 @@ def test_recorded_voxels_stay_under_an_inferred_network_and_the_user_is_told():
     assert (voxels(scene) == voxels(before)).all()
     assert [round(each.length) for each in disagreements(scene)] == [30, 30]
     assert not disagreements(pave_roads(scene))
+
+
+def test_paving_closes_the_holes_in_recorded_road():
+    labels = np.full((200, 200, 3), FREE, np.uint8)
+    labels[::2, :, 2] = ROAD
+    block = Block(labels, (0, 0, 0), np.ones((200, 200), bool))
+    ground = Background().pasted(block, Latents.of_voxels(labels, block.corner, Origin.RECORDED))
+    scene = replace(bare_scene(network(road("street", -40, 0, 0.0, 80))), background=ground)
+    seen = np.isfinite(pave_roads(scene).background.block((0, 0), (200, 200)).ground)
+    assert seen[:, 92:108].all() and not seen[1::2, :80].any()
