@@ -12,7 +12,7 @@ from typing import Any
 from lw_core.errors import MissedOrderWarning, loading_kernels
 
 _PUBLIC = {
-    "errors": ("LatentWorldError", "MissedOrderWarning"),
+    "errors": ("LatentWorldError", "MissedOrderWarning", "RoadEditWarning"),
     "progress": ("Cancelled",),
     "scene.scene": ("Scene", "Conditions"),
     "scene.actor": ("Actor", "Intent", "Waypoint", "EGO"),

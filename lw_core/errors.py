@@ -1,4 +1,4 @@
-"""The one exception and the one warning whose messages are meant for the user."""
+"""The one exception and the warnings whose messages are meant for the user."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +10,10 @@ class LatentWorldError(Exception):
 
 class MissedOrderWarning(UserWarning):
     """A result does not do something that the user asked for. `missed_orders` has the details."""
+
+
+class RoadEditWarning(UserWarning):
+    """A road edit has left no place for something else that the user made."""
 
 
 @contextmanager

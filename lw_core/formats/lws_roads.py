@@ -61,7 +61,7 @@ def unpacked_network(entry: Any, get: Get) -> RoadNetwork:
         shapes = all(len(part.parameters) == _PARAMETERS[part.kind] and part.length >= 0 for part in road.segments)
         _require(road.segments and road.sections and shapes and 0 <= road.length < MAX_LENGTH, "a road")
     lines = [lane.centre for lane in lanes.values()] + [marking.points for marking in network.markings]
-    lines += [area.outline for area in network.areas]
+    lines += [*(area.outline for area in network.areas), *network.corrected]
     _require(all(len(line) >= 2 for line in lines), "a line")
     length = sum(np.abs(line[1:] - line[:-1]).sum() for line in lines)
     _require(length < MAX_LENGTH, f"its roads (at most {MAX_LENGTH / 1000:g} km of lines)")

@@ -24,6 +24,7 @@ def to_source(network: RoadNetwork, origin: Pose) -> RoadNetwork:
         markings=tuple(replace(marking, points=moved(marking.points)) for marking in network.markings),
         areas=tuple(replace(area, outline=moved(area.outline)) for area in network.areas),
         roads={key: _moved_road(road, origin) for key, road in network.roads.items()},
+        corrected=tuple(map(moved, network.corrected)),
         plan=RoadPlan(),
         drawn=DrawnPart(),
     )

@@ -1,5 +1,6 @@
 """Road edits, which lay voxels and so run on a worker: one after another, each on the scene that the last one left."""
 
+import warnings
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,9 +8,10 @@ from functools import partial
 
 from PySide6.QtCore import QObject, Signal
 
-from lw_core.errors import LatentWorldError
+from lw_core.errors import LatentWorldError, RoadEditWarning
 from lw_core.progress import Progress
 from lw_core.roads.building import open_ends
+from lw_core.roads.building.losses import losses
 from lw_core.scene.roads.plan import DrawnRoad
 from lw_core.scene.scene import Scene
 from lw_editor.document import Document
@@ -41,9 +43,13 @@ def _outcome(edit: QueuedEdit, scene: Scene, progress: Progress) -> Scene | str:
 class EditQueue(QObject):
     changed = Signal()
     refused = Signal(str)
+    lost = Signal(str)
+    """What else the edit that has just arrived took away."""
 
     def __init__(self, document: Document, parent: QObject) -> None:
         super().__init__(parent)
+        # The window says these itself.
+        warnings.simplefilter("ignore", RoadEditWarning)
         self.worker = Worker(self)
         self.waiting: deque[QueuedEdit] = deque()
         """The first is running."""
@@ -102,6 +108,8 @@ class EditQueue(QObject):
             self._document.edit(edit.text, lambda _: outcome)
             if edit.done:
                 edit.done(before)
+            if lost := losses(before.roads, outcome.roads):
+                self.lost.emit("; ".join(lost))
         else:
             if edit.refused:
                 edit.refused()

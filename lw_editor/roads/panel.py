@@ -7,6 +7,7 @@ import numpy as np
 from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtWidgets import QPushButton, QSizePolicy, QToolButton, QVBoxLayout, QWidget
 
+from lw_core.roads.building.numbering import is_inferred
 from lw_core.roads.placing import lane_under, place_on_lane
 from lw_core.roads.queries import lane_at
 from lw_core.scene.actor import EGO
@@ -109,7 +110,9 @@ class RoadPanel(QWidget):
             length = shape_of(road, tool.document.scene.side).line.length
             return f"Road {road.id} · {length:.0f} m · point {picked.point + 1} of {len(road.points)}"
         if lane := tool.lane:
-            return f"Lane {lane.id} · {lane.length:.0f} m" + " · inferred" * tool.document.scene.roads.inferred
+            return f"Lane {lane.id} · {lane.length:.0f} m" + " · inferred" * is_inferred(
+                tool.document.scene.roads, lane.id
+            )
         if isinstance(picked, PickedJunction):
             return "Junction"
         if picked and not isinstance(picked, PickedRoad | PickedLane):

@@ -11,6 +11,7 @@ from typing import Any, Literal
 from PySide6.QtCore import QObject, Signal
 
 from lw_core.roads import building
+from lw_core.roads.building.nodes import junction_near
 from lw_core.scene.roads.network import Lane
 from lw_core.scene.roads.plan import (
     CrossSection,
@@ -25,7 +26,7 @@ from lw_core.scene.roads.plan import (
 )
 from lw_core.scene.scene import Scene
 from lw_core.voxels import road_edits
-from lw_core.voxels.road_edits.edit import RoadEdit, junction_near
+from lw_core.voxels.road_edits.edit import RoadEdit
 from lw_core.voxels.road_ground import pave_roads
 from lw_editor.document import Document
 from lw_editor.roads.edit_queue import EditQueue, QueuedEdit
@@ -71,10 +72,12 @@ class RoadTool(QObject):
         self.picked: Picked | None = None
         self.draft: Draft | None = None
         self.refusal = ""
-        """Why the last edit was not made."""
+        """Why the last edit was not made, or what it cost."""
         self._next_section = CrossSection()
         queue.changed.connect(self._follow_scene)
         queue.refused.connect(self.refuse)
+        queue.lost.connect(self._tell_of_loss)
+        document.changed.connect(self._forget_refusal)
         document.changed.connect(self._follow_scene)
         document.opened.connect(self.put_down)
 
@@ -253,6 +256,12 @@ class RoadTool(QObject):
         self.refusal = ""
         self.document.show_offer(None)
         self.queue.add(edit)
+
+    def _tell_of_loss(self, loss: str) -> None:
+        self.refuse(f"{loss}. Undo brings it back")
+
+    def _forget_refusal(self) -> None:
+        self.refusal = ""
 
     def _pick_new_fitting(self, before: Scene) -> None:
         plan = before.roads.plan

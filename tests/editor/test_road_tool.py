@@ -126,8 +126,8 @@ def test_points_are_dragged_added_and_removed_and_a_road_is_extended_and_deleted
     drawer.click(knob(drawer, "point", (0, 30)), RIGHT)
     drawer.settle()
     drawer.click(knob(drawer, "extend", (-60, 0)))
-    draw(drawer, (-120, 20))
-    assert places(plan(drawer).roads[0]) == pytest.approx(np.array([(-120, 20), (-60, 0), (70, 30)]), abs=2)
+    draw(drawer, (-120, 10))
+    assert places(plan(drawer).roads[0]) == pytest.approx(np.array([(-120, 10), (-60, 0), (70, 30)]), abs=2)
     drawer.keys("Del")
     drawer.settle()
     assert not document.scene.roads.lanes and not paved(drawer, 0, 14)
@@ -241,3 +241,21 @@ def test_the_inspector_places_a_vehicle_by_lane_and_distance(hand, window, docum
     for field, text, cause in ((fields.distance, "99", "80.0 m long"), (fields.lane.lineEdit(), "x", "no lane 'x'")):
         type_into(field, text)
         assert cause in window.statusBar().currentMessage() and document.history.count() == 2
+
+
+def test_a_side_road_follows_a_drag_and_what_is_lost_is_told_until_undo(drawer):
+    document, tool = drawer.window.document, drawer.window.roads.tool
+    draw(drawer, (-100, 0), (100, 0))
+    draw(drawer, (50, -70), (50, 0))
+    press(drawer, drawer.window.roads.panel.junction.controls["roundabout"])
+    drawer.click(drawer.pixel(-40, 0))
+    drawer.drag(knob(drawer, "point", (100, 0)), drawer.pixel(100, 35))
+    drawer.settle()
+    assert places(plan(drawer).roads[1])[-1] == pytest.approx((50, 26), abs=3)
+    assert plan(drawer).junctions and not tool.refusal
+    drawer.click(drawer.pixel(*places(plan(drawer).roads[1]).mean(0)))
+    drawer.drag(knob(drawer, "point", (50, 26)), drawer.pixel(50, -20))
+    drawer.settle()
+    assert "roundabout" in tool.refusal and not plan(drawer).junctions
+    document.history.undo()
+    assert plan(drawer).junctions and not tool.refusal

@@ -64,7 +64,8 @@ def test_a_junction_takes_its_setting_along_and_loses_it_with_its_road(tee):
     scene = outlined(lw.set_road, scene, 2, [(40, 0), (40, 50)])
     assert [each.control for each in scene.roads.junctions.values()] == ["signals"]
     assert {each.cycle for each in scene.roads.signals.values()} == {50}
-    assert lw.delete_road.outline(scene, 2).plan.junctions == ()
+    with pytest.warns(lw.RoadEditWarning, match=r"junction with signals near \(40, 0\) has gone"):
+        assert lw.delete_road(scene, 2).roads.plan.junctions == ()
 
 
 def test_the_main_road_can_be_chosen(tee):

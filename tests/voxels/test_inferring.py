@@ -1,12 +1,13 @@
 """Networks are drawn, laid as voxels, and inferred again from those alone."""
 
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import pytest
 from scipy import ndimage
 
+import lw_core as lw
 from lw_core.evaluation.lanes import compared
 from lw_core.roads.building import open_ends, with_plan
 from lw_core.roads.queries import lane_at
@@ -21,6 +22,7 @@ from lw_core.voxels.inferring.evidence import Evidence
 from lw_core.voxels.inferring.network import Carriageways
 from lw_core.voxels.inferring.scenes import with_flow
 from lw_core.voxels.paving import paving
+from tests.roads.drawn import bare_scene
 
 STREET, AVENUE = CrossSection(), CrossSection(2, 2)
 ALONG, ACROSS = ((-200, 0), (900, 30)), ((25, -200), (15, 300))
@@ -193,6 +195,27 @@ def test_new_ground_carries_the_lanes_on_and_leaves_far_ones_alone(kind, step):
     assert_whole(network)
     assert_ends_at_the_edge(network, ground)
     assert updated_network(network, background, background, "right") is network
+
+
+@pytest.mark.parametrize("change", ["limit", "reverse", "delete"])
+def test_new_ground_leaves_a_correction_as_it_is(change, tmp_path):
+    _, ground = drawn("street")
+    before = laid(ground[:160])
+    scene = bare_scene(inferred_network(before, "right"))
+    lane = lane_at(scene.roads, (20, 4)).lane
+    edit = {"limit": partial(lw.set_lane, speed_limit=5.0), "reverse": lw.reverse_lane, "delete": lw.delete_lane}
+    lw.save(edit[change](scene, lane.id), tmp_path / "a.lws")
+    corrected = lw.load(tmp_path / "a.lws").roads
+    network = updated_network(corrected, before, laid(ground[160:], 160, before), "right")
+    assert_whole(network)
+    assert lane_at(network, (60, 5))
+    if change == "delete":
+        assert not lane_at(network, lane.line.position(lane.length - 5)[:2], reach=1.0)
+    else:
+        assert np.array_equal(network.lanes[lane.id].centre, corrected.lanes[lane.id].centre)
+    if change == "limit":
+        assert network.lanes[lane.id].speed_limit == 5.0
+        assert_ends_at_the_edge(network, ground)
 
 
 def test_new_ground_leaves_a_drawn_road_as_it_is():

@@ -30,7 +30,7 @@ from lw_core.roads.building.spans import Span, spans_of
 from lw_core.roads.building.splicing import Cut, spliced, swallowed
 from lw_core.roads.building.stretches import Mouth, Part, Widening, joined_lanes, mouth, stretch
 from lw_core.scene.roads.network import Area, DrawnPart, RoadNetwork
-from lw_core.scene.roads.plan import JunctionSetting, OpenEnd, RoadPlan
+from lw_core.scene.roads.plan import JunctionSetting, LaneCorrection, OpenEnd, RoadPlan
 from lw_core.scene.roads.reference import Contact, Road, Side
 
 CROSSING_REACH = 3.0
@@ -51,8 +51,7 @@ def built(base: RoadNetwork, plan: RoadPlan, side: Side, before: DrawnPart) -> R
     ramps = list(ramps_of(plan, drawn))
     own = [*drawn.values(), *(ramp.axis for ramp in ramps)]
     courses = courses_of(base, own)
-    joined = {(stops[0].axis, stops[1].axis) for stops in courses.meetings}
-    meetings = all_meetings(courses.axes + own, joined | {(ramp.nose.axis, ramp.axis) for ramp in ramps})
+    meetings = all_meetings(courses.axes + own, courses.excused | {(ramp.nose.axis, ramp.axis) for ramp in ramps})
     nodes = nodes_of(meetings + courses.meetings, plan.junctions, side, [ramp.extent for ramp in ramps])
     nodes += list(noses_of(ramps, nodes))
     spans = list(spans_of(own + courses.axes, nodes))
@@ -83,9 +82,12 @@ def built(base: RoadNetwork, plan: RoadPlan, side: Side, before: DrawnPart) -> R
     cuts = list(_cuts(stretches, numbers))
     for cut in cuts:
         network = spliced(network, base, cut)
-    for row, correction in enumerate(plan.corrections):
+    held: list[LaneCorrection] = []
+    for correction in plan.corrections:
         if holds(network, correction):
-            network = corrected(network, correction, f"{numbers.take('corrections')}/link/{row}")
+            network = corrected(network, correction, f"{numbers.take('corrections')}/link/{len(held)}")
+            held.append(correction)
+    network = replace(network, plan=replace(plan, corrections=tuple(held)))
     kept = set(network.markings)
     record = DrawnPart(
         numbers=numbers.taken,

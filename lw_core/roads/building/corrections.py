@@ -42,6 +42,18 @@ def corrected(network: RoadNetwork, correction: LaneCorrection, link: str) -> Ro
     return _with(network, replace(lane, speed_limit=correction.speed_limit))
 
 
+def vouched_for(network: RoadNetwork, before: RoadNetwork) -> RoadNetwork:
+    """An inferred network, with a record of the lanes in which the user has made it differ from the one `before`."""
+    if not network.inferred:
+        return network
+    old, new = (
+        {(lane.centre.tobytes(), lane.kind, lane.speed_limit): lane.centre for lane in each.lanes.values()}
+        for each in (before, network)
+    )
+    lines = (*network.corrected, *(line for key, line in (old | new).items() if (key in old) != (key in new)))
+    return replace(network, corrected=tuple({line.tobytes(): line for line in lines}.values()))
+
+
 def middle_of(lane: Lane) -> tuple[float, float]:
     x, y, _ = lane.line.position(lane.length / 2).tolist()
     return x, y

@@ -1,5 +1,6 @@
 """Axes that stand in for imported roads where drawn ones meet them, so that one kind of node serves for both."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
@@ -15,6 +16,7 @@ from lw_core.roads.building.lane_groups import group_at, imported_ends, lanes_ne
 from lw_core.roads.building.meetings import CLEARANCE, SAME_LEVEL, Meeting, Stop
 from lw_core.roads.building.nodes import WIDEST_NODE
 from lw_core.roads.building.paths import Spot, near
+from lw_core.roads.building.sections import seen
 from lw_core.roads.routes import Route, lanes_ahead, lanes_behind
 from lw_core.scene.roads.network import Lane, RoadNetwork
 from lw_core.scene.roads.plan import CrossSection, OpenEnd, RoadPoint
@@ -42,35 +44,91 @@ class Courses(NamedTuple):
     meetings: list[Meeting]
     """Of drawn roads with open ends."""
     closed: list[OpenEnd]
+    excused: set[tuple[Axis, Axis]]
+    """Courses, and drawn roads that are joined to them already or to another course along the same road."""
+
+
+class Extension(NamedTuple):
+    """A drawn road that carries on from an open end, and its s there."""
+
+    axis: Axis
+    s: float
+    end: OpenEnd
+
+    def is_near(self, hit: Hit) -> bool:
+        return _is_near(hit, _end_course(self.end, self.axis.side), complex(*self.end.point[:2]))
 
 
 def courses_of(base: RoadNetwork, drawn: list[Axis]) -> Courses:
-    found = Courses([], [], [])
-    places: dict[Axis, complex] = {}
     touched = [(axis, *_touched(base, axis)) for axis in drawn] if base.lanes else []
-    for axis, ends, _ in touched:
-        for s, end in ends:
-            course = _end_course(end, axis.side)
-            tip = axis.nearest(course.spot(course.length).point)
-            passed = (Stop(axis, tip),) if abs(tip - s) < 2 * (LINK + ADAPTER) else ()
-            found.meetings.append((Stop(course, course.length), Stop(axis, s), *passed))
-            found.closed.append(end)
-            places[course] = complex(*end.point[:2])
+    extensions = [Extension(axis, s, end) for axis, ends, _ in touched for s, end in ends]
+    hits = [
+        (axis, hit)
+        for axis, _, own in touched
+        for hit in own
+        if not any(each.axis is axis and each.is_near(hit) for each in extensions)
+    ]
+    met = _through_courses(base, hits)
+    courses, rows = list(met), []
+    for extension in extensions:
+        # A junction so near to the end leaves none of the imported lanes between them, so the two share a course.
+        row = next((row for row, own in enumerate(met.values()) if any(extension.is_near(hit) for _, hit in own)), None)
+        if row is None:
+            courses.append(_end_course(extension.end, extension.axis.side))
+        else:
+            courses[row] = _run_out(courses[row], extension.end)
+        rows.append(len(courses) - 1 if row is None else row)
+    meetings = [_meeting(courses[row], each) for row, each in zip(rows, extensions, strict=True)]
+    crossing = {(course, axis) for course, own in zip(courses, met.values(), strict=False) for axis, _ in own}
+    excused = {(course, each.axis) for course in courses for each in extensions}
+    excused |= {(course, axis) for course in courses[len(met) :] for axis, _ in hits}
+    return Courses(courses, meetings, [each.end for each in extensions], excused - crossing)
+
+
+def _is_near(hit: Hit, course: Axis, place: complex) -> bool:
+    return abs(hit.point - place) < WIDEST_NODE and course.distance(hit.point) < course.kerb
+
+
+def _through_courses(base: RoadNetwork, hits: list[tuple[Axis, Hit]]) -> dict[Axis, list[tuple[Axis, Hit]]]:
+    """Each with the hits that it serves."""
+    met: dict[Axis, list[tuple[Axis, Hit]]] = {}
     counts: Counter[str] = Counter()
-    for axis, _, hits in touched:
-        for hit in hits:
-            if not any(
-                abs(hit.point - place) < WIDEST_NODE and course.distance(hit.point) < course.kerb
-                for course, place in places.items()
-            ):
-                if hit.lane.junction:
-                    raise LatentWorldError(
-                        f"{axis.name} runs into an imported junction {near(hit.point)}; meet a road further from it"
-                    )
-                counts[hit.lane.id] += 1
-                key = f"{counts[hit.lane.id]} beside {hit.lane.id}"
-                places[through_course(key, base, hit.lane, hit.s, axis.side)] = hit.point
-    return found._replace(axes=list(places))
+    for axis, hit in hits:
+        course = next((each for each, own in met.items() if _is_near(hit, each, own[0][1].point)), None)
+        if course is None:
+            if hit.lane.junction:
+                raise LatentWorldError(
+                    f"{axis.name} runs into an imported junction {near(hit.point)}; meet a road further from it"
+                )
+            counts[hit.lane.id] += 1
+            course = through_course(f"{counts[hit.lane.id]} beside {hit.lane.id}", base, hit.lane, hit.s, axis.side)
+        met.setdefault(course, []).append((axis, hit))
+    return met
+
+
+def _meeting(course: Axis, extension: Extension) -> Meeting:
+    axis, s, end = extension
+    last = course.length if course.nearest(complex(*end.point[:2])) > course.length / 2 else 0.0
+    tip = axis.nearest(course.spot(last).point)
+    passed = (Stop(axis, tip),) if abs(tip - s) < 2 * (LINK + ADAPTER) else ()
+    return Stop(course, last), Stop(axis, s), *passed
+
+
+@lru_cache(CACHED)
+def _run_out(course: Axis, end: OpenEnd) -> Axis:
+    """A course that goes on through an open end, as far as that end's own would."""
+    spot = Spot(complex(*end.point[:2]), end.heading)
+    last = course.nearest(spot.point)
+    way = 1 if math.cos(course.spot(last).heading - end.heading) > 0 else -1
+    first = 0.0 if way > 0 else course.length
+    stations = np.linspace(first, last, int(abs(last - first) / _STEP) + 2).tolist()[:-1]
+    places = [(course.spot(s).point, course.height(s)) for s in stations]
+    places += [(spot.moved(s).point, end.point[2]) for s in (0.0, LINK + ADAPTER)]
+    points = [RoadPoint(point.real, point.imag, z=z) for point, z in places]
+    assert course.change
+    middle, inner = course.spot(course.change[0]).point, seen(course.section_at(first), way)
+    axis = _course(course.key, points, course.side, inner, spot.point)
+    return replace(axis, change=(axis.nearest(middle), end.section))
 
 
 @lru_cache(CACHED)

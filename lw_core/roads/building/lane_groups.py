@@ -196,7 +196,8 @@ def open_ends(network: RoadNetwork) -> list[OpenEnd]:
 
     ends = [end for end in imported_ends(base) if end.point not in network.drawn.closed]
     ends = [replace(end, lanes=tuple(now(end, name) for name in end.lanes)) if last else end for end in ends]
-    return [end for end in (*ends, *network.drawn.ends) if all(name in network.lanes for name in end.lanes)]
+    left = ((end, tuple(filter(network.lanes.__contains__, end.lanes))) for end in (*ends, *network.drawn.ends))
+    return [replace(end, lanes=lanes) for end, lanes in left if lanes or not end.lanes]
 
 
 @lru_cache(4)

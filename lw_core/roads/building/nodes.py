@@ -17,7 +17,8 @@ from lw_core.roads.building.layouts import SHORTEST_STRETCH, Layout, Visit, cent
 from lw_core.roads.building.meetings import CLEARANCE, Meeting
 from lw_core.roads.building.paths import near
 from lw_core.roads.building.stretches import Part
-from lw_core.scene.roads.plan import JunctionSetting
+from lw_core.scene.roads.network import RoadNetwork
+from lw_core.scene.roads.plan import JunctionSetting, Place
 from lw_core.scene.roads.reference import Side
 
 SETTING_REACH = 25.0
@@ -61,13 +62,23 @@ def nodes_of(
         groups = _merged(groups, crowded)
 
 
+def junction_near(network: RoadNetwork, at: Place) -> str | None:
+    """The name of the drawn junction that a setting at that place would hold for."""
+    places = network.drawn.places
+    key = min(places, key=lambda each: math.dist(places[each], at), default=None)
+    return key if key and math.dist(places[key], at) <= SETTING_REACH else None
+
+
 def check_clear(nodes: list[Node], parts: list[Part], axes: list[Axis]) -> None:
     """A junction can grow over a road that passes near it."""
     ground = [_ground(part) for part in parts]
+    # A road that carries on an imported one begins on it, but is built only from their link onwards.
+    joints = (node.layout.spans for node in nodes if node.layout.kind == "joint")
+    links = {(spans[0].axis, spans[-1].axis) for spans in joints if spans[0].axis.imported}
     touching = shapely.STRtree([axis.carriageway for axis in axes]).query(np.array(ground, object), "intersects")
     for row, other in touching.T.tolist():
         found, axis = nodes[row].layout, axes[other]
-        if not any(span.axis is axis for span in found.spans):
+        if not any(span.axis is axis or (span.axis, axis) in links for span in found.spans):
             own = found.arms[0]
             if abs(axis.height(axis.nearest(found.centre)) - own.axis.height(own.s)) < CLEARANCE:
                 raise LatentWorldError(f"{axis.name} passes too close to the junction {near(found.centre)}")

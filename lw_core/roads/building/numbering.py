@@ -52,6 +52,15 @@ def whole_lane(piece: str) -> str:
     return piece.rpartition(_PIECE)[2]
 
 
+def is_drawn(network: RoadNetwork, lane: str) -> bool:
+    """What a cut leaves of an imported lane is not."""
+    return owner(whole_lane(lane)) in network.drawn.added
+
+
+def is_inferred(network: RoadNetwork, lane: str) -> bool:
+    return network.inferred and not is_drawn(network, lane)
+
+
 @lru_cache(8)
 def _first_free(base: RoadNetwork) -> int:
     names = map(owner, (*base.roads, *base.junctions, *base.signals, *base.lanes, *(area.id for area in base.areas)))

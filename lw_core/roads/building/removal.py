@@ -9,10 +9,10 @@ import shapely
 from lw_core.roads.building.corrections import without_lanes
 from lw_core.roads.building.outlines import markings_outside, stations_outside
 from lw_core.scene.roads.line import Line
-from lw_core.scene.roads.network import Lane, RoadNetwork
+from lw_core.scene.roads.network import Lane, Marking, RoadNetwork
 from lw_core.scene.roads.reference import Link, Road
 
-_PAINT_REACH = 0.4
+_PAINT_REACH, _ON_EDGE = 0.4, 0.15
 
 
 def without_road(network: RoadNetwork, lane: Lane) -> RoadNetwork:
@@ -35,8 +35,28 @@ def without_road(network: RoadNetwork, lane: Lane) -> RoadNetwork:
         if key in used or each.direct
     }
     roads = {key: _unlinked(road, emptied, junctions) for key, road in left.roads.items() if key not in emptied}
-    left = replace(left, roads=roads, junctions=junctions)
+    turns = [network.lanes[name] for name in gone if network.lanes[name].junction]
+    paint = _paint_of(turns, network.markings) - _paint_of(_beside(left, turns), network.markings)
+    markings = tuple(each for each in left.markings if each not in paint)
+    left = replace(left, roads=roads, junctions=junctions, markings=markings)
     return _cleared(left, surfaces) if surfaces else left
+
+
+def _beside(network: RoadNetwork, turns: list[Lane]) -> list[Lane]:
+    crossed = {lane.junction for lane in turns}
+    return [lane for lane in network.lanes.values() if lane.junction in crossed]
+
+
+def _paint_of(lanes: list[Lane], markings: tuple[Marking, ...]) -> set[Marking]:
+    """The markings that run along an edge of one of those lanes."""
+    tree, found = shapely.STRtree([shapely.linestrings(each.points[:, :2]) for each in markings]), set()
+    for lane in (each for each in lanes if each.length > 0):
+        for row in tree.query(shapely.linestrings(lane.centre[:, :2]), "dwithin", lane.width.max() / 2 + _ON_EDGE):
+            s, t = lane.line.locate(markings[row].points)
+            along = (s > -_ON_EDGE) & (s < lane.length + _ON_EDGE)
+            if (along & (np.abs(np.abs(t) - lane.width_at(s) / 2) < _ON_EDGE)).all():
+                found.add(markings[row])
+    return found
 
 
 def _road_of(network: RoadNetwork, lane: Lane) -> set[str]:

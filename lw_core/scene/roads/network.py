@@ -156,6 +156,8 @@ class RoadNetwork:
     drawn: DrawnPart = field(default_factory=DrawnPart)
     inferred: bool = False
     """It was read from voxels, which stay the truth."""
+    corrected: tuple[Points, ...] = ()
+    """The middles of the inferred lanes that the user has changed or deleted. Nothing is inferred there again."""
     opendrive: bytes = b""
     """The map that it was imported from."""
     whole: bool = False

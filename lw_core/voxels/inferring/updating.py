@@ -28,6 +28,8 @@ REVISED = 36.0
 CONTEXT = 3
 """Tiles around the changed ones that are looked at with them."""
 _ROADSIDE = 4.0
+_CORRECTED_ROAD = 8.0
+"""Metres beside a corrected lane within which its neighbours are kept with it."""
 _SAME_LANE, _TURN_M = 1.5, 3.0
 """Poses match within the first, in metres, when a radian counts as the second."""
 _CELLS = TILE // CELL
@@ -36,8 +38,8 @@ _CELLS = TILE // CELL
 def updated_network(network: RoadNetwork, before: Background, after: Background, side: Side) -> RoadNetwork:
     """The network of the ground `after`, given that of the ground `before`.
 
-    Lanes away from the change are kept as they are, with the user's corrections, and the new ones carry them on.
-    Drawn roads are kept wherever they are.
+    Lanes away from the change are kept as they are, and the new ones carry them on. Drawn roads, and lanes that
+    the user has corrected, are kept wherever they are.
     """
     changed = [key for key, tile in after.tiles.items() if tile is not before.tiles.get(key)]
     cells = np.concatenate([np.empty((0, 2), int), *(_changed_cells(before, after, key) for key in changed)])
@@ -59,6 +61,8 @@ def updated_network(network: RoadNetwork, before: Background, after: Background,
     drawn, joined = set(network.drawn.added), {lane.id for lane in network.drawn.lanes}
     fixed = {lane for lane in old if owner(lane.id) in drawn or lane.id in joined}
     taken = shapely.MultiLineString([plan_line(lane) for lane in fixed]).buffer(_ROADSIDE)
+    corrected = [shapely.LineString(line[:, :2]) for line in network.corrected]
+    taken |= shapely.MultiLineString(corrected).buffer(_CORRECTED_ROAD, cap_style="flat").buffer(_SAME_LANE)
     return spliced(
         network,
         [lane for lane in old if lane not in fixed],

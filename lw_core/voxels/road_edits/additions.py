@@ -11,6 +11,7 @@ from lw_core.errors import LatentWorldError
 from lw_core.roads.building.assembly import CROSSING_REACH, ramps_of
 from lw_core.roads.building.axes import axis_of
 from lw_core.roads.building.control import check_setting
+from lw_core.roads.building.nodes import junction_near
 from lw_core.roads.building.numbering import undrawn
 from lw_core.roads.building.paths import near
 from lw_core.roads.building.roadside import CROSSING_WIDTHS
@@ -18,7 +19,7 @@ from lw_core.roads.building.sections import HAND, within
 from lw_core.scene.roads.network import Area, RoadNetwork
 from lw_core.scene.roads.plan import DrawnBays, DrawnCrossing, DrawnRamp, JunctionSetting, Place, SignalProgram
 from lw_core.scene.scene import Scene
-from lw_core.voxels.road_edits.edit import RoadEdit, changed, drawn_road, junction_near, place, rebased, replanned
+from lw_core.voxels.road_edits.edit import RoadEdit, changed, drawn_road, place, rebased, replanned
 
 PICK_REACH = 10.0
 """How far from the given place a thing may be, in metres."""

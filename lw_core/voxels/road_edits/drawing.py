@@ -12,8 +12,9 @@ import shapely
 
 from lw_core.errors import LatentWorldError
 from lw_core.roads.building import Bend, course, drawn_road_of, open_ends, with_plan
-from lw_core.roads.building.assembly import CROSSING_REACH
-from lw_core.roads.building.axes import MOST_POINTS, Axis, axis_of
+from lw_core.roads.building.attachments import is_on, reshaped
+from lw_core.roads.building.axes import MOST_POINTS, axis_of
+from lw_core.roads.building.corrections import vouched_for
 from lw_core.roads.building.numbering import undrawn, whole_lane
 from lw_core.roads.building.paths import near
 from lw_core.roads.building.removal import without_road
@@ -99,39 +100,14 @@ def set_plan(scene: Scene, plan: RoadPlan) -> RoadNetwork:
 def set_road(
     scene: Scene, road: int, points: Iterable[PointLike] | None = None, section: CrossSection | None = None
 ) -> RoadNetwork:
-    """Give a drawn road other points, another cross-section or both. Its crossings, bays and ramps stay on it."""
-    old, plan = drawn_road(scene, road), scene.roads.plan
+    """Give a drawn road other points, another cross-section or both.
+
+    The roads that end on it stay joined to it, and its crossings, bays and ramps stay on it.
+    """
+    old = drawn_road(scene, road)
     new = DrawnRoad(old.id, old.points if points is None else road_points(scene, points), section or old.section)
     check_section(new.section)
-    before, after = axis_of(old, scene.side), axis_of(new, scene.side)
-
-    def carried(at: Place) -> Place:
-        return _carried(before, after, at)
-
-    return replanned(
-        scene,
-        roads=tuple(new if each is old else each for each in plan.roads),
-        crossings=tuple(
-            replace(each, at=carried(each.at)) if _on(before, each.at) else each for each in plan.crossings
-        ),
-        bays=tuple(
-            replace(each, start=carried(each.start), end=carried(each.end)) if each.road == road else each
-            for each in plan.bays
-        ),
-        ramps=tuple(replace(each, at=carried(each.at)) if each.road == road else each for each in plan.ramps),
-    )
-
-
-def _on(axis: Axis, at: Place) -> bool:
-    return axis.distance(complex(*at)) <= axis.edge + CROSSING_REACH
-
-
-def _carried(before: Axis, after: Axis, at: Place) -> Place:
-    """On the same side of the road, at the nearest place that it still has."""
-    s, left = before.place(complex(*at))
-    foot = before.spot(s).point
-    point = after.spot(after.nearest(foot)).moved(left=left).point
-    return at if after.distance(foot) < 0.05 else (point.real, point.imag)
+    return replanned(scene, **vars(reshaped(scene.roads, new, scene.side)))
 
 
 def _points(scene: Scene, road: int, index: int, *, between: bool = False) -> tuple[list[RoadPoint], int]:
@@ -214,7 +190,7 @@ def delete_road(scene: Scene, road: int | str) -> RoadNetwork:
     if isinstance(road, str):
         lane, base = network.lane(road), undrawn(network)
         if (name := whole_lane(road)) in base.lanes:
-            return rebased(scene, without_road(base, base.lanes[name]))
+            return rebased(scene, vouched_for(without_road(base, base.lanes[name]), base))
         if (found := drawn_road_of(network, lane.id)) is None:
             raise LatentWorldError(
                 f"lane {road} is part of a junction, a taper or a ramp; delete a road that leads to it"
@@ -228,8 +204,8 @@ def delete_road(scene: Scene, road: int | str) -> RoadNetwork:
         crossings=tuple(
             each
             for each in plan.crossings
-            if not _on(axis_of(old, scene.side), each.at)
-            or any(_on(axis_of(other, scene.side), each.at) for other in rest)
+            if not is_on(axis_of(old, scene.side), each.at)
+            or any(is_on(axis_of(other, scene.side), each.at) for other in rest)
         ),
         bays=tuple(each for each in plan.bays if each.road != road),
         ramps=tuple(each for each in plan.ramps if each.road != road),

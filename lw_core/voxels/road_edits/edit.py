@@ -1,15 +1,15 @@
 """What all road edits share."""
 
 import functools
-import math
+import warnings
 from collections.abc import Callable
 from dataclasses import fields, replace
 from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
 
-from lw_core.errors import LatentWorldError
+from lw_core.errors import LatentWorldError, RoadEditWarning
 from lw_core.roads.building import with_plan
 from lw_core.roads.building.assembly import built
-from lw_core.roads.building.nodes import SETTING_REACH
+from lw_core.roads.building.losses import junction_after, losses
 from lw_core.roads.building.roadside import point_of
 from lw_core.scene.roads.network import RoadNetwork
 from lw_core.scene.roads.plan import CrossSection, DrawnRoad, JunctionSetting, Place, RoadPlan
@@ -31,7 +31,10 @@ class RoadEdit(Generic[Arguments]):
         functools.update_wrapper(self, outline)
 
     def __call__(self, scene: Scene, /, *args: Arguments.args, **options: Arguments.kwargs) -> Scene:
-        return with_roads(scene, self.outline(scene, *args, **options), recorded=self.over_recorded)
+        network = self.outline(scene, *args, **options)
+        for loss in losses(scene.roads, network):
+            warnings.warn(loss, RoadEditWarning, stacklevel=2)
+        return with_roads(scene, network, recorded=self.over_recorded)
 
     def __reduce__(self) -> str:
         """Process pools find it again by its name."""
@@ -50,9 +53,7 @@ def replanned(scene: Scene, **changes: Any) -> RoadNetwork:
     network = with_plan(old, plan, scene.side)
     settings = []
     for setting in plan.junctions:
-        key = junction_near(old, setting.at)
-        key = key if key in network.drawn.places else junction_near(network, setting.at)
-        if key:
+        if key := junction_after(old, network, setting.at):
             settings.append(replace(setting, at=network.drawn.places[key]))
     if tuple(settings) == plan.junctions:
         return network
@@ -63,13 +64,6 @@ def rebased(scene: Scene, base: RoadNetwork, plan: RoadPlan | None = None) -> Ro
     """The drawn roads on another imported part."""
     plan = plan or scene.roads.plan
     return base if plan == RoadPlan() else built(base, plan, scene.side, scene.roads.drawn)
-
-
-def junction_near(network: RoadNetwork, at: Place) -> str | None:
-    """The name of the drawn junction that a setting at that place would hold for."""
-    places = network.drawn.places
-    key = min(places, key=lambda each: math.dist(places[each], at), default=None)
-    return key if key and math.dist(places[key], at) <= SETTING_REACH else None
 
 
 def drawn_road(scene: Scene, road: int) -> DrawnRoad:

@@ -5,8 +5,8 @@ from types import EllipsisType
 from typing import Any
 
 from lw_core.errors import LatentWorldError
-from lw_core.roads.building.corrections import corrected, middle_of
-from lw_core.roads.building.numbering import undrawn
+from lw_core.roads.building.corrections import corrected, middle_of, vouched_for
+from lw_core.roads.building.numbering import is_drawn, undrawn
 from lw_core.scene.roads.network import LaneKind, RoadNetwork
 from lw_core.scene.roads.plan import LaneCorrection
 from lw_core.scene.scene import Scene
@@ -43,13 +43,19 @@ def connect_lanes(scene: Scene, first: str, second: str) -> RoadNetwork:
 
 
 def _corrected(scene: Scene, name: str, change: Any, **values: Any) -> RoadNetwork:
-    """An imported lane is changed for good. A drawn one is built anew by each edit, so the plan keeps its change."""
+    """An imported lane is changed for good, unless a drawn road is joined to it.
+
+    Drawn lanes and their links are built anew by each edit, so the plan keeps a change to those.
+    """
     network, base = scene.roads, undrawn(scene.roads)
     lane = network.lane(str(name))
     correction = LaneCorrection(lane.id, lane.kind, middle_of(lane), change, **values)
     names = (lane.id, correction.to) if change == "connect" else (lane.id,)
     link = f"link/{'/'.join(names)}"
-    if all(each in base.lanes and base.lanes[each].centre is network.lanes[each].centre for each in names):
-        return rebased(scene, corrected(base, correction, link))
-
+    if all(base.lanes.get(each) is network.lanes[each] and not _follows_drawn(network, each) for each in names):
+        return rebased(scene, vouched_for(corrected(base, correction, link), base))
     return replanned(scene, corrections=(*network.plan.corrections, correction))
+
+
+def _follows_drawn(network: RoadNetwork, lane: str) -> bool:
+    return any(is_drawn(network, name) for name in network.predecessors[lane])
