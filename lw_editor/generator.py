@@ -22,7 +22,7 @@ from lw_core.scene.edits import set_intent
 from lw_core.scene.lattice import RATE
 from lw_core.scene.scene import MAX_SECONDS, Conditions, Scene
 from lw_editor.document import Document, Offer
-from lw_editor.wording import actor_name
+from lw_editor.wording import actor_name, counted
 from lw_editor.worker import Job, Worker, loading_for_good
 
 Result = TypeVar("Result")
@@ -74,6 +74,8 @@ class Generator(QObject):
     """Motion that the user asked for has arrived, from this step on."""
     futures_offered = Signal()
     dropped = Signal(str)
+    noted = Signal(str)
+    """What a run did, or did not do, that may not show."""
 
     def __init__(self, document: Document, worker: Worker, parent: QObject | None = None) -> None:
         super().__init__(parent)
@@ -148,7 +150,13 @@ class Generator(QObject):
 
             return surround(scene, seed=seed, progress=progress)
 
-        self.edit("Fill the surroundings", work)
+        def done(result: Scene) -> None:
+            if result is scene:
+                self.noted.emit("Nothing to fill: the ego's view and the drawn roads near it have their surroundings.")
+            else:
+                self._document.edit("Fill the surroundings", lambda _: result)
+
+        self._start("Fill the surroundings", work, done)
 
     def inpaint(self) -> None:
         if region := self._document.region:
@@ -240,11 +248,17 @@ class Generator(QObject):
 
     def _start(self, title: str, work: Callable[[Progress], Result], done: Callable[[Result], None]) -> None:
         def arrive(result: Result) -> None:
-            self._held = lambda: done(result)
+            self._held = lambda: self._take(result, done)
             self._release()
 
         self._worker.cancel(self._job)
         self._job, self._held = self._worker.submit(title, work, arrive), None
+
+    def _take(self, result: Result, done: Callable[[Result], None]) -> None:
+        before = len(self._document.scene.roads.plan.roads)
+        done(result)
+        if (added := len(self._document.scene.roads.plan.roads) - before) > 0:
+            self.noted.emit(f"The roads were carried on by {counted(added, 'new road')}; see the Lanes layer.")
 
     def _release(self) -> None:
         """A result waits for the end of a drag, which either overtakes it or is cancelled."""

@@ -166,7 +166,7 @@ class Window(QMainWindow):
     def export(self) -> None:
         self.playback.pause()
         self.document.show_offer(None)
-        dialog = ExportDialog(self.document.scene, self.files.folder, self)
+        dialog = ExportDialog(self.document.scene, self.files.folder, self, saved_as=self.document.path)
         dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         dialog.exported.connect(self.files.wrote)
         dialog.open()
@@ -331,6 +331,7 @@ class Window(QMainWindow):
         self.generator.animated.connect(self._review)
         self.generator.futures_offered.connect(self.view.focus)
         self.generator.dropped.connect(self.tell)
+        self.generator.noted.connect(self.tell)
         self.files.told.connect(self.tell)
         self.view.pointed.connect(self._position.setText)
         self.view.menu_wanted.connect(self._show_menu)

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 from lw_core.look.mesh import Mesh, rgb
 from lw_core.look.plots import Plot
 from lw_core.look.solids import ring
+from lw_core.roads.building.numbering import is_inferred
 from lw_core.scene.background import Tile
 from lw_core.scene.lattice import TILE, VOXEL, voxel_index
 from lw_core.scene.roads.line import Line
@@ -38,6 +39,7 @@ WHITE = "#f2f2ee"
 PAINTS = {"yellow": "#f4c430", "orange": "#f08a24", "red": "#e0483c", "green": "#3fae6c", "blue": "#3f8cf0"}
 LANE_COLOURS = {"driving": "#58c8ff", "biking": "#6fe39a"}
 INFERRED_COLOUR, OTHER_LANE_COLOUR = "#ffb04a", "#a9a2c8"
+UNPAVED_COLOUR, UNDER_GROUND = "#4a505c", 0.35
 
 # Symbols, with x along the direction of travel and y to the left.
 _CHEVRON = np.array([[-0.6, 0.55], [0.4, 0.0], [-0.6, -0.55]])
@@ -53,6 +55,7 @@ _HALVES = np.array([[-0.5], [-0.5], [0.5], [0.5]])
 
 Painted = Marking | Area | Signal
 _strokes: WeakKeyDictionary[Painted, np.ndarray] = WeakKeyDictionary()
+_strips: WeakKeyDictionary[Lane, np.ndarray] = WeakKeyDictionary()
 
 
 def paint_mesh(plot: Plot, parts: Iterable[Painted], exact: bool) -> Mesh:
@@ -62,7 +65,28 @@ def paint_mesh(plot: Plot, parts: Iterable[Painted], exact: bool) -> Mesh:
 
 def lanes_mesh(plot: Plot, lanes: Iterable[Lane], exact: bool) -> Mesh:
     """Centre lines, with arrows on the lanes that carry traffic."""
-    return draped(plot, [_centre_line(lane, plot.network.inferred) for lane in lanes], lift=0.07, exact=exact)
+    lines = [_centre_line(lane, is_inferred(plot.network, lane.id)) for lane in lanes]
+    return draped(plot, lines, lift=0.07, exact=exact)
+
+
+def network_mesh(lanes: Iterable[Lane]) -> Mesh:
+    """Whole lanes with their middles, a little under the ground, so that they show only where there is none."""
+    rows = np.concatenate([NO_STROKES, *map(_strip, lanes)])
+    # Paint is blended in the order given, so the middles come last.
+    rows = rows[(-rows[:, WIDTH]).argsort(kind="stable")]
+    moves = (rows[:, END] - rows[:, START])[:, :2]
+    left = turned(moves / np.hypot(*moves.T).clip(1e-6)[:, None], np.pi / 2)
+    points = np.stack([rows[:, START], rows[:, END], rows[:, END], rows[:, START]], 1)
+    edges = np.concatenate([np.tile(left[:, None], (1, 4, 1)), rows[:, WIDTH, None, None] * _HALVES], -1)
+    return Mesh(points.reshape(-1, 3), rows[:, COLOUR].repeat(4, 0), quad_triangles(len(rows)), edges.reshape(-1, 3))
+
+
+def _strip(lane: Lane) -> np.ndarray:
+    if lane not in _strips:
+        points, width = _thinned(lane.line) - (0, 0, UNDER_GROUND), float(np.median(lane.width))
+        middle = strokes(points + np.array([0, 0, 0.05]), 0.1, LANE_COLOURS[lane.kind])
+        _strips[lane] = np.concatenate([strokes(points, width, UNPAVED_COLOUR), middle])
+    return _strips[lane]
 
 
 def strokes(points: np.ndarray, width: float, colour: str) -> np.ndarray:

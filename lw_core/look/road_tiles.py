@@ -35,6 +35,12 @@ class _Filed(Generic[Part]):
             self._found[key] = tuple(self._parts[row] for row in rows.tolist())
         return self._found[key]
 
+    def near(self, key: TileKey, reach: int) -> tuple[Part, ...]:
+        """Those within `reach` tiles of that one."""
+        low, high = self._bounds
+        rows = np.flatnonzero(((low - reach <= key) & (key <= high + reach)).all(1))
+        return tuple(self._parts[row] for row in rows.tolist())
+
     @cached_property
     def _bounds(self) -> tuple[np.ndarray, np.ndarray]:
         points = np.concatenate([np.empty((0, 3)), *self._lines])[:, :2]

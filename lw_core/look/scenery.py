@@ -12,7 +12,7 @@ from lw_core.look.bodies import body_mesh
 from lw_core.look.cubes import body_grid, loose_voxels, tile_cubes
 from lw_core.look.ground import ground_mesh
 from lw_core.look.mesh import Mesh, Part, joined
-from lw_core.look.paint import lanes_mesh, paint_mesh
+from lw_core.look.paint import LANE_COLOURS, lanes_mesh, network_mesh, paint_mesh
 from lw_core.look.plots import OWN, Plot
 from lw_core.look.road_tiles import road_tiles
 from lw_core.look.shadows import actor_shadows, light_map
@@ -24,7 +24,7 @@ from lw_core.scene.actor import EGO, Actor
 from lw_core.scene.background import Background, Block, TileKey
 from lw_core.scene.classes import FREE, Label
 from lw_core.scene.latents import Latents
-from lw_core.scene.lattice import RATE
+from lw_core.scene.lattice import RATE, TILE, VOXEL, voxel_index
 from lw_core.scene.objects import Objects
 from lw_core.scene.roads.network import RoadNetwork
 from lw_core.scene.scene import Scene
@@ -35,6 +35,8 @@ from lw_core.voxels.paving import paving
 
 PATCH = 3
 """The paint of a square of this many tiles a side is one part, as each part costs more than its few triangles."""
+NETWORK_STEP = 4
+"""In tiles: how far the view moves or widens before other lanes are picked to show beyond the ground."""
 _NEIGHBOURS = list(product((-1, 0, 1), repeat=2))
 
 
@@ -58,6 +60,8 @@ class Scenery:
             yield from self._cubes(view) if view.look.exact else self._land(view)
             if not view.camera.flat and not view.look.exact:
                 yield Part("hills", None, hills, Pose(*view.camera.eye.tolist(), 0.0).matrix())
+        if "lanes" in view.look.layers and scene.roads.lanes:
+            yield _network(view)
         yield from self._paint(view, patches)
         if "markings" in view.look.layers and scene.roads.signals:
             yield from self._signals(view)
@@ -149,6 +153,18 @@ def _loose_cubes(plot: Plot, every: Objects, look: Style) -> Mesh:
     cubes = tile_cubes(tile, look, labels)
     # A floor would otherwise be in the very plane of the ground.
     return replace(cubes, points=cubes.points + np.array([0, 0, 0.02]))
+
+
+def _network(view: View) -> Part:
+    """The lanes around the view, with ground or without."""
+    roads, camera, side = view.scene.roads, view.camera, NETWORK_STEP * TILE
+    i, j = (np.rint(voxel_index(camera.target[:2]) / side).astype(int) * NETWORK_STEP).tolist()
+    reach = (int(camera.reach / VOXEL / side) + 2) * NETWORK_STEP
+
+    def build() -> Mesh:
+        return network_mesh(lane for lane in road_tiles(roads).lanes.near((i, j), reach) if lane.kind in LANE_COLOURS)
+
+    return Part("network", (roads, i, j, reach), build)
 
 
 def _patches(view: View) -> dict[TileKey, list[TileKey]]:

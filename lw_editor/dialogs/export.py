@@ -31,11 +31,12 @@ from lw_editor.worker import Worker
 class ExportDialog(QDialog):
     exported = Signal(Path)
 
-    def __init__(self, scene: Scene, folder: Path, parent: QWidget) -> None:
+    def __init__(self, scene: Scene, folder: Path, parent: QWidget, *, saved_as: Path | None = None) -> None:
         super().__init__(parent)
         self.setWindowTitle("Export")
         self.setMinimumWidth(540)
         self._scene, self._folder = scene, folder
+        self._stem = saved_as.stem if saved_as else file_stem(scene)
         self.worker = Worker(self)
         self.format = choice({entry.title: name for name, entry in EXPORTS.items()})
         self.path, browse = QLineEdit(), QPushButton("Browse…")
@@ -100,7 +101,7 @@ class ExportDialog(QDialog):
     def _suggest_path(self) -> None:
         name = self.format.currentData()
         folder = self._target().parent if self.path.text().strip() else self._folder
-        self.path.setText(str(folder / (file_stem(self._scene) + (EXPORTS[name].suffix or f"-{name}"))))
+        self.path.setText(str(folder / (self._stem + (EXPORTS[name].suffix or f"-{name}"))))
         for (owner, _), box in self.choices.items():
             self._form.setRowVisible(box, owner == name)
         self._follow()

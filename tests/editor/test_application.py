@@ -148,6 +148,15 @@ def test_export_of_a_range_and_the_question_before_replacing(hand, window, tmp_p
     assert "out.csv" in window.statusBar().currentMessage()
 
 
+def test_an_export_is_named_after_the_scenes_file(hand, document, tmp_path):
+    document.path = tmp_path / "town.lws"
+    hand.keys("Ctrl+E")
+    dialog = shown(hand, ExportDialog)
+    dialog.format.setCurrentIndex(dialog.format.findData("xodr"))
+    assert dialog.path.text().endswith("town.xodr")
+    dialog.reject()
+
+
 def test_a_cancelled_export_leaves_nothing(hand, document, tmp_path):
     ego = street().ego
     hour = replace(ego, track=Track.standing(ego.first_pose, 36001))

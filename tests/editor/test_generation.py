@@ -224,6 +224,11 @@ def test_filling_the_surroundings_gives_the_ego_ground_wherever_it_looks(hand, w
     window.commands["surround"].trigger()
     hand.settle()
     assert lw_core.frame(document.scene, 0).inside.mean() > 0.95
+    assert "carried on" in window.statusBar().currentMessage()
+    steps = document.history.count()
+    window.commands["surround"].trigger()
+    hand.settle()
+    assert "Nothing to fill" in window.statusBar().currentMessage() and document.history.count() == steps
 
 
 def test_the_gaussians_layer_draws_the_scene_without_its_voxels(hand, window):

@@ -4,7 +4,9 @@ import numpy as np
 from PySide6.QtGui import QColor
 
 from lw_core.scene.roads.network import Signal
+from lw_core.voxels.empty_ground import empty_scene
 from tests.editor.stage_set import EASTBOUND, GROUND_TOP, street
+from tests.roads.by_hand import network, road
 
 
 def flat(*points):
@@ -31,3 +33,17 @@ def test_lights_change_as_the_scene_plays_and_inferred_lanes_look_inferred(hand,
     document.become(replace(street(), roads=replace(street().roads, inferred=False)))
     red, _, blue = along_the_lane().T
     assert (blue > red + 40).all()
+
+
+def test_the_lanes_layer_shows_roads_that_have_no_ground(hand, window, document):
+    def colour(x, y):
+        hand.settle()
+        return window.view.grabFramebuffer().pixel(*np.floor(hand.pixel(x, y)).astype(int).tolist())
+
+    document.open(replace(empty_scene(), roads=network(road("long", -200, 0, 0.0, 400))))
+    hand.keys("7")
+    window.view.aim(replace(window.view.frame.camera, distance=300.0))
+    grass = colour(20, 2.7)
+    assert colour(70, 2.7) == colour(70, 20)
+    hand.keys("N")
+    assert colour(70, 2.7) != colour(70, 20) and colour(20, 2.7) == grass
