@@ -12,16 +12,17 @@ from lw_core.models import flow
 from lw_core.models.layers import mixed_precision
 from lw_core.models.roadside import NOTHING, WIDEST, RoadsideNet, class_of
 from lw_core.models.site_inputs import Style, site_inputs
-from lw_core.models.sites import TURNS, Land, Row
+from lw_core.models.sites import TURNS, Land, Row, sites_on
 from lw_core.roads import planning
 from lw_core.roads.moving import to_source
-from lw_core.scene.classes import FREE, ROAD
+from lw_core.scene.classes import FREE, ROAD, Label
 from lw_core.scene.lattice import CELL, VOXEL
 from lw_core.scene.roads.network import RoadNetwork
 from lw_core.scene.scene import ROAD_KINDS, SETTINGS, Conditions
-from lw_core.scene.track import Pose
+from lw_core.scene.track import Pose, turned
 from lw_core.training.corpus.roadside import Roadside
 from lw_core.training.loop import Objective, Run
+from lw_core.voxels.object_shapes import low_corner
 from lw_core.voxels.paving import paving
 from lw_core.voxels.polygons import columns
 
@@ -34,23 +35,42 @@ NEW_LAND = 0.25
 """The share of steps that add one."""
 LEAST_SPREAD = 0.03
 """What is constant in the first examples may not be in the rest."""
-_SETTING_ODDS = (0.36, 0.36, 0.16, 0.12)
+_SETTING_ODDS = (0.42, 0.36, 0.13, 0.09)
 _KEPT = {Row.PLANT: 0.25, Row.RAIL: 0.25, Row.BOUNDARY: 0.6, Row.STREET_TREE: 0.5, Row.FURNITURE: 0.6}
 """The share of each row's sites that become examples. Buildings are the hard part, and all theirs do."""
 _CORNER, _SHAPE = (-12 * CELL, -12 * CELL), (49 * CELL, 49 * CELL)
 
 
 def random_land(setting: str, rng: np.random.Generator) -> Land:
-    """Some have a second network across the first, for the odd blocks of real maps, and some a track to keep clear."""
+    """Real maps have odd blocks and driveways, and logs have tracks to keep clear, so some of these lands do too."""
     label = _turned_paving(_network(setting, int(rng.integers(NETWORKS))), rng)
-    if rng.random() < 0.3:
+    if rng.random() < 0.45:
         other = _turned_paving(_network(setting, int(rng.integers(NETWORKS))), rng)
         label = np.where((label == FREE) | (other == ROAD), other, label)
     kept = np.zeros(_SHAPE, bool)
+    if rng.random() < 0.55:
+        _add_driveways(label, kept, rng)
     for _ in range(rng.poisson(0.7)):
         track = rng.uniform(0, _SHAPE[0] * VOXEL, 2) + rng.normal(0, 12, (3, 2)).cumsum(0)
         kept[columns(shapely.LineString(track).buffer(rng.uniform(0.6, 2.0)), _SHAPE)] = True
     return Land(_CORNER, label, kept)
+
+
+def _add_driveways(label: np.ndarray, kept: np.ndarray, rng: np.random.Generator) -> None:
+    """Off the frontages: driveways, bulges in the sidewalk, and cars that are parked on the grass."""
+    sites = sites_on(Land(_CORNER, label, kept))
+    poses = sites.pose[(sites.row == Row.FRONT_BUILDING) & (rng.random(len(sites)) < rng.uniform(0.03, 0.2))]
+    for x, y, yaw in poses - (*low_corner(_CORNER), 0.0):
+        what, width, depth = rng.integers(3), rng.uniform(3, 8), rng.uniform(1, 10)
+        near, far, half = ((-3, depth, width / 2), (-1, depth / 2, width), (depth, depth + 5.5, 1.5))[what]
+        outline = turned([(-half, near), (half, near), (half, far), (-half, far)], yaw + rng.normal(0, 0.1)) + np.array(
+            [x, y]
+        )
+        inside = columns(shapely.Polygon(outline), _SHAPE)
+        if what == 2:
+            kept[inside] = True
+        else:
+            label[inside] = np.where(label[inside] == ROAD, ROAD, (ROAD, Label.SIDEWALK)[what])
 
 
 def held_out_land(setting: str, number: int, rng: np.random.Generator) -> Land:

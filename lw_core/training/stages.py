@@ -42,7 +42,7 @@ STAGES = {
     "features": Stage(features.background_objective, 9_500, 3e-3),
     "bodies": Stage(features.body_objective, 6_000, 3e-3),
     "layout": Stage(layout.background_objective, 20_000, 3e-3),
-    "roadside": Stage(roadside.objective, 6_000, 3e-3),
+    "roadside": Stage(roadside.objective, 10_000, 3e-3),
     "traffic": Stage(layout.traffic_objective, 9_000, 4e-3),
     "motion": Stage(motion.objective, 30_000, 2e-3),
     "roaming": Stage(roaming.objective, 30_000, 1.5e-3),

@@ -59,7 +59,10 @@ def furnished(
     first = (level.first[0] - MARGIN, level.first[1] - MARGIN)
     new = np.pad(cells, MARGIN)
     wanted = new | np.pad(bare, MARGIN)
-    frozen = columns_of(background.known_cells(first, (len(new), new.shape[1])) & ~wanted)
+    shape = len(new), new.shape[1]
+    # Bare ground beyond the window gets its part of an object when its own turn comes.
+    waiting = background.bare_cells(first, shape) & np.pad(np.zeros_like(cells), MARGIN, constant_values=bare.any())
+    frozen = columns_of(background.known_cells(first, shape) & ~wanted & ~waiting)
     table = _sampled(scene, land, _sites_near(land, wanted), frozen, seed, rng, models, repair)
     table = table[touches(table, land.low, columns_of(wanted))]
     column = (voxel_index(table[:, 1:3]) - level.corner).clip(0, np.array(level.lift.shape) - 1)

@@ -17,7 +17,8 @@ from lw_core.scene.scene import SETTINGS, Scene
 CITY_SHARE = 0.45
 """Of the streets whose setting is left to the seed. The rest are suburbs."""
 FAST = 24.0
-"""A lane with a higher limit in m/s is a motorway's."""
+"""A lane with a higher limit in m/s is a motorway's, unless it has a sidewalk."""
+_STREET_WIDTH = 20.0
 MOTORWAY_MARGIN = 45.0
 """Land within this many metres of such a lane is the motorway's, whatever the setting."""
 _WALLED = {"countryside": (0.0, 0.04), "suburb": (0.17, 0.26), "city": (0.3, 0.32)}
@@ -48,8 +49,11 @@ def site_settings(network: RoadNetwork, points: np.ndarray, setting: str) -> np.
     if not len(points):
         return found
     rows = index.pieces.within(points.min(0) - MOTORWAY_MARGIN, points.max(0) + MOTORWAY_MARGIN)
-    fast = np.array([(lane.speed_limit or 0.0) > FAST for lane in index.lanes], bool)
-    starts = index.pieces.table[rows[fast[index.pieces.owner[rows]]], pieces.X : pieces.Z]
+    fast = np.array([(lane.speed_limit or 0.0) > FAST and not lane.junction for lane in index.lanes], bool)
+    starts, owner = index.pieces.table[rows, pieces.X : pieces.Z], index.pieces.owner[rows]
+    # Some maps give their town streets a motorway's limit.
+    walks, starts = starts[index.kinds[owner] == "sidewalk"], starts[fast[owner]]
+    starts = starts[KDTree(walks).query(starts)[0] > _STREET_WIDTH]
     found[KDTree(starts).query(points)[0] < MOTORWAY_MARGIN] = SETTINGS.index("motorway")
     return found
 
