@@ -7,6 +7,7 @@ some moment, and drives it on from there. The aims that come nearest to the targ
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import ndimage
 
 from lw_core.errors import LatentWorldError
 from lw_core.generation.loading import load_models, random
@@ -24,7 +25,7 @@ from lw_core.scene.classes import MOTOR_VEHICLES, MOVERS
 from lw_core.scene.lattice import RATE
 from lw_core.scene.scene import Scene
 from lw_core.scene.storyboard.story import Storyboard
-from lw_core.scene.track import Track, turned
+from lw_core.scene.track import Track, turned, wrap
 from lw_core.simulation.simulation import Simulation
 from lw_core.simulation.state import DIFFUSION, RECORDING
 
@@ -37,6 +38,8 @@ DIFFERENT = 1.0
 """Two results are this many metres apart at some moment."""
 _MEETING, _LEAD, _AHEAD, _ASIDE = range(4)
 _MUTATION = np.array([6.0, 5.0, 3.0, 1.0])
+SMOOTHING, HARDEST_JERK = 2.0, 14.0
+"""Candidates are smoothed over this many steps, and may then have so many m/s³, or as many as the actor's own track."""
 NEAR = 25.0
 """G_M sees the actors that come within this many metres of the actor's track or the ego's at the same moment."""
 
@@ -71,6 +74,7 @@ class Trial:
         self.other_sizes = np.array([a.size for a in self.others])
         self.sign = mirror(scene)
         self.roads = roads_near(scene, own[apart.argmin(), :2] * self.sign)
+        self._hardest_jerk = max(HARDEST_JERK, _jerk(_smoothed(self.own[None]))[0].max(initial=0))
         self._earlier = self._least_ttc(ego[: self.start], own[: self.start])[0]
 
     def stage(self) -> Scene:
@@ -91,6 +95,7 @@ class Trial:
         edge = self.roads.road[column][..., outlook.EDGE] * outlook.EDGE_STEP
         faults.append(inside & self.roads.blocked[column] & ~self.roads.blocked[column][:, :1])
         faults.append(inside & (edge < np.minimum(edge[:, :1], 0.4)) & (self.actor.label in MOTOR_VEHICLES))
+        faults.append(_jerk(poses) > self._hardest_jerk)
         sizes, others = np.tile(self.sizes[1], (len(poses), 1)), np.ascontiguousarray(self.poses[1:, :steps])
         met = first_overlaps(poses, sizes, others, self.other_sizes[1:], 0.0)
         first = np.where(met >= 0, met, steps).min(1, initial=steps)
@@ -208,4 +213,19 @@ def _driven(trial: Trial, aims: np.ndarray, seeds: np.ndarray, models: Models) -
         state.controller[:, column] = np.where(step < leaves, RECORDING, DIFFUSION)
         simulation.step()
         poses[:, step + 1] = state.pose[:, column]
-    return poses
+    return _smoothed(poses)
+
+
+def _smoothed(poses: np.ndarray) -> np.ndarray:
+    """Poses (K, T, 6) without the small jolts of replanning. The first and the last stay."""
+    margin = int(4 * SMOOTHING)
+    unwrapped = np.concatenate([poses[..., :3], np.unwrap(poses[..., 3:], axis=1)], -1)
+    padded = np.pad(unwrapped, ((0, 0), (margin, margin), (0, 0)), "reflect", reflect_type="odd")
+    smooth = ndimage.gaussian_filter1d(padded, SMOOTHING, axis=1)[:, margin:-margin]
+    smooth[..., 3:], smooth[:, 0] = wrap(smooth[..., 3:]), poses[:, 0]
+    return smooth
+
+
+def _jerk(poses: np.ndarray) -> np.ndarray:
+    """(K, T) in m/s³, over the three steps up to each."""
+    return np.pad(np.linalg.norm(np.diff(poses[..., :2], 3, axis=1), axis=-1) * RATE**3, ((0, 0), (3, 0)))

@@ -69,7 +69,7 @@ class LaneMap:
             options = [each for each in options if each.kind in ("driving", lane.kind)]
             options = [each for each in options if each.width[0] >= NARROWEST] or options
             odds = np.array(
-                [2.0 if (turn := abs(turning(each))) < 0.5 else 1.0 if turn < 2.6 else 0.01 for each in options]
+                [1.5 if (turn := abs(turning(each))) < 0.5 else 1.0 if turn < 2.6 else 0.01 for each in options]
             )
             order = np.lexsort((np.abs([turning(each) for each in options]), -odds))
             self._onward[number] = [self.numbers[options[row].id] for row in order], odds[order]

@@ -15,6 +15,7 @@ from lw_core.scene.lattice import RATE
 from lw_core.scene.orders import SPEED_TOLERANCE
 from lw_core.scene.scene import Scene
 from lw_core.scene.track import Track
+from lw_core.simulation.vehicle import REAR_AXLE
 
 JUMP = 1.5
 """A change of speed from one step to the next, in m/s, that only an edit can have made."""
@@ -96,6 +97,10 @@ def take_up_track(scene: Scene, agent: Record, trip: Trip, step: int, hand: floa
         agent["yaw"], agent["speed"], acceleration, turn_rate = np.nan_to_num(known)
         agent["acceleration"] = np.clip(acceleration, -8, 3)
         agent["curvature"] = np.clip(turn_rate / max(known.speed, 2.0), -0.2, 0.2)
+        if not agent["walks"]:
+            # In a turn the middle of a box slips sideways, so its course is not its yaw.
+            slip = np.clip(REAR_AXLE * agent["length"] * agent["curvature"], -0.1, 0.1) * (known.speed > 1.5)
+            agent["yaw"] = known.course - slip if recorded else history[-1, 2]
         if recorded and not ordered:
             _as_recorded(agent, trip, step, history)
     elif after is not None and (jumped or since > track.start or intent.pinned):

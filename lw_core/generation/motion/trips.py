@@ -34,7 +34,7 @@ class Trip:
 
     def chance(self) -> float:
         """For a fork, where 0 is straight on. A long vehicle sweeps across other lanes in a turn, and takes few."""
-        return 0.0 if self.likeliest else float(self.draws.uniform()[0]) * (0.55 if self.actor.size[0] > LONG else 1)
+        return 0.0 if self.likeliest else float(self.draws.uniform()[0]) * (0.45 if self.actor.size[0] > LONG else 1)
 
     def waypoints_after(self, step: int) -> list[Waypoint]:
         return sorted(
