@@ -18,6 +18,9 @@ from lw_core.scene.classes import MOTOR_VEHICLES, TYPICAL_SIZE, Label
 STATIONS, LEVELS = 32, 24
 LEAST_SEEN = 0.6
 """A recorded vehicle of less than this share of its class's usual length was only partly seen, and keeps its voxels."""
+LOWEST_RIDER = 1.3
+"""A lower bicycle or motorcycle has nobody on it."""
+_ABOVE_THE_SEAT = 0.74
 _PLACES = (np.arange(STATIONS) + 0.5) / STATIONS - 0.5
 _USUAL_ROOF = np.interp(_PLACES, (-0.45, -0.25, 0.08, 0.28), (0.62, 1.0, 1.0, 0.58))
 _GLASS, _TYRE, _TRIM, _SKIN = rgb("#2c3b4c"), rgb("#26272b"), rgb("#3a3d44"), rgb("#e0b08c")
@@ -46,7 +49,10 @@ def body_mesh(actor: Actor, style: Style) -> Mesh:
             faces = _load(usual, usual[0] / 2, usual[2], colour) + _wheels(usual, (-0.36, -0.24), 0.5)
         case Label.BICYCLE | Label.MOTORCYCLE:
             usual = np.array(TYPICAL_SIZE[label])
-            faces = _two_wheeler(usual, colour, motor=label == Label.MOTORCYCLE)
+            faces, rider = _two_wheeler(usual, colour, motor=label == Label.MOTORCYCLE)
+            if size[2] < LOWEST_RIDER:
+                usual[2], rider = usual[2] - _ABOVE_THE_SEAT + 0.12, []
+            faces += rider
         case Label.PEDESTRIAN:
             usual, faces = np.array(TYPICAL_SIZE[label]), _walker(colour)
         case _:
@@ -191,6 +197,10 @@ def _wheels(size: np.ndarray, axles: tuple[float, ...], radius: float) -> list[F
     """`axles` are shares of the length."""
     wheel = _wheel(radius, 0.7 * radius, 0.55)
     left = [part.moved((share * size[0], size[1] / 2, 0.97 * radius)) for share in axles for part in wheel]
+    return _both_sides(left)
+
+
+def _both_sides(left: list[Faces]) -> list[Faces]:
     return left + [part.mirrored() for part in left]
 
 
@@ -216,11 +226,12 @@ def _walker(colour: np.ndarray) -> list[Faces]:
     return faces
 
 
-def _two_wheeler(size: np.ndarray, colour: np.ndarray, *, motor: bool) -> list[Faces]:
+def _two_wheeler(size: np.ndarray, colour: np.ndarray, *, motor: bool) -> tuple[list[Faces], list[Faces]]:
+    """Itself, and its rider."""
     radius, tyre = 0.33, 0.14 if motor else 0.05
-    axle, seat = size[0] / 2 - radius, size[2] - 0.74
+    axle, seat = size[0] / 2 - radius, size[2] - _ABOVE_THE_SEAT
     left = [part.moved((x, tyre / 2, radius)) for x in (-axle, axle) for part in _wheel(radius, tyre / 2, 0.7)]
-    left += [
+    limbs = [
         _limb((0.0, 0.14, 0.25), (0.12, 0.17, seat - 0.18), 0.1, _TROUSERS),
         _limb((0.12, 0.17, seat - 0.18), (-0.22, 0.1, seat + 0.04), 0.17, _TROUSERS),
         _limb((axle - 0.2, 0.26, seat + 0.1), (0.0, 0.2, seat + 0.42), 0.09, colour * 0.9),
@@ -231,4 +242,4 @@ def _two_wheeler(size: np.ndarray, colour: np.ndarray, *, motor: bool) -> list[F
         block((-0.8, 0.6), 0.15, (0.4, seat), colour * 0.8) if motor else block((-0.3, 0.45), 0.02, (0.7, 0.76), STEEL),
     ]
     rider = _trunk((-0.24, seat), (0.02, seat + 0.5), colour, WHITE if motor else _SKIN)
-    return [*left, *(part.mirrored() for part in left), *frame, *rider]
+    return _both_sides(left) + frame, _both_sides(limbs) + rider

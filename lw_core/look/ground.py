@@ -1,5 +1,6 @@
 """A tile's smooth ground and kerbs, in the network's outlines, or else in those traced round the voxels."""
 
+from typing import cast
 from weakref import WeakKeyDictionary
 
 import contourpy
@@ -98,7 +99,8 @@ def _from_voxels(plot: Plot) -> dict[Label, shapely.Geometry]:
 def _traced(plot: Plot, share: np.ndarray) -> shapely.Geometry:
     """Where `share`, a value for each column of the plot's block, is above a half."""
     x, y = plot.low[:, None] + (np.arange(WINDOW) + 0.5 - MARGIN) * VOXEL
-    points, offsets = contourpy.contour_generator(x, y, share.T, fill_type="OuterOffset").filled(0.5, 2.0)
+    filled = contourpy.contour_generator(x, y, share.T, fill_type="OuterOffset").filled(0.5, 2.0)
+    points, offsets = cast(tuple[list[np.ndarray], list[np.ndarray]], filled)
     rings = [np.split(own, starts[1:-1]) for own, starts in zip(points, offsets, strict=True)]
     shape = shapely.MultiPolygon([shapely.Polygon(outer, holes) for outer, *holes in rings])
     return _surface(shapely.make_valid(shape.simplify(3 * _TOLERANCE), method="structure", keep_collapsed=False))

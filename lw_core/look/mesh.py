@@ -51,6 +51,11 @@ def joined(meshes: Sequence[Mesh]) -> Mesh:
     )
 
 
+def shifted_to(point: np.ndarray) -> np.ndarray:
+    """(4, 4)"""
+    return np.column_stack([np.eye(4, 3), np.append(point, 1.0)])
+
+
 def rgb(colour: str) -> np.ndarray:
     """Of `#rrggbb`."""
     return np.array(list(bytes.fromhex(colour[1:])), float)

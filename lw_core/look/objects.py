@@ -139,7 +139,7 @@ def _wall(size: np.ndarray, form: np.ndarray, rng: np.random.Generator) -> Drawn
 def _railing(size: np.ndarray, rails: list[tuple[float, float]], colour: np.ndarray) -> Drawn:
     """`rails` are from and to shares of its height."""
     length, _, height = size
-    bars = [block((-length / 2, length / 2), 0.06, np.multiply(rail, height), colour) for rail in rails]
+    bars = [block((-length / 2, length / 2), 0.06, (low * height, high * height), colour) for low, high in rails]
     count = max(round(length / _POST_SPACING), 1)
     places = ((np.arange(count) + 0.5) / count - 0.5) * length
     return bars, bars + [block((x - 0.06, x + 0.06), 0.05, (-0.3, 0.98 * height), colour * 0.8) for x in places]

@@ -82,7 +82,7 @@ class Painter:
         return found
 
 
-_NO_TRIANGLES = np.empty((0, 3, 3)), np.empty((0, 3, 6)), np.empty(0, int), np.empty(0, bool)
+_NO_TRIANGLES: tuple[np.ndarray, ...] = np.empty((0, 3, 3)), np.empty((0, 3, 6)), np.empty(0, int), np.empty(0, bool)
 
 
 def _widened(mesh: Mesh) -> Mesh:

@@ -22,7 +22,7 @@ def planes_of(corners: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def rows_of(corners: np.ndarray, height: int) -> np.ndarray:
     """(T, 2): the first row of samples that each triangle may touch, and the one after its last."""
-    ahead = (corners[..., 2] > 1e-6).all(1)
+    ahead = corners[..., 2].min(1) > 1e-6
     y = corners[..., 1] / np.where(ahead[:, None], corners[..., 2], 1.0)
     rows = np.column_stack([np.where(ahead, np.ceil(y.min(1)), 0), np.where(ahead, np.floor(y.max(1)) + 1, height)])
     return rows.clip(0, height).astype(np.int64)

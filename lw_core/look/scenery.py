@@ -11,7 +11,7 @@ from lw_core.look import objects
 from lw_core.look.bodies import body_mesh
 from lw_core.look.cubes import body_grid, loose_voxels, tile_cubes
 from lw_core.look.ground import ground_mesh
-from lw_core.look.mesh import Mesh, Part, joined
+from lw_core.look.mesh import Mesh, Part, joined, shifted_to
 from lw_core.look.paint import LANE_COLOURS, lanes_mesh, network_mesh, paint_mesh
 from lw_core.look.plots import OWN, Plot
 from lw_core.look.road_tiles import road_tiles
@@ -59,7 +59,7 @@ class Scenery:
             yield from self._actors(view)
             yield from self._cubes(view) if view.look.exact else self._land(view)
             if not view.camera.flat and not view.look.exact:
-                yield Part("hills", None, hills, Pose(*view.camera.eye.tolist(), 0.0).matrix())
+                yield Part("hills", None, hills, shifted_to(view.camera.eye))
         if "lanes" in view.look.layers and scene.roads.lanes:
             yield _network(view)
         yield from self._paint(view, patches)
@@ -80,7 +80,14 @@ class Scenery:
         look = view.look
         for i, box in zip(view.poses, view.boxes, strict=True):
             actor = view.scene.actors[i]
-            version = actor.shape, actor.label, body_grid(actor), look.palette, look.exact
+            version = (
+                actor.shape,
+                actor.label,
+                tuple(round(side, 1) for side in actor.size),
+                body_grid(actor),
+                look.palette,
+                look.exact,
+            )
             yield Part(("body", i), version, partial(body_mesh, actor, look), box)
         if view.poses and not look.exact:
             yield Part("shadows", view.boxes.tobytes(), partial(actor_shadows, view.boxes))
@@ -111,7 +118,7 @@ class Scenery:
             plots = [self._plots[key] for key in keys]
             if "lanes" in layers and (lanes := [(p, own, exact) for p in plots if (own := filed.lanes[p.key])]):
                 yield Part(("lanes", patch), lanes, partial(_together, lanes_mesh, lanes))
-            if "markings" in layers and (paint := [(p, own, exact) for p in plots if (own := filed.painted(p.key))]):
+            if "markings" in layers and (paint := [(p, some, exact) for p in plots if (some := filed.painted(p.key))]):
                 yield Part(("paint", patch), paint, partial(_together, paint_mesh, paint))
 
     def _signals(self, view: View) -> Iterator[Part]:

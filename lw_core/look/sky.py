@@ -9,9 +9,10 @@ HAZE, ZENITH = rgb("#dbe6ee"), rgb("#5b97dc")
 MEADOW, SLATE = rgb("#93a97b"), rgb("#39404a")
 """The plain beside the smooth ground, and beside the exact voxels."""
 HAZE_SHARES = (0.0, 2.4)
-"""Of the camera's reach: how far beyond its target the haze begins, and where it hides all."""
+"""Of the camera's reach: how far beyond its target the haze begins, and where it is thickest."""
+THICKEST = 0.72
 HILLS_AWAY = 20_000.0
-_HILL = rgb("#a9c0cb")
+_HILL = rgb("#a7bfc4")
 
 
 def hills() -> Mesh:
@@ -22,7 +23,12 @@ def hills() -> Mesh:
     crest = foot + np.outer(0.022 * (1 + waves), (0, 0, 1))
     triangles = 2 * np.arange(len(bearing) - 1)[:, None] + (0, 1, 3, 0, 3, 2)
     points = HILLS_AWAY * np.stack([foot, crest], 1).reshape(-1, 3)
-    return Mesh(points, np.tile([HAZE, _HILL], (len(bearing), 1)), triangles.reshape(-1, 3), far=True)
+    return Mesh(
+        points,
+        np.tile([MEADOW + THICKEST * (HAZE - MEADOW), _HILL], (len(bearing), 1)),
+        triangles.reshape(-1, 3),
+        far=True,
+    )
 
 
 def haze_range(camera: Camera) -> tuple[float, float]:
@@ -31,9 +37,9 @@ def haze_range(camera: Camera) -> tuple[float, float]:
 
 
 def haze(camera: Camera, depth: np.ndarray) -> np.ndarray:
-    """How much of a colour it takes at each depth. This is GLSL's `smoothstep`."""
+    """How much of a colour it takes at each depth. The window's shader has the same `smoothstep`."""
     share = np.interp(depth, haze_range(camera), (0, 1))
-    return share * share * (3 - 2 * share)
+    return THICKEST * share * share * (3 - 2 * share)
 
 
 def backdrop(camera: Camera, rows: np.ndarray, *, exact: bool) -> np.ndarray:

@@ -16,9 +16,8 @@ from vtkmodules.vtkRenderingCore import vtkActor, vtkRenderer, vtkShaderProperty
 from vtkmodules.vtkRenderingOpenGL2 import vtkOpenGLPolyDataMapper
 
 from lw_core.look.camera import DISTANCES, NEAR
-from lw_core.look.mesh import LightMap, Mesh, Part, rgb
-from lw_core.look.sky import HAZE, backdrop, haze_range
-from lw_core.scene.track import Pose
+from lw_core.look.mesh import LightMap, Mesh, Part, rgb, shifted_to
+from lw_core.look.sky import HAZE, THICKEST, backdrop, haze_range
 from lw_editor.viewport import meshes
 from lw_editor.viewport.cloud import Cloud
 from lw_editor.viewport.frame import Frame
@@ -33,8 +32,8 @@ SKY_BANDS = 64
 EVERY_FRAME = ("sky", "shadows")
 """These parts follow the camera and the actors, so they cannot wait, and do not use up the ration."""
 
-_HAZE = """//VTK::PositionVC::Impl
-vertexColorVSOutput.rgb = mix(vertexColorVSOutput.rgb, sky, smoothstep(haze.x, haze.y, gl_Position.w));
+_HAZE = f"""//VTK::PositionVC::Impl
+vertexColorVSOutput.rgb = mix(vertexColorVSOutput.rgb, sky, {THICKEST} * smoothstep(haze.x, haze.y, gl_Position.w));
 """
 _BEHIND = "//VTK::PositionVC::Impl\ngl_Position = vec4(vertexMC.xy, 0.999999, 1.0);\n"
 _FAR = "//VTK::PositionVC::Impl\ngl_Position.z = 0.999995 * gl_Position.w;\n"
@@ -218,7 +217,7 @@ def _sky(frame: Frame) -> Part:
         return Mesh(points, backdrop(camera, rows, exact=exact).repeat(2, 0), triangles)
 
     # Its shader ignores the matrix, which only keeps VTK from culling it.
-    in_view = Pose(*camera.target.tolist(), 0.0).matrix()
+    in_view = shifted_to(camera.target)
     return Part("sky", (camera.pitch, camera.distance, camera.view_degrees, camera.flat, exact), bands, in_view)
 
 
