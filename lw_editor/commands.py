@@ -131,7 +131,7 @@ MENUS = (
                 "Fill the S&urroundings",
                 "",
                 "home-city",
-                "Make ground wherever the ego sees past the scene",
+                "Make the world wherever the ego sees past the scene, and around drawn roads within 500 m",
             ),
             C("traffic", "Add &Traffic", "Ctrl+T", "car-multiple", "Place new actors around those that are there"),
             C("drive", "&Drive On", "Ctrl+Shift+D", "car-arrow-right", "Continue the drive over new ground"),

@@ -41,6 +41,10 @@ def test_roads_that_end_on_a_moved_one_stay_joined(town, y):
     assert not losses(town.roads, network)
 
 
+def test_a_row_of_bays_keeps_its_length_as_its_road_turns(town):
+    assert len(lw.move_road_point.outline(town, 2, 0, 20, -150).bays) >= len(town.roads.bays)
+
+
 def test_a_side_road_follows_a_change_of_height(town):
     network = lw.set_road.outline(town, 1, [(-200, 0, 3.0), (200, 0, 3.0)])
     assert network.plan.roads[1].points[-1].z == pytest.approx(3.0)

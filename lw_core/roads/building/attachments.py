@@ -16,7 +16,7 @@ from lw_core.roads.building.meetings import Stop, all_meetings
 from lw_core.roads.building.nodes import ONE_PLACE, SETTING_REACH
 from lw_core.roads.building.paths import near
 from lw_core.scene.roads.network import RoadNetwork
-from lw_core.scene.roads.plan import DrawnRoad, Place, RoadPlan, RoadPoint
+from lw_core.scene.roads.plan import DrawnBays, DrawnRoad, Place, RoadPlan, RoadPoint
 from lw_core.scene.roads.reference import Side
 
 _UNMOVED = 0.05
@@ -134,6 +134,17 @@ def _with_fittings_carried(plan: RoadPlan, roads: dict[int, DrawnRoad], side: Si
         point = new.spot(new.nearest(foot)).moved(left=left).point
         return at if new.distance(foot) < _UNMOVED else (point.real, point.imag)
 
+    def row_of_bays(row: DrawnBays) -> DrawnBays:
+        """As long as it was, though the road has turned."""
+        start, end = carried(row.road, row.start), carried(row.road, row.end)
+        if (start, end) == (row.start, row.end):
+            return row
+        old, new = before[row.road], axis_of(roads[row.road], side)
+        length = abs(old.nearest(complex(*row.end)) - old.nearest(complex(*row.start)))
+        first, (last, left) = new.nearest(complex(*start)), new.place(complex(*end))
+        point = new.spot(first + math.copysign(length, last - first)).moved(left=left).point
+        return replace(row, start=start, end=(point.real, point.imag))
+
     def crossing(at: Place) -> Place:
         road = min(before, key=lambda each: before[each].distance(complex(*at)))
         return carried(road, at) if is_on(before[road], at) else at
@@ -142,8 +153,6 @@ def _with_fittings_carried(plan: RoadPlan, roads: dict[int, DrawnRoad], side: Si
         plan,
         roads=tuple(roads.values()),
         crossings=tuple(replace(each, at=crossing(each.at)) for each in plan.crossings),
-        bays=tuple(
-            replace(row, start=carried(row.road, row.start), end=carried(row.road, row.end)) for row in plan.bays
-        ),
+        bays=tuple(map(row_of_bays, plan.bays)),
         ramps=tuple(replace(each, at=carried(each.road, each.at)) for each in plan.ramps),
     )
