@@ -9,7 +9,7 @@ from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication, QMessageBox
 
-from lw_core import formats
+from lw_core import add_event, do, formats, play, when
 from lw_core.scene.track import Track
 from lw_editor.dialogs.export import ExportDialog
 from lw_editor.files import EXAMPLE
@@ -157,6 +157,19 @@ def test_an_export_is_named_after_the_scenes_file(hand, document, tmp_path):
     dialog.reject()
 
 
+def test_an_export_says_what_its_format_could_not_express(hand, document, tmp_path):
+    document.open(play(add_event(street(), AHEAD, when.at(0.2), do.stop()), 1))
+    hand.keys("Ctrl+E")
+    dialog = shown(hand, ExportDialog)
+    dialog.format.setCurrentIndex(dialog.format.findData("xosc"))
+    dialog.path.setText(str(tmp_path / "out.xosc"))
+    dialog.start.setValue(0.5)
+    click(dialog.go)
+    box = shown(hand, QMessageBox)
+    assert "cannot begin in mid-run" in box.text() and (tmp_path / "out.xosc").is_file()
+    click(box.defaultButton())
+
+
 def test_a_cancelled_export_leaves_nothing(hand, document, tmp_path):
     ego = street().ego
     hour = replace(ego, track=Track.standing(ego.first_pose, 36001))
@@ -218,7 +231,7 @@ import sys
 from pathlib import Path
 from PySide6.QtCore import QSettings
 from PySide6.QtWidgets import QApplication
-from lw_core import formats
+from lw_core import add_event, do, formats, play, when
 from lw_core.scene import edits
 from lw_editor.window import Window
 

@@ -22,7 +22,8 @@ def test_an_exported_reference_case_agrees_again(number, tmp_path, request):
         valid(path)
         back = replayed(path)
         assert_agrees(back, case)
-        assert not long or asam_issues(path) == []
+        # Of 1.0 the checker checks only the schema, and 1.0 cannot say all that these cases do.
         if version != "1.0":
+            assert not long or asam_issues(path) == []
             assert not [note for note in notes if "its track" in note or "trigger" in note or " once " in note]
             assert len(back.storyboard.outcome.firings) == len(scene.storyboard.outcome.firings)

@@ -21,6 +21,7 @@ from lw_core.formats.openscenario.writing.scenario import Scenario
 from lw_core.formats.openscenario.writing.signals import heads_in
 from lw_core.formats.openscenario.writing.trial import tried
 from lw_core.progress import within
+from lw_core.scene.actor import EGO
 from lw_core.scene.lattice import RATE
 from lw_core.scene.scene import Scene
 from lw_core.simulation.playing import play
@@ -54,6 +55,8 @@ def write(clip: Clip, out: Path, version: str, ego: str, motion: str) -> list[st
             _settle(scenario, replace(clip, steps=steps, rate=RATE, progress=within(progress, 0.3, 0.5)), staged.parent)
         elif wants_logic:
             scenario.notes.append("A storyboard cannot begin in mid-run, so every actor follows its track.")
+        if ego == "free":
+            scenario.reasons.pop(EGO, None)
         root, draft = scenario.drafted(replace(clip, progress=within(progress, 0.5, 0.6)), free_ego=ego == "free")
         for actor, lack in draft.lacking.items():
             raise LatentWorldError(f"cannot write what '{scenario.titles[actor]}' is to do: {lack}")

@@ -78,6 +78,8 @@ def _by_entity(test: conditions.EntityCondition, draft: Draft) -> Element:
         case conditions.RelativeDistanceCondition() | conditions.TimeHeadwayCondition():
             return node(tag, entityRef=entity, **_measured(test, draft))
         case conditions.TimeToCollisionCondition():
+            if test.measure.kind == "euclidianDistance" and not draft.is_imported:
+                draft.note("esmini times a straight-line TTC by speed, not closing speed, and can fire it earlier.")
             target = position(test.position, draft) if test.position else node("EntityRef", entityRef=entity)
             return node(tag, node("TimeToCollisionConditionTarget", target), **_measured(test, draft))
         case conditions.AngleCondition():

@@ -23,6 +23,8 @@ class Draft:
     minor: int
     titles: dict[int, str]
     """Each actor's name in the file."""
+    is_imported: bool
+    """The storyboard came from a file, and so was not made for our player."""
     notes: dict[str, None] = field(default_factory=dict)
     lacking: dict[int, str] = field(default_factory=dict)
     """The actors whose actions cannot be written, and why."""

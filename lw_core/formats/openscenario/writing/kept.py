@@ -4,6 +4,7 @@ from dataclasses import replace
 from xml.etree.ElementTree import Element, fromstring, tostring
 
 from lw_core.formats.openscenario.writing.draft import Draft, node
+from lw_core.formats.openscenario.writing.names import Names
 from lw_core.formats.openscenario.writing.rewriting import with_actions
 from lw_core.scene.storyboard.actions import AnyAction, KeptAction
 from lw_core.scene.storyboard.story import Storyboard
@@ -43,7 +44,17 @@ def fitted(element: Element, draft: Draft) -> Element:
             each.attrib.pop("name", None)
         if each.tag == "Controller" and each.find("Properties") is None:
             each.append(node("Properties"))
+        if each.tag == "Properties":
+            _name_each_once(each, draft)
     return element
+
+
+def _name_each_once(properties: Element, draft: Draft) -> None:
+    names = Names()
+    for each in properties.iter("Property"):
+        if (name := names.claim(old := each.get("name", ""))) != old:
+            draft.note(f"The property '{old}' is also written as '{name}', as no two may share a name.")
+            each.set("name", name)
 
 
 def _action(does: KeptAction, draft: Draft) -> list[AnyAction]:

@@ -57,7 +57,8 @@ class Scenario:
 
     def drafted(self, clip: Clip, *, free_ego: bool = False, bystanders: bool = True) -> tuple[Element, Draft]:
         """Without `bystanders`, it has only the actors that the storyboard could notice."""
-        scene, draft = clip.scene, Draft(self.minor, dict(self.titles))
+        scene = clip.scene
+        draft = Draft(self.minor, dict(self.titles), is_imported=bool(scene.storyboard.entity(EGO).xml))
         firings, seconds = first_firings(scene.storyboard), _duration(clip)
         scripted = dict(self.scripted)
         if free_ego and self.has_logic and scene.ego.scripted:
