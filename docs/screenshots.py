@@ -13,14 +13,18 @@ from PIL import Image, ImageQt
 from PySide6.QtCore import QSettings
 from PySide6.QtWidgets import QApplication, QWidget
 
+import lw_core
 from lw_core.scene.classes import Label
 from lw_editor.dialogs.export import ExportDialog
 from lw_editor.dialogs.new import NewDialog
 from lw_editor.editing import speed_at
+from lw_editor.files import EXAMPLE
 from lw_editor.hand import Hand, run_events
 from lw_editor.window import Window
 
 IMAGES = Path(__file__).parent / "images"
+VIEWS = {"orbit": ("8", 0), "chase": ("9", 20), "driver": ("0", 0), "voxels": ("8V", 0)}
+"""The keys to press, and the step to show."""
 
 
 def picture(hand: Hand, widget: QWidget) -> Image.Image:
@@ -32,6 +36,19 @@ def picture(hand: Hand, widget: QWidget) -> Image.Image:
 def save(image: Image.Image, name: str) -> None:
     small = image.quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=3, dither=Image.Dither.NONE)
     small.save(IMAGES / f"{name}.png", optimize=True)
+
+
+def show_the_cameras(hand: Hand) -> None:
+    """The README's pictures: the example from each camera, and its exact voxels."""
+    window = hand.window
+    window.document.open(lw_core.load(EXAMPLE))
+    hand.keys("H")
+    for name, (keys, step) in VIEWS.items():
+        window.document.seek(step)
+        hand.keys(*keys)
+        image = picture(hand, window.view)
+        image.save(IMAGES / f"{name}.jpg", quality=92, subsampling=0)
+    hand.keys("H", "V")
 
 
 def follow_the_guide(hand: Hand) -> None:
@@ -109,6 +126,7 @@ def main() -> None:
         hand = Hand(Window(QSettings(f"{folder}/settings.ini", QSettings.Format.IniFormat), Path(folder)))
         hand.window.commands["review"].setChecked(False)
         hand.show()
+        show_the_cameras(hand)
         follow_the_guide(hand)
         draw_a_junction(hand)
         hand.window.close_unasked()
