@@ -23,8 +23,7 @@ from lw_editor.hand import Hand, run_events
 from lw_editor.window import Window
 
 IMAGES = Path(__file__).parent / "images"
-VIEWS = {"orbit": ("8", 0), "chase": ("9", 20), "driver": ("0", 0), "voxels": ("8V", 0)}
-"""The keys to press, and the step to show."""
+CITY = lw_core.Conditions(road="crossroads", signals=True, setting="city", traffic=0.75, pedestrians=0.6, lanes=1)
 
 
 def picture(hand: Hand, widget: QWidget) -> Image.Image:
@@ -39,16 +38,16 @@ def save(image: Image.Image, name: str) -> None:
 
 
 def show_the_cameras(hand: Hand) -> None:
-    """The README's pictures: the example from each camera, and its exact voxels."""
-    window = hand.window
-    window.document.open(lw_core.load(EXAMPLE))
+    """The README's pictures: the example, its exact voxels, and a city from the driver's seat."""
+    window, example = hand.window, lw_core.load(EXAMPLE)
+    city = lw_core.animate(lw_core.generate(3, CITY), 8)
+    views = {"orbit": (example, "8"), "voxels": (example, "V"), "chase": (example, "V9"), "driver": (city, "0")}
     hand.keys("H")
-    for name, (keys, step) in VIEWS.items():
-        window.document.seek(step)
+    for name, (scene, keys) in views.items():
+        window.document.open(scene)
         hand.keys(*keys)
-        image = picture(hand, window.view)
-        image.save(IMAGES / f"{name}.jpg", quality=92, subsampling=0)
-    hand.keys("H", "V")
+        picture(hand, window.view).save(IMAGES / f"{name}.jpg", quality=92, subsampling=0)
+    hand.keys("H", "8")
 
 
 def follow_the_guide(hand: Hand) -> None:

@@ -48,6 +48,11 @@ class Camera:
         """How far from the target anything is drawn."""
         return float(np.hypot(*self.size) / 2 / self.scale(self.target) if self.flat else 100 + self.distance)
 
+    @property
+    def sees_far(self) -> bool:
+        """Whether the horizon is in the picture, or nearly."""
+        return not self.flat and self.pitch < np.radians(self.view_degrees / 2 + 15)
+
     def scale(self, point: np.ndarray) -> float:
         """Pixels a metre at a point."""
         return self.focal / (self.distance if self.flat else max(float((point - self.eye) @ self.axes[2]), NEAR))

@@ -1,7 +1,5 @@
 """Tiles and actors as their exact voxels."""
 
-from functools import lru_cache
-
 import numpy as np
 from scipy import ndimage
 
@@ -61,7 +59,6 @@ def _shown(block: Block, floor: np.ndarray, look: Style) -> np.ndarray:
     return values
 
 
-@lru_cache(maxsize=1)
 def loose_voxels(plot: Plot, objects: Objects, look: Style) -> np.ndarray:
     """The labels of the plot's block, without the ground and the objects, which are drawn smooth."""
     labels, low = _shown(plot.block, plot.surface.height, look), low_corner(plot.block.corner)

@@ -58,7 +58,7 @@ class Scenery:
         if "occupancy" in view.look.layers:
             yield from self._actors(view)
             yield from self._cubes(view) if view.look.exact else self._land(view)
-            if not view.camera.flat and not view.look.exact:
+            if view.camera.sees_far and not view.look.exact:
                 yield Part("hills", None, hills, shifted_to(view.camera.eye))
         if "lanes" in view.look.layers and scene.roads.lanes:
             yield _network(view)
@@ -107,10 +107,14 @@ class Scenery:
         for patch in near:
             if things := placed.in_patch(patch):
                 yield Part(("objects", patch), (things, style), partial(objects.things_mesh, things, look))
+        ground = []
         for key in view.tiles:
             plot, things = self._plots[key], placed.shading(key)
-            yield Part(("ground", key), (plot, things, style), partial(_shaded_ground, plot, every, things, look))
+            build = partial(_shaded_ground, plot, every, things, look)
+            ground.append(Part(("ground", key), (plot, things, style), build))
             yield Part(("tile", key), (plot, things, style), partial(_loose_cubes, plot, every, look))
+        # Last, since its light map costs nothing where something hides it.
+        yield from ground
 
     def _paint(self, view: View, patches: dict[TileKey, list[TileKey]]) -> Iterator[Part]:
         filed, layers, exact = road_tiles(view.scene.roads), view.look.layers, view.look.exact

@@ -9,7 +9,8 @@ from lw_core.scene.track import Pose
 
 _HOME = {
     "top": Camera(np.array([6.0, 0.0, -0.8]), np.pi / 2, np.pi / 2, 85.0, flat=True),
-    "orbit": Camera(np.array([6.0, 0.0, -0.8]), np.radians(24), np.radians(44), 66.0),
+    # Nearly along the street, or a tall building would hide the ego.
+    "orbit": Camera(np.array([6.0, 0.0, -0.8]), np.radians(12), np.radians(45), 66.0),
     "chase": Camera(np.array([7.0, 0.0, 0.0]), 0.0, np.radians(19), 21.0, view_degrees=48),
     "driver": Camera(np.array([10.5, 0.0, 0.2]), 0.0, np.radians(4), 10.0, view_degrees=55),
 }

@@ -126,7 +126,7 @@ class Stage:
                 yield Part(("dots", key), (tile, look.palette, look.hidden), partial(meshes.latent_dots, tile, look))
             if cloud and key in cloud.tiles:
                 yield Part(("cloud", key), cloud, partial(cloud.tiles.__getitem__, key))
-        if "occupancy" in look.layers:
+        if "occupancy" in look.layers and frame.camera.sees_far:
             yield _sky(frame)
 
     def _build(self, wanted: Part, pixel_ratio: float) -> vtkActor:
@@ -189,7 +189,9 @@ class Stage:
         lens.SetClippingRange(max(NEAR, camera.distance / 50), back + camera.reach + 40)
         outdoors = frame.scene.background.tiles and "occupancy" in frame.look.layers
         sky = ((HAZE if outdoors else rgb(frame.look.theme.sky)) / 255).tolist()
-        self.renderer.SetBackground(*sky)
+        # Looking down, the plain is nearly one colour, and clearing to it is far cheaper than drawing it.
+        plain = backdrop(camera, np.array([0.5]), exact=frame.look.exact)[0] / 255
+        self.renderer.SetBackground(*(plain if outdoors else sky))
         metres_a_pixel = 1 / (camera.scale(camera.target) if camera.flat else camera.focal)
         self._paint.GetVertexCustomUniforms().SetUniformf("pixel", metres_a_pixel)
         for shader in (self._surfaces, self._dots, self._paint):
