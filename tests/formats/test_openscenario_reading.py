@@ -14,7 +14,7 @@ from lw_core.scene.storyboard import conditions as c
 from lw_core.scene.storyboard import positions as p
 from lw_core.scene.storyboard.expressions import evaluate
 from tests.formats.full_scene import assert_same
-from tests.formats.scenario_by_hand import HEADER, scenario, teleport
+from tests.formats.scenario_by_hand import CATALOG, HEADER, scenario, teleport
 
 
 @pytest.mark.parametrize(
@@ -276,3 +276,32 @@ def test_a_stochastic_distribution_has_its_moments_and_its_range(tmp_path):
     )
     gaps = np.array([cases.case(number)["Gap"] for number in range(cases.count)])
     assert (gaps.mean(), gaps.std()) == approx((30, 2), abs=0.25) and cases.case(7)["Gap"] == gaps[7]
+
+
+@pytest.mark.parametrize(
+    ("stated", "kind", "system"),
+    [
+        ('alongRoute="true"', "longitudinal", "road"),
+        ('coordinateSystem="road"', "euclidianDistance", "road"),
+        ('alongRoute="true" relativeDistanceType="lateral"', "lateral", "entity"),
+    ],
+)
+def test_along_route_counts_only_where_nothing_newer_is_stated(tmp_path, stated, kind, system):
+    headway = f'<TimeHeadwayCondition entityRef="Van" freespace="true" rule="lessThan" value="1" {stated}/>'
+    (_, event), _ = read_scenario(scenario(tmp_path, condition=headway)).storyboard.events()
+    assert event.start[0][0].test.measure == c.Measure(kind, True, system)
+
+
+def test_an_entity_that_only_an_event_places_is_there_from_then_on(tmp_path):
+    first_place = teleport('<RelativeLanePosition entityRef="Ego" dLane="-1" ds="50"/>')
+    leap, moved = teleport('<WorldPosition x="200" y="-5.25" h="0"/>'), '<TraveledDistanceCondition value="20"/>'
+    scene = lw_core.load(scenario(tmp_path, leap, moved, changes=[(first_place, "")]))
+    assert scene.actors[1].track.at(11)[:2] == approx((203, -5.25), abs=0.2)
+
+
+def test_an_import_names_idle_events_and_properties_that_it_does_not_heed(tmp_path):
+    path = scenario(tmp_path, condition='<TraveledDistanceCondition value="9000"/>')
+    own = '<Properties><Property name="refpoint_x_offset" value="3"/></Properties></Vehicle>'
+    (tmp_path / "catalogs" / "vehicles.xosc").write_text(CATALOG.replace("</Vehicle>", own))
+    notes = " ".join(lw_core.load(path).source.notes)
+    assert "never started: first, brake." in notes and "'refpoint_x_offset'" in notes

@@ -173,3 +173,37 @@ def test_a_route_leads_through_a_junction_from_the_oncoming_lane_too():
     turning = lw.add_event(stage((-60, INNER, 10), roads=scene.roads), 0, None, do.route((1.75, 60)))
     x, y = poses(told(turning, 0, do.change_lane("left"), when=when.at(0.5)), 0)[-1, :2]
     assert x == approx(-1.75, abs=0.05) and y > 30
+
+
+def test_a_place_ahead_of_another_is_on_the_route_of_the_actor_that_is_put_there():
+    roads = lw.add_road(lw.add_road(lw.empty_scene(), [(-80, 0), (80, 0)]), [(0, -80), (0, 80)]).roads
+    scene = lw.add_event(stage((-40, INNER, 0), (-60, INNER, 0), roads=roads), 1, None, do.route((1.75, 60)))
+    leap = a.TeleportAction(p.RelativeLanePosition(0, 0, 80, along_lane=True))
+    x, y = poses(told(scene, 1, leap, when=when.at(0.5), seconds=1), 1)[-1, :2]
+    assert x == approx(1.75, abs=0.05) and y > 30
+
+
+def test_a_place_on_a_route_by_road_coordinates_faces_along_the_roads_s():
+    against_s = p.Route((p.LanePosition("1", 1, 300), p.LanePosition("1", 1, 100)))
+    scene = told(stage((20, INNER, 0)), 0, a.TeleportAction(p.RoutePosition(against_s, 50, INNER)), seconds=1)
+    assert poses(scene, 0)[-1, [0, 1, 3]] == approx([250, INNER, 0])
+
+
+def test_a_relative_speed_has_its_direction_on_the_axes_of_the_other():
+    crossing = stage((0, 0, 10), (50, -50, 4, math.pi / 2), roads=RoadNetwork())
+    for direction, value in (("longitudinal", -4), ("lateral", -10)):
+        assert fires(crossing, c.RelativeSpeedCondition(1, value, "equalTo", direction), 0, seconds=1) == 0
+
+
+def test_the_left_of_another_changes_sides_when_that_turns_round():
+    turn = a.TeleportAction(p.WorldPosition(200, INNER, math.pi))
+    scene = lw.add_event(stage((200, INNER, 0), (20, OUTER, 10)), 0, when.at(2), turn)
+    keep = a.LateralDistanceAction(
+        0, 3, freespace=False, continuous=True, displacement="leftToReferencedEntity", coordinate_system="road"
+    )
+    assert poses(told(scene, 1, keep, seconds=4), 1)[[10, 30], 1] == approx([INNER + 3, INNER - 3])
+
+
+def test_an_entity_is_at_a_teleports_place_when_that_tick_ends():
+    scene = told(imported(ALONE), 0, a.TeleportAction(p.WorldPosition(200, INNER, 0.0)), when=when.at(1), seconds=2)
+    assert poses(scene, 0)[-1, 0] == approx(200 + 10 * (1 - 0.01))

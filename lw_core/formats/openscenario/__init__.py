@@ -16,6 +16,8 @@ from lw_core.simulation.playing import play
 
 __all__ = ["read", "read_scenario", "read_variations"]
 
+MOST_NAMED = 8
+
 
 def read(path: Path, request: Request) -> Scene:
     """The scenario, played to its stop trigger, with ground along the ego's way."""
@@ -59,5 +61,12 @@ def _remarks(scene: Scene) -> list[str]:
         reason = "Its stop trigger had not fired" if storyboard.stop else "It has no stop trigger"
         notes.append(f"{reason}, so it was ended at {scene.seconds:g} s.")
     if absent := [actor.name for actor in scene.actors.values() if actor.track.start >= scene.steps]:
-        notes.append(f"Never in the scene: {', '.join(absent[:8])}{' and more' * (len(absent) > 8)}.")
+        notes.append(f"Never in the scene: {_some(absent)}.")
+    fired = {firing.event for firing in storyboard.outcome.firings} if storyboard.outcome else set()
+    if idle := [event.name for number, (_, event) in enumerate(storyboard.events()) if number not in fired]:
+        notes.append(f"Events that never started: {_some(idle)}.")
     return notes
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:MOST_NAMED]) + " and more" * (len(names) > MOST_NAMED)

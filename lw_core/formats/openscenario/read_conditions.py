@@ -107,7 +107,10 @@ def _comparison(node: Node) -> tuple[float, Rule]:
 
 
 def _measure(node: Node) -> Measure:
-    system = node.choice("coordinateSystem", CoordinateSystem, "road" if node.flag("alongRoute", False) else "entity")
-    usual = "euclidianDistance" if system in ("entity", "world") else "longitudinal"
+    # Either of the newer attributes makes alongRoute void.
+    is_older = not {"coordinateSystem", "relativeDistanceType"} & node.element.attrib.keys()
+    along_route = node.flag("alongRoute", False) and is_older
+    system = node.choice("coordinateSystem", CoordinateSystem, "road" if along_route else "entity")
+    usual = "longitudinal" if along_route else "euclidianDistance"
     kind = node.choice("relativeDistanceType", _DISTANCE_TYPE, usual, cartesianDistance="euclidianDistance")
     return Measure(kind, node.flag("freespace"), system)

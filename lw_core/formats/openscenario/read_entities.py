@@ -28,6 +28,7 @@ _VEHICLES = {
     "bicycle": Label.BICYCLE,
 }
 _TYPES = {"Vehicle": "vehicle", "Pedestrian": "pedestrian", "MiscObject": "miscellaneous"}
+_ESMINI_MOTION = ("refpoint_x_offset", "ignoreHeadingForTrajMotion", "plineInterpolation")
 _EGO_NAMES = (r"ego", r"ego[\W_]?(vehicle|car)?\d*|hero|host|vut|sut", r"ego.*")
 """From the surest to the least sure."""
 
@@ -48,6 +49,9 @@ def read_entities(entities: Node) -> tuple[list[Actor], list[Entity]]:
             node.wrong("has the name of another")
         if number != EGO and node.find("ObjectController"):
             node.note(f"The controller of '{name}' is kept and not run, so its actions move it throughout.")
+        for unheeded in (each.element.get("name") for each in thing.all("Properties/Property")):
+            if unheeded in _ESMINI_MOTION:
+                node.note(f"The property '{unheeded}' changes how esmini moves an entity, and has no effect here.")
         actors.append(_actor(number, name, thing))
         center, performance = thing.child("BoundingBox/Center"), thing.find("Performance")
         facts.append(

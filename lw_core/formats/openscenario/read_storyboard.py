@@ -19,8 +19,10 @@ from lw_core.scene.lattice import FLOOR
 from lw_core.scene.scene import Scene, Side, Source
 from lw_core.scene.storyboard import actions, story
 from lw_core.scene.storyboard.expressions import Value
+from lw_core.scene.storyboard.positions import WorldPosition
 
 _PRIORITY = get_type_hints(story.Event)["priority"]
+_PLACING = (actions.TeleportAction, actions.FollowTrajectoryAction)
 _SECTIONS = "FileHeader VariableDeclarations MonitorDeclarations CatalogLocations RoadNetwork Entities Storyboard"
 
 
@@ -63,14 +65,15 @@ def _storyboard(root: Node, actors: list[Actor]) -> story.Storyboard:
     board = root.child("Storyboard").allow("Init", "Story", "StopTrigger")
     init = list(_init(board.child("Init/Actions")))
     stories = (story.Story(each.text("name"), tuple(map(_act, each.allow("Act")))) for each in board.all("Story"))
-    return story.Storyboard(
-        init=(*_unplaced(init, actors), *init),
+    storyboard = story.Storyboard(
+        init=tuple(init),
         stories=tuple(stories),
         stop=trigger(board.find("StopTrigger")),
         variables=variables,
         signal_controllers=tuple(map(_signal_controller, root.all("RoadNetwork/TrafficSignals/*"))),
         description=root.child("FileHeader").element.get("description", ""),
     )
+    return replace(storyboard, init=(*_unplaced(storyboard, actors), *init))
 
 
 def _init(node: Node) -> Iterator[story.InitAction]:
@@ -82,14 +85,23 @@ def _init(node: Node) -> Iterator[story.InitAction]:
         yield from (story.InitAction(action, actor) for actor in each.actors() for action in own)
 
 
-def _unplaced(init: list[story.InitAction], actors: list[Actor]) -> Iterator[story.InitAction]:
-    """An entity that is given no place starts where its route does, or else is absent until it is added."""
-    placing = (actions.TeleportAction, actions.FollowTrajectoryAction)
-    placed = {each.actor for each in init if isinstance(each.action, placing)}
+def _unplaced(storyboard: story.Storyboard, actors: list[Actor]) -> Iterator[story.InitAction]:
+    """An entity that is given no place starts where its route does, or else is absent until it is added.
+
+    One that is never added, but that an event places, waits for that at the origin.
+    """
+    init = storyboard.init
+    later = [(group.actors, action.does) for group, event in storyboard.events() for action in event.actions]
+    told = [*(each.action for each in init), *(does for _, does in later)]
+    added = {does.entity for does in told if isinstance(does, actions.AddEntityAction)}
+    waiting = {actor for cast, does in later if isinstance(does, _PLACING) for actor in cast} - added
+    placed = {each.actor for each in init if isinstance(each.action, _PLACING)}
     routes = {each.actor: each.action.route for each in init if isinstance(each.action, actions.AssignRouteAction)}
     for actor in (actor.id for actor in actors if actor.id not in placed):
         if actor in routes and routes[actor].waypoints:
             yield story.InitAction(actions.TeleportAction(routes[actor].waypoints[0]), actor)
+        elif actor in waiting:
+            yield story.InitAction(actions.TeleportAction(WorldPosition(0.0, 0.0)), actor)
         else:
             yield story.InitAction(actions.DeleteEntityAction(actor))
 

@@ -65,6 +65,8 @@ class Body:
         self.pace: Running | None = None
         self.course: Running | None = None
         self.route: Itinerary | None = None
+        self.leapt = -1
+        """The stage's round in which a teleport took the place of its move."""
         self.askew = 0.0
         """Its yaw less that of its lane."""
         self._spot: Spot | None = None

@@ -116,12 +116,13 @@ def _speed(condition: conditions.SpeedCondition, stage: Stage, body: Body) -> Te
 
 @entity_test.register
 def _relative_speed(condition: conditions.RelativeSpeedCondition, stage: Stage, body: Body) -> Test:
+    """A direction is on the axes of the actor that it refers to."""
     other = stage.body(condition.entity)
 
     def read() -> float:
-        along, aside = in_frame(other.speed, 0.0, body.yaw - other.yaw)
+        along, aside = in_frame(body.speed, 0.0, other.yaw - body.yaw)
         climb = other.speed * math.tan(other.pitch) - body.speed * math.tan(body.pitch)
-        return _component(condition.direction, body.speed - other.speed, body.speed - along, -aside, climb)
+        return _component(condition.direction, body.speed - other.speed, along - other.speed, aside, climb)
 
     return compared(stage, read, condition.rule, condition.value)
 

@@ -176,7 +176,7 @@ class Script:
             elif course:
                 course.move(distance, seconds)
                 distance = body.speed * seconds if course is body.pace else distance
-            elif distance:
+            elif distance and body.leapt != self.stage.round:
                 body.drive(distance)
             if ticks:
                 body.acceleration, body.turn_rate = (body.speed - speed) / seconds, wrapped(body.yaw - yaw) / seconds

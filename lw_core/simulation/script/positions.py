@@ -9,7 +9,7 @@ from lw_core.scene.classes import Label
 from lw_core.scene.storyboard import positions
 from lw_core.scene.storyboard.positions import Orientation, Position, RouteStrategy
 from lw_core.simulation.script.body import Body
-from lw_core.simulation.script.lanes import Spot
+from lw_core.simulation.script.lanes import Chooser, Spot
 from lw_core.simulation.script.paths import in_frame
 from lw_core.simulation.script.routes import Itinerary
 from lw_core.simulation.script.stage import Stage
@@ -19,6 +19,15 @@ from lw_core.simulation.script.trajectories import Curve, Place, sampled
 @singledispatch
 def resolve(position: Position, stage: Stage) -> Place:
     raise LatentWorldError(f"{type(position).__name__} is not a position")
+
+
+def resolve_for(body: Body, position: Position, stage: Stage) -> Place:
+    """Where it puts that actor. A distance along the road takes the actor's own route before the other's."""
+    if isinstance(position, positions.RelativeLanePosition):
+        return _relative_lane(position, stage, body.chooser)
+    if isinstance(position, positions.RelativeRoadPosition):
+        return _relative_road(position, stage, body.chooser)
+    return resolve(position, stage)
 
 
 def spot_of(place: Place, stage: Stage) -> Spot | None:
@@ -40,7 +49,8 @@ def route_of(route: positions.Route, stage: Stage) -> Itinerary:
 
 
 def curve_of(trajectory: positions.Trajectory, stage: Stage, body: Body | None = None, smooth: bool = False) -> Curve:
-    samples = sampled(trajectory, partial(resolve, stage=stage), outset(body) if body else None, smooth)
+    place = partial(resolve_for, body) if body else resolve
+    samples = sampled(trajectory, partial(place, stage=stage), outset(body) if body else None, smooth)
     return Curve(samples, stage.lanes, body.z if body else math.nan)
 
 
@@ -100,10 +110,11 @@ def _road(position: positions.RoadPosition, stage: Stage) -> Place:
 
 
 @resolve.register
-def _relative_road(position: positions.RelativeRoadPosition, stage: Stage) -> Place:
+def _relative_road(position: positions.RelativeRoadPosition, stage: Stage, choose: Chooser | None = None) -> Place:
     body = stage.present(position.entity)
     path, s, t = body.lane_spot()
-    spot = stage.lanes.along_road(Spot(path, s, t + position.dt * path.flip), position.ds * path.flip, body.chooser)
+    beside = Spot(path, s, t + position.dt * path.flip)
+    spot = stage.lanes.along_road(beside, position.ds * path.flip, choose or body.chooser)
     return _in_lane(spot, position.orientation, spot.path.flip)
 
 
@@ -122,10 +133,10 @@ def _network(position: positions.NetworkPosition, stage: Stage) -> Place:
 
 
 @resolve.register
-def _relative_lane(position: positions.RelativeLanePosition, stage: Stage) -> Place:
+def _relative_lane(position: positions.RelativeLanePosition, stage: Stage, choose: Chooser | None = None) -> Place:
     body, lanes = stage.present(position.entity), stage.lanes
     own, way = body.occupied()
-    flip, middle, choose = own.path.flip, Spot(own.path, own.s, 0.0), body.chooser
+    flip, middle, choose = own.path.flip, Spot(own.path, own.s, 0.0), choose or body.chooser
     if position.along_lane:
         ahead = lanes.along(middle, position.ds * way, choose)
     else:
@@ -146,8 +157,7 @@ def _route(position: positions.RoutePosition, stage: Stage) -> Place:
         return _in_lane(Spot(spot.path, spot.s, position.t), position.orientation)
     if position.lane is not None:
         return _lane(positions.LanePosition(road, position.lane, s, position.t, position.orientation), stage)
-    place = _road(positions.RoadPosition(road, s, position.t), stage)
-    return _oriented(place._replace(yaw=place.yaw + math.pi * (spot.path.flip < 0)), position.orientation)
+    return _road(positions.RoadPosition(road, s, position.t, position.orientation), stage)
 
 
 @resolve.register

@@ -8,7 +8,7 @@ from lw_core.scene.storyboard.expressions import Value, as_number
 from lw_core.scene.storyboard.positions import Position
 from lw_core.simulation.script.body import Body
 from lw_core.simulation.script.paths import wrapped
-from lw_core.simulation.script.positions import resolve, spot_of
+from lw_core.simulation.script.positions import resolve_for, spot_of
 from lw_core.simulation.script.stage import Stage
 from lw_core.simulation.state import CODES, DIFFUSION, DRIVER, RECORDING, SCRIPT
 
@@ -22,6 +22,8 @@ def teleport(action: actions.TeleportAction, stage: Stage, body: Body) -> None:
         stage.halt(body, pace=body.pace is not None and body.pace.began < stage.round)
     if body.scripted:
         _put(body, action.position, stage)
+        if body.bound:
+            body.leapt = stage.round
 
 
 def add_entity(action: actions.AddEntityAction, stage: Stage) -> None:
@@ -69,7 +71,7 @@ def set_phase(action: actions.TrafficSignalControllerAction, stage: Stage) -> No
 
 
 def _put(body: Body, position: Position, stage: Stage) -> None:
-    place = resolve(position, stage)
+    place = resolve_for(body, position, stage)
     if spot := spot_of(place, stage):
         body.put_in_lane(spot, wrapped(place.yaw - spot.sample()[3]))
         body.x, body.y, body.clearance = place.x, place.y, 0.0

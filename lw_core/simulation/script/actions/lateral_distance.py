@@ -30,10 +30,7 @@ class LateralDistance(Running):
             body.lane_spot()
         askew = body.yaw - self._other.yaw - self._turn if self._parallel else body.askew + math.pi * (body.way < 0)
         self._sideways = body.speed * math.sin(askew) if action.constraints else 0.0
-        apart = self._apart()
-        facing = 1 if math.cos(apart.other_askew) >= 0 else -1
-        sides = {"leftToReferencedEntity": facing, "rightToReferencedEntity": -facing}
-        self._side = sides.get(action.displacement, 1 if apart.aside <= 0 else -1)
+        self._first_side = 1 if self._apart().aside <= 0 else -1
         stage.run(body, self, course=True)
 
     def calm(self) -> float:
@@ -83,4 +80,6 @@ class LateralDistance(Running):
         aside, taken = (apart := self._apart()).aside, 0.0
         if self._action.freespace:
             _, aside, _, taken = between_boxes(self._body, self._other, apart)
-        return aside + self._side * (abs(self._action.distance) + taken)
+        facing = 1 if math.cos(apart.other_askew) >= 0 else -1
+        sides = {"leftToReferencedEntity": facing, "rightToReferencedEntity": -facing}
+        return aside + sides.get(self._action.displacement, self._first_side) * (abs(self._action.distance) + taken)
