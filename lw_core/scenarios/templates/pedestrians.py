@@ -75,6 +75,8 @@ def turn_into_pedestrian(site: Site, given: Values) -> Options:
         # A junction's lanes overlap, so a distance along them would depend on which one a driver is taken to be in.
         return replace(option(), measure=Measure())
 
+    # Players differ on the TTC to someone round a corner, and agree on the distance.
+    given = {"trigger": "distance", **given}
     return (partial(laid_out, option) for option in _walks(site, given, walk, places, lambda _: 0.0))
 
 
