@@ -248,6 +248,7 @@ def test_work_is_offered_back_after_a_kill_but_not_while_its_editor_lives(open_w
         try:
             hand = open_window()
             wait_until(lambda: list(tmp_path.glob("recovery/*.lws")) or other.poll() is not None)
+            wait_until(lambda: not list(tmp_path.glob("recovery/.lw-*")))
             assert not hand.window.recovery.offer()
         finally:
             other.kill()
