@@ -19,7 +19,7 @@ TOP_SPEED = {
 
 _DEFAULTS = {
     # As the simulation has it.
-    **dict.fromkeys(("x", "y", "yaw", "speed", "acceleration", "curvature", "length", "width"), 0.0),
+    **dict.fromkeys(("x", "y", "z", "yaw", "speed", "acceleration", "curvature", "length", "width"), 0.0),
     **dict.fromkeys(("present", "driven", "fixed", "walks", "cycles"), False),
     # What the driver is like.
     "pace": 1.0,  # the share of the limit at which it likes to go

@@ -3,7 +3,7 @@
 import numpy as np
 
 from lw_core.generation.motion import paths as P
-from lw_core.generation.motion.lines import offset_after
+from lw_core.generation.motion.lines import offset_after, on_one_level
 from lw_core.generation.motion.paths import place, project
 from lw_core.models import motion_inputs as inputs
 from lw_core.models.kernels import Record, inner, kernel
@@ -108,7 +108,7 @@ def see_conflicts(
                 break
             clear = 0.0 if hit else abs(t) - abs(me.offset) - 3.5
             point += max(int(clear / step), 1)
-        if first < 0:
+        if first < 0 or not on_one_level(me, other):
             continue
         entry, other_entry = low - me.length / 2, (first - 0.5) * step - other.length
         in_line = along > 0.7 and (

@@ -15,13 +15,14 @@ from lw_core.generation.motion.forecasting import infer_desired_speed
 from lw_core.generation.motion.heights import road_height, road_pitch
 from lw_core.generation.motion.lane_map import lane_map
 from lw_core.generation.motion.recordings import Recordings
-from lw_core.generation.motion.roaming import roam
+from lw_core.generation.motion.roaming import forecast, manner, roam
 from lw_core.generation.motion.safety import brake_in_time, is_reserved
 from lw_core.generation.motion.sampling import REPLAN, drifted, sample_plans
 from lw_core.generation.motion.starting import start_moving
 from lw_core.generation.motion.trips import Trip
 from lw_core.generation.roads import roads_under
 from lw_core.models import motion
+from lw_core.models.motion_inputs import steering_scale
 from lw_core.models.weights import Models
 from lw_core.scene.actor import EGO
 from lw_core.scene.classes import PROPS
@@ -138,6 +139,10 @@ class Diffusion:
             if not trip.likeliest:
                 self._noise[index] = drifted(self._noise[index], trip.rng.standard_normal(motion.PLAN))
         plans = sample_plans(self._models.motion, views, self._noise[driven])
+        for plan, view, index in zip(plans, views, indices.tolist(), strict=True):
+            if controls := self.trips[index[0], index[1]].controls:
+                plan[: motion.CURVATURES], plan[motion.CHANGES :] = controls[0] / motion.ACCELERATION_UNIT, 0
+                plan[motion.CURVATURES : motion.CHANGES] = controls[1] * steering_scale(view["speed"], 0)
         if self._repair:
             brake_in_time(plans, views)
         self._drive(simulation, due, driven, motion.controls(plans, views, REPLAN))
@@ -164,6 +169,7 @@ class Diffusion:
             "x": state.pose[..., 0],
             "y": state.pose[..., 1] * hand,
             "yaw": state.pose[..., 3] * hand + np.pi * (state.speed < 0),
+            "z": state.pose[..., 2] - state.size[..., 2] / 2,
             "speed": np.abs(state.speed),
             "acceleration": np.where(agents["driven"], last[..., 7], state.acceleration.clip(-9.5, 4) * ~new),
             "curvature": np.where(agents["driven"], last[..., 8], np.nan_to_num(turn) * ~new),
@@ -194,6 +200,9 @@ class Diffusion:
         trip.may_park = starts.is_idle(actor) and actor.id not in self._driving
         trip.likeliest &= step < trip.recorded_until
         agent["ignores"] = world.columns.get(self._blind.get(actor.id, -1), -1)
+        under_way = step < trip.recorded_until and agent["speed"] > 0 and not agent["walks"]
+        if under_way and world.scene.background.tiles and not actor.intent.pinned:
+            trip.manner = manner(trip)
         starts.draw_driver(world.scene, agent, trip)
         trip.whim = 2 * float(trip.draws.uniform()[0]) - 1 if self._exploring and actor.id == EGO else None
         self._noise[index] = 0 if trip.likeliest else trip.draws.normal(motion.PLAN)
@@ -226,6 +235,7 @@ class Diffusion:
     def _navigate(self, simulation: Simulation, trips: list[tuple[Index, Trip]]) -> None:
         fleet, steps, unrouted = self.fleet, simulation.state.step.tolist(), set(self.fleet.unrouted())
         roaming: dict[int, dict[int, Trip]] = {}
+        recorded: dict[int, dict[int, Trip]] = {}
         for index, trip in trips:
             agent, step = fleet.agents[index], steps[index[0]]
             if not (agent["driven"] and agent["present"]):
@@ -237,10 +247,20 @@ class Diffusion:
             navigation.note_appointment(agent, trip, step)
             if trip.roams:
                 roaming.setdefault(index[0], {})[index[1]] = trip
-        for world, own in roaming.items():
-            places = np.column_stack([fleet.agents[axis][world, list(own)] for axis in "xy"])
-            for ground, rows in roads_under(simulation.worlds[world].scene, places):
-                roam(fleet, world, {row: own[row] for row in np.array(list(own))[rows].tolist()}, ground, self._models)
+            trip.controls = None
+            if trip.manner is not None and step < trip.recorded_until and not (trip.heading_for or trip.goal):
+                recorded.setdefault(index[0], {})[index[1]] = trip
+        for work, worlds in ((roam, roaming), (forecast, recorded)):
+            for world, own in worlds.items():
+                places = np.column_stack([fleet.agents[axis][world, list(own)] for axis in "xy"])
+                for ground, rows in roads_under(simulation.worlds[world].scene, places):
+                    work(
+                        fleet,
+                        world,
+                        {row: own[row] for row in np.array(list(own))[rows].tolist()},
+                        ground,
+                        self._models,
+                    )
 
     def _infer_desired_speeds(self, state: State, trips: list[tuple[Index, Trip]], signals: np.ndarray) -> None:
         fleet = self.fleet

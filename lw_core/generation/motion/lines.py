@@ -114,3 +114,9 @@ def gap_along(me: Record, poses: np.ndarray, step: float, other: Record) -> floa
             return step * (number - 1 + min(before / (before - apart), 1.0))
         before = apart
     return FAR
+
+
+@inner
+def on_one_level(me: Record, other: Record) -> bool:
+    """Not if one is on a bridge over the other, by more than a steep road would explain."""
+    return abs(other.z - me.z) < 2.5 + 0.12 * (abs(other.x - me.x) + abs(other.y - me.y))

@@ -10,6 +10,7 @@ from lw_core.generation.motion.lines import (
     gap_along,
     nudging_gap,
     offset_after,
+    on_one_level,
     passable,
     pursuit,
     sweep,
@@ -166,7 +167,7 @@ def _project_others(everyone: np.ndarray, row: int, path: np.ndarray, seen: np.n
         reach = other.length / 2 + (2.0 if me.walks else 6.0 + abs(me.offset))
         behind = me.station - (2 if me.walks else P.BEHIND)
         s, t = project(path, other.x, other.y, behind, me.station + sight, reach)
-        if s < 0:
+        if s < 0 or not on_one_level(me, other):
             continue
         turn = other.yaw - path[min(int(s + 0.5), len(path) - 1), P.HEADING]
         cos, sin = np.cos(turn), np.sin(turn)

@@ -22,6 +22,10 @@ class Trip:
     """Nobody has asked anything of it, so it may turn out to be a parked vehicle."""
     likeliest: bool = False
     """It has no noise, and takes the likeliest way at each fork."""
+    manner: np.ndarray | None = None
+    """The noise with which the roaming network forecasts it, if it was recorded under way."""
+    controls: tuple[float, float] | None = None
+    """The acceleration and curvature that this forecast has for it, in place of G_M's."""
     straight_until: int = -1
     """Up to this step a pedestrian keeps straight on, whether or not that is along a sidewalk."""
     roams: bool = False
