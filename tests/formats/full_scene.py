@@ -26,7 +26,9 @@ def full_scene():
         feature=ramp[:FEATURES],
         size_pinned=True,
         stale=True,
-        intent=Intent(3.5, True, True, (1.0, 2.0), (Waypoint(4, 5.0, 6.0),), speed_from=2, parked_from=3),
+        intent=Intent(
+            3.5, True, True, (1.0, 2.0), (Waypoint(4, 5.0, 6.0),), speed_from=2, parked_from=3, assertiveness=0.8
+        ),
         directed=True,
         name="Lead",
         scripted=True,
@@ -43,7 +45,7 @@ def full_scene():
         scene.with_actors(generated, recorded),
         side="left",
         stale_from=3,
-        conditions=Conditions("curve", 0.5, 0.25),
+        conditions=Conditions("curve", 0.5, 0.25, flow_speed=0.9, mix={"bus": 1}),
         masks=Masks(np.ones(GRID, np.uint8), np.zeros(GRID, np.uint8), 99),
         name="Straße 1",
         scenario=Scenario(

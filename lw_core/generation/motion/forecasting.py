@@ -1,4 +1,4 @@
-"""The speed that a recorded vehicle seems to be making for, which G_M is then given as its desired speed.
+"""The desired speed of a recorded vehicle that G_M drives: one that stood, or that is taken over to react.
 
 The constants were chosen on the tuning half of the logs.
 """
