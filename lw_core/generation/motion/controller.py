@@ -139,8 +139,8 @@ class Diffusion:
             if not trip.likeliest:
                 self._noise[index] = drifted(self._noise[index], trip.rng.standard_normal(motion.PLAN))
         plans = sample_plans(self._models.motion, views, self._noise[driven])
-        for plan, view, index in zip(plans, views, indices.tolist(), strict=True):
-            if controls := self.trips[index[0], index[1]].controls:
+        for plan, view, (world, row) in zip(plans, views, indices.tolist(), strict=True):
+            if controls := self.trips[world, row].controls:
                 plan[: motion.CURVATURES], plan[motion.CHANGES :] = controls[0] / motion.ACCELERATION_UNIT, 0
                 plan[motion.CURVATURES : motion.CHANGES] = controls[1] * steering_scale(view["speed"], 0)
         if self._repair:
