@@ -14,6 +14,7 @@ from lw_core.generation.motion.fleet import Fleet, Index
 from lw_core.generation.motion.forecasting import infer_desired_speed
 from lw_core.generation.motion.heights import road_height, road_pitch
 from lw_core.generation.motion.lane_map import lane_map
+from lw_core.generation.motion.obstacles import end_paths_at_obstacles
 from lw_core.generation.motion.recordings import Recordings
 from lw_core.generation.motion.roaming import forecast, manner, roam
 from lw_core.generation.motion.safety import brake_in_time, is_reserved
@@ -127,6 +128,8 @@ class Diffusion:
         self._observe(simulation, due)
         trips = [(index, trip) for index, trip in self.trips.items() if due[index[0]]]
         self._navigate(simulation, trips)
+        for world in np.flatnonzero(due).tolist():
+            end_paths_at_obstacles(fleet, world, simulation.worlds[world].scene.background)
         signals = fleet.signal_states(state.step / RATE, [world.lights for world in simulation.worlds])
         expected = self._recordings.expected(simulation, fleet.agents, due)
         if (fresh := fleet.agents["driven"] & np.isnan(fleet.agents["speed"])).any():
