@@ -133,7 +133,7 @@ def update_states(window: Window) -> None:
         "untemplate": scene.scenario and scene.scenario.template,
         "critical": len(selection.actors) == len(movers) == 1 and EGO not in selection.actors,
         "inpaint": document.region,
-        "other_side": window.files.imported,
+        "other_side": window.files.imported and window.document.scene.source.format != "OpenSCENARIO",
     }
     for names, condition in conditions.items():
         for name in names.split():

@@ -28,7 +28,12 @@ def read(path: Path, request: Request) -> Scene:
         path, values = variations.scenario, case | values
     elif request.scene is not None:
         raise LatentWorldError(f"the option 'scene' chooses a case of a variation file, and {path} is one scenario")
-    scene = read_scenario(path, values, request.side)
+    scene = read_scenario(path, values)
+    if request.side not in (None, scene.side):
+        # Its positions name lanes, so on the other side it would be another scenario.
+        raise LatentWorldError(
+            f"traffic keeps {scene.side} in {path}, and a scenario cannot be moved to the other side"
+        )
     longest = min(MAX_SECONDS, MAX_POSES // len(scene.actors) // RATE)
     try:
         scene = play(scene, longest=longest, progress=within(request.progress, 0.1, 0.5))

@@ -39,16 +39,16 @@ class PlacedMap(NamedTuple):
     notes: tuple[str, ...] = ()
 
 
-def no_map(side: Side | None) -> PlacedMap:
-    return PlacedMap(RoadNetwork(whole=True), Pose(0.0, 0.0, -FLOOR, 0.0), side or "right", ("It names no map.",))
+def no_map() -> PlacedMap:
+    return PlacedMap(RoadNetwork(whole=True), Pose(0.0, 0.0, -FLOOR, 0.0), "right", ("It names no map.",))
 
 
 def document(path: Path) -> Document:
     return _document(path, _stamp(path))
 
 
-def placed_map(path: Path, side: Side | None) -> PlacedMap:
-    return _placed_map(path, side, _stamp(path))
+def placed_map(path: Path) -> PlacedMap:
+    return _placed_map(path, _stamp(path))
 
 
 def named_file(name: str, beside: Path, what: str) -> Path:
@@ -107,9 +107,9 @@ def _document(path: Path, stamp: tuple[int, ...]) -> Document:
 
 
 @lru_cache(maxsize=4)
-def _placed_map(path: Path, side: Side | None, stamp: tuple[int, ...]) -> PlacedMap:
+def _placed_map(path: Path, stamp: tuple[int, ...]) -> PlacedMap:
     with reading(path):
-        found = opendrive.parse(read_limited(path), path, side)
+        found = opendrive.parse(read_limited(path), path)
     check_extent(found.network, path)
     starts = [lane.centre[0] for lane in found.network.lanes.values()]
     x, y, z = np.median(starts or [np.zeros(3)], axis=0).tolist()

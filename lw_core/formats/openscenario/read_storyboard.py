@@ -16,7 +16,7 @@ from lw_core.formats.reading import reading
 from lw_core.scene.actor import EGO, Actor
 from lw_core.scene.background import Background
 from lw_core.scene.lattice import FLOOR
-from lw_core.scene.scene import Scene, Side, Source
+from lw_core.scene.scene import Scene, Source
 from lw_core.scene.storyboard import actions, story
 from lw_core.scene.storyboard.expressions import Value
 from lw_core.scene.storyboard.positions import WorldPosition
@@ -26,7 +26,7 @@ _PLACING = (actions.TeleportAction, actions.FollowTrajectoryAction)
 _SECTIONS = "FileHeader VariableDeclarations MonitorDeclarations CatalogLocations RoadNetwork Entities Storyboard"
 
 
-def read_scenario(path: Path, values: Mapping[str, Value] | None = None, side: Side | None = None) -> Scene:
+def read_scenario(path: Path, values: Mapping[str, Value] | None = None) -> Scene:
     """Files are parsed once, and scenes on one map share its network, so this is the quick way to each case of many."""
     with reading(path):
         file, context = document(path), Context()
@@ -37,7 +37,7 @@ def read_scenario(path: Path, values: Mapping[str, Value] | None = None, side: S
         context.catalogs = Catalogs([each.text("path") for each in root.all("CatalogLocations/*/Directory")], path)
         logic = root.find("RoadNetwork/LogicFile")
         name = logic.text("filepath") if logic else ""
-        place = placed_map(named_file(name, path, "map"), side) if name else no_map(side)
+        place = placed_map(named_file(name, path, "map")) if name else no_map()
         context.origin = place.origin
         actors, entities = read_entities(root.child("Entities"))
         storyboard = _storyboard(root, actors)

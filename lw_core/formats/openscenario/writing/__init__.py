@@ -4,8 +4,10 @@ The storyboard goes out as logic, and all other motion as trajectories. Before a
 back and played. An actor that would not move as it does in the scene follows its track instead, and a note says why.
 """
 
+import re
 from dataclasses import replace
 from pathlib import Path
+from xml.etree.ElementTree import Element
 
 import numpy as np
 
@@ -60,9 +62,20 @@ def write(clip: Clip, out: Path, version: str, ego: str, motion: str) -> list[st
         root, draft = scenario.drafted(replace(clip, progress=within(progress, 0.5, 0.6)), free_ego=ego == "free")
         for actor, lack in draft.lacking.items():
             raise LatentWorldError(f"cannot write what '{scenario.titles[actor]}' is to do: {lack}")
-        notes = [*scenario.remarks(), *draft.notes]
+        notes = [*scenario.remarks(), *draft.notes, *_left_behind(scene, root)]
         document.save(root, scenario.description(notes), draft, staged, within(progress, 0.6, 1.0))
     return notes
+
+
+def _left_behind(scene: Scene, root: Element) -> list[str]:
+    """What a template's test depends on here, and a run of the file would not."""
+    if not (scene.scenario and scene.scenario.template):
+        return []
+    used = {name for part in root.iter() for text in part.attrib.values() for name in re.findall(r"\$(\w+)", text)}
+    idle = [name for part in root.iter("ParameterDeclaration") if (name := part.attrib["name"]) not in used]
+    notes = [f"Nothing in the file follows {', '.join(idle)}, so setting that changes nothing."] * bool(idle)
+    hidden = "Buildings, trees and walls are not written, so a driver may see more in the file than in the scene."
+    return notes + [hidden] * bool(len(scene.background.objects))
 
 
 def _up_to_date(clip: Clip) -> Clip:

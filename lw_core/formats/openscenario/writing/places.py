@@ -37,7 +37,7 @@ class Places:
     @cached_property
     def _map(self) -> PlacedMap:
         assert self._map_file
-        return placed_map(self._map_file, None)
+        return placed_map(self._map_file)
 
     def _in_the_source(self, part: Any) -> Any:
         origin = self._origin
