@@ -1,4 +1,4 @@
-"""The ground as a map, for the roaming network and for templates."""
+"""The ground as a map, for the roaming network and for Make it critical."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
