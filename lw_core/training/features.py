@@ -59,7 +59,7 @@ def background_objective(network: FeatureNet, run: Run) -> Objective:
         return values, ground[start[0] : start[0] + CROP, start[1] : start[1] + CROP], present & known, present & ~known
 
     def loss(rng: np.random.Generator) -> Tensor:
-        values, ground, known, wanted = batched([example(rng) for _ in range(BATCH)], run.device)
+        values, ground, known, wanted = batched([example(rng) for _ in range(run.batch or BATCH)], run.device)
         values = network.standard(values, torch.arange(SLOTS, device=run.device))
         # G_L's layouts are less exact than the corpus's, so G_F learns to go by a cell's neighbours too.
         ground = ground + torch.randn_like(ground) * (ground != 0) * 0.25 * torch.rand_like(ground[:, :1, :1, :1]) ** 2
@@ -90,8 +90,8 @@ def body_objective(network: BodyNet, run: Run) -> Objective:
     weight = torch.tensor([4.0] * 3 + [1.0] * FEATURES, device=run.device)
 
     def loss(rng: np.random.Generator) -> Tensor:
-        rows = torch.from_numpy(rng.integers(len(labels), size=BODY_BATCH))
-        pinned = (torch.rand(BODY_BATCH, 1, device=run.device) < 0.4).float()
+        rows = torch.from_numpy(rng.integers(len(labels), size=run.batch or BODY_BATCH))
+        pinned = (torch.rand(len(rows), 1, device=run.device) < 0.4).float()
         return flow.loss(
             partial(network, label=classes[rows], size=bodies[rows, :3], pinned=pinned), bodies[rows], weight
         )

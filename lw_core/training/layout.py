@@ -61,7 +61,7 @@ def background_objective(network: LayoutNet, run: Run) -> Objective:
         return cells, known[..., None], layout.style(FREE_KINDS[kinds[row]] if named else None, centred)
 
     def loss(rng: np.random.Generator) -> Tensor:
-        cells, known, style = batched([example(rng) for _ in range(LAYOUT_BATCH)], run.device)
+        cells, known, style = batched([example(rng) for _ in range(run.batch or LAYOUT_BATCH)], run.device)
         given = cells + torch.randn_like(cells) * 0.2 * torch.rand_like(style[:, :1, None, None]).square()
         with mixed_precision(run.device):
             return flow.loss(partial(network, given=given, known=known, style=style), cells, 1 - known, layout.SHIFT)
@@ -94,7 +94,7 @@ def traffic_objective(network: TrafficNet, run: Run) -> Objective:
         return cells, ground, present, traffic.densities(cells, ground)
 
     def loss(rng: np.random.Generator) -> Tensor:
-        cells, ground, present, density = batched([example(rng) for _ in range(TRAFFIC_BATCH)], run.device)
+        cells, ground, present, density = batched([example(rng) for _ in range(run.batch or TRAFFIC_BATCH)], run.device)
         ground = ground + torch.randn_like(ground) * 0.1 * (ground != 0)
         with mixed_precision(run.device):
             denoise = partial(network, ground=ground, present=present, density=density)

@@ -33,6 +33,15 @@ def wait_for_all() -> None:
         distributed.barrier()
 
 
+def greatest(value: float, device: torch.device) -> float:
+    """Of each process's value, so that all decide alike."""
+    if not distributed.is_initialized():
+        return value
+    shared = torch.tensor(value, device=device)
+    distributed.all_reduce(shared, distributed.ReduceOp.MAX)
+    return shared.item()
+
+
 def average_gradients(network: nn.Module) -> None:
     if distributed.is_initialized():
         gradients = [parameter.grad for parameter in network.parameters() if parameter.grad is not None]

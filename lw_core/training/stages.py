@@ -1,8 +1,10 @@
 """The stages of training, in the order that they depend on one another."""
 
+import math
 import shutil
+import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -58,19 +60,28 @@ def train(
     data: Path | None = None,
     device: str | None = None,
     progress: Progress = silent,
+    *,
+    minutes: float | None = None,
+    batch: int | None = None,
+    workers: int = 0,
+    rate: float | None = None,
 ) -> list[str]:
     """Train stages into `folder`, from nothing or from the weights in `start`. A stopped run resumes.
 
     Whatever `data` holds is added to the corpus first. Returns a line for each of its files that was left out.
+    `steps` and `minutes` hold for each stage, which ends with whichever runs out first.
     """
     if unknown := set(stages) - set(STAGES):
         raise LatentWorldError(f"'{unknown.pop()}' is not a stage; choose from {', '.join(STAGES)}")
     if start and start.resolve() == folder.resolve():
         raise LatentWorldError("fine-tune into another folder than the one that holds the starting weights")
+    if any(value is not None and value <= 0 for value in (minutes, rate)):
+        raise LatentWorldError("the minutes and the learning rate must be above 0")
     if start and "vae" in stages:
         stages = [*stages, *ON_THE_VAE]
     with ranks.joined(chosen_device(device)) as own:
-        run, refusals = Run(corpus, folder, own, silent if ranks.rank() else progress, data), []
+        shown = silent if ranks.rank() else progress
+        run, refusals = Run(corpus, folder, own, shown, data, minutes=minutes, batch=batch, workers=workers), []
         if not ranks.rank():
             # G_M makes its own traffic, and reads `data` itself.
             refusals = add_to_corpus(data, corpus, progress) if data and set(stages) != {"motion"} else []
@@ -85,8 +96,10 @@ def train(
                 torch.manual_seed(0)
                 source = start if start and has_network(start, name) else None
                 network = load_network(source, name, own) if source else NETWORKS[name]().to(own)
-                rate = stage.rate * (FINE_TUNING if source else 1)
-                fit(name, network, stage.objective(network, run), steps or stage.steps, rate, run)
+                own_rate = rate or stage.rate * (FINE_TUNING if source else 1)
+                own_steps = steps or (math.inf if minutes else stage.steps)
+                run = replace(run, began=time.monotonic())
+                fit(name, network, stage.objective(network, run), own_steps, own_rate, run)
     return refusals
 
 

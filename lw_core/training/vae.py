@@ -31,12 +31,12 @@ def objective(vae: Vae, run: Run) -> Objective:
     seen, wanted, labels = _bank(run)
 
     def loss(rng: np.random.Generator) -> Tensor:
-        rows = rng.integers(len(labels), size=BATCH)
+        rows = rng.integers(len(labels), size=run.batch or BATCH)
         pair = np.unpackbits(np.stack([seen[rows], wanted[rows]]), 2).reshape(2, -1, *PATCH)
         # Mirroring leaves every patch valid; the other symmetries of a square suit only the background.
         cells = np.isin(labels[rows], GROUND) | (labels[rows] >= Label.MANMADE)
         pair[:, ::2] = pair[:, ::2, ::-1]
-        for turn in (cells & (rng.random(BATCH) < 0.5) for _ in range(3)):
+        for turn in (cells & (rng.random(len(rows)) < 0.5) for _ in range(3)):
             pair[:, turn] = np.rot90(pair[:, turn], axes=(2, 3))
         patch, target = torch.from_numpy(pair).float().to(run.device)
         return patch_loss(vae, patch, target, torch.from_numpy(labels[rows]).to(run.device).long())

@@ -1,6 +1,7 @@
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from lw_core.assets import ASSETS
 from lw_core.errors import LatentWorldError
 from lw_core.models.weights import NETWORKS, load_network, read_models
 from lw_core.scene.classes import ROAD
-from lw_core.training import features, loop, roadside
+from lw_core.training import features, loop, roadside, stages
 from lw_core.training.own_data import town_of
 from lw_core.training.stages import train
 
@@ -45,6 +46,20 @@ def test_a_stopped_run_resumes_from_its_checkpoint(corpus, tmp_path, monkeypatch
     train(corpus, tmp_path, ["traffic"], 12, device="cpu", progress=watch)
     assert [step for step, _ in reports] == list(range(1, 13))
     assert load_network(tmp_path, "traffic", CPU).grid.cells_out.weight.abs().sum() > 0
+
+
+def test_a_time_limit_ends_a_stage_and_counts_across_resumed_runs(corpus, tmp_path, monkeypatch):
+    def watch(share, step):
+        if "loss" in step:
+            clock[0] += 20
+            shares.append(share)
+
+    clock, shares = [0], []
+    for module in (loop, stages):
+        monkeypatch.setattr(module, "time", SimpleNamespace(monotonic=lambda: clock[0]))
+    for minutes in (1, 1, 2):
+        train(corpus, tmp_path, ["traffic"], device="cpu", progress=watch, minutes=minutes, batch=2)
+    assert shares == pytest.approx([0, 1 / 3, 2 / 3, 1, 1 / 2, 2 / 3, 5 / 6, 1])
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the process's maps from /proc")
