@@ -7,6 +7,7 @@ a new `VERSION`, with a sample in the tests.
 import json
 import math
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import asdict, astuple, fields, replace
 from pathlib import Path
 from typing import Any
@@ -30,6 +31,7 @@ from lw_core.scene.roads.network import RoadNetwork
 from lw_core.scene.scenario import Plan, Scenario
 from lw_core.scene.scene import MAX_SECONDS, ROAD_KINDS, SETTINGS, Conditions, Masks, Scene, Source
 from lw_core.scene.shapes import Gaussians, RecordedShape, Shape
+from lw_core.scene.storyboard.distributions import Distribution
 from lw_core.scene.storyboard.ego_triggers import TRIGGERS
 from lw_core.scene.storyboard.story import Storyboard
 from lw_core.scene.track import Pose, Track
@@ -104,6 +106,7 @@ def save(scene: Scene, path: Path, ground: str | None = None) -> None:
         "bare": put(np.array(sorted(scene.background.bare), np.int32).reshape(-1, 2)),
         "roads": packed(scene.roads, put),
         "storyboard": packed(scene.storyboard, put),
+        "variations": packed(scene.variations, put),
     }
     text = json.dumps(header, default=lambda number: number.tolist()).encode()
     arrays = {HEADER: np.frombuffer(text, np.uint8), **{kind: np.concatenate(put.pools[kind]) for kind in put.pools}}
@@ -143,6 +146,7 @@ def read(path: Path, request: Request) -> Scene:
         inserted_latents=tuple(map(_latent_key, header.get("inserted_latents", ()))),
         roads=roads,
         storyboard=unpacker(Storyboard)(header.get("storyboard", {}), get),
+        variations=unpacker(Mapping[str, Distribution])(header.get("variations", {}), get),
     )
     scene = _with_roads(scene) if header["version"] == 1 else scene
     return _with_storyboard(scene, header["scenario"]) if scenario and "scripts" in header["scenario"] else scene

@@ -14,6 +14,7 @@ from lw_core.scene.lattice import RATE
 from lw_core.scene.roads.network import RoadNetwork
 from lw_core.scene.roads.reference import Side as Side
 from lw_core.scene.scenario import Scenario
+from lw_core.scene.storyboard.distributions import Distribution
 from lw_core.scene.storyboard.story import Storyboard
 from lw_core.scene.track import Pose
 
@@ -111,6 +112,8 @@ class Scene:
     """The class and the cell of each background latent that the user inserted. No repair by rule removes them."""
     roads: RoadNetwork = field(default_factory=RoadNetwork)
     storyboard: Storyboard = field(default_factory=Storyboard)
+    variations: Mapping[str, Distribution] = field(default_factory=dict)
+    """What a sweep or a search of this scene varies. `vary` sets them."""
 
     @property
     def ego(self) -> Actor:

@@ -12,6 +12,7 @@ from lw_core.scene.scenario import Plan, Scenario
 from lw_core.scene.scene import Conditions, Masks, Source
 from lw_core.scene.shapes import Gaussians, RecordedShape
 from lw_core.scene.storyboard import actions, conditions, positions, story
+from lw_core.scene.storyboard.distributions import Normal, Range, Values
 from lw_core.scene.storyboard.expressions import Expression
 from lw_core.scene.track import Pose
 from tests.samples import street
@@ -62,6 +63,7 @@ def full_scene():
             own_start=storyboard(),
         ),
         storyboard=storyboard(),
+        variations={"gap": Normal(8.0, 2.0, low=1.0), "kind": Values(("van", "bus")), "1.delay": Range(0.0, 2.0, 5)},
         inserted_latents=((11, 3, 12),),
         source=Source("test", Pose(1e5 / 3, 2.0, 3.0, 0.1), ("a note",)),
     )

@@ -1,7 +1,7 @@
 """A ParameterValueDistribution: the cases of a scenario, each made on demand, so that any number takes no memory."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,11 +10,21 @@ import numpy as np
 from lw_core.formats.openscenario.documents import document, named_file
 from lw_core.formats.openscenario.nodes import Context, Node
 from lw_core.formats.reading import reading
+from lw_core.scene.storyboard.distributions import (
+    Cases,
+    Distribution,
+    DistributionError,
+    Histogram,
+    Normal,
+    Poisson,
+    Range,
+    Values,
+    combined,
+    levels,
+)
 from lw_core.scene.storyboard.expressions import Value
 
-Case = dict[str, Value]
-MOST_DRAWS = 10_000
-"""Of one value, before its range is found to be out of its distribution's reach."""
+Case = Mapping[str, Value]
 
 
 @dataclass(frozen=True)
@@ -24,6 +34,8 @@ class Variations:
     """Those that the scenario's constraints rule out are counted too."""
     case: Callable[[int], Case]
     """By its number, from 0. The last parameter of a deterministic distribution changes fastest."""
+    distributions: Mapping[str, Distribution]
+    """Each parameter on its own. Those of a value set take their values only together."""
 
 
 def read_variations(path: Path) -> Variations | None:
@@ -36,75 +48,67 @@ def read_variations(path: Path) -> Variations | None:
         if stochastic := node.find("Stochastic"):
             return _stochastic(scenario, stochastic)
         axes = [_axis(each) for each in node.child("Deterministic")]
-
-    def case(number: int) -> Case:
-        values: Case = {}
-        for count, value in reversed(axes):
-            number, index = divmod(number, count)
-            values = value(index) | values
-        return values
-
-    return Variations(scenario, math.prod(count for count, _ in axes), case)
+    cases = combined([cases for cases, _ in axes])
+    return Variations(scenario, *cases, {name: each for _, named in axes for name, each in named.items()})
 
 
-def _axis(node: Node) -> tuple[int, Callable[[int], Case]]:
+def _axis(node: Node) -> tuple[Cases, dict[str, Distribution]]:
     inner = node.only()
     if inner.tag == "ValueSetDistribution":
-        sets: list[Case] = [{each.raw("parameterRef"): each.raw("value") for each in values} for values in inner]
-        return len(sets), sets.__getitem__
-    name = node.raw("parameterName")
-    if inner.tag == "DistributionSet":
-        elements = [each.raw("value") for each in inner]
-        return len(elements), lambda index: {name: elements[index]}
-    if inner.tag != "DistributionRange":
-        inner.refuse()
-    (low, high), step = _range(inner), inner.number("stepWidth")
-    if not (step > 0 and math.isfinite(high - low)):
-        inner.wrong("needs a range, and a stepWidth above 0")
-    return int((high - low) / step + 1e-9) + 1, lambda index: {name: round(low + index * step, 12)}
+        sets = [{_name(each, "parameterRef"): each.raw("value") for each in values} for values in inner]
+        names = dict.fromkeys(name for each in sets for name in each)
+        columns = {name: dict.fromkeys(each[name] for each in sets if name in each) for name in names}
+        return Cases(len(sets), sets.__getitem__), {name: Values(tuple(column)) for name, column in columns.items()}
+    name, distribution = _name(node, "parameterName"), _distribution(inner)
+    return levels(name, distribution) or inner.refuse(), {name: distribution}
 
 
 def _stochastic(scenario: Path, node: Node) -> Variations:
     seed = abs(round(node.number("randomSeed", 0.0)))
+    named = {_name(each, "parameterName"): _distribution(each.only()) for each in node}
 
     def case(number: int) -> Case:
-        rng = np.random.default_rng([seed, number])
-        with reading(node.document.path):
-            return {each.raw("parameterName"): _drawn(each.only(), rng) for each in node}
+        shares = np.random.default_rng([seed, number]).random(len(named)).tolist()
+        return {name: each.at(share) for (name, each), share in zip(named.items(), shares, strict=True)}
 
-    return Variations(scenario, node.whole("numberOfTestRuns"), case)
-
-
-def _drawn(node: Node, rng: np.random.Generator) -> Value:
-    if node.tag in ("ProbabilityDistributionSet", "Histogram"):
-        options = list(node)
-        weights = np.array([each.number("weight") for each in options])
-        chosen = options[rng.choice(len(options), p=weights / weights.sum())]
-        return rng.uniform(*_range(chosen)) if node.tag == "Histogram" else chosen.raw("value")
-    low, high = _range(node)
-    for _ in range(MOST_DRAWS):
-        if low <= (value := _unbounded(node, rng)) <= high:
-            return value
-    node.wrong("hardly ever falls within its range")
+    return Variations(scenario, max(node.whole("numberOfTestRuns"), 0), case, named)
 
 
-def _unbounded(node: Node, rng: np.random.Generator) -> float:
-    match node.tag:
-        case "UniformDistribution":
-            return rng.uniform(*_range(node))
-        case "PoissonDistribution":
-            return float(rng.poisson(node.number("expectedValue")))
-        case "NormalDistribution":
-            return rng.normal(node.number("expectedValue"), math.sqrt(node.number("variance")))
-        case "LogNormalDistribution":
-            mean = node.number("expectedValue")
-            spread = math.log1p(node.number("variance") / mean**2)
-            return rng.lognormal(math.log(mean) - spread / 2, math.sqrt(spread))
+def _distribution(node: Node) -> Distribution:
+    try:
+        match node.tag:
+            case "DistributionSet":
+                return Values(tuple(each.raw("value") for each in node))
+            case "DistributionRange":
+                return Range.stepped(*_range(node), node.number("stepWidth"))
+            case "ProbabilityDistributionSet":
+                return Values(tuple(each.raw("value") for each in node), tuple(each.number("weight") for each in node))
+            case "Histogram":
+                bins = tuple(Range(*_range(each)) for each in node)
+                return Histogram(bins, tuple(each.number("weight") for each in node))
+            case "UniformDistribution":
+                return Range(*_range(node))
+            case "PoissonDistribution":
+                return Poisson(node.number("expectedValue"), *_limits(node))
+            case "NormalDistribution" | "LogNormalDistribution":
+                mean, variance = node.number("expectedValue"), node.number("variance")
+                if not variance:
+                    return Values((mean,))
+                return Normal(mean, math.sqrt(max(variance, 0)), *_limits(node), log=node.tag.startswith("Log"))
+    except DistributionError as error:
+        node.wrong(error.fault)
     node.refuse()
 
 
+def _name(node: Node, attribute: str) -> str:
+    return node.raw(attribute).strip().lstrip("$")
+
+
+def _limits(node: Node) -> tuple[float | None, float | None]:
+    return _range(node) if node.find("Range") else (None, None)
+
+
 def _range(node: Node) -> tuple[float, float]:
-    if not (limits := node.find("Range")):
-        return -math.inf, math.inf
+    limits = node.child("Range")
     low, high = limits.number("lowerLimit"), limits.number("upperLimit")
     return (low, high) if low <= high else limits.wrong("has its limits the wrong way round")
