@@ -16,6 +16,7 @@ from lw_core.scene.background_edits import LatentKey, find_latents, keys_of
 from lw_core.scene.classes import TYPICAL_SIZE, Label
 from lw_core.scene.orders import Miss, missed_orders
 from lw_core.scene.scene import Scene
+from lw_core.scene.storyboard.walking import Address, part_at
 from lw_core.scene.track import Pose, Track
 
 Region = tuple[tuple[float, float], tuple[float, float]]
@@ -33,6 +34,9 @@ class Selection:
     actors: frozenset[int] = frozenset()
     latents: frozenset[LatentKey] = frozenset()
     objects: frozenset[int] = frozenset()
+    block: Address | None = None
+    """A part of the storyboard: an event or a first action, whose actor is selected with it; or () for the whole."""
+    signal: str = ""
 
     def __bool__(self) -> bool:
         return bool(self.actors or self.latents or self.objects)
@@ -170,7 +174,14 @@ class Document(QObject):
         self.scene, self.preview, self.offer = scene, None, None
         latents = frozenset(keys_of(find_latents(scene.background, self._selection.latents)))
         objects = frozenset(scene.background.objects.named(self._selection.objects).id.tolist())
-        self._selection = Selection(frozenset(self._selection.actors & scene.actors.keys()), latents, objects)
+        actors, block, signal = self._selection.actors, self._selection.block, self._selection.signal
+        self._selection = Selection(
+            actors=frozenset(actors & scene.actors.keys()),
+            latents=latents,
+            objects=objects,
+            block=None if block is None or part_at(scene.storyboard, block) is None else block,
+            signal=signal if signal in scene.roads.signals else "",
+        )
         self.time = min(self.time, scene.steps - 1)
         self.changed.emit()
         self.shown_changed.emit()

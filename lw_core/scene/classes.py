@@ -63,6 +63,8 @@ TYPICAL_SIZE: dict[Label, tuple[float, float, float]] = {
     Label.TRAFFIC_CONE: (0.4, 0.4, 0.8),
 }
 """Length, width and height in metres."""
+PRESETS = {"van": (Label.CAR, (5.4, 2.0, 2.4)), "child": (Label.PEDESTRIAN, (0.4, 0.4, 1.15))}
+"""Actors that Occ3D has no class for: each is a class at another size."""
 
 
 def vehicle_class(length: float, height: float | None) -> Label:
@@ -75,6 +77,8 @@ def vehicle_class(length: float, height: float | None) -> Label:
 def actor_class(name: str | Label) -> Label:
     """The class of that name, if an actor can have it."""
     text = name.text if isinstance(name, Label) else name.strip().lower().replace("-", "_").replace(" ", "_")
+    if text in PRESETS:
+        return PRESETS[text][0]
     for label in ACTORS:
         if label.text == {"cone": "traffic_cone"}.get(text, text):
             return label

@@ -8,7 +8,7 @@ import numpy as np
 
 from lw_core.errors import LatentWorldError
 from lw_core.scene.actor import EGO, Actor, ControllerName, Intent, Placement
-from lw_core.scene.classes import TYPICAL_SIZE, Label, actor_class
+from lw_core.scene.classes import PRESETS, TYPICAL_SIZE, Label, actor_class
 from lw_core.scene.lattice import RATE
 from lw_core.scene.scene import MAX_SECONDS, Scene
 from lw_core.scene.storyboard.ego_triggers import track_story, without_story
@@ -73,15 +73,22 @@ def insert(
     size: tuple[float, float, float] | None = None,
     step: int = 0,
 ) -> Scene:
-    """Add an actor that stands on the ground from `step` on. Its id is `scene.next_id`; a given size is pinned."""
+    """Add an actor that stands on the ground from `step` on. Its id is `scene.next_id`; a given size is pinned.
+
+    `label` is a class, or `van` or `child`, which also give a size and a name.
+    """
     _check_pose(x, y, yaw)
+    name = ""
+    if isinstance(label, str) and (preset := PRESETS.get(label.strip().lower())):
+        size, name = size or preset[1], f"{label.strip().capitalize()} {scene.next_id}"
+        name *= all(other.name != name for other in scene.actors.values())
     label = actor_class(label)
     box = _checked_size(size or TYPICAL_SIZE[label])
     if not 0 <= step < scene.steps:
         raise LatentWorldError(f"the scene has no step {step}")
     pose = Pose(x, y, standing_height(scene, x, y, box[2]), float(wrap(yaw)))
     track = Track.standing(pose, scene.steps - step, step)
-    actor = Actor(scene.next_id, label, box, track, size_pinned=size is not None, stale=True)
+    actor = Actor(scene.next_id, label, box, track, size_pinned=size is not None, stale=True, name=name)
     actor = replace(actor, directed=True, placed=Placement(int(step), float(x), float(y), pose.yaw))
     return outdated(scene.with_actors(actor), step)
 

@@ -79,7 +79,7 @@ def storyboard():
     return story.Storyboard(
         stories=(story.Story("story", (act,)),),
         parameters=(story.Parameter("gap", 8.0), story.Parameter("kind", "van", "string")),
-        outcome=story.Outcome((story.Firing(0, 0.5),)),
+        outcome=story.Outcome((story.Firing(0, 0.5),), approaches=(story.Approach(0, 0, 9.5, 0.4),)),
     )
 
 

@@ -141,6 +141,23 @@ class Failure:
 
 
 @dataclass(frozen=True)
+class Approach:
+    """How near one condition came, of an event or an act that stood by and never started."""
+
+    event: int
+    """The event's number in `Storyboard.events()`. For an act, that of its first event."""
+    condition: int
+    """Its number in the start trigger, counted through all the groups."""
+    reading: float | None = None
+    """The one nearest to the condition's value. None if it compares no number, or there was never one to read."""
+    time: float = 0.0
+    """Of that reading."""
+    held: bool = False
+    """Its test was true at some moment, whatever its edge and its delay made of that."""
+    of_act: bool = False
+
+
+@dataclass(frozen=True)
 class Outcome:
     firings: tuple[Firing, ...] = ()
     signals: tuple[SignalChange, ...] = ()
@@ -148,6 +165,7 @@ class Outcome:
     failures: tuple[Failure, ...] = ()
     stopped: float | None = None
     """When the stop trigger fired."""
+    approaches: tuple[Approach, ...] = ()
 
 
 @dataclass(frozen=True)
