@@ -9,24 +9,21 @@ from pathlib import Path
 import numpy as np
 
 from lw_core.errors import LatentWorldError
+from lw_core.formats.maps.ground import GROUND_M, tiles_near
 from lw_core.formats.request import MAX_OFFSET_M, Request
 from lw_core.roads.moving import to_world
 from lw_core.roads.right_of_way import STRAIGHT_ON
 from lw_core.roads.routes import lanes_ahead, lanes_behind, turning
 from lw_core.scene.actor import EGO, Actor
-from lw_core.scene.background import Background, TileKey
+from lw_core.scene.background import Background
 from lw_core.scene.classes import TYPICAL_SIZE, Label
-from lw_core.scene.lattice import FLOOR, ORIGIN, TILE, VOXEL
+from lw_core.scene.lattice import FLOOR
 from lw_core.scene.roads.line import Line
 from lw_core.scene.roads.network import Lane, RoadNetwork
 from lw_core.scene.scene import Scene, Side, Source
 from lw_core.scene.track import Pose, Track, wrap
 from lw_core.voxels.road_ground import with_ground
 
-GROUND_M = 120.0
-"""How far from the ego voxels are made at first."""
-IN_SIGHT_M, _SPACING_M = 80.0, 5.0
-"""How far from a track they are made, measured from places this far apart."""
 MAX_LANE_KM = 4000
 MAX_CLIMB_M = 2000.0
 MAX_SNAP_M = 100.0
@@ -62,7 +59,7 @@ def scene_on_map(network: RoadNetwork, source: Source, side: Side, name: str, pi
     roads, size = replace(to_world(network, source.origin), whole=True), TYPICAL_SIZE[Label.CAR]
     pose = Pose(0.0, 0.0, FLOOR + size[2] / 2, 0.0, pitch)
     scene = Scene(
-        background=with_ground(Background(), roads, _tiles_near(np.zeros((1, 2)), GROUND_M), FLOOR),
+        background=with_ground(Background(), roads, tiles_near(np.zeros((1, 2)), GROUND_M), FLOOR),
         actors={},
         next_id=EGO,
         side=side,
@@ -72,17 +69,6 @@ def scene_on_map(network: RoadNetwork, source: Source, side: Side, name: str, pi
         roads=roads,
     )
     return scene.with_actors(Actor(EGO, Label.CAR, size, Track.standing(pose), size_pinned=True))
-
-
-def ground_along(scene: Scene) -> Background:
-    """The map's ground around the ego's start, and in sight of its whole track."""
-    poses = scene.ego.track.poses
-    places = poses[np.isfinite(poses[:, 0]), :2]
-    lanes = np.concatenate([places[:1], *(lane.centre[:, :2] for lane in scene.roads.lanes.values())])
-    places = places.clip(lanes.min(0), lanes.max(0))
-    visited = np.unique((places / _SPACING_M).round(), axis=0) * _SPACING_M
-    keys = sorted({*_tiles_near(places[:1], GROUND_M), *_tiles_near(visited, IN_SIGHT_M)})
-    return with_ground(scene.background, scene.roads, keys, poses[0, 2] - scene.ego.size[2] / 2)
 
 
 def check_extent(network: RoadNetwork, path: Path) -> None:
@@ -146,12 +132,3 @@ def _default_start(network: RoadNetwork, lanes: list[Lane]) -> tuple[Line, float
 
 def _runs_with_its_road(lane: Lane) -> bool:
     return lane.source is not None and bool(lane.source.s[0] < lane.source.s[-1])
-
-
-def _tiles_near(points: np.ndarray, reach: float) -> list[TileKey]:
-    """Those whose middles are within reach of any of the points (N, 2)."""
-    side = TILE * VOXEL
-    places, steps = (points - ORIGIN[:2]) / side, np.arange(-int(reach / side) - 1, int(reach / side) + 2)
-    keys = np.floor(places)[:, None] + np.stack(np.meshgrid(steps, steps), -1).reshape(-1, 2)
-    near = np.linalg.norm(keys + 0.5 - places[:, None], axis=-1) < reach / side
-    return [(i, j) for i, j in np.unique(keys[near], axis=0).astype(int).tolist()]

@@ -4,17 +4,17 @@ from dataclasses import replace
 from pathlib import Path
 
 from lw_core.errors import LatentWorldError
-from lw_core.formats.maps.place import ground_along
-from lw_core.formats.openscenario.read_storyboard import read_scenario
+from lw_core.formats.maps.ground import ground_along
+from lw_core.formats.openscenario.read_storyboard import FORMAT, read_scenario
 from lw_core.formats.openscenario.variations import Case, Variations, read_variations
 from lw_core.formats.request import MAX_POSES, Request
-from lw_core.progress import within
+from lw_core.progress import Progress, silent, within
 from lw_core.scene.edits import MAX_COORDINATE
 from lw_core.scene.lattice import RATE
 from lw_core.scene.scene import MAX_SECONDS, Scene
 from lw_core.simulation.playing import play
 
-__all__ = ["read", "read_scenario", "read_variations"]
+__all__ = ["FORMAT", "played", "read", "read_scenario", "read_variations"]
 
 MOST_NAMED = 8
 
@@ -34,15 +34,24 @@ def read(path: Path, request: Request) -> Scene:
         raise LatentWorldError(
             f"traffic keeps {scene.side} in {path}, and a scenario cannot be moved to the other side"
         )
-    longest = min(MAX_SECONDS, MAX_POSES // len(scene.actors) // RATE)
     try:
-        scene = play(scene, longest=longest, progress=within(request.progress, 0.1, 0.5))
+        scene = played(scene, within(request.progress, 0.1, 0.5))
     except LatentWorldError as error:
         raise LatentWorldError(f"in {path}, {error}") from error
-    _check_tracks(scene, path)
     request.progress(0.5, "laying the ground")
     notes = [*notes, *_remarks(scene), *scene.source.notes]
     return replace(scene, background=ground_along(scene), source=replace(scene.source, notes=tuple(notes)))
+
+
+def played(scene: Scene, progress: Progress = silent) -> Scene:
+    """To its stop trigger, within the limits of a scene."""
+    scene = play(scene, longest=min(MAX_SECONDS, MAX_POSES // len(scene.actors) // RATE), progress=progress)
+    if scene.ego.track.start:
+        raise LatentWorldError(f"the ego '{scene.ego.name}' is given no place at the start")
+    for actor in scene.actors.values():
+        if (abs(actor.track.poses) > MAX_COORDINATE).any():
+            raise LatentWorldError(f"'{actor.name}' goes beyond the limit of {MAX_COORDINATE / 1000:g} km")
+    return scene
 
 
 def _chosen_case(variations: Variations, request: Request, path: Path) -> tuple[Case, list[str]]:
@@ -50,14 +59,6 @@ def _chosen_case(variations: Variations, request: Request, path: Path) -> tuple[
     if not (number.isdecimal() and 1 <= int(number) <= variations.count):
         raise LatentWorldError(f"{path} has cases 1 to {variations.count}, and no case '{number}'")
     return variations.case(int(number) - 1), [f"This is case {number} of {variations.count} in {path.name}."]
-
-
-def _check_tracks(scene: Scene, path: Path) -> None:
-    if scene.ego.track.start:
-        raise LatentWorldError(f"in {path}, the ego '{scene.ego.name}' is given no place at the start")
-    for actor in scene.actors.values():
-        if (abs(actor.track.poses) > MAX_COORDINATE).any():
-            raise LatentWorldError(f"in {path}, '{actor.name}' goes beyond the limit of {MAX_COORDINATE / 1000:g} km")
 
 
 def _remarks(scene: Scene) -> list[str]:

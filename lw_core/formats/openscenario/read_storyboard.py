@@ -21,6 +21,7 @@ from lw_core.scene.storyboard import actions, story
 from lw_core.scene.storyboard.expressions import Value
 from lw_core.scene.storyboard.positions import WorldPosition
 
+FORMAT = "OpenSCENARIO"
 _PRIORITY = get_type_hints(story.Event)["priority"]
 _PLACING = (actions.TeleportAction, actions.FollowTrajectoryAction)
 _SECTIONS = "FileHeader VariableDeclarations MonitorDeclarations CatalogLocations RoadNetwork Entities Storyboard"
@@ -50,7 +51,7 @@ def read_scenario(path: Path, values: Mapping[str, Value] | None = None) -> Scen
         side=place.side,
         mount=(0.0, 0.0, -FLOOR - actors[EGO].size[2] / 2),
         name=path.stem,
-        source=Source("OpenSCENARIO", place.origin, (*context.notes, *place.notes)),
+        source=Source(FORMAT, place.origin, (*context.notes, *place.notes)),
         roads=place.network,
         storyboard=replace(storyboard, parameters=tuple(parameters), entities=tuple(entities)),
     )
