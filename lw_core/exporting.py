@@ -1,4 +1,4 @@
-"""Export for the window, the command line and Python alike: the formats, plus the models that `ply` needs."""
+"""Export for the window, the command line and Python alike: the formats, plus the models that decode Gaussians."""
 
 import warnings
 from typing import Any
@@ -7,7 +7,7 @@ import numpy as np
 
 from lw_core import formats
 from lw_core.errors import MissedOrderWarning
-from lw_core.progress import Progress, silent, within
+from lw_core.progress import Progress, silent
 from lw_core.scene.orders import missed_orders, unfinished
 from lw_core.scene.scene import Scene
 from lw_core.scene.shapes import Gaussians
@@ -30,10 +30,10 @@ def export(
     It returns notes on what the format could not express, and also warns of each.
     """
 
-    def decoder(scene: Scene, step: int) -> tuple[Gaussians, np.ndarray]:
-        from lw_core.generation import gaussians  # loads torch, which no other format needs
+    def decoder(scene: Scene, step: float, progress: Progress) -> tuple[Gaussians, np.ndarray]:
+        from lw_core.generation import gaussians  # loads torch, which the other formats do without
 
-        return gaussians(scene, step, models=models, progress=within(progress, 0.0, 0.8))
+        return gaussians(scene, step, models=models, progress=progress)
 
     notes = formats.export(
         scene, format, out, start=start, stop=stop, rate=rate, progress=progress, decoder=decoder, **choices

@@ -33,6 +33,8 @@ class Export:
 
 
 _PALETTE = {"palette": ("calm", "occ3d")}
+_CAMERAS = {"cameras": ("front", "surround")}
+_RASTERISER = {"rasteriser": ("cpu", "gsplat")}
 _SCENARIO = {"version": ("1.2", "1.3", "1.0"), "ego": ("replay", "free"), "motion": ("logic", "tracks")}
 EXPORTS = {
     "occ3d": Export("Occ3D occupancy sequence", "", "occ3d_writer"),
@@ -41,7 +43,8 @@ EXPORTS = {
     "xodr": Export("Road network (OpenDRIVE)", ".xodr", "opendrive.writing", moving=False),
     "lanes": Export("Lanes and lights (JSON)", ".json", "lanes", moving=False),
     "lidar": Export("Labelled LiDAR scans (SemanticKITTI)", "", "lidar", choices={"beams": ("64", "32", "128")}),
-    "camera": Export("Semantic, instance and depth images", "", "camera", choices={"cameras": ("front", "surround")}),
+    "camera": Export("Semantic, instance and depth images", "", "camera", choices=_CAMERAS),
+    "splats": Export("Rendered Gaussians", "", "splats", choices=_CAMERAS | _PALETTE | _RASTERISER),
     "ply": Export("Gaussian splats", ".ply", "ply", moving=False, choices=_PALETTE),
     "gltf": Export("Mesh (glTF)", ".glb", "gltf", moving=False, choices=_PALETTE),
     "mcap": Export("Foxglove recording", ".mcap", "mcap", choices=_PALETTE),
@@ -135,7 +138,7 @@ def export(
 ) -> list[str]:
     """Write the scene from `start` to `stop` seconds (by default all of it) at `rate` Hz (10), all or nothing.
 
-    It returns notes on what the format could not express. `ply` needs a `decoder`, which `lw_core.export` supplies.
+    It returns notes on what the format could not express. Gaussians need a `decoder`, which `lw_core.export` gives.
     """
     if format not in EXPORTS:
         raise LatentWorldError(f"'{format}' is not an export format; choose from {', '.join(EXPORTS)}")

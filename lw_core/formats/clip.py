@@ -22,7 +22,7 @@ from lw_core.scene.track import turned, wrap
 
 RATE_RANGE = (0.01, 100.0)
 _BATCH = 500
-Decoder = Callable[[Scene, int], tuple[Gaussians, np.ndarray]]
+Decoder = Callable[[Scene, float, Progress], tuple[Gaussians, np.ndarray]]
 """Gives a scene's Gaussians at a step, in the world frame, and their classes."""
 
 
@@ -84,6 +84,16 @@ class Clip:
         states[:, 3] = wrap(states[:, 3])
         states[(row < 0) | (row > len(track.poses) - 1) | np.isnan(states[:, 0])] = np.nan
         return states
+
+    def gaussians(self, scene: Scene, step: float, progress: Progress) -> tuple[Gaussians, np.ndarray]:
+        """Those that can be seen of `scene`, which is the clip's or a part of it, and their classes."""
+        from lw_core.voxels.splat import FAINT  # slow to import, as numba is
+
+        if self.decoder is None:
+            raise LatentWorldError("exporting Gaussians needs the models; call lw_core.export")
+        every, labels = self.decoder(scene, step, progress)
+        seen = every.weight > FAINT
+        return Gaussians(every.centre[seen], every.whitening[seen], every.weight[seen]), labels[seen]
 
     def network(self) -> RoadNetwork:
         """The scene's roads in the source's frame. A scene that was put together without any has them inferred."""

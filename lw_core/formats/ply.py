@@ -12,30 +12,28 @@ from scipy.special import logit
 from lw_core.errors import LatentWorldError
 from lw_core.formats.clip import WORLD_FRAME, Clip
 from lw_core.formats.files import staged_file
+from lw_core.look.splats import Splats
+from lw_core.progress import within
 from lw_core.scene.palette import PALETTES
-from lw_core.voxels.splat import FAINT
 
 _HARMONIC_0 = 0.5 / np.sqrt(np.pi)
 
 
 def write(clip: Clip, out: Path, palette: str) -> None:
-    if clip.decoder is None:
-        raise LatentWorldError("the ply export needs the models; call lw_core.export")
-    clip.progress(0.0, "decoding")
-    gaussians, labels = clip.decoder(clip.scene, round(clip.steps[0]))
+    gaussians, labels = clip.gaussians(clip.scene, clip.steps[0], within(clip.progress, 0.0, 0.8))
     clip.progress(0.8, "writing")
-    seen = gaussians.weight > FAINT
-    if not seen.any():
+    if not len(labels):
         raise LatentWorldError("the scene has no Gaussians to export")
-    _, sharpness, axes = np.linalg.svd(gaussians.whitening[seen].astype(float))
+    splats = Splats.of(gaussians, PALETTES[palette][labels])
+    _, sharpness, axes = np.linalg.svd(gaussians.whitening.astype(float))
     turn = axes.transpose(0, 2, 1) * np.sign(np.linalg.det(axes))[:, None, None]
     fields = (
-        gaussians.centre[seen],
+        splats.centre,
         -np.log(sharpness),
         np.roll(Rotation.from_matrix(turn).as_quat(), 1, axis=1),
-        logit(np.minimum(1 - 0.5 ** gaussians.weight[seen].astype(float), 0.9999)),
-        (PALETTES[palette][labels[seen], None] / 255 - 0.5) / _HARMONIC_0,
-        np.zeros((seen.sum(), 0, 3)),
+        logit(splats.opacity),
+        (splats.colour[:, None] - 0.5) / _HARMONIC_0,
+        np.zeros((len(labels), 0, 3)),
     )
     data = export_splats(*(torch.tensor(field, dtype=torch.float32) for field in fields), format="ply")
     comment = f"comment {json.dumps(clip.description(WORLD_FRAME))}\nelement vertex"

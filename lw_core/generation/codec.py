@@ -87,7 +87,7 @@ def encode(scene: Scene, *, models: Models | None = None, progress: Progress = s
 
 
 def gaussians(
-    scene: Scene, step: int = 0, *, models: Models | None = None, progress: Progress = silent
+    scene: Scene, step: float = 0, *, models: Models | None = None, progress: Progress = silent
 ) -> tuple[Gaussians, np.ndarray]:
     """The scene's semantic Gaussians at a step, in the world frame, and the class of each. The ego has none."""
     models = models or load_models()

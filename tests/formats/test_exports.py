@@ -104,7 +104,7 @@ def test_camera_pixels_lead_back_to_the_world(tmp_path):
 def test_ply_keeps_each_gaussians_covariance_and_opacity(tmp_path):
     plyfile, rng = pytest.importorskip("plyfile"), np.random.default_rng(0)
     gaussians = Gaussians(rng.normal(size=(9, 3)), rng.normal(size=(9, 3, 3)), np.arange(9.0))
-    formats.export(street(), "ply", tmp_path / "a.ply", decoder=lambda scene, step: (gaussians, np.arange(9)))
+    formats.export(street(), "ply", tmp_path / "a.ply", decoder=lambda *_: (gaussians, np.arange(9)))
     ply = plyfile.PlyData.read(tmp_path / "a.ply")
 
     def columns(*names):

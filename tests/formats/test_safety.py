@@ -11,7 +11,7 @@ from lw_core.progress import Cancelled
 from tests.disk import contents, full_disk
 from tests.samples import street, street_labels, write_frame
 
-FORMATS = [name for name in formats.EXPORTS if name != "ply"]
+FORMATS = [name for name in formats.EXPORTS if name not in ("ply", "splats")]
 
 
 @pytest.mark.parametrize("format", FORMATS)
