@@ -9,6 +9,7 @@ from lw_core.scenarios.blame import collisions
 from lw_core.scenarios.criticality import Criticality
 from lw_core.scenarios.drivers import Ego, name_of, new_driver
 from lw_core.scenarios.drivers.careful import Careful
+from lw_core.scenarios.drivers.observation import Driver
 from lw_core.scenarios.plans import on_its_script, plan_ahead, planned_steps
 from lw_core.scenarios.run import Run
 from lw_core.scenarios.verdicts import road_failure
@@ -53,25 +54,29 @@ def driven(
     progress: Progress = silent,
     seconds: float | None = None,
 ) -> tuple[Scene, Run]:
+    run = planned_run(scene, new_driver(ego, seed, models), seconds)
+    run.play(traffic_for(run, seed, models), progress)
+    return result_of(run, name_of(ego)), run
+
+
+def planned_run(scene: Scene, driver: Driver | None, seconds: float | None = None) -> Run:
+    """A run that has yet to be played."""
     scene = _planned(on_its_script(scene))
     stop, scenario = planned_steps(scene), scene.scenario or Scenario()
     length = (stop - 1) / RATE if seconds is None else seconds
     longest = MAX_SECONDS if scene.storyboard.stop else LONGEST
     if not (length <= longest and (seconds is None or seconds >= 1)):
         raise LatentWorldError(f"a closed-loop run lasts from 1 to {longest} s, not {length:g}")
-    driver = new_driver(ego, seed, models)
     # Outside a template, a replay that went on would be made up.
     open_ended = "seconds" not in scenario.settings and (driver or scenario.template)
     limit = round((min(length + RUN_ON, longest) if seconds is None and open_ended else length) * RATE) + 1
-    run = Run(scene, driver, 0, min(stop, limit), limit=limit, lengthened=plan_ahead)
+    until = _decided if seconds is None else None
+    return Run(scene, driver, 0, min(stop, limit), limit=limit, lengthened=plan_ahead, until=until)
 
-    def is_over(so_far: Scene) -> bool:
-        return seconds is None and _decided(so_far)
 
-    run.play(_traffic(replace(run.waiting(), steps=stop), seed, models), progress, is_over)
-    run.run_on(is_over, progress)
+def result_of(run: Run, driver: str) -> Scene:
     result = run.finished()
-    return replace(result, scenario=replace(result.scenario or scenario, driver=name_of(ego))), run
+    return replace(result, scenario=replace(result.scenario or Scenario(), driver=driver))
 
 
 def _planned(scene: Scene) -> Scene:
@@ -83,14 +88,14 @@ def _planned(scene: Scene) -> Scene:
     return replace(scene.with_actors(*told), steps=played.steps)
 
 
-def _traffic(scene: Scene, seed: int, models: "Models | None") -> "Diffusion | None":
+def traffic_for(run: Run, seed: int, models: "Models | None") -> "Diffusion | None":
     """None, and so no network, where a storyboard moves everybody."""
-    if not needs_diffusion(scene):
+    if not needs_diffusion(run.waiting()):
         return None
     from lw_core.generation.loading import load_models
     from lw_core.generation.motion.controller import Diffusion
 
-    return Diffusion(models or load_models(), [seed], reacting=bool(scene.source.format))
+    return Diffusion(models or load_models(), [seed], reacting=bool(run.scene.source.format))
 
 
 def careful_avoids(scene: Scene, found: Criticality) -> bool | None:
@@ -103,11 +108,10 @@ def careful_avoids(scene: Scene, found: Criticality) -> bool | None:
     start, stop = moment - 15 * RATE if moment > 30 * RATE else 0, min(planned_steps(scene), moment + 30 * RATE)
     staged = bool(scene.storyboard or (scene.scenario and scene.scenario.template)) and not start
     try:
-        run = Run(scene, Careful(), start, stop, limit=stop + staged * RUN_ON * RATE)
+        run = Run(scene, Careful(), start, stop, limit=stop + staged * RUN_ON * RATE, until=_decided)
     except LatentWorldError:
         return None
     run.play()
-    run.run_on(_decided)
     result = run.so_far()
     hits = collisions(result)
     if any(hit.at_fault for hit in hits):

@@ -1,55 +1,40 @@
-"""A smooth line to drive along, and the frame that it gives: a station along it, and an offset to its left."""
+"""The line of a track, and the frame that it gives: a station along it, and an offset to its left."""
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.interpolate import CubicSpline
-from scipy.spatial import KDTree
 
-from lw_core.scene.track import turned, wrap
+from lw_core.models.kernels import inner, kernel
+from lw_core.scene.roads.line import Line
+from lw_core.scene.track import wrap
 
-SPACING = 0.2
+SPACING = 0.4
 _LEAST_MOVE = 1.0
 """A line through a track takes a point only this far from the last, so that jitter at a standstill cannot bend it."""
+X, Y, STATION, HEADING = range(4)
 
 
 @dataclass(frozen=True, eq=False)
-class Lane:
-    """Beyond its ends it runs straight on."""
-
-    stations: np.ndarray  # (N,) metres along it, rising
-    points: np.ndarray  # (N, 2)
-    headings: np.ndarray  # (N,) unwrapped
-
-    @staticmethod
-    def through(points: np.ndarray, origin: int = 0) -> Lane:
-        """The spline through distinct points (N ≥ 2, 2), with station 0 at the one numbered `origin`."""
-        knots = np.r_[0, np.linalg.norm(np.diff(points, axis=0), axis=1).cumsum()]
-        spline = CubicSpline(knots, points, bc_type="natural")
-        along = np.linspace(0, knots[-1], int(knots[-1] / SPACING) + 2)
-        dense, tangent = spline(along), spline(along, 1)
-        stations = np.r_[0, np.linalg.norm(np.diff(dense, axis=0), axis=1).cumsum()]
-        headings = np.unwrap(np.arctan2(tangent[:, 1], tangent[:, 0]))
-        return Lane(stations - np.interp(knots[origin], along, stations), dense, headings)
+class Lane(Line):
+    """A road's `Line` at height 0, with points close enough together for compiled loops to read it from a table."""
 
     @staticmethod
     def of_track(poses: np.ndarray) -> Lane:
         """The line that poses (T, 6) drive along. For an actor that stands, it runs the way that it faces."""
-        poses = poses[np.isfinite(poses[:, 0])]
-        kept = [complex(*poses[0, :2])]
-        for point in (poses[:, 0] + 1j * poses[:, 1]).tolist():
-            if abs(point - kept[-1]) >= _LEAST_MOVE:
-                kept.append(point)
-        if len(kept) == 1:
-            kept.append(kept[0] + np.exp(1j * poses[0, 3]))
-        return Lane.through(np.column_stack([np.real(kept), np.imag(kept)]))
+        return Lane(_smoothed(_corners(np.ascontiguousarray(poses))))
 
-    def heading(self, station: ArrayLike) -> np.ndarray:
-        return np.interp(np.asarray(station, float), self.stations, self.headings)
+    @cached_property
+    def table(self) -> np.ndarray:
+        """(N, 4): X, Y, STATION and HEADING."""
+        return _tabled(self.points, self.stations)
+
+    def heading(self, s: ArrayLike) -> np.ndarray:
+        return np.interp(np.asarray(s, float), self.stations, self._bearings)
 
     def curvature(self, station: ArrayLike, span: float = 2.0) -> np.ndarray:
         """The mean over `span` metres around a station, positive to the left."""
@@ -57,48 +42,144 @@ class Lane:
 
     def place(self, station: ArrayLike, offset: ArrayLike = 0.0) -> np.ndarray:
         """Points (..., 2)."""
-        along, aside = np.broadcast_arrays(np.asarray(station, float), np.asarray(offset, float))
-        on = np.stack([np.interp(along, self.stations, axis) for axis in self.points.T], -1)
-        beyond = along - np.clip(along, self.stations[0], self.stations[-1])
-        return on + turned(np.stack([beyond, aside], -1), self.heading(along))
+        return self.position(station, offset)[..., :2]
 
-    def locate(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def locate(self, points: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         """The station and the offset of points (..., 2)."""
-        nearest = self._tree.query(points)[1]
-        local = turned(points - self.points[nearest], -self.headings[nearest])
-        return self.stations[nearest] + local[..., 0], local[..., 1]
+        points = np.asarray(points, float)
+        found = feet(self.table, points.reshape(-1, points.shape[-1])).reshape(*points.shape[:-1], 3)
+        return found[..., 0], found[..., 1]
 
     def framed(self, poses: np.ndarray) -> np.ndarray:
         """Poses (..., 6) with the line straightened: station for x, offset for y, and yaw against it. NaN stays."""
-        framed, present = poses.copy(), np.isfinite(poses[..., 0])
-        stations, offsets = self.locate(poses[present, :2])
-        framed[present, 0], framed[present, 1] = stations, offsets
-        framed[present, 3] = wrap(poses[present, 3] - self.heading(stations))
+        framed, found = poses.copy(), feet(self.table, poses.reshape(-1, 6)).reshape(*poses.shape[:-1], 3)
+        framed[..., :2], framed[..., 3] = found[..., :2], wrap(poses[..., 3] - found[..., 2])
         return framed
 
-    def follow(self, station: float, travel: np.ndarray, offset: ArrayLike = 0.0, anchor: float = 0.0) -> np.ndarray:
-        """Poses (T, 6), on level ground at height 0, of an actor that is at `station` at the step `anchor`.
+    def follow(self, station: float, travel: np.ndarray, offset: ArrayLike = 0.0) -> np.ndarray:
+        """Poses (T, 6), on level ground at height 0, of an actor that starts at `station`.
 
-        `travel` (T,) is how far it has gone along its own line, which on a bend is not the lane's. It may fall.
+        `travel` (T,) is how far it has gone along its own line, which on a bend is not this one.
         """
-        offsets, steps = np.broadcast_to(np.asarray(offset, float), travel.shape), np.arange(len(travel))
-        bends = np.zeros(len(travel))
+        offsets, bends = np.broadcast_to(np.asarray(offset, float), travel.shape), np.zeros(len(travel))
         for _ in range(5):
-            stations = station + travel + bends - np.interp(anchor, steps, travel + bends)
+            stations = station + travel + bends - travel[0]
             bends = np.r_[0, ((offsets[1:] + offsets[:-1]) / 2 * np.diff(self.heading(stations))).cumsum()]
-        sense = -1 if travel[-1] < travel[0] else 1
-        forward = sense * np.maximum(sense * np.gradient(travel), 0.02)
         poses = np.zeros((len(travel), 6))
         poses[:, :2] = self.place(stations, offsets)
-        poses[:, 3] = wrap(self.heading(stations) + np.arctan2(np.gradient(offsets), forward))
+        poses[:, 3] = wrap(
+            self.heading(stations) + np.arctan2(np.gradient(offsets), np.maximum(np.gradient(travel), 0.02))
+        )
         return poses
 
-    def travel(self, poses: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The stations, offsets and travel of poses (T, 6): the inverse of `follow`."""
-        stations, offsets = self.locate(poses[:, :2])
-        moves = np.diff(stations) - (offsets[1:] + offsets[:-1]) / 2 * np.diff(self.heading(stations))
-        return stations, offsets, np.r_[0, moves.cumsum()]
-
     @cached_property
-    def _tree(self) -> KDTree:
-        return KDTree(self.points)
+    def _bearings(self) -> np.ndarray:
+        return self.table[:, HEADING].copy()
+
+
+@kernel
+def feet(table: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """(N, 3): the station, the offset and the line's heading there, for points (N, 2+). NaN gives NaN."""
+    found, nearest = np.full((len(points), 3), np.nan), 0
+    for row in range(len(points)):
+        x, y = points[row, 0], points[row, 1]
+        if np.isfinite(x + y):
+            nearest = _nearest(table, x, y, nearest)
+            station = table[nearest, STATION]
+            # On a bend the foot is not square to the nearest point's heading, so it is found from there again.
+            for _ in range(2):
+                foot_x, foot_y, heading = point_at(table, station)
+                cos, sin = math.cos(heading), math.sin(heading)
+                station += (x - foot_x) * cos + (y - foot_y) * sin
+            found[row, 0], found[row, 1] = station, (y - foot_y) * cos - (x - foot_x) * sin
+            found[row, 2] = point_at(table, station)[2]
+    return found
+
+
+@inner
+def point_at(table: np.ndarray, station: float) -> tuple[float, float, float]:
+    """x, y and heading."""
+    low, high = 0, len(table) - 1
+    if not table[low, STATION] < station < table[high, STATION]:
+        end = high if station > 0 else low
+        beyond, heading = station - table[end, STATION], table[end, HEADING]
+        return table[end, X] + beyond * math.cos(heading), table[end, Y] + beyond * math.sin(heading), heading
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (middle, high) if table[middle, STATION] <= station else (low, middle)
+    share = (station - table[low, STATION]) / (table[high, STATION] - table[low, STATION])
+    return (
+        table[low, X] + share * (table[high, X] - table[low, X]),
+        table[low, Y] + share * (table[high, Y] - table[low, Y]),
+        table[low, HEADING] + share * (table[high, HEADING] - table[low, HEADING]),
+    )
+
+
+@inner
+def _nearest(table: np.ndarray, x: float, y: float, guess: int) -> int:
+    best, least = guess, _apart(table, guess, x, y)
+    for stride in (32, 1):
+        row = 0
+        while row < len(table):
+            apart = _apart(table, row, x, y)
+            if apart < least:
+                best, least = row, apart
+            # No point can be nearer than the best until the line has gone as far as the difference.
+            row += max(stride, int((apart - least) / (1.25 * SPACING)))
+    return best
+
+
+@inner
+def _apart(table: np.ndarray, row: int, x: float, y: float) -> float:
+    return math.sqrt((table[row, X] - x) ** 2 + (table[row, Y] - y) ** 2)
+
+
+@kernel
+def _corners(poses: np.ndarray) -> np.ndarray:
+    """Two or more places, as complex numbers."""
+    kept, count, yaw = np.empty(len(poses) + 1, np.complex128), 0, 0.0
+    for pose in poses:
+        point = complex(pose[0], pose[1])
+        if np.isfinite(pose[0]) and (not count or abs(point - kept[count - 1]) >= _LEAST_MOVE):
+            kept[count], count, yaw = point, count + 1, pose[3]
+    if count == 1:
+        kept[1], count = kept[0] + np.exp(1j * yaw), 2
+    return kept[:count]
+
+
+@kernel
+def _smoothed(corners: np.ndarray) -> np.ndarray:
+    """Points (N, 3) of cubics. Their tangent at each corner is that of the parabola through it and its neighbours."""
+    lengths = np.abs(np.diff(corners))
+    sides, tangents = np.diff(corners) / lengths, np.empty_like(corners)
+    tangents[1:-1] = (sides[:-1] * lengths[1:] + sides[1:] * lengths[:-1]) / (lengths[:-1] + lengths[1:])
+    if len(corners) == 2:
+        tangents[:] = sides[0]
+    else:
+        tangents[0], tangents[-1] = 2 * sides[0] - tangents[1], 2 * sides[-1] - tangents[-2]
+    counts = np.ceil(lengths / SPACING).astype(np.int64)
+    points, row = np.zeros((counts.sum() + 1, 3)), 0
+    for side in range(len(sides)):
+        for part in range(counts[side]):
+            u = part / counts[side]
+            bulge = (1 - u) * (tangents[side] - sides[side]) - u * (tangents[side + 1] - sides[side])
+            point = corners[side] + lengths[side] * u * (sides[side] + (1 - u) * bulge)
+            points[row, X], points[row, Y], row = point.real, point.imag, row + 1
+    points[row, X], points[row, Y] = corners[-1].real, corners[-1].imag
+    return points
+
+
+@kernel
+def _tabled(points: np.ndarray, stations: np.ndarray) -> np.ndarray:
+    table, heading = np.empty((len(points), 4)), 0.0
+    for row in range(len(points)):
+        before, after = max(row - 1, 0), min(row + 1, len(points) - 1)
+        bearing = math.atan2(points[after, Y] - points[before, Y], points[after, X] - points[before, X])
+        heading += (bearing - heading + math.pi) % (2 * math.pi) - math.pi
+        table[row, X], table[row, Y], table[row, STATION], table[row, HEADING] = (
+            points[row, X],
+            points[row, Y],
+            stations[row],
+            heading,
+        )
+    return table

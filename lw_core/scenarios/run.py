@@ -1,6 +1,6 @@
 """A run: a simulation of one scene, with a driver in the ego, and the plans that it is judged against."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -38,17 +38,22 @@ class Run:
     """The step up to which it may go on after `stop`."""
     lengthened: Callable[[Scene, np.ndarray, int], np.ndarray] | None = None
     """Lays the ego's plan further along the road. Without it, the run goes no further than the plan."""
+    until: Callable[[Scene], bool] | None = None
+    """Whether the scene so far is decided. Without it, the run goes on to its limit."""
 
     def __post_init__(self) -> None:
         self.scene = scene = on_its_script(self.scene)
         self.limit, self._staged = max(self.limit, self.stop), bool(scene.scenario and scene.scenario.template)
         self._plans = {i: plan_of(scene, i) for i, a in scene.actors.items() if a.controller == "script" or i == EGO}
         self.plan = self._ego_plan()
-        self._seat = Seat(self.driver, self.plan, self.start, self.shadow)
-        self.route, self.decisions = self._seat.route, self._seat.decisions
+        self.seat = Seat(self.driver, self.plan, self.start, self.shadow)
+        self.route, self.decisions = self.seat.route, self.seat.decisions
         self._traffic: Diffusion | None = None
-        self.steps = 1
+
+    @property
+    def steps(self) -> int:
         """How many have been played."""
+        return int(self.simulation.state.step[self._world]) - self.start + 1
 
     def waiting(self) -> Scene:
         """The scene as the run finds it: an ego without a script is pinned to its plan."""
@@ -57,42 +62,33 @@ class Run:
         poses = np.concatenate([self._plans[EGO].track.during(0, self.start), self.plan])
         return self.scene.with_actors(_pinned(replace(self.scene.ego, track=joined([(0, poses)]) or Track(poses))))
 
-    def play(
-        self,
-        traffic: "Diffusion | None" = None,
-        progress: Progress = silent,
-        until: Callable[[Scene], bool] | None = None,
-    ) -> None:
-        """Without `traffic`, diffusion's actors keep their tracks. A stop trigger ends it early once `until` holds."""
-        controllers: dict[ControllerName, Controller] = {"driver": Seats([self._seat])} if self.driver else {}
-        self._traffic = traffic
-        scene = traffic.prepared(replace(self.waiting(), steps=self.stop), self.start) if traffic else self.waiting()
-        self.simulation = Simulation(
-            [scene], controllers | ({"diffusion": traffic} if traffic else {}), start=self.start
-        )
-        steps = self.stop - self.start
-        while self.steps < steps:
-            self._play_to(min(self.steps + RATE // 2, steps), progress)
-            if until and self.simulation.stopped() and self.steps < steps and until(self.so_far()):
-                self.limit = self.stop = self.start + self.steps
-                return
+    def opening(self, traffic: "Diffusion | None") -> Scene:
+        """The scene that a simulation is to be handed."""
+        return traffic.prepared(replace(self.waiting(), steps=self.stop), self.start) if traffic else self.waiting()
 
-    def run_on(self, until: Callable[[Scene], bool], progress: Progress = silent) -> None:
-        """A second at a time, until the scene so far has satisfied `until` for a second, or time or road runs out.
+    def enter(self, simulation: Simulation, world: int, traffic: "Diffusion | None") -> None:
+        """Begin in a world that has just been given the opening. Whoever steps it asks `is_over` after each step."""
+        self.simulation, self._world, self._traffic = simulation, world, traffic
+        self._checkpoints = self._course()
+        self._due = next(self._checkpoints, None)
 
-        A storyboard's stop trigger is waited for too.
-        """
-        has_an_end = bool(self.scene.storyboard.stop)
-        done = self.limit > self.stop and (has_an_end or until(self.so_far(max(self.steps - RATE, 3))))
-        while (steps := self.steps + min(RATE, self._steps_left())) > self.steps:
-            was_done, done = done, (not has_an_end or self.simulation.stopped()) and until(self.so_far())
-            if (was_done or has_an_end) and done:
-                return
-            self._play_to(steps, progress)
+    def is_over(self) -> bool:
+        if self._due is not None and self.steps >= self._due:
+            self._due = next(self._checkpoints, None)
+        return self._due is None
+
+    def play(self, traffic: "Diffusion | None" = None, progress: Progress = silent) -> None:
+        """From start to end, in a simulation of its own. Without `traffic`, diffusion's actors keep their tracks."""
+        controllers: dict[ControllerName, Controller] = {"driver": Seats([self.seat])} if self.driver else {}
+        controllers |= {"diffusion": traffic} if traffic else {}
+        self.enter(Simulation([self.opening(traffic)], controllers, start=self.start), 0, traffic)
+        while self._due is not None:
+            self._play_to(self._due, progress)
+            self.is_over()
 
     def so_far(self, steps: int | None = None) -> Scene:
         """The scene up to so many steps of the run, by default all that have been played."""
-        scene, stop = self.simulation.scene(), self.start + (steps or self.steps)
+        scene, stop = self.simulation.scene(self._world), self.start + (steps or self.steps)
         tracks = ((actor, actor.track) for actor in scene.actors.values())
         actors = {
             actor.id: replace(actor, track=joined([(track.start, track.poses[: stop - track.start])]) or track)
@@ -102,10 +98,31 @@ class Run:
         return self._with_plans(replace(scene, actors=actors, steps=stop))
 
     def finished(self) -> Scene:
-        played = self.simulation.scene()
+        played = self.simulation.scene(self._world)
         if self._traffic:
-            played = self._traffic.finished(self.simulation).with_actors(played.ego)
+            played = self._traffic.finished(self.simulation, self._world).with_actors(played.ego)
         return self._with_plans(played)
+
+    def _course(self) -> Iterator[int]:
+        """Each number of steps up to which it is to be played, before it next asks whether it is over.
+
+        A stop trigger ends it early once `until` holds. Past `stop` it goes on a second at a time, until the scene has
+        satisfied `until` for a second and any stop trigger has fired, or time or road runs out.
+        """
+        planned, has_an_end = self.stop - self.start, bool(self.scene.storyboard.stop)
+        while self.steps < planned:
+            yield min(self.steps + RATE // 2, planned)
+            if self.simulation.stopped(self._world) and self.steps < planned and self._is_decided():
+                return
+        done = self.limit > self.stop and (has_an_end or self._is_decided(max(self.steps - RATE, 3)))
+        while (steps := self.steps + min(RATE, self._steps_left())) > self.steps:
+            was_done, done = done, (not has_an_end or self.simulation.stopped(self._world)) and self._is_decided()
+            if (was_done or has_an_end) and done:
+                return
+            yield steps
+
+    def _is_decided(self, steps: int | None = None) -> bool:
+        return bool(self.until and self.until(self.so_far(steps)))
 
     def _with_plans(self, scene: Scene) -> Scene:
         for actor in self._plans.keys() & scene.actors.keys():
@@ -126,7 +143,7 @@ class Run:
 
     def _steps_left(self) -> int:
         """Before the limit, or before the ego could pass the end of its route."""
-        left, seat = self.limit - self.start - self.steps, self._seat
+        left, seat = self.limit - self.start - self.steps, self.seat
         if not self.driver:
             return min(len(self.plan) - self.steps, left)
         room = seat.stations[-1] - seat.gone
@@ -139,7 +156,6 @@ class Run:
             if not step % (RATE // 2):
                 progress(min((step - self.start) / (self.stop - self.start), 1), "Driving")
             self.simulation.step()
-        self.steps = steps
 
 
 def _pinned(actor: Actor) -> Actor:

@@ -7,7 +7,8 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from lw_core.scenarios.lane import Lane
+from lw_core.models.kernels import kernel
+from lw_core.scenarios.lane import Lane, feet, point_at
 from lw_core.scenarios.sight import visible
 from lw_core.scene.boxes import plan_boxes
 from lw_core.scene.scene import Scene
@@ -22,7 +23,7 @@ class Controls(NamedTuple):
     """1/m, positive to the left."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Observation:
     """Rows are the actors that are present, and row 0 is the ego. Nothing in it tells what the others will do."""
 
@@ -41,6 +42,11 @@ class Observation:
     sizes: np.ndarray  # (N, 3)
     velocities: np.ndarray  # (N, 2) in the world
     _scene: Scene
+
+    @cached_property
+    def on_route(self) -> np.ndarray:
+        """(N, 3): each one's station and offset, and the route's heading there."""
+        return feet(self.route.table, self.poses)
 
     @cached_property
     def boxes(self) -> np.ndarray:
@@ -65,12 +71,16 @@ class Observation:
         """Whether any part of that actor shows from the driver's seat."""
         return visible(self._scene.background, self.poses, self.sizes, row)
 
-    def keep_lane(self) -> float:
-        """The curvature that holds the ego on its route."""
-        reach = max(4.0, 0.6 * self.speed)
-        askew = float(wrap(self.poses[0, 3] - self.route.heading(self.station)))
-        bend = float(self.route.curvature(self.station + self.speed / 20, max(self.speed / 10, 1.0)))
-        return bend - 2 * math.sin(askew) / reach - self.offset / reach**2
+    def keep_lane(self, offset: float = 0.0) -> float:
+        """The curvature that holds the ego on its route, or that many metres to the left of it."""
+        return _following(self.route.table, self.station, self.offset - offset, self.poses[0, 3], self.speed)
+
+
+@kernel
+def _following(route: np.ndarray, station: float, error: float, yaw: float, speed: float) -> float:
+    reach, middle, span = max(4.0, 0.6 * speed), station + speed / 20, max(speed / 10, 1.0)
+    bend = (point_at(route, middle + span / 2)[2] - point_at(route, middle - span / 2)[2]) / span
+    return bend - 2 * math.sin(yaw - point_at(route, station)[2]) / reach - error / reach**2
 
 
 class Driver(Protocol):

@@ -11,6 +11,7 @@ from lw_core.generation.motion.sampling import sample_plans
 from lw_core.models import motion
 from lw_core.models.weights import Models
 from lw_core.scenarios.drivers.observation import Controls, Observation
+from lw_core.scenarios.parameters import Parameter
 from lw_core.scene.boxes import separation
 from lw_core.scene.classes import MOTOR_VEHICLES
 from lw_core.scene.lattice import RATE
@@ -22,11 +23,13 @@ CALM, ALERT = (3, 5), (12, 2)
 BRAKING = np.array([2.0, 4.0, 6.0, HARDEST_BRAKING])
 """Beside G_M's futures come these by rule, along the route."""
 NEIGHBOURS, HORIZON = 6, 30
+CLEARANCE = Parameter("clearance", "A future that comes nearer than this to anyone is a near miss", None, "m", 0, 3)
 _TIMES = np.arange(1, HORIZON + 1) / RATE
 
 
 class Planner:
-    def __init__(self, seed: int = 0, models: Models | None = None) -> None:
+    def __init__(self, seed: int = 0, models: Models | None = None, *, clearance: float = 0.4) -> None:
+        self._clearance = float(CLEARANCE.parsed(clearance))
         self._models, self._rng = models or load_models(), random(seed, "motion", 0, 1)
         self._controls: list[Controls] = []
         self._last = Controls(0.0)
@@ -57,17 +60,19 @@ class Planner:
         unchanged = np.column_stack(
             [seen.route.place(onwards), seen.route.heading(onwards), np.full(HORIZON, seen.speed)]
         )
-        self.branches, steps = ALERT if _harm(unchanged[None], steady, seen.sizes[rows])[0] > 0 else CALM
+        self.branches, steps = (
+            ALERT if _harm(unchanged[None], steady, seen.sizes[rows], self._clearance)[0] > 0 else CALM
+        )
 
         agents, controls = self._imagined(seen, rows, speeds[rows], slowing[rows])
         by_rule = controls[0, :1].repeat(len(BRAKING), 0)
         by_rule[..., 0] = -BRAKING[:, None]
         options = np.concatenate([controls[0], by_rule])
         futures = _driven(agents[:1], seen.poses[:1], options[None])[0]
-        cost = 60 * _harm(futures, steady, seen.sizes[rows])
+        cost = 60 * _harm(futures, steady, seen.sizes[rows], self._clearance)
         driven = np.flatnonzero(agents["driven"])
         for others in _driven(agents[driven], seen.poses[rows][driven], controls)[1:].swapaxes(0, 1):
-            cost += 10 * _harm(futures, others, seen.sizes[rows][driven]) / self.branches
+            cost += 10 * _harm(futures, others, seen.sizes[rows][driven], self._clearance) / self.branches
         cost += (seen.route.locate(futures[:, 4::5, :2])[1] ** 2).mean(1)
         cost += 0.25 * np.abs(futures[:, 4::5, 3] - seen.wanted_speed).mean(1)
         return [Controls(*pair) for pair in options[cost.argmin(), :steps].tolist()]
@@ -104,10 +109,10 @@ def _driven(agents: np.ndarray, poses: np.ndarray, controls: np.ndarray) -> np.n
     return np.stack(futures, 2)
 
 
-def _harm(futures: np.ndarray, others: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+def _harm(futures: np.ndarray, others: np.ndarray, sizes: np.ndarray, clearance: float) -> np.ndarray:
     """(K,) for the ego's futures (K, HORIZON, 4) among others' (N, HORIZON, 3+): near misses ahead, by speed."""
     own = np.concatenate([futures[..., :3], np.broadcast_to(sizes[0, :2] + (2.0, 0.0), (*futures.shape[:2], 2))], -1)
     boxes = np.concatenate([others[..., :3], np.broadcast_to(sizes[1:, None, :2], (*others.shape[:2], 2))], -1)
     ahead = turned(others[:, 0, :2] - futures[0, 0, :2], -futures[0, 0, 2])[:, 0] > 0
-    close = np.clip(0.4 - separation(own[:, None], boxes[ahead]), 0, 0.6)
+    close = np.clip(clearance - separation(own[:, None], boxes[ahead]), 0, clearance + 0.2)
     return (close * (0.1 + futures[:, None, :, 3] / 10) * np.exp(-_TIMES / 3)).sum((1, 2)) / 3

@@ -3,29 +3,27 @@
 import math
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from lw_core.errors import LatentWorldError
+from lw_core.models.kernels import inner, kernel
 from lw_core.progress import Cancelled
 from lw_core.scenarios.drivers.observation import Controls, Driver, Observation
-from lw_core.scenarios.lane import Lane
+from lw_core.scenarios.lane import Lane, feet
 from lw_core.scenarios.verdicts.course import travel_of
 from lw_core.scene.lattice import RATE
-from lw_core.scene.track import Track, turned, wrap
-from lw_core.simulation import vehicle
 from lw_core.simulation.recording import speed_between
 from lw_core.simulation.simulation import Simulation
 from lw_core.simulation.state import Motion
+from lw_core.simulation.vehicle import TIGHTEST, advanced
 
-_EXPECTED = np.arange(41) / RATE
 _REVERSING = -0.1
 """A plan that is never faster forwards than this is backwards, in m/s, is driven in reverse."""
 
 
-@dataclass(frozen=True)
-class Decision:
+class Decision(NamedTuple):
     controls: Controls
     seconds: float
     cpu_seconds: float
@@ -42,68 +40,68 @@ class Seat:
         self.driver, self._start, self._shadow = driver, start, shadow
         signed = speed_between(plan[:-1], plan[1:])
         self._gear = -1 if signed.min() < _REVERSING and signed.max() < -_REVERSING else 1
-        self._plan, self.route = plan, Lane.of_track(self._facing(plan))
+        self._plan, self.route = (
+            np.ascontiguousarray(plan),
+            Lane.of_track(plan + np.array([0, 0, 0, math.pi, 0, 0]) * (self._gear < 0)),
+        )
         self.stations = travel_of(plan)
         self._speeds = np.gradient(self.stations) * RATE
-        self.speed, self.gone, self._acceleration = float(self._speeds[0]), 0.0, 0.0
+        self.speed, self.gone = float(self._speeds[0]), 0.0
         self._clock, self._due = 0, start
+        self._seen: tuple[int, Observation] | None = None
         self.decisions: list[Decision] = []
 
-    def step(self, simulation: Simulation, world: int) -> tuple[np.ndarray, float]:
-        state = simulation.state
-        step, pose = int(state.step[world]), self._facing(state.pose[world, 0])
-        if step != self._due:
-            # The script or diffusion has driven up to here.
-            self._clock = min(step - self._start, len(self._plan) - 1)
-            self.speed, self.gone = abs(float(state.speed[world, 0])), float(self.stations[self._clock])
-        self._due = step + 1
-        controls = self._ask(self._observe(simulation, world, pose))
+    def observe(self, simulation: Simulation, world: int) -> Observation:
+        """What the driver is shown at the world's present step."""
+        step = int(simulation.state.step[world])
+        if self._seen is None or self._seen[0] != step:
+            self._seen = step, self._observe(simulation, world, step)
+        return self._seen[1]
+
+    def step(self, simulation: Simulation, world: int, after: np.ndarray) -> float:
+        """Ask the driver. The ego's next pose goes into `after` (6,), and its speed is returned."""
+        controls = self._ask(self.observe(simulation, world))
+        self._due = int(simulation.state.step[world]) + 1
         if self._shadow:
             row = self._due - self._start
-            self.speed, self.gone = float(self._speeds[row]), float(self.stations[row])
-            return self._plan[row], self.speed * self._gear
-        after, speed = vehicle.moved(pose, self.speed, *controls)
-        self._acceleration, self.speed = (float(speed) - self.speed) * RATE, float(speed)
-        self.gone += math.dist(pose[:2], after[:2])
-        after[[2, 4, 5]] = [np.interp(self.gone, self.stations, self._plan[:, axis]) for axis in (2, 4, 5)]
-        return self._facing(after), self.speed * self._gear
+            self.speed, self.gone, after[:] = float(self._speeds[row]), float(self.stations[row]), self._plan[row]
+        else:
+            pose = simulation.state.pose[world, 0]
+            self.speed, self.gone = _move(
+                pose, after, self._gear, self.speed, *controls, self.gone, self.stations, self._plan
+            )
+        return self.speed * self._gear
 
-    def expected(self, pose: np.ndarray, step: int) -> Track:
-        """The ego's next seconds, as the others would guess them."""
-        station, offset = self.route.locate(pose[:2])
-        slowing = max(-self._acceleration, 1e-6)
-        rolling = np.minimum(_EXPECTED, self.speed / slowing)
-        ahead = self._facing(self.route.follow(float(station), self.speed * rolling - slowing * rolling**2 / 2, offset))
-        ahead[:, 2], ahead[0] = pose[2], pose
-        return Track(ahead, step)
-
-    def _facing(self, poses: np.ndarray) -> np.ndarray:
-        if self._gear < 0:
-            poses = poses.copy()
-            poses[..., 3] = wrap(poses[..., 3] + np.pi)
-        return poses
-
-    def _observe(self, simulation: Simulation, world: int, pose: np.ndarray) -> Observation:
-        state = simulation.state
-        columns = np.flatnonzero(state.present[world])
-        columns = columns[state.ids[world, columns].argsort()]
-        poses, velocities = state.pose[world, columns], simulation.velocities()[world, columns]
-        poses[0], velocities[0] = pose, turned([self.speed, 0.0], pose[3])
-        station, offset = self.route.locate(pose[:2])
+    def _observe(self, simulation: Simulation, world: int, step: int) -> Observation:
+        state, last = simulation.state, len(self._plan) - 1
+        if step != self._due:
+            # The script or diffusion has driven up to here.
+            self._clock = min(step - self._start, last)
+            self.speed, self.gone = abs(float(state.speed[world, 0])), float(self.stations[self._clock])
+        columns = (
+            state.ids[world],
+            state.label[world],
+            state.pose[world],
+            state.size[world],
+            simulation.velocities()[world],
+        )
+        ids, labels, poses, sizes, velocities, station, offset = _rows(
+            *columns, self._gear, self.speed, self.route.table
+        )
         # The plan's clock waits for an ego that has fallen behind, so that it stops and slows at the right places.
         reached = int(self.stations.searchsorted(self.gone + self.speed / RATE + 1))
         self._clock = min(self._clock + 1, reached)
         return Observation(
-            time=int(state.step[world]) / RATE,
+            time=step / RATE,
             speed=self.speed,
-            wanted_speed=float(self._speeds[min(self._clock, len(self._plan) - 1)]),
+            wanted_speed=float(self._speeds[min(self._clock, last)]),
             route=self.route,
-            station=float(station),
-            offset=float(offset),
-            ids=state.ids[world, columns],
-            labels=state.label[world, columns],
+            station=station,
+            offset=offset,
+            ids=ids,
+            labels=labels,
             poses=poses,
-            sizes=state.size[world, columns],
+            sizes=sizes,
             velocities=velocities,
             _scene=simulation.worlds[world].scene,
         )
@@ -135,5 +133,58 @@ class Seats:
         self.seats = seats
 
     def step(self, simulation: Simulation, mine: np.ndarray) -> Motion:
-        moves = [self.seats[world].step(simulation, world) for world in np.flatnonzero(mine[:, 0]).tolist()]
-        return Motion(np.array([pose for pose, _ in moves]), np.array([speed for _, speed in moves]))
+        worlds = mine[:, 0].nonzero()[0].tolist()
+        poses = np.empty((len(worlds), 6))
+        speeds = [self.seats[world].step(simulation, world, poses[row]) for row, world in enumerate(worlds)]
+        return Motion(poses, np.array(speeds))
+
+
+@kernel
+def _rows(
+    ids: np.ndarray,
+    labels: np.ndarray,
+    poses: np.ndarray,
+    sizes: np.ndarray,
+    velocities: np.ndarray,
+    gear: int,
+    speed: float,
+    route: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray, float, float]:
+    """The columns of those who are present, by id; and the ego's station and offset."""
+    present = np.isfinite(poses[:, 0])
+    present[0] = True
+    columns = np.flatnonzero(present)
+    columns = columns[ids[columns].argsort()]
+    poses, velocities = poses[columns], velocities[columns]
+    poses[0, 3] = yaw = _facing(poses[0, 3], gear)
+    velocities[0, 0], velocities[0, 1] = speed * math.cos(yaw), speed * math.sin(yaw)
+    station, offset, _ = feet(route, poses[:1])[0]
+    return ids[columns], labels[columns], poses, sizes[columns], velocities, station, offset
+
+
+@kernel
+def _move(
+    pose: np.ndarray,
+    after: np.ndarray,
+    gear: int,
+    speed: float,
+    acceleration: float,
+    curvature: float,
+    gone: float,
+    stations: np.ndarray,
+    plan: np.ndarray,
+) -> tuple[float, float]:
+    """The ego's speed and the metres that it has gone, a step later. Its height and tilt are the plan's there."""
+    x, y, yaw, speed = advanced(pose[0], pose[1], _facing(pose[3], gear), speed, acceleration, curvature, 0.0, TIGHTEST)
+    gone += math.hypot(x - pose[0], y - pose[1])
+    row = min(np.searchsorted(stations, gone, "right"), len(stations) - 1)
+    share = min((gone - stations[row - 1]) / max(stations[row] - stations[row - 1], 1e-9), 1.0)
+    for axis in (2, 4, 5):
+        after[axis] = plan[row - 1, axis] + share * (plan[row, axis] - plan[row - 1, axis])
+    after[0], after[1], after[3] = x, y, _facing(yaw, gear)
+    return speed, gone
+
+
+@inner
+def _facing(yaw: float, gear: int) -> float:
+    return yaw if gear > 0 else yaw % (2 * math.pi) - math.pi
