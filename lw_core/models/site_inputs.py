@@ -37,7 +37,7 @@ class Style(NamedTuple):
     setback: float
 
 
-_OWN = len(Row) + TURNS + len(SETTINGS) + len(Style._fields) + 2
+_OWN = len(Row) + TURNS + len(SETTINGS) + len(Style._fields) + 3
 INPUTS = _OWN + 2 * len(_FAR) + 2 * len(_CLOSE) + _NEIGHBOURS * _NEIGHBOUR
 
 
@@ -46,7 +46,8 @@ def site_inputs(land: Land, sites: Sites, setting: np.ndarray, style: Style, sta
     inputs, each = np.zeros((len(sites), INPUTS), np.float32), np.arange(len(sites))
     for column in (sites.row, len(Row) + sites.turn, len(Row) + TURNS + setting):
         inputs[each, column] = 2.0
-    inputs[:, _OWN - 5 : _OWN - 2] = 4 * np.array(style) - 2
+    inputs[:, _OWN - 6 : _OWN - 3] = 4 * np.array(style) - 2
+    inputs[:, _OWN - 3] = 3 * land.thicket_at(sites.pose[:, :2])
     inputs[:, _OWN - 2] = np.minimum(sites.span, 5.0) - 3.5
     _look(inputs[:, _OWN - 1 :], sites.pose, land.low, land.label, land.blocked, land.room, standing)
     return inputs

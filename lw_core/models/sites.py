@@ -60,10 +60,18 @@ class Land:
     corner: tuple[int, int]
     label: np.ndarray  # (X, Y) uint8, as in `Paving`
     kept: np.ndarray  # (X, Y) bool: to stay clear besides, such as a recorded track
+    thickets: np.ndarray | None = None
+    """(X / CELL, Y / CELL), from 0 to 1: how thickly trees and bushes line the roads, beyond the setting's own."""
 
     @cached_property
     def low(self) -> np.ndarray:
         return low_corner(self.corner)
+
+    def thicket_at(self, points: np.ndarray) -> np.ndarray:
+        if self.thickets is None:
+            return np.zeros(len(points))
+        cell = ((points - self.low) // (CELL * VOXEL)).astype(int).clip(0, np.array(self.thickets.shape) - 1)
+        return self.thickets[tuple(cell.T)]
 
     @cached_property
     def blocked(self) -> np.ndarray:

@@ -1,10 +1,16 @@
 """Training G_L for objects. Its examples are made as it goes: planned roads at any angle, furnished by rule."""
 
+import multiprocessing
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import Future, ProcessPoolExecutor
 from functools import cache, partial
+from itertools import takewhile
 
 import numpy as np
 import shapely
 import torch
+from scipy import ndimage
 from torch import Tensor
 from torch.nn import functional as F
 
@@ -27,18 +33,22 @@ from lw_core.voxels.paving import paving
 from lw_core.voxels.polygons import columns
 
 BATCH = 768
-POOL, FIRST_LANDS = 400, 80
-"""Pieces of land that batches are drawn from, at most and at the start."""
+POOL, FIRST_LANDS = 800, 80
+"""Examples are drawn from the latest, as many as fill that many batches. At the start they are of so many lands."""
 NETWORKS = 150
 """Planned for each setting. Building one takes longer than furnishing it."""
 NEW_LAND = 0.25
-"""The share of steps that add one."""
+"""The share of steps that add a land, where there are no workers to make them."""
+THICKET_LANDS = 0.25
 LEAST_SPREAD = 0.03
 """What is constant in the first examples may not be in the rest."""
 _SETTING_ODDS = (0.42, 0.36, 0.13, 0.09)
-_KEPT = {Row.PLANT: 0.25, Row.RAIL: 0.25, Row.BOUNDARY: 0.6, Row.STREET_TREE: 0.5, Row.FURNITURE: 0.6}
+_KEPT = {Row.PLANT: 0.25, Row.RAIL: 0.25, Row.BOUNDARY: 0.6, Row.STREET_TREE: 0.5}
 """The share of each row's sites that become examples. Buildings are the hard part, and all theirs do."""
 _CORNER, _SHAPE = (-12 * CELL, -12 * CELL), (49 * CELL, 49 * CELL)
+_JOBS_AHEAD = 4
+
+Examples = tuple[np.ndarray, ...]
 
 
 def random_land(setting: str, rng: np.random.Generator) -> Land:
@@ -53,7 +63,13 @@ def random_land(setting: str, rng: np.random.Generator) -> Land:
     for _ in range(rng.poisson(0.7)):
         track = rng.uniform(0, _SHAPE[0] * VOXEL, 2) + rng.normal(0, 12, (3, 2)).cumsum(0)
         kept[columns(shapely.LineString(track).buffer(rng.uniform(0.6, 2.0)), _SHAPE)] = True
-    return Land(_CORNER, label, kept)
+    return Land(_CORNER, label, kept, _random_thickets(rng) if rng.random() < THICKET_LANDS else None)
+
+
+def _random_thickets(rng: np.random.Generator) -> np.ndarray:
+    """They change over some 30 m, so that the two sides of a road can differ as in a real frame."""
+    field = ndimage.gaussian_filter(rng.normal(size=np.array(_SHAPE) // CELL), 6.0, mode="wrap")
+    return (rng.uniform(0.1, 0.8) + 0.35 * field / field.std()).clip(0, 1)
 
 
 def _add_driveways(label: np.ndarray, kept: np.ndarray, rng: np.random.Generator) -> None:
@@ -91,7 +107,7 @@ def _network(setting: str, number: int) -> RoadNetwork:
     return planning.planned_network(kind, Conditions(setting=setting), "right", rng)
 
 
-def _examples(rng: np.random.Generator) -> list[Tensor]:
+def _examples(rng: np.random.Generator) -> Examples:
     """Inputs, row, kind and values for sites of one piece of land. Each sees the objects of earlier turns."""
     setting, style = int(rng.choice(len(SETTINGS), p=_SETTING_ODDS)), Style(*rng.random(3))
     land = random_land(SETTINGS[setting], rng)
@@ -105,8 +121,38 @@ def _examples(rng: np.random.Generator) -> list[Tensor]:
         for turn, rows in enumerate(turns)
     ]
     rows = np.concatenate(turns)
-    parts = np.concatenate(inputs).astype(np.float16), sites.row[rows], made.kind[rows], made.values[rows].astype("f4")
-    return [torch.from_numpy(part) for part in parts]
+    return np.concatenate(inputs).astype(np.float16), sites.row[rows], made.kind[rows], made.values[rows].astype("f4")
+
+
+def _new_examples(workers: int, rng: np.random.Generator) -> Iterator[list[Examples]]:
+    """For each step, those of the lands that have been furnished since the last."""
+    while not workers:
+        yield [_examples(rng)] if rng.random() < NEW_LAND else []
+    with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn")) as pool:
+        jobs: deque[Future[Examples]] = deque()
+        while True:
+            jobs.extend(pool.submit(_examples, own) for own in rng.spawn(_JOBS_AHEAD * workers - len(jobs)))
+            yield [jobs.popleft().result() for _ in list(takewhile(Future.done, jobs))]
+
+
+class _Pool:
+    """The latest examples, on the device."""
+
+    def __init__(self, size: int, like: Examples, device: torch.device) -> None:
+        blanks = (torch.from_numpy(part[:1]).to(device) for part in like)
+        self._columns, self._added = [blank.new_empty(size, *blank.shape[1:]) for blank in blanks], 0
+
+    def add(self, examples: Examples) -> None:
+        count, first = len(examples[0]), self._columns[0]
+        rows = torch.arange(self._added, self._added + count, device=first.device) % len(first)
+        for column, part in zip(self._columns, examples, strict=True):
+            column[rows] = torch.from_numpy(part).to(column.device)
+        self._added += count
+
+    def batch(self, count: int) -> list[Tensor]:
+        first = self._columns[0]
+        rows = torch.randint(min(self._added, len(first)), (count,), device=first.device)
+        return [column[rows] for column in self._columns]
 
 
 def _fit_scales(network: RoadsideNet, row: Tensor, kind: Tensor, values: Tensor) -> None:
@@ -118,17 +164,20 @@ def _fit_scales(network: RoadsideNet, row: Tensor, kind: Tensor, values: Tensor)
 
 
 def objective(network: RoadsideNet, run: Run) -> Objective:
-    first = np.random.default_rng(0)
-    pool = [_examples(first) for _ in range(FIRST_LANDS)]
-    _fit_scales(network, *(torch.cat(column) for column in list(zip(*pool, strict=True))[1:]))
+    first, batch = np.random.default_rng(0), run.batch or BATCH
+    lands = [_examples(first) for _ in range(FIRST_LANDS)]
+    columns = [np.concatenate(column) for column in zip(*lands, strict=True)]
+    _fit_scales(network, *(torch.from_numpy(column).to(run.device) for column in columns[1:]))
+    pool = _Pool(max(POOL * batch, len(columns[0])), lands[0], run.device)
+    pool.add(tuple(columns))
+    supply: Iterator[list[Examples]] | None = None
 
     def loss(rng: np.random.Generator) -> Tensor:
-        if rng.random() < NEW_LAND:
-            pool[:] = [*pool[1 - POOL :], _examples(rng)]
-        lands = [pool[n] for n in rng.integers(len(pool), size=24)]
-        picks = [torch.from_numpy(rng.integers(len(land[0]), size=BATCH // len(lands))) for land in lands]
-        parts = ([column[rows] for column in land] for land, rows in zip(lands, picks, strict=True))
-        inputs, row, kind, values = (torch.cat(column).to(run.device) for column in zip(*parts, strict=True))
+        nonlocal supply
+        supply = supply or _new_examples(run.workers, rng)
+        for examples in next(supply):
+            pool.add(examples)
+        inputs, row, kind, values = pool.batch(batch)
         with mixed_precision(run.device):
             seen, logits = network.look(inputs.float(), row)
         # A kind too rare to have been among the first examples has no scale, and is not learnt.

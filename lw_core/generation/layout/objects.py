@@ -8,7 +8,7 @@ import shapely
 import torch
 from scipy import ndimage
 
-from lw_core.generation.layout.settings import setting_and_style, site_settings
+from lw_core.generation.layout.settings import setting_and_style, site_settings, thickets
 from lw_core.generation.level import Level, columns_of
 from lw_core.generation.loading import tensor
 from lw_core.models import flow
@@ -86,7 +86,7 @@ def _land(scene: Scene, level: Level) -> Land:
     (i, j), (nx, ny), margin = level.corner, level.lift.shape, MARGIN * CELL
     corner, shape = (i - margin, j - margin), (nx + 2 * margin, ny + 2 * margin)
     label = paving(scene.roads, corner, shape, float(level.roads.height.mean())).label
-    return Land(corner, label, _tracks(scene, low_corner(corner), shape))
+    return Land(corner, label, _tracks(scene, low_corner(corner), shape), thickets(scene, corner, shape))
 
 
 def _tracks(scene: Scene, low: np.ndarray, shape: tuple[int, int]) -> np.ndarray:

@@ -11,6 +11,7 @@ from lw_core.roads.planning import MOTORWAYS
 from lw_core.roads.queries import lane_index
 from lw_core.scene.classes import GROUND, ROAD, Label
 from lw_core.scene.latents import Latents, Origin
+from lw_core.scene.lattice import CELL
 from lw_core.scene.roads.network import RoadNetwork
 from lw_core.scene.scene import SETTINGS, Scene
 
@@ -28,6 +29,10 @@ _TALL, _LEAST_COVER = 1.2, 0.1
 """A wall's centroid is this many metres high, and it covers more of its cell than a pole does."""
 _BESIDE = 6
 """In cells."""
+_THICKET_BAND, _THICKET_SAMPLE, _THICKET_FADE = 4, 30, 40.0
+"""In cells: how far from the road plants count, how many of the nearest are looked at, and how far those hold."""
+_THICKET_COVER = (0.12, 0.5)
+"""The share of that band which the corpus has under plants, with no thicket and with the thickest."""
 
 
 def setting_and_style(scene: Scene, seed: int) -> tuple[str, Style]:
@@ -35,12 +40,39 @@ def setting_and_style(scene: Scene, seed: int) -> tuple[str, Style]:
     style, setting = Style(*rng.random(3).tolist()), "city" if rng.random() < CITY_SHARE else "suburb"
     if asked or scene.conditions.road in MOTORWAYS:
         return asked or "motorway", style
-    if scene.roads.inferred:
-        latents = scene.background.latents
-        if (recorded := latents.origin == Origin.RECORDED).any():
-            return _taking_after(latents[recorded], style)
+    if recorded := _recorded(scene):
+        return _taking_after(recorded, style)
     kinds = {lane.kind for lane in scene.roads.lanes.values()} | {area.kind for area in scene.roads.areas}
     return setting if "sidewalk" in kinds else "countryside", style
+
+
+def thickets(scene: Scene, corner: tuple[int, int], shape: tuple[int, int]) -> np.ndarray | None:
+    """`Land.thickets` for those columns: as the nearest recorded roadside has them, and far off as all of it has."""
+    if scene.conditions.setting or not (recorded := _recorded(scene)):
+        return None
+    first = recorded.cell.min(0)
+    road, cover = np.zeros((2, *recorded.cell.max(0) + 1 - first))
+    for raster, label in ((road, ROAD), (cover, Label.VEGETATION)):
+        own = recorded[recorded.label == label]
+        raster[tuple((own.cell - first).T)] = own.cover
+    paved = road > 0.5
+    beside = ~paved & (ndimage.distance_transform_edt(~paved) <= _THICKET_BAND)
+    if not paved.any() or beside.sum() < _THICKET_SAMPLE:
+        return None
+    cells = np.moveaxis(np.indices(np.array(shape) // CELL), 0, -1) + np.array(corner) // CELL - first
+    distance, nearest = KDTree(np.argwhere(beside)).query(cells, _THICKET_SAMPLE)
+    local, usual = cover[beside][nearest].mean(-1), cover[beside].mean()
+    return np.interp(
+        usual + (local - usual) * np.exp(-((distance[..., 0] / _THICKET_FADE) ** 2)), _THICKET_COVER, (0, 1)
+    )
+
+
+def _recorded(scene: Scene) -> Latents | None:
+    """Those of an occupancy frame. A log's and a map's ground tell nothing of what stands beside it."""
+    if not scene.roads.inferred:
+        return None
+    latents = scene.background.latents
+    return latents[latents.origin == Origin.RECORDED]
 
 
 def site_settings(network: RoadNetwork, points: np.ndarray, setting: str) -> np.ndarray:

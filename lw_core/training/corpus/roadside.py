@@ -79,6 +79,7 @@ CUSTOMS = {
     "motorway": Custom(works=0.003, plant_share=(0.08, 0.5)),
 }
 _TRIES = 3
+_THICKET_DEPTH = 14.0
 
 
 class Roadside:
@@ -89,10 +90,12 @@ class Roadside:
         self.kind, self.values = np.full(len(self.sites), NOTHING), np.zeros((len(self.sites), VALUES))
         self.table = np.empty((0, COLUMNS))
         self._land, self._custom, self._style, self._rng = land, CUSTOMS[setting], style, rng
+        self._thicket = land.thicket_at(self.sites.pose[:, :2])
         # A map that has buildings has them all.
         if not (land.label == Label.MANMADE).any():
             self._buildings()
         self._gardens()
+        self._thickets()
         self._fields()
         if setting == "motorway":
             self._guard_rails()
@@ -150,7 +153,8 @@ class Roadside:
     def _buildings(self) -> None:
         custom, setback = self._custom, _between(self._custom.setback, self._style.setback)
         for row, share in ((Row.FRONT_BUILDING, custom.front_share), (Row.BACK_BUILDING, custom.back_share)):
-            rows = self._free(row, _between(share, self._style.built))
+            open_share = (1 - self._thicket) ** 2 if row == Row.FRONT_BUILDING else 1.0
+            rows = self._free(row, _between(share, self._style.built) * open_share)
             if row == Row.BACK_BUILDING:
                 rows = rows[self._room(rows, 0.0, 0.0) > setback + custom.width[1]]
             else:
@@ -180,6 +184,16 @@ class Roadside:
             rows, house = boundaries[own], self.values[fronts[own]]
             size = np.exp(house[:, 3]), width, self._draw(rows, 0.8, 2.0)
             self._put(rows, kind, size, front=1.0, along=house[:, 0])
+
+    def _thickets(self) -> None:
+        """Bushes at the frontage, a row of trees behind them, and more trees behind those."""
+        rows = self._free(Row.BOUNDARY, self._thicket)
+        self._plant(rows, Kind.BUSH, self._anywhere(rows) / 2, self._draw(rows, 1.8, 2.4))
+        rows = self._free(Row.STREET_TREE, self._thicket)
+        self._plant(rows, Kind.TREE, self._anywhere(rows) / 2, self._draw(rows, 1.5, 5.5))
+        rows = self._free(Row.PLANT, self._thicket)
+        rows = rows[np.abs(self._room(rows, 0.0, 0.0) - _THICKET_DEPTH / 2 - 2) < _THICKET_DEPTH / 2 - 2]
+        self._plant(rows, Kind.TREE, self._anywhere(rows) / 2, self._anywhere(rows) / 2)
 
     def _fields(self) -> None:
         if self._style.setback < self._custom.field_share:
