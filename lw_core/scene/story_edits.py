@@ -12,13 +12,14 @@ from lw_core.scene.scene import Scene
 from lw_core.scene.storyboard import actions, conditions, story
 from lw_core.scene.storyboard import do as do
 from lw_core.scene.storyboard import when as when
+from lw_core.scene.storyboard.blocks import blocks, with_entrances
 from lw_core.scene.storyboard.conditions import Condition, StoryboardElementStateCondition, Trigger
 from lw_core.scene.storyboard.do import Step, Wait
-from lw_core.scene.storyboard.expressions import NAME, Value, as_number, plus
+from lw_core.scene.storyboard.expressions import NAME, Expression, Value, as_number, plus
 from lw_core.scene.storyboard.parameters import with_parameters
-from lw_core.scene.storyboard.phrases import SELF
+from lw_core.scene.storyboard.phrases import SELF, Number, number
 from lw_core.scene.storyboard.story import Storyboard
-from lw_core.scene.storyboard.walking import actors_in, mapped, parts
+from lw_core.scene.storyboard.walking import T, actors_in, mapped, parts
 
 COLOURS = ("red", "amber", "green", "off")
 
@@ -36,24 +37,45 @@ def add_event(
     `until_then` is what moves it from the start: by default the script, unless an earlier event has settled that.
     Steps that move nobody, such as setting a signal, need no actor.
     """
-    storyboard, taken = scene.storyboard, _names(scene.storyboard)
-    name = name or next(free for n in count(1) if (free := f"event {n}") not in taken)
-    if name in taken:
+    name = name or free_name(scene.storyboard)
+    if name in _names(scene.storyboard):
         raise LatentWorldError(f"the storyboard already has an event '{name}'")
-    maneuver = _for_actor(story.Maneuver(name, _chain(name, trigger or (), steps)), actor_id, scene)
+    return add_maneuver(scene, actor_id, story.Maneuver(name, _chain(name, trigger or (), steps)), until_then)
+
+
+def add_maneuver(
+    scene: Scene,
+    actor_id: int | None,
+    maneuver: story.Maneuver,
+    until_then: Literal["script", "diffusion"] | None = None,
+) -> Scene:
+    """In a story of its own, which is the last."""
+    name, maneuver = maneuver.name, checked(scene, for_actor(maneuver, actor_id, scene))
     does = [action.does for event in maneuver.events for action in event.actions]
     if actor_id is None and any(isinstance(each, actions.PrivateAction) for each in does):
         raise LatentWorldError("those steps need an actor")
     group = story.ManeuverGroup(name, () if actor_id is None else (scene.actor(actor_id).id,), (maneuver,))
-    is_new = not any(actor_id in each.actors for each, _ in storyboard.events())
+    is_new = not any(actor_id in each.actors for each, _ in scene.storyboard.events())
     if actor_id is not None and (until_then or is_new or scene.actor(actor_id).controller == "recording"):
         scene = set_controller(scene, actor_id, until_then or "script")
-    init = scene.storyboard.init
-    comings = [part for part in (*parts(storyboard), *does) if _comes_or_goes(part, actor_id)]
-    if comings and isinstance(comings[0], actions.AddEntityAction):
-        init = (story.InitAction(actions.DeleteEntityAction(comings[0].entity)), *init)
-    stories = (*storyboard.stories, story.Story(name, (story.Act(name, (group,)),)))
-    return with_storyboard(scene, replace(scene.storyboard, init=init, stories=stories))
+    old = scene.storyboard
+    new = replace(old, stories=(*old.stories, story.Story(name, (story.Act(name, (group,)),))), outcome=None)
+    return outdated(replace(scene, storyboard=with_variables(with_entrances(old, new), maneuver)), 0)
+
+
+def free_name(storyboard: Storyboard, stem: str = "event", first: int = 1) -> str:
+    taken = _names(storyboard) | {each.name for each in storyboard.stories}
+    return next(free for n in count(first) if (free := f"{stem} {n}") not in taken)
+
+
+def set_start_speed(scene: Scene, actor_id: int, speed: Number) -> Scene:
+    """The speed that a scripted actor starts with, as its first action. Unlike an intent's, it can be a parameter."""
+    actor, init = scene.actor(actor_id), scene.storyboard.init
+    start = checked(scene, story.InitAction(actions.SpeedAction(number(speed)), actor_id))
+    paces = (actions.SpeedAction, actions.SpeedProfileAction)
+    others = (each for each in init if each.actor != actor_id or not isinstance(each.action, paces))
+    scene = scene.with_actors(replace(actor, intent=replace(actor.intent, speed=None, speed_from=None)))
+    return outdated(replace(scene, storyboard=replace(scene.storyboard, init=(*others, start), outcome=None)), 0)
 
 
 def remove_event(scene: Scene, name: str) -> Scene:
@@ -74,16 +96,12 @@ def remove_event(scene: Scene, name: str) -> Scene:
     awaited = {part.name for part in parts(new) if isinstance(part, StoryboardElementStateCondition)}
     if awaited & (_names(old) - _names(new)):
         raise LatentWorldError(f"another trigger waits for '{name}'; remove that first")
-    entering = [
-        {part.entity for part in parts(each) if isinstance(part, actions.AddEntityAction)} for each in (old, new)
-    ]
-    staying = [story.InitAction(actions.DeleteEntityAction(actor)) for actor in entering[0] - entering[1]]
-    return with_storyboard(scene, replace(new, init=tuple(each for each in new.init if each not in staying)))
+    return with_storyboard(scene, with_entrances(old, new))
 
 
 def end_when(scene: Scene, trigger: Trigger | None) -> Scene:
     """Set the stop trigger. A condition that names no actor is asked of the ego."""
-    return with_storyboard(scene, replace(scene.storyboard, stop=_for_actor(trigger or (), EGO, scene)))
+    return with_storyboard(scene, replace(scene.storyboard, stop=for_actor(trigger or (), EGO, scene)))
 
 
 def set_parameters(scene: Scene, values: Mapping[str, Value], *, declare: bool = False) -> Scene:
@@ -101,8 +119,26 @@ def with_storyboard(scene: Scene, storyboard: Storyboard) -> Scene:
     """With its expressions worked out, and the motion marked as out of date."""
     for actor in actors_in(storyboard):
         scene.actor(actor)
-    checked = mapped(with_parameters(storyboard, {}), _finite)
-    return outdated(replace(scene, storyboard=checked), 0)
+    return outdated(replace(scene, storyboard=mapped(with_parameters(storyboard, {}), _finite)), 0)
+
+
+def checked(scene: Scene, part: T) -> T:
+    """The same for one part, which leaves the rest of a large storyboard alone."""
+    for actor in actors_in(part):
+        scene.actor(actor)
+    values = {parameter.name: parameter.value for parameter in scene.storyboard.parameters}
+    return mapped(
+        part, lambda each: Expression.of(each.text, values) if isinstance(each, Expression) else _finite(each)
+    )
+
+
+def with_variables(storyboard: Storyboard, part: Any) -> Storyboard:
+    """With each variable that the part is the first to name declared, as 0."""
+    declared = {variable.name: variable for variable in storyboard.variables}
+    for each in parts(part):
+        if isinstance(each, actions.VariableAction | conditions.VariableCondition):
+            declared.setdefault(each.name, story.Parameter(each.name, 0.0))
+    return replace(storyboard, variables=tuple(declared.values()))
 
 
 def _chain(name: str, start: Trigger, steps: tuple[Step | Wait | actions.AnyAction, ...]) -> tuple[story.Event, ...]:
@@ -123,22 +159,21 @@ def _chain(name: str, start: Trigger, steps: tuple[Step | Wait | actions.AnyActi
     return tuple(events)
 
 
-def _for_actor(value: Any, actor_id: int | None, scene: Scene) -> Any:
+def for_actor(value: Any, actor_id: int | None, scene: Scene) -> Any:
     """With the actor in place of SELF, once the signals and events that it names are known to be there."""
-    maneuvers = {part.name for part in parts(scene.storyboard) if isinstance(part, story.Maneuver)}
     signals = {name for signal in scene.roads.signals.values() for name in (signal.id, *signal.heads)}
-    signals |= {part.signal for part in parts(scene.storyboard) if isinstance(part, actions.TrafficSignalStateAction)}
 
     def filled(part: Any) -> Any:
         if isinstance(part, actions.TrafficSignalStateAction | conditions.TrafficSignalCondition):
-            if part.signal not in signals:
+            if part.signal not in signals and part.signal not in _signals_set(scene.storyboard):
                 raise LatentWorldError(f"the scene has no signal '{part.signal}'")
             if not set(part.state.split(";")) <= {*COLOURS, "on", "flashing"}:
                 raise LatentWorldError(f"a signal shows {', '.join(COLOURS)}, not '{part.state}'")
         if isinstance(part, StoryboardElementStateCondition) and part.element == "maneuver":
             if part.name not in _names(scene.storyboard):
                 raise LatentWorldError(f"the storyboard has no event '{part.name}'")
-            return part if part.name in maneuvers else replace(part, element="event")
+            is_maneuver = any(part.name == block.maneuver.name for block in blocks(scene.storyboard))
+            return part if is_maneuver else replace(part, element="event")
         is_asked = isinstance(part, Condition) and SELF in part.triggering
         if not is_asked and getattr(part, "entity", None) != SELF:
             return part
@@ -153,17 +188,17 @@ def _finite(value: Any) -> Any:
     if isinstance(value, float):
         as_number(value, "a number in a storyboard")
     if isinstance(value, Condition) and getattr(value.test, "entity", None) in value.triggering:
-        raise LatentWorldError("a trigger cannot measure from an actor to itself; name the other with of=")
+        raise LatentWorldError("a trigger cannot measure from an actor to itself; name the other, in Python with of=")
     return value
 
 
 def _names(storyboard: Storyboard) -> set[str]:
-    return {part.name for part in parts(storyboard.stories) if isinstance(part, story.Event | story.Maneuver)}
+    return {name for block in blocks(storyboard) for name in (block.event.name, block.maneuver.name)}
+
+
+def _signals_set(storyboard: Storyboard) -> set[str]:
+    return {part.signal for part in parts(storyboard) if isinstance(part, actions.TrafficSignalStateAction)}
 
 
 def _has_events(part: Any) -> bool:
     return any(isinstance(each, story.Event) for each in parts(part))
-
-
-def _comes_or_goes(part: Any, actor: int | None) -> bool:
-    return isinstance(part, actions.AddEntityAction | actions.DeleteEntityAction) and part.entity == actor

@@ -223,6 +223,7 @@ class KeptAction:
     private: bool = False
 
 
+ComingOrGoing = AddEntityAction | DeleteEntityAction
 PrivateAction = (
     TeleportAction
     | SpeedAction
