@@ -15,6 +15,7 @@ from lw_core.roads.moving import to_source
 from lw_core.scene.actor import Actor
 from lw_core.scene.classes import Label
 from lw_core.scene.lattice import RATE
+from lw_core.scene.objects import Objects
 from lw_core.scene.roads.network import RoadNetwork
 from lw_core.scene.scene import Scene
 from lw_core.scene.shapes import Gaussians
@@ -101,6 +102,10 @@ class Clip:
 
         scene = self.scene if self.scene.roads.lanes else with_inferred_roads(self.scene)
         return to_source(scene.roads, scene.source.origin)
+
+    def objects(self) -> Objects:
+        """The scene's buildings, plants and street furniture in the source's frame."""
+        return self.scene.background.objects.moved(self.scene.source.origin.matrix())
 
     def numbering(self) -> dict[str, Any]:
         """What a format with 16-bit instances says about them."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from enum import IntEnum
 from functools import cached_property
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from lw_core.errors import LatentWorldError
 from lw_core.scene.classes import Label
+from lw_core.scene.track import wrap
 
 
 class Kind(IntEnum):
@@ -100,6 +101,11 @@ class Objects:
         """Those that may reach into a rectangle."""
         middle, reach = self.position[:, :2], self.reach
         return self[((middle + reach > low) & (middle - reach < high)).all(1)]
+
+    def moved(self, matrix: np.ndarray) -> Objects:
+        """By a transform (4, 4) that keeps them upright."""
+        turn = np.arctan2(matrix[1, 0], matrix[0, 0])
+        return replace(self, position=self.position @ matrix[:3, :3].T + matrix[:3, 3], yaw=wrap(self.yaw + turn))
 
     def named(self, ids: Collection[int]) -> Objects:
         """Those of the ids that exist."""

@@ -10,16 +10,18 @@ from scipy import ndimage
 from lw_core.roads.ends import beyond_ends
 from lw_core.roads.pieces import Pieces
 from lw_core.scene.background import Background, Block, TileKey, any_in_cell
+from lw_core.scene.boxes import separation
 from lw_core.scene.classes import FREE, ROAD, Label
 from lw_core.scene.edits import outdated
 from lw_core.scene.latents import Latents, Origin
 from lw_core.scene.lattice import CELL, ORIGIN, TILE, VOXEL, voxel_index
+from lw_core.scene.objects import NO_OBJECTS, Objects
 from lw_core.scene.roads.line import Line
 from lw_core.scene.roads.network import RoadNetwork
 from lw_core.scene.scene import Scene
 from lw_core.voxels.ground import relief, surface
 from lw_core.voxels.object_shapes import low_corner, touches
-from lw_core.voxels.object_voxels import objects_over, without_objects
+from lw_core.voxels.object_voxels import objects_over, with_objects_drawn, without_objects
 from lw_core.voxels.paving import Paving, paving
 
 WALL_LAYERS = 13
@@ -29,6 +31,8 @@ _MARGIN = CELL
 """Columns around a tile that are looked at with it, for walls and heights."""
 _REACH = 8.0
 """Metres from a lane's centre within which it can pave."""
+_YARD = 12.0
+"""Metres of grass around an object that a map brings."""
 _AROUND = np.array([(x, y) for x in (-_REACH, _REACH) for y in (-_REACH, _REACH)])
 
 
@@ -95,16 +99,37 @@ def with_ground(
 ) -> Background:
     """With bare ground in those tiles, in each cell that the network touches and that was not there yet.
 
-    A cell in which grass would close a road that the map cuts off is left out.
+    A cell in which grass would close a road that the map cuts off is left out. Around the background's objects there
+    is grass too, and that ground is not bare.
     """
-    onward = voxel_index(beyond_ends(roads))
+    onward, objects = voxel_index(beyond_ends(roads)), background.objects
     for key in keys:
         wanted = paving(roads, *_window(key), level)
         columns, closing = onward - wanted.corner, np.zeros_like(wanted.paved)
         closing[tuple(columns[((columns >= 0) & (columns < closing.shape)).all(1)].T)] = True
-        new = wanted.paved & ~_columns(any_in_cell(closing & ~wanted.paved))
-        background = _relaid(background, wanted, new & ~background.block(*_window(key)).known, origin=origin)
+        open_ = ~_columns(any_in_cell(closing & ~wanted.paved)) & ~background.block(*_window(key)).known
+        wanted, furnished = _with_yards(wanted, objects)
+        # An object may stand on the road, as a cone does, so the ground is laid without them.
+        background = _relaid(replace(background, objects=NO_OBJECTS), wanted, wanted.paved & open_, origin=origin)
+        background = replace(background, objects=objects)
+        if (furnished := furnished & _own() & open_).any():
+            done = np.argwhere(any_in_cell(furnished)) + np.array(wanted.corner) // CELL
+            background = with_objects_drawn(background, wanted.corner, furnished)
+            background = replace(background, bare=background.bare.difference(map(tuple, done.tolist())))
     return background
+
+
+def _with_yards(wanted: Paving, objects: Objects) -> tuple[Paving, np.ndarray]:
+    """With grass in the cells near objects, and those cells' columns."""
+    low, cells = low_corner(wanted.corner), np.array(wanted.label.shape) // CELL
+    if not len(near := objects.near(low - _YARD, low + cells * CELL * VOXEL + _YARD)):
+        return wanted, np.zeros_like(wanted.paved)
+    middles = low + (np.moveaxis(np.indices(cells), 0, -1) + 0.5) * CELL * VOXEL
+    gaps = separation(np.pad(middles, ((0, 0), (0, 0), (0, 3)))[:, :, None], near.boxes)
+    yards = _columns(gaps.min(2) < _YARD)
+    height = wanted.height if wanted.paved.any() else _columns(near.position[gaps.argmin(2), 2])
+    label = np.where(yards & ~wanted.paved, np.uint8(Label.TERRAIN), wanted.label)
+    return replace(wanted, label=label, height=height), yards
 
 
 def disagreements(scene: Scene) -> list[Disagreement]:
@@ -158,6 +183,11 @@ def _window(key: TileKey) -> tuple[tuple[int, int], tuple[int, int]]:
     return (key[0] * TILE - _MARGIN, key[1] * TILE - _MARGIN), (TILE + 2 * _MARGIN, TILE + 2 * _MARGIN)
 
 
+def _own() -> np.ndarray:
+    """The columns of a window that are its tile's."""
+    return np.pad(np.ones((TILE, TILE), bool), _MARGIN)
+
+
 def _relaid(
     background: Background,
     wanted: Paving,
@@ -166,7 +196,7 @@ def _relaid(
     origin: Origin = Origin.GENERATED,
 ) -> Background:
     """With the `changed` columns of a tile cleared and paved, or turned to grass where the network has nothing."""
-    own = np.pad(np.ones((TILE, TILE), bool), _MARGIN)
+    own = _own()
     if not (changed & own).any():
         return background
     old, latents = background.block(wanted.corner, own.shape), background.latents_in(wanted.corner, own.shape)

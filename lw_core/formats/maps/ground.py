@@ -7,6 +7,7 @@ import numpy as np
 from lw_core.caching import weak_cache
 from lw_core.scene.background import Background, TileKey
 from lw_core.scene.lattice import ORIGIN, TILE, VOXEL
+from lw_core.scene.objects import Objects
 from lw_core.scene.roads.network import RoadNetwork
 from lw_core.scene.scene import Scene
 from lw_core.voxels.road_ground import with_ground
@@ -27,11 +28,11 @@ def ground_along(scene: Scene) -> Background:
     rounded = (places.clip(np.minimum(low, places[0]), np.maximum(high, places[0])) / _SPACING_M).round()
     visited = rounded[np.r_[True, (rounded[1:] != rounded[:-1]).any(1)]] * _SPACING_M
     level = round(float(poses[0, 2]) - scene.ego.size[2] / 2, 1)
-    ground = _ground(scene.roads, visited.tobytes(), level)
+    ground = _ground(scene.roads, visited.tobytes(), level, own.objects)
     if not own.tiles:
         return ground
     new = {key: tile for key, tile in ground.tiles.items() if key not in own.tiles}
-    bare = own.bare.union(*(_tile(scene.roads, key, level).bare for key in new))
+    bare = own.bare.union(*(_tile(scene.roads, key, level, own.objects).bare for key in new))
     return replace(own, tiles={**own.tiles, **new}, bare=bare) if new else own
 
 
@@ -47,17 +48,17 @@ def tiles_near(points: np.ndarray, reach: float) -> list[TileKey]:
 
 
 @weak_cache(64)
-def _ground(network: RoadNetwork, visited: bytes, level: float) -> Background:
+def _ground(network: RoadNetwork, visited: bytes, level: float, objects: Objects) -> Background:
     places = np.frombuffer(visited).reshape(-1, 2)
     keys = sorted({*tiles_near(places[:1], GROUND_M), *tiles_near(places, IN_SIGHT_M)})
-    parts = [part for key in keys if (part := _tile(network, key, level)).tiles]
+    parts = [part for key in keys if (part := _tile(network, key, level, objects)).tiles]
     tiles = {key: tile for part in parts for key, tile in part.tiles.items()}
-    return Background(tiles, bare=frozenset().union(*(part.bare for part in parts)))
+    return Background(tiles, objects, bare=frozenset().union(*(part.bare for part in parts)))
 
 
 @weak_cache(_TILES_KEPT)
-def _tile(network: RoadNetwork, key: TileKey, level: float) -> Background:
-    return with_ground(Background(), network, [key], level)
+def _tile(network: RoadNetwork, key: TileKey, level: float, objects: Objects) -> Background:
+    return with_ground(Background(objects=objects), network, [key], level)
 
 
 @weak_cache(8)

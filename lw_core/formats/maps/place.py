@@ -18,6 +18,7 @@ from lw_core.scene.actor import EGO, Actor
 from lw_core.scene.background import Background
 from lw_core.scene.classes import TYPICAL_SIZE, Label
 from lw_core.scene.lattice import FLOOR
+from lw_core.scene.objects import NO_OBJECTS, Objects
 from lw_core.scene.roads.line import Line
 from lw_core.scene.roads.network import Lane, RoadNetwork
 from lw_core.scene.scene import Scene, Side, Source
@@ -34,9 +35,16 @@ _ARM_WORTH_M = 60.0
 
 
 def map_scene(
-    network: RoadNetwork, path: Path, request: Request, *, format: str, side: Side, notes: Sequence[str] = ()
+    network: RoadNetwork,
+    path: Path,
+    request: Request,
+    *,
+    format: str,
+    side: Side,
+    notes: Sequence[str] = (),
+    objects: Objects = NO_OBJECTS,
 ) -> Scene:
-    """`network` is in the map's own coordinates, as is `request.at`."""
+    """`network` and `objects` are in the map's own coordinates, as is `request.at`."""
     check_extent(network, path)
     lanes = [lane for lane in network.lanes.values() if lane.kind == "driving" and lane.length > 0.1]
     lanes = [lane for lane in lanes if lane.width.max() > TYPICAL_SIZE[Label.CAR][1]] or lanes
@@ -51,15 +59,22 @@ def map_scene(
     request.progress(0.7, "laying the ground")
     start = f"The ego starts at {x:.0f}, {y:.0f}. The map has no traffic yet."
     name = re.sub(r"\.(xodr|osm)$", "", path.stem, flags=re.IGNORECASE) or path.stem
-    return scene_on_map(network, Source(format, origin, notes=(start, *notes)), side, name, pitch)
+    return scene_on_map(network, Source(format, origin, notes=(start, *notes)), side, name, pitch, objects)
 
 
-def scene_on_map(network: RoadNetwork, source: Source, side: Side, name: str, pitch: float = 0.0) -> Scene:
+def scene_on_map(
+    network: RoadNetwork, source: Source, side: Side, name: str, pitch: float = 0.0, objects: Objects = NO_OBJECTS
+) -> Scene:
     """With a standing ego at the source's origin."""
     roads, size = replace(to_world(network, source.origin), whole=True), TYPICAL_SIZE[Label.CAR]
     pose = Pose(0.0, 0.0, FLOOR + size[2] / 2, 0.0, pitch)
     scene = Scene(
-        background=with_ground(Background(), roads, tiles_near(np.zeros((1, 2)), GROUND_M), FLOOR),
+        background=with_ground(
+            Background(objects=objects.moved(np.linalg.inv(source.origin.matrix()))),
+            roads,
+            tiles_near(np.zeros((1, 2)), GROUND_M),
+            FLOOR,
+        ),
         actors={},
         next_id=EGO,
         side=side,

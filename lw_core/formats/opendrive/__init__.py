@@ -19,4 +19,6 @@ def read_map(path: Path) -> Map:
 def read(path: Path, request: Request) -> Scene:
     request.progress(0.0, "reading the map")
     found = parse(read_limited(path), path, request.side)
-    return map_scene(found.network, path, request, format="OpenDRIVE", side=found.side, notes=found.notes)
+    return map_scene(
+        found.network, path, request, format="OpenDRIVE", side=found.side, notes=found.notes, objects=found.objects
+    )

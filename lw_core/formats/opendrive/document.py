@@ -12,11 +12,13 @@ from lw_core.formats.opendrive.attributes import identifier
 from lw_core.formats.opendrive.junction_surfaces import junction_surfaces
 from lw_core.formats.opendrive.objects import MAX_AREAS, count_areas, free_markings, read_areas
 from lw_core.formats.opendrive.roads import read_junction, read_road
+from lw_core.formats.opendrive.scenery import read_scenery
 from lw_core.formats.opendrive.signals import read_signals
 from lw_core.formats.reading import parse_xml
 from lw_core.roads.deriving import derive
 from lw_core.roads.light_programs import GREEN_S
 from lw_core.roads.right_of_way import with_right_of_way
+from lw_core.scene.objects import Objects
 from lw_core.scene.roads.network import RoadNetwork
 from lw_core.scene.roads.reference import Road, Side
 
@@ -35,6 +37,7 @@ class Map(NamedTuple):
     side: Side
     """That of most of its roads."""
     notes: tuple[str, ...]
+    objects: Objects
 
 
 def parse(data: bytes, path: Path, side: Side | None = None) -> Map:
@@ -71,7 +74,7 @@ def read_document(root: Element, path: Path, side: Side | None = None) -> Map:
     lit = {lane for signal in signals.values() if signal.kind == "light" for lane in signal.lanes}
     signals = {name: each for name, each in signals.items() if each.kind == "light" or not lit >= set(each.lanes)}
     notes = [f"OpenDRIVE has no timings, so the map's lights take turns, with {GREEN_S:g} s of green each."]
-    return Map(replace(network, signals=signals), side, tuple(notes if programmed else ()))
+    return Map(replace(network, signals=signals), side, tuple(notes if programmed else ()), read_scenery(root, roads))
 
 
 def document(data: bytes, path: Path) -> Element:

@@ -17,6 +17,8 @@ KIND_OF_OBJECT = {"crosswalk": "crossing", "parkingSpace": "bay", "building": "b
 CROSSING_SIGNAL = "1000003"
 """Some maps paint a crossing by a signal of this type."""
 _AREA_KIND = get_type_hints(Area)["kind"]
+SCENERY = tuple[str, tuple[float, float]]
+"""The kind and the form of one of a scene's own objects."""
 _PAINT = tuple[MarkingKind, str]
 _SQUARE = np.array([-1 - 1j, 1 - 1j, 1 + 1j, -1 + 1j]) / 2
 _CIRCLE = np.exp(2j * np.pi * np.arange(12) / 12)
@@ -32,9 +34,10 @@ class _Instances(NamedTuple):
 
 
 def count_areas(root: Element) -> int:
-    """How many areas the objects would give, found without making them."""
+    """How many areas and objects of a scene the objects would give, found without making them."""
     wanted = (element for element in root.iterfind("road/objects/object") if _kind(element))
-    return sum(
+    own = sum(bool(stored(element, "object", SCENERY)) for element in root.iterfind("road/objects/object"))
+    return own + sum(
         (sum(map(_repeats, element.findall("repeat"))) or 1) * max(len(_outlines(element)), 1) for element in wanted
     )
 
@@ -79,7 +82,14 @@ def painted_stop_lines(element: Element, road: Road) -> Iterator[np.ndarray]:
                 yield np.array([first, outline[np.linalg.norm(outline - first, axis=1).argmax()]])
 
 
+def first_outline(element: Element, road: Road) -> np.ndarray:
+    """The corners (N, 3) of an object's first outline, or else of its box."""
+    return next(_corners(element, road, _instances(element, None)), np.empty((1, 0, 3)))[0]
+
+
 def _kind(element: Element) -> str | None:
+    if stored(element, "object", SCENERY):
+        return None
     return stored(element, "kind", _AREA_KIND) or KIND_OF_OBJECT.get(element.get("type", ""))
 
 

@@ -15,6 +15,7 @@ from lw_core.formats.reading import child, read_limited, read_xml, reading
 from lw_core.formats.recognition import frame_files
 from lw_core.roads.moving import to_world
 from lw_core.scene.lattice import FLOOR
+from lw_core.scene.objects import NO_OBJECTS, Objects
 from lw_core.scene.roads.network import RoadNetwork
 from lw_core.scene.scene import Side
 from lw_core.scene.track import Pose
@@ -37,6 +38,7 @@ class PlacedMap(NamedTuple):
     origin: Pose
     side: Side
     notes: tuple[str, ...] = ()
+    objects: Objects = NO_OBJECTS
 
 
 def no_map() -> PlacedMap:
@@ -115,4 +117,5 @@ def _placed_map(path: Path, stamp: tuple[int, ...]) -> PlacedMap:
     x, y, z = np.median(starts or [np.zeros(3)], axis=0).tolist()
     x, y = (round(x, -3), round(y, -3)) if max(abs(x), abs(y)) > NEAR_ORIGIN else (0.0, 0.0)
     origin = Pose(x, y, z - FLOOR, 0.0)
-    return PlacedMap(replace(to_world(found.network, origin), whole=True), origin, found.side, tuple(found.notes))
+    objects = found.objects.moved(np.linalg.inv(origin.matrix()))
+    return PlacedMap(replace(to_world(found.network, origin), whole=True), origin, found.side, found.notes, objects)

@@ -45,7 +45,7 @@ def read_scenario(path: Path, values: Mapping[str, Value] | None = None) -> Scen
         parameters = [replace(each, fixed=True) if each.name in context.fixed else each for each in parameters]
         parameters += [parameter for _, parameter in context.raised.values()]
     return Scene(
-        background=Background(),
+        background=Background(objects=place.objects),
         actors={actor.id: actor for actor in actors},
         next_id=len(actors),
         side=place.side,

@@ -11,4 +11,4 @@ __all__ = ["opendrive", "write"]
 
 def write(clip: Clip, out: Path) -> None:
     with staged_file(out) as staged:
-        staged.write_bytes(opendrive(clip.network(), clip.scene.side, clip.scene.name, clip.progress))
+        staged.write_bytes(opendrive(clip.network(), clip.scene.side, clip.scene.name, clip.progress, clip.objects()))

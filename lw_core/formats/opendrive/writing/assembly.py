@@ -14,6 +14,7 @@ from lw_core.formats.opendrive.attributes import SPEED_UNITS, identifier, number
 from lw_core.formats.opendrive.document import VENDOR, document, read_document
 from lw_core.formats.opendrive.junction_surfaces import SURFACE
 from lw_core.formats.opendrive.objects import is_free_marking, read_areas
+from lw_core.formats.opendrive.scenery import is_scenery
 from lw_core.formats.opendrive.writing import furniture
 from lw_core.formats.opendrive.writing.elements import network_elements
 from lw_core.formats.opendrive.writing.layout import Layout, lay_out, unused_ids
@@ -24,6 +25,7 @@ from lw_core.formats.reading import child, reading
 from lw_core.formats.xml_writing import element
 from lw_core.progress import Progress, silent
 from lw_core.roads.deriving import derive
+from lw_core.scene.objects import NO_OBJECTS, Objects
 from lw_core.scene.roads.network import Area, RoadNetwork, Signal
 from lw_core.scene.roads.reference import Side
 
@@ -32,43 +34,45 @@ VERSION = 7
 _SOURCE = Path("the scene's map")
 
 
-def opendrive(network: RoadNetwork, side: Side, name: str, progress: Progress = silent) -> bytes:
+def opendrive(
+    network: RoadNetwork, side: Side, name: str, progress: Progress = silent, objects: Objects = NO_OBJECTS
+) -> bytes:
     if not network.lanes:
         raise LatentWorldError("the scene has no roads to write")
     progress(0.0, "the roads")
     if network.opendrive:
-        return _edited(network, side, progress)
+        return _edited(network, objects, side, progress)
     layout = lay_out(network, side)
     progress(0.6, "the roads")
     # As JSON, any name is text that XML can hold.
     name = json.dumps(name)[1:-1]
     header = element("header", revMajor=1, revMinor=VERSION, name=name, vendor=VENDOR)
     root = element("OpenDRIVE", header, *network_elements(layout, network))
-    _furnish(root, layout, network.signals.values(), _shapes(network, layout, network.areas))
+    _furnish(root, layout, network.signals.values(), _shapes(network, layout, network.areas), objects)
     return _text(root)
 
 
-def _edited(network: RoadNetwork, side: Side, progress: Progress) -> bytes:
+def _edited(network: RoadNetwork, objects: Objects, side: Side, progress: Progress) -> bytes:
     with reading(_SOURCE):
         root = document(network.opendrive, _SOURCE)
-        source = read_document(root, _SOURCE).network
+        source, _, _, had = read_document(root, _SOURCE)
         version = whole(next(root.iter("header"), Element("header")), "revMinor", VERSION)
     progress(0.3, "the roads")
     before, as_it_is = (Element("OpenDRIVE") for _ in range(2))
     before.extend(network_elements(Layout.as_it_is(source), source))
     as_it_is.extend(network_elements(Layout.as_it_is(network), network))
-    if same(before, as_it_is) and _same_content(source, network):
+    if same(before, as_it_is) and _same_content(source, network) and _same_objects(had, objects):
         return network.opendrive
     layout = lay_out(network, side, reversible=version >= 8)
     progress(0.6, "the roads")
     signals = _without_changed_signals(root, source, network, layout)
     merge(root, before, element("OpenDRIVE", *network_elements(layout, network)))
     areas = _without_changed_areas(root, source, network)
-    # Free markings are all written again.
+    # Free markings and the scene's objects are all written again.
     for holder in root.iterfind("road/objects"):
-        holder[:] = [each for each in holder if not is_free_marking(each)]
+        holder[:] = [each for each in holder if not (is_free_marking(each) or is_scenery(each))]
     prune(root)
-    _furnish(root, layout, signals, _shapes(network, layout, areas))
+    _furnish(root, layout, signals, _shapes(network, layout, areas), objects)
     if version < 5:
         _keep_to_version_4(root)
     return _text(root)
@@ -104,6 +108,10 @@ def _same_content(source: RoadNetwork, network: RoadNetwork) -> bool:
         ]
 
     return facts(source) == facts(network) and all(map(_coincide, lines(source), lines(network)))
+
+
+def _same_objects(a: Objects, b: Objects) -> bool:
+    return len(a) == len(b) and np.allclose(a.table, b.table, rtol=0, atol=1e-3)
 
 
 def _coincide(a: np.ndarray, b: np.ndarray) -> bool:
@@ -169,14 +177,17 @@ def _shapes(network: RoadNetwork, layout: Layout, areas: Iterable[Area]) -> list
     return [*map(furniture.area_shape, areas), *map(furniture.marking_shape, free)]
 
 
-def _furnish(root: Element, layout: Layout, signals: Iterable[Signal], shapes: list[furniture.Shape]) -> None:
+def _furnish(
+    root: Element, layout: Layout, signals: Iterable[Signal], shapes: list[furniture.Shape], objects: Objects
+) -> None:
     roads, junctions = ({identifier(each): each for each in root.iterfind(tag)} for tag in ("road", "junction"))
     ids = unused_ids(each.get("id", "") for tag in ("signal", "object", "controller") for each in root.iter(tag))
     named = [(next(ids), signal) for signal in signals if signal.lanes]
     placed = [
         ("signals", *found) for name, signal in named for found in furniture.signal_elements(signal, name, layout)
     ]
-    for tag, road, part in [*placed, *(("objects", *found) for found in furniture.objects(shapes, layout, ids))]:
+    standing = [*furniture.objects(shapes, layout, ids), *furniture.scenery(objects, layout, ids)]
+    for tag, road, part in [*placed, *(("objects", *found) for found in standing)]:
         if (holder := roads[road].find(tag)) is None:
             insert(roads[road], holder := Element(tag))
         insert(holder, part)

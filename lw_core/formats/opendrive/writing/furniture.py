@@ -1,4 +1,4 @@
-"""Signals, areas and free markings as the <signals> and <objects> of the roads that they are nearest to."""
+"""Signals, areas, free markings and scenery as the <signals> and <objects> of the roads that they are nearest to."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -9,19 +9,22 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from lw_core.formats.opendrive.objects import KIND_OF_OBJECT
+from lw_core.formats.opendrive.scenery import OBJECT_TYPES
 from lw_core.formats.opendrive.signals import TYPE_OF_KIND, Program
 from lw_core.formats.opendrive.user_data import user_data
 from lw_core.formats.opendrive.writing.layout import Home, Layout
 from lw_core.formats.xml_writing import element
 from lw_core.roads.reference_line import lane_edges, reference, road_position
+from lw_core.scene.objects import Kind, Objects
 from lw_core.scene.roads.line import Line
 from lw_core.scene.roads.network import Area, Marking, Signal
 from lw_core.scene.roads.reference import Road
-from lw_core.scene.track import turned
+from lw_core.scene.track import turned, wrap
 
 BUILDING_HEIGHT_M = 6.0
 _OBJECT_OF_KIND = {kind: name for name, kind in KIND_OF_OBJECT.items()}
-_SPACING_M = 2.0
+_SPACING_M, _EXACT_M, _REFINEMENTS = 2.0, 5e-4, 8
+_BOX = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) / 2
 
 
 class Shape(NamedTuple):
@@ -43,16 +46,8 @@ def marking_shape(marking: Marking) -> Shape:
 
 def objects(shapes: list[Shape], layout: Layout, ids: Iterator[str]) -> Iterator[tuple[str, Element]]:
     """Each with the id of its road."""
-    if not shapes:
-        return
-    roads = [road for road in layout.roads.values() if not road.junction] or list(layout.roads.values())
-    stations = [np.linspace(0, road.length, int(road.length / _SPACING_M) + 3)[1:-1] for road in roads]
-    points = np.concatenate([road_position(road, s) for road, s in zip(roads, stations, strict=True)])
-    owner, along = np.repeat(np.arange(len(roads)), [len(s) for s in stations]), np.concatenate(stations)
-    for shape, row in zip(shapes, KDTree(points).query([shape.points.mean(0) for shape in shapes])[1], strict=True):
-        road, s = roads[owner[row]], float(along[row])
-        heading = float(reference(road, s)[1])
-        t = float(turned(shape.points[:, :2].mean(0) - points[row, :2], -heading)[1])
+    feet = _feet(np.reshape([shape.points.mean(0) for shape in shapes], (-1, 3)), layout)
+    for shape, (road, s, t, heading) in zip(shapes, feet, strict=True):
         offset = shape.points - road_position(road, s, t)
         local = np.column_stack([turned(offset[:, :2], -heading), offset[:, 2]]).round(4)
         height = BUILDING_HEIGHT_M if shape.type == "building" else 0.0
@@ -76,6 +71,44 @@ def objects(shapes: list[Shape], layout: Layout, ids: Iterator[str]) -> Iterator
                 height=height,
             ),
         )
+
+
+def scenery(things: Objects, layout: Layout, ids: Iterator[str]) -> Iterator[tuple[str, Element]]:
+    """Each as a box, with the id of its road. One that no s and t can reach, as past a road's end, is an outline."""
+    for row, (road, s, t, heading) in enumerate(_feet(things.position, layout)):
+        kind, (length, width, height) = Kind(things.kind[row]), things.size[row].round(4).tolist()
+        offset, turn = things.position[row] - road_position(road, s, t), float(wrap(things.yaw[row] - heading))
+        local = turned(offset[:2], -things.yaw[row]) + _BOX * (length, width)
+        corners = [element("cornerLocal", u=u, v=v, z=0.0, height=height) for u, v in local.round(5).tolist()]
+        outline = [element("outline", *corners)] if np.hypot(*offset[:2]) > _EXACT_M else []
+        data = user_data("object", (kind.text, things.form[row].round(4).tolist()))
+        place = {"s": s, "t": t, "zOffset": round(float(offset[2]), 4), "hdg": turn, "orientation": "none"}
+        size = {"length": length, "width": width, "height": height}
+        yield (
+            road.id,
+            element("object", *outline, data, id=next(ids), type=OBJECT_TYPES[kind], name=kind.text, **place, **size),
+        )
+
+
+def _feet(places: np.ndarray, layout: Layout) -> Iterator[tuple[Road, float, float, float]]:
+    """For each place (N, 3), the nearest road, its s and t there, and the road's heading."""
+    if not len(places):
+        return
+    roads = [road for road in layout.roads.values() if not road.junction] or list(layout.roads.values())
+    stations = [np.linspace(0, road.length, int(road.length / _SPACING_M) + 3)[1:-1] for road in roads]
+    points = np.concatenate([road_position(road, s) for road, s in zip(roads, stations, strict=True)])
+    owner, along = np.repeat(np.arange(len(roads)), [len(s) for s in stations]), np.concatenate(stations)
+    rows = KDTree(points).query(places)[1]
+    s, t, heading = along[rows], np.zeros(len(rows)), np.zeros(len(rows))
+    for number in np.unique(owner[rows]):
+        road, own = roads[number], owner[rows] == number
+        ahead = np.zeros(own.sum())
+        for _ in range(_REFINEMENTS):
+            s[own] = np.clip(s[own] + ahead.clip(-_SPACING_M, _SPACING_M), 0, road.length - _EXACT_M)
+            middle, heading[own] = reference(road, s[own])
+            local = (places[own, :2] @ (1, 1j) - middle) * np.exp(-1j * heading[own])
+            ahead, t[own] = local.real, local.imag
+    yield from zip((roads[number] for number in owner[rows]), s.tolist(), t.tolist(), heading.tolist(), strict=True)
 
 
 def signal_elements(signal: Signal, name: str, layout: Layout) -> Iterator[tuple[str, Element]]:

@@ -74,8 +74,10 @@ def _left_behind(scene: Scene, root: Element) -> list[str]:
     used = {name for part in root.iter() for text in part.attrib.values() for name in re.findall(r"\$(\w+)", text)}
     idle = [name for part in root.iter("ParameterDeclaration") if (name := part.attrib["name"]) not in used]
     notes = [f"Nothing in the file follows {', '.join(idle)}, so setting that changes nothing."] * bool(idle)
-    hidden = "Buildings, trees and walls are not written, so a driver may see more in the file than in the scene."
-    return notes + [hidden] * bool(len(scene.background.objects))
+    hidden = (
+        "Walls and plants that are only voxels are not written, so a driver may see more in the file."
+    )
+    return notes + [hidden] * scene.roads.inferred
 
 
 def _up_to_date(clip: Clip) -> Clip:
@@ -103,7 +105,7 @@ def _written_map(clip: Clip, staged: Path) -> Path | None:
     if (has_script(scene) and not scene.roads.lanes) or not (network := clip.network()).lanes:
         return None
     path = staged.with_name(f"{staged.stem}.roads.xodr")
-    path.write_bytes(opendrive(network, scene.side, scene.name, clip.progress))
+    path.write_bytes(opendrive(network, scene.side, scene.name, clip.progress, clip.objects()))
     return path
 
 
