@@ -11,21 +11,23 @@ class History:
     def __init__(self, first_step: int) -> None:
         self._first_step = first_step
         self._spans: list[tuple[list[int], list[np.ndarray]]] = []
-        """Runs of steps in which the same actors held the columns: their ids, and poses (A, 6) for each step."""
+        """Runs of steps in which the same actors held the columns: their ids, and blocks of poses (T, A, 6)."""
 
-    def add(self, ids: list[int], pose: np.ndarray) -> None:
+    def add(self, ids: list[int], poses: np.ndarray) -> None:
+        """The next steps (T, A, 6)."""
         if not self._spans or self._spans[-1][0] != ids:
             self._spans.append((ids, []))
-        self._spans[-1][1].append(pose)
+        self._spans[-1][1].append(poses)
 
     def tracks(self) -> dict[int, Track]:
         """Of every actor that has been present."""
         pieces: dict[int, list[tuple[int, np.ndarray]]] = {}
         step = self._first_step
-        for ids, frames in self._spans:
-            for actor, poses in zip(ids, np.stack(frames, 1), strict=True):
+        for ids, blocks in self._spans:
+            blocks[:] = [np.concatenate(blocks)]
+            for actor, poses in zip(ids, blocks[0].swapaxes(0, 1), strict=True):
                 pieces.setdefault(actor, []).append((step, poses))
-            step += len(frames)
+            step += len(blocks[0])
         pieces.pop(-1, None)
         return {actor: track for actor, own in pieces.items() if (track := joined(own))}
 

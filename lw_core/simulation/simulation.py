@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
+import numba
 import numpy as np
 
 from lw_core.scene.actor import EGO, Actor, ControllerName
@@ -17,7 +18,7 @@ from lw_core.simulation.history import History, joined
 from lw_core.simulation.recording import Replay, speed_between
 from lw_core.simulation.script.player import Script, placed_by
 from lw_core.simulation.signals import OFF, STATES, Lights
-from lw_core.simulation.state import CODES, DIFFUSION, DRIVER, NOBODY, PARKED, RECORDING, Motion, State
+from lw_core.simulation.state import CODES, DIFFUSION, DRIVER, NOBODY, PARKED, RECORDING, SCRIPT, Motion, State
 
 
 @dataclass(eq=False)
@@ -63,7 +64,8 @@ class Simulation:
         self.controllers = dict(controllers or {})
         self.state = State.empty(len(scenes), 1)
         self._start, self._replay = start, Replay(lambda world, actor: self.worlds[world].actors[actor].track)
-        self._before = self.state.pose.copy()
+        self.before = self.state.pose.copy()
+        """The poses a step ago. They are NaN in a column that has changed hands since."""
         self.worlds: list[World] = []
         # A storyboard's state at `start` is only known by playing up to there.
         first = 0 if any(map(has_script, scenes)) else start
@@ -75,6 +77,26 @@ class Simulation:
     def step(self) -> None:
         """Move every running world on by one step."""
         self._advance(self.controllers, replayed=() if "diffusion" in self.controllers else (DIFFUSION,))
+
+    def run_ahead(self, most: int) -> int:
+        """Move on by at least one step and at most so many, and say how many. It ends where a storyboard does.
+
+        It gives what so many calls of `step` give, and far sooner where one world's script moves all that moves.
+        """
+        state, world = self.state, self.worlds[0]
+        script, is_alone = world.script, len(self.worlds) == 1 and not (self.controllers or world.entering)
+        if script is None or not is_alone or most < 2 or not self._is_all_scripted(script):
+            self.step()
+            return 1
+        self.before, cast = state.pose.copy(), list(script.cast.values())
+        played = script.run_ahead(most)
+        poses = np.repeat(self.before, len(played), 0)
+        poses[:, cast] = played
+        world.history.add(state.ids[0].tolist(), poses)
+        self.before = poses[-2:-1].copy() if len(poses) > 1 else self.before
+        state.acceleration[0, cast] = [script.stage.bodies[actor].acceleration for actor in script.cast]
+        state.step[0] += len(poses)
+        return len(poses)
 
     def reset(self, world: int, scene: Scene) -> None:
         """Begin one world again, from step 0 of a scene."""
@@ -116,14 +138,11 @@ class Simulation:
 
     def collisions(self) -> Contacts:
         """Those of the last step. They stop nobody."""
-        return contacts(self._poses_before(), self.state.pose, self.state.size)
+        return contacts(self.before, self.state.pose, self.state.size)
 
-    def velocities(self) -> np.ndarray:
-        """(W, A, 2): over the last step or, for one who has just appeared, along its heading."""
-        pose = self.state.pose
-        moved = (pose[..., :2] - self._poses_before()[..., :2]) * RATE
-        ahead = self.state.speed[..., None] * np.stack([np.cos(pose[..., 3]), np.sin(pose[..., 3])], -1)
-        return np.where(np.isnan(moved), ahead, moved)
+    def velocities(self, world: int) -> np.ndarray:
+        """(A, 2): over the last step or, for one who has just appeared, along its heading."""
+        return _velocities(self.before[world], self.state.pose[world], self.state.speed[world])
 
     def signals(self) -> np.ndarray:
         """(W, S): indices into `signals.STATES`, in the order of each world's `roads.signals`, padded with OFF."""
@@ -150,11 +169,12 @@ class Simulation:
         storyboard = replace(own.scene.storyboard, outcome=own.script.outcome() if own.script else None)
         return replace(own.scene.with_actors(*actors.values()), steps=steps, storyboard=storyboard, stale_from=None)
 
-    def _poses_before(self) -> np.ndarray:
-        """A step ago. They are NaN in a column that has changed hands since."""
-        before = np.full_like(self.state.pose, np.nan)
-        before[:, : self._before.shape[1]] = self._before
-        return before
+    def _is_all_scripted(self, script: Script) -> bool:
+        cast = set(script.cast.values())
+        controllers = enumerate(self.state.controller[0].tolist())
+        return bool(cast) and all(
+            code == SCRIPT if column in cast else code in (PARKED, NOBODY) for column, code in controllers
+        )
 
     def _open(self, number: int, scene: Scene, step: int) -> None:
         world = World(scene, dict(scene.actors), Lights(scene.roads), History(step))
@@ -174,16 +194,18 @@ class Simulation:
             world.script = Script(scene, self.state, number, columns, world.lights, self.controllers)
         if "driver" in self.controllers and not (world.script and world.script.hands_over_the_ego):
             self.state.controller[number, 0] = DRIVER
-        world.history.add(self.state.ids[number].tolist(), self.state.pose[number].copy())
+        world.history.add(self.state.ids[number].tolist(), self.state.pose[number : number + 1].copy())
 
     def _admit(self, number: int, actor: Actor) -> int:
         state, world, step = self.state, self.worlds[number], int(self.state.step[number])
         if actor.id not in world.columns:
             if len(world.columns) == state.ids.shape[1]:
                 state.widen(len(world.columns) + len(world.columns) // 4 + 1)
+                more = state.pose[:, self.before.shape[1] :]
+                self.before = np.concatenate([self.before, more], 1)
             world.columns[actor.id] = int(state.ids[number].argmin())
         place = number, world.columns[actor.id]
-        self._before[number, place[1] : place[1] + 1] = np.nan
+        self.before[place] = np.nan
         before, now, after = actor.track.during(step - 1, step + 2)
         is_prop = actor.label in PROPS and actor.controller == "diffusion"
         state.ids[place], state.label[place], state.size[place] = actor.id, actor.label, actor.size
@@ -205,7 +227,7 @@ class Simulation:
             mine |= state.controller == code
         if mine.any():
             moves.append((mine.nonzero(), self._replay.step(state, mine)))
-        self._before, speed_before = state.pose, state.speed
+        self.before, speed_before = state.pose, state.speed
         state.pose, state.speed = state.pose.copy(), state.speed.copy()
         for places, motion in moves:
             state.pose[places], state.speed[places] = motion
@@ -217,7 +239,7 @@ class Simulation:
             if world.running:
                 state.step[number] += 1
                 self._enter_and_leave(number, world, replayed)
-                world.history.add(state.ids[number].tolist(), state.pose[number].copy())
+                world.history.add(state.ids[number].tolist(), state.pose[number : number + 1].copy())
 
     def _enter_and_leave(self, number: int, world: World, replayed: tuple[int, ...]) -> None:
         step = int(self.state.step[number])
@@ -226,6 +248,17 @@ class Simulation:
         for actor in world.ending.pop(step, ()):
             if actor in world.columns and self.state.controller[number, world.columns[actor]] in (RECORDING, *replayed):
                 self.remove(number, actor)
+
+
+@numba.njit(cache=True, nogil=True)
+def _velocities(before: np.ndarray, pose: np.ndarray, speed: np.ndarray) -> np.ndarray:
+    found = np.empty((len(pose), 2))
+    for column in range(len(pose)):
+        x, y = (pose[column, 0] - before[column, 0]) * RATE, (pose[column, 1] - before[column, 1]) * RATE
+        if np.isnan(x):
+            x, y = speed[column] * np.cos(pose[column, 3]), speed[column] * np.sin(pose[column, 3])
+        found[column, 0], found[column, 1] = x, y
+    return found
 
 
 def has_script(scene: Scene) -> bool:

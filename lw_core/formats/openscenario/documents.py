@@ -108,7 +108,7 @@ def _document(path: Path, stamp: tuple[int, ...]) -> Document:
     return Document(root, path, minor)
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=8)
 def _placed_map(path: Path, stamp: tuple[int, ...]) -> PlacedMap:
     with reading(path):
         found = opendrive.parse(read_limited(path), path)

@@ -83,7 +83,7 @@ class Seat:
             state.label[world],
             state.pose[world],
             state.size[world],
-            simulation.velocities()[world],
+            simulation.velocities(world),
         )
         ids, labels, poses, sizes, velocities, station, offset = _rows(
             *columns, self._gear, self.speed, self.route.table

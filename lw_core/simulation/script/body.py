@@ -4,9 +4,13 @@ from __future__ import annotations
 
 import math
 
+import numpy as np
+
 from lw_core.errors import LatentWorldError
 from lw_core.scene.actor import Actor
+from lw_core.scene.lattice import RATE
 from lw_core.scene.storyboard.story import Entity
+from lw_core.simulation.script import kernels
 from lw_core.simulation.script.lanes import Chooser, Lanes, Spot
 from lw_core.simulation.script.paths import clamped, wrapped
 from lw_core.simulation.script.routes import Itinerary
@@ -21,6 +25,7 @@ STEEPEST = 1.5
 SETTLING = 0.15
 """In 1/m: how briskly an actor steers to its line in a lane."""
 _JUST = 1e-4
+_ABSENT = (math.nan,) * 6
 
 
 class Running:
@@ -37,6 +42,10 @@ class Running:
     def calm(self) -> float:
         """For how many seconds it can be advanced in one stride."""
         return math.inf
+
+    def is_idle(self) -> bool:
+        """Whether it will neither end nor change anything, however long it runs."""
+        return False
 
     def set_speed(self, seconds: float) -> None:
         """As a pace, at the start of a stride."""
@@ -55,7 +64,8 @@ class Body:
     def __init__(self, actor: Actor, entity: Entity, lanes: Lanes) -> None:
         self.actor, self.lanes = actor, lanes
         self.half_length, self.half_width = actor.size[0] / 2, actor.size[1] / 2
-        (self.ahead, self.aside), self.limits, self.bound = entity.center, entity.performance, entity.bound_to_road
+        self.ahead, self.aside = map(float, entity.center)
+        self.limits, self.bound = entity.performance, entity.bound_to_road
         self.present = self.scripted = False
         self.handed_to: int | None = None
         """The controller that takes it at the end of this step."""
@@ -84,28 +94,23 @@ class Body:
         return self.route.choose if self.route else None
 
     @property
-    def centre(self) -> tuple[float, float]:
-        cos, sin = math.cos(self.yaw), math.sin(self.yaw)
-        return self.x + self.ahead * cos - self.aside * sin, self.y + self.ahead * sin + self.aside * cos
-
-    @property
-    def _height(self) -> float:
-        """Of its box's centre, above the ground at its reference point."""
-        return self.clearance + self.actor.size[2] / 2 - self.ahead * math.tan(self.pitch)
+    def _up(self) -> float:
+        """The height of its box's centre above level ground."""
+        return self.clearance + self.actor.size[2] / 2
 
     def pose(self) -> tuple[float, ...]:
         if not self.present:
-            return (math.nan,) * 6
-        return (*self.centre, self.z + self._height, wrapped(self.yaw), self.pitch, 0.0)
+            return _ABSENT
+        return kernels.box_pose(self.x, self.y, self.z, self.yaw, self.pitch, self.ahead, self.aside, self._up)
 
     def take_pose(self, x: float, y: float, z: float, yaw: float) -> None:
         """From the centre of its box."""
         cos, sin = math.cos(yaw), math.sin(yaw)
         x, y = x - self.ahead * cos + self.aside * sin, y - self.ahead * sin - self.aside * cos
-        self.put(x, y, z - self._height, yaw)
+        self.put(x, y, z - (self._up - self.ahead * math.tan(self.pitch)), yaw)
 
     def put(self, x: float, y: float, z: float, yaw: float) -> None:
-        self.x, self.y, self.z, self.yaw = x, y, z, yaw
+        self.x, self.y, self.z, self.yaw = float(x), float(y), float(z), float(yaw)
         self._located = self._sized_up = self._at_road_end = False
 
     def put_in_lane(self, spot: Spot, askew: float) -> None:
@@ -152,6 +157,35 @@ class Body:
         else:
             self._advance(self._spot, distance, self._aim, self.askew)
 
+    def cruises(self) -> bool:
+        """Whether it will keep its speed and its line in its lane, or stay as it is, until an action starts."""
+        if not self.scripted or self.course or (self.pace and not self.pace.is_idle()) or self.acceleration:
+            return False
+        if not (self.present and self.speed):
+            return True
+        return self.follows_a_lane() and not self._drift and self._spot is not None and self._spot.t == self._aim
+
+    def cruise(self, poses: np.ndarray) -> np.ndarray:
+        """Fill `poses` (T, 6) with its next steps, without moving it. Returns its s at those before its lane ends."""
+        if not (self.present and self.speed and self._spot):
+            poses[:] = self.pose()
+            return np.empty(len(poses))
+        (path, s, t), distance, centre = self._spot, self.speed / RATE * self.way, (self.ahead, self.aside, self._up)
+        return kernels.cruise(path.table, float(s), float(t), float(self.askew), distance, self.bound, centre, poses)
+
+    def cruise_to(self, s: float, seconds: float) -> None:
+        """To one of the places that `cruise` gave."""
+        if self.present and self.speed and self._spot:
+            self._place(self._spot._replace(s=s), self.askew)
+            self._at_road_end = False
+            self.travelled += abs(self.speed) * seconds
+        if self.present:
+            self.count_time(seconds)
+
+    def fastest_turn(self) -> float:
+        """In radians a second, while it cruises."""
+        return abs(self.speed) * self._spot.path.sharpest if self.speed and self._spot else 0.0
+
     def shift(self, distance: float, t: float, swing: float) -> None:
         """So far along its lane and to that t. `swing` is the angle at which it moves to the lane's left."""
         swing = clamped(swing, -STEEPEST, STEEPEST) * self.way * math.copysign(1, self.speed)
@@ -193,13 +227,8 @@ class Body:
         self._advance(spot, along, self._aim + left, math.pi * (self.way < 0) + swing)
 
     def _advance(self, spot: Spot, distance: float, t: float, askew: float) -> None:
-        path, along = spot.path, distance * self.way
-        if self.bound:
-            along /= path.slant(spot.s + along / 2)
-        if t and along:
-            # Its speed is along its own line, which is shorter on the inside of a bend.
-            bend = (path.at(spot.s + along)[3] - path.at(spot.s)[3]) / along
-            along /= max(1 - bend * (t + spot.t) / 2, 0.1)
+        path = spot.path
+        along = kernels.gain(path.table, float(spot.s), distance * self.way, (t + spot.t) / 2, self.bound)
         if 0 <= spot.s + along <= path.length:
             self._at_road_end = self._at_road_end and not along
             self._place(Spot(path, spot.s + along, t), askew)
@@ -225,6 +254,6 @@ class Body:
         return Spot(spot.path, spot.path.length if way > 0 else 0.0, spot.t)
 
     def _place(self, spot: Spot, askew: float) -> None:
-        self.x, self.y, self.z, heading, slope = spot.sample()
-        self.yaw, self.pitch = heading + askew, -math.atan(slope * math.cos(askew)) if slope else 0.0
+        stance = kernels.stance(spot.path.table, float(spot.s), float(spot.t), float(askew))
+        self.x, self.y, self.z, self.yaw, self.pitch = stance
         self._spot, self.askew, self._located = spot, askew, True

@@ -2,51 +2,26 @@
 
 import math
 from collections.abc import Callable
-from functools import singledispatch
+from functools import partial, singledispatch
 
 from lw_core.errors import LatentWorldError
 from lw_core.scene.classes import VEHICLES, Label
 from lw_core.scene.storyboard import conditions
 from lw_core.scene.storyboard.conditions import Direction, Measure
-from lw_core.scene.storyboard.expressions import COMPARISONS, EQUAL_WITHIN, Rule, Value, holds
+from lw_core.scene.storyboard.expressions import EQUAL_WITHIN, Rule, Value, holds
 from lw_core.scene.storyboard.positions import Position
 from lw_core.scene.storyboard.walking import actors_in
 from lw_core.simulation.script.body import STANDING, Body
 from lw_core.simulation.script.distances import closing_speed, distance, marker, offset, separation
+from lw_core.simulation.script.gauges import WATCHFUL, Compared, Lasted, drift_between, steady, unbounded
 from lw_core.simulation.script.paths import in_frame, wrapped
 from lw_core.simulation.script.positions import resolve
 from lw_core.simulation.script.stage import TICK, Stage
 from lw_core.simulation.signals import colour
 
 Test = Callable[[], bool]
-Reading = Callable[[], float | None]
-"""None while there is nothing to read, as the time to a collision is while nobody is closing."""
-WATCHFUL = 2 * TICK
-"""The stride while a reading may appear at any moment."""
 LOOKOUT = 20.0
 """Metres within which a collision with anybody is watched for."""
-
-
-def compared(stage: Stage, read: Reading, rule: Rule, value: float) -> Test:
-    compare, last_margin, last_time = COMPARISONS[rule], math.nan, 0.0
-
-    def test() -> bool:
-        nonlocal last_margin, last_time
-        if (reading := read()) is None:
-            last_margin = math.nan
-            stage.expect(WATCHFUL)
-            return False
-        margin = 0.0 if abs(reading - value) < EQUAL_WITHIN else reading - value
-        closed = abs(last_margin) - abs(margin)
-        if closed > 0:
-            # Half of the time that is left at this rate leaves room for the rate to grow.
-            stage.expect(abs(margin) * (stage.time - last_time) / closed / 2)
-        elif not closed <= 0 or stage.time == last_time:
-            stage.expect(0.0)
-        last_margin, last_time = margin, stage.time
-        return compare(margin, 0.0)
-
-    return test
 
 
 @singledispatch
@@ -58,7 +33,7 @@ def value_test(condition: object, stage: Stage) -> Test:
 def _time(condition: conditions.SimulationTimeCondition, stage: Stage) -> Test:
     def test() -> bool:
         if (left := condition.value - stage.time) > -TICK / 2:
-            stage.expect(left)
+            stage.wake_in(left)
         return holds(stage.time, condition.rule, condition.value)
 
     return test
@@ -111,7 +86,7 @@ def _speed(condition: conditions.SpeedCondition, stage: Stage, body: Body) -> Te
     def read() -> float:
         return _component(condition.direction, body.speed, body.speed, 0.0, -body.speed * math.tan(body.pitch))
 
-    return compared(stage, read, condition.rule, condition.value)
+    return Compared(stage, read, condition.rule, condition.value, unbounded if condition.direction else steady)
 
 
 @entity_test.register
@@ -124,7 +99,7 @@ def _relative_speed(condition: conditions.RelativeSpeedCondition, stage: Stage, 
         climb = other.speed * math.tan(other.pitch) - body.speed * math.tan(body.pitch)
         return _component(condition.direction, body.speed - other.speed, along - other.speed, aside, climb)
 
-    return compared(stage, read, condition.rule, condition.value)
+    return Compared(stage, read, condition.rule, condition.value, unbounded if condition.direction else steady)
 
 
 @entity_test.register
@@ -134,7 +109,7 @@ def _acceleration(condition: conditions.AccelerationCondition, stage: Stage, bod
         whole = math.copysign(math.hypot(along, aside), along if abs(along) > EQUAL_WITHIN else 1.0)
         return _component(condition.direction, whole, along, aside, -along * math.tan(body.pitch))
 
-    return compared(stage, read, condition.rule, condition.value)
+    return Compared(stage, read, condition.rule, condition.value)
 
 
 def _component(direction: Direction | None, whole: float, along: float, aside: float, up: float) -> float:
@@ -150,7 +125,7 @@ def _stand_still(condition: conditions.StandStillCondition, stage: Stage, body: 
             stage.expect(abs(body.speed / body.acceleration) / 2)
         return body.still_for
 
-    return _lasted(stage, seconds, condition.duration)
+    return Lasted(stage, seconds, condition.duration)
 
 
 @entity_test.register
@@ -161,7 +136,7 @@ def _end_of_road(condition: conditions.EndOfRoadCondition, stage: Stage, body: B
             stage.expect(left / abs(body.speed) / 2)
         return body.at_road_end_for
 
-    return _lasted(stage, seconds, condition.duration)
+    return Lasted(stage, seconds, condition.duration)
 
 
 @entity_test.register
@@ -177,30 +152,21 @@ def _offroad(condition: conditions.OffroadCondition, stage: Stage, body: Body) -
                 last_on_road = stage.time
         return stage.time - last_on_road
 
-    return _lasted(stage, seconds, condition.duration)
-
-
-def _lasted(stage: Stage, seconds: Reading, duration: float) -> Test:
-    def test() -> bool:
-        if (so_far := seconds() or 0.0) and so_far < duration:
-            stage.expect(duration - so_far)
-        return so_far > 0 and so_far >= duration
-
-    return test
+    return Lasted(stage, seconds, condition.duration)
 
 
 @entity_test.register
 def _collision(condition: conditions.CollisionCondition, stage: Stage, body: Body) -> Test:
     if condition.entity is not None:
         other = stage.body(condition.entity)
-        return compared(stage, lambda: separation(body, other), "lessThan", 0.0)
+        return Compared(stage, lambda: separation(body, other), "lessThan", 0.0, drift_between(body, other))
 
     def nearest() -> float:
         others = stage.others_near(body, LOOKOUT)
         gaps = (separation(body, each) for each in others if condition.object_type in (None, _type(each.actor.label)))
         return min(gaps, default=LOOKOUT)
 
-    return compared(stage, nearest, "lessThan", 0.0)
+    return Compared(stage, nearest, "lessThan", 0.0)
 
 
 def _type(label: Label) -> str:
@@ -209,7 +175,7 @@ def _type(label: Label) -> str:
 
 @entity_test.register
 def _traveled(condition: conditions.TraveledDistanceCondition, stage: Stage, body: Body) -> Test:
-    return compared(stage, lambda: body.travelled, "greaterOrEqual", condition.value)
+    return Compared(stage, lambda: body.travelled, "greaterOrEqual", condition.value, lambda _: abs(body.speed))
 
 
 @entity_test.register
@@ -221,13 +187,15 @@ def _reach(condition: conditions.ReachPositionCondition, stage: Stage, body: Bod
 @entity_test.register
 def _distance(condition: conditions.DistanceCondition, stage: Stage, body: Body) -> Test:
     target = _target(stage, None, condition.position)
-    return compared(stage, lambda: _measured(body, target(), condition.measure), condition.rule, condition.value)
+    drift = unbounded if actors_in(condition.position) else drift_between(body, target())
+    return Compared(stage, lambda: _measured(body, target(), condition.measure), condition.rule, condition.value, drift)
 
 
 @entity_test.register
 def _relative_distance(condition: conditions.RelativeDistanceCondition, stage: Stage, body: Body) -> Test:
     other = stage.body(condition.entity)
-    return compared(stage, lambda: _measured(body, other, condition.measure), condition.rule, condition.value)
+    read = partial(_measured, body, other, condition.measure)
+    return Compared(stage, read, condition.rule, condition.value, drift_between(body, other))
 
 
 @entity_test.register
@@ -239,7 +207,7 @@ def _headway(condition: conditions.TimeHeadwayCondition, stage: Stage, body: Bod
         ahead = apart.along * math.cos(apart.own_askew) + apart.aside * math.sin(apart.own_askew) > 0
         return distance(body, other, measure, apart) / body.speed if ahead and body.speed > STANDING else None
 
-    return compared(stage, read, condition.rule, condition.value)
+    return Compared(stage, read, condition.rule, condition.value)
 
 
 @entity_test.register
@@ -252,7 +220,7 @@ def _time_to_collision(condition: conditions.TimeToCollisionCondition, stage: St
         closing = closing_speed(body, other, measure, apart)
         return distance(body, other, measure, apart) / closing if closing > EQUAL_WITHIN else None
 
-    return compared(stage, read, condition.rule, condition.value)
+    return Compared(stage, read, condition.rule, condition.value)
 
 
 @entity_test.register
@@ -268,7 +236,7 @@ def _angle(condition: conditions.AngleCondition, stage: Stage, body: Body) -> Te
         base = 0.0 if condition.entity is None else angle(stage.body(condition.entity))
         return abs(wrapped(angle(body) - base - condition.angle))
 
-    return compared(stage, error, "lessOrEqual", condition.tolerance)
+    return Compared(stage, error, "lessOrEqual", condition.tolerance)
 
 
 def _measured(body: Body, other: Body, measure: Measure) -> float:

@@ -11,6 +11,7 @@ from lw_core.scene.storyboard.conditions import Measure
 from lw_core.scene.storyboard.positions import CoordinateSystem
 from lw_core.scene.storyboard.story import Entity
 from lw_core.scene.track import Pose, Track
+from lw_core.simulation.script import kernels
 from lw_core.simulation.script.body import Body
 from lw_core.simulation.script.lanes import LanePath, Lanes, Spot
 from lw_core.simulation.script.paths import in_frame
@@ -82,11 +83,9 @@ def closing_speed(body: Body, other: Body, measure: Measure, apart: Offset) -> f
 
 def separation(body: Body, other: Body) -> float:
     """The widest gap along any of the boxes' four axes: negative where they overlap."""
-    widest = -math.inf
-    for own, rest in ((body, other), (other, body)):
-        along, aside, long, wide = between_boxes(own, rest, offset(own, rest, "entity"))
-        widest = max(widest, abs(along) - long, abs(aside) - wide)
-    return widest
+    (x, y, _, yaw, _, _), (other_x, other_y, _, other_yaw, _, _) = body.pose(), other.pose()
+    halves = body.half_length, body.half_width, other.half_length, other.half_width
+    return kernels.separation(other_x - x, other_y - y, yaw, other_yaw, *halves)
 
 
 def _clearance(body: Body, other: Body) -> float:

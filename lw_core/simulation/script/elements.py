@@ -36,7 +36,7 @@ class Element:
     def __init__(self, value: Any, parent: Element | None, stories: Stories) -> None:
         self.value, self.parent, self._stories, self._stage = value, parent, stories, stories.stage
         self.kind, held = _LEVELS[type(value)]
-        self.state, self.runs = IDLE, 0
+        self.state, self.runs, self.has_begun = IDLE, 0, False
         self.transitions: dict[str, int] = {}
         """The last round in which it made each."""
         self.children = [Element(child, self, stories) for child in getattr(value, held, ())]
@@ -100,7 +100,7 @@ class Element:
         return True
 
     def _begin(self) -> None:
-        self.state, self.runs = RUNNING, self.runs + 1
+        self.state, self.runs, self.has_begun = RUNNING, self.runs + 1, True
         self._make("startTransition")
         for child in self.children:
             child.runs = 0
@@ -136,31 +136,25 @@ class Element:
     def _make(self, transition: str) -> None:
         self.transitions[transition] = self._stage.round
         self._stories.stirred = True
-        self._stage.expect(0.0)
+        self._stage.wake_in(0.0)
 
 
 class Stories:
     def __init__(self, storyboard: story.Storyboard, stage: Stage) -> None:
-        self.stage, self.stirred = stage, False
+        self.stage, self.stirred, self.complete = stage, False, not storyboard.stories
         self.firings: list[story.Firing] = []
         self._stories = [Element(each, None, self) for each in storyboard.stories]
-        elements = [element for each in self._stories for element in each.family()]
+        self._elements = elements = [element for each in self._stories for element in each.family()]
         self._numbers = {event: n for n, event in enumerate(each for each in elements if each.kind == "event")}
         self._rows: dict[Element, int] = {}
         self._named: dict[tuple[str, str], list[Element]] = {}
         for element in elements:
             self._named.setdefault((element.kind, element.value.name), []).append(element)
         for element in elements:
-            test = partial(self._element_test, asker=element)
-            element.start = Trigger(getattr(element.value, "start", ()), stage, test) or None
-            element.stop = Trigger(getattr(element.value, "stop", ()), stage, test) or None
+            element.start, element.stop = self._trigger(element, "start"), self._trigger(element, "stop")
         self.stop = Trigger(storyboard.stop, stage, self._element_test)
         for each in self._stories:
             each.stand_by()
-
-    @property
-    def complete(self) -> bool:
-        return all(each.state is COMPLETE for each in self._stories)
 
     def evaluate(self) -> None:
         for each in self._stories:
@@ -171,6 +165,15 @@ class Stories:
         self.stirred = False
         for each in self._stories:
             each.settle()
+        self.complete = all(each.state is COMPLETE for each in self._stories)
+
+    def approaches(self) -> Iterator[story.Approach]:
+        """For the events and the acts that stood by and never started."""
+        for element in self._elements:
+            if element.has_begun or not (element.start and element.start.was_asked):
+                continue
+            if first := next((each for each in element.family() if each.kind == "event"), None):
+                yield from element.start.approaches(self._numbers[first], of_act=element.kind == "act")
 
     def note_start(self, event: Element) -> None:
         if len(self.firings) < MOST_RECORDS:
@@ -180,6 +183,10 @@ class Stories:
     def note_end(self, event: Element) -> None:
         if (row := self._rows.pop(event, None)) is not None:
             self.firings[row] = replace(self.firings[row], end=self.stage.time)
+
+    def _trigger(self, element: Element, which: str) -> Trigger | None:
+        groups = getattr(element.value, which, ())
+        return Trigger(groups, self.stage, partial(self._element_test, asker=element)) if any(groups) else None
 
     def _element_test(self, condition: StoryboardElementStateCondition, asker: Element | None = None) -> Test:
         element, stage, seen = self._find(condition, asker), self.stage, -1

@@ -18,6 +18,7 @@ from lw_core.roads.routes import straightest
 from lw_core.scene.roads.line import CORNER
 from lw_core.scene.roads.network import Lane, LaneKind, RoadNetwork
 from lw_core.scene.roads.reference import Road
+from lw_core.simulation.script import kernels
 from lw_core.simulation.script.paths import Path, Sample, interpolated
 
 USED: tuple[LaneKind, ...] = ("driving", "biking", "parking", "shoulder", "sidewalk")
@@ -43,11 +44,14 @@ class LanePath(Path):
             self.flip * np.interp(s, line.stations, lane.source.s) if lane.source else s
         ).tolist()
         slant = np.cos(line.heading(s) - reference(road, self.flip * np.array(self._axis))[1]) if road else np.ones(1)
-        self._slant: list[float] = np.abs(slant).clip(0.5).tolist() if np.abs(slant).min() < _PARALLEL else []
+        if np.abs(slant).min() < _PARALLEL:
+            self.table[:, kernels.SLANT] = np.abs(slant).clip(0.5)
 
-    def slant(self, s: float) -> float:
-        """How far along its road a metre of a lane leads that is shifting sideways."""
-        return interpolated(self.stations, self._slant, s) if self._slant else 1.0
+    @cached_property
+    def sharpest(self) -> float:
+        """Its greatest curvature."""
+        along, turn = np.abs(np.diff(self.table[:, [kernels.S, kernels.HEADING]], axis=0)).T
+        return float((turn / np.maximum(along, 1e-3)).max())
 
     def width(self, s: float) -> float:
         return interpolated(self.stations, self._widths, s)
@@ -69,10 +73,7 @@ class Spot(NamedTuple):
     t: float
 
     def sample(self) -> Sample:
-        x, y, z, heading, slope = self.path.at(self.s)
-        if self.t:
-            return x - self.t * math.sin(heading), y + self.t * math.cos(heading), z, heading, slope
-        return x, y, z, heading, slope
+        return kernels.sample(self.path.table, float(self.s), float(self.t))
 
 
 Chooser = Callable[[Lane, list[Lane]], Lane]

@@ -5,8 +5,8 @@ from bisect import bisect_right
 
 import numpy as np
 
-Sample = tuple[float, float, float, float, float]
-"""x, y, z, heading and slope."""
+from lw_core.simulation.script import kernels
+from lw_core.simulation.script.kernels import Sample as Sample
 
 
 class Path:
@@ -17,34 +17,19 @@ class Path:
         self.stations: list[float] = s.tolist()
         self.length = self.stations[-1]
         self.points = points
-        self._rows: list[list[float]] = np.column_stack([points, heading]).tolist()
+        self.table = np.ones((len(s), kernels.COLUMNS))
+        self.table[:, kernels.S], self.table[:, kernels.HEADING] = s, heading
+        self.table[:, kernels.X : kernels.HEADING] = points
 
     def at(self, s: float) -> Sample:
-        x, y, z, heading, slope = self.between(*place_in(self.stations, s))
-        if beyond := min(s, 0.0) or max(s - self.length, 0.0):
-            return x + beyond * math.cos(heading), y + beyond * math.sin(heading), z, heading, 0.0
-        return x, y, z, heading, slope
+        return kernels.sample(self.table, float(s), 0.0)
 
     def between(self, row: int, share: float) -> Sample:
-        (x, y, z, heading), (x1, y1, z1, heading1) = self._rows[row], self._rows[row + 1]
-        slope = (z1 - z) / (self.stations[row + 1] - self.stations[row] + 1e-6)
-        return (
-            x + share * (x1 - x),
-            y + share * (y1 - y),
-            z + share * (z1 - z),
-            heading + share * (heading1 - heading),
-            slope,
-        )
+        return kernels.between(self.table, row, share)
 
     def project(self, x: float, y: float, near: float) -> tuple[float, float]:
         """The s and t of a point, from an s that is about right."""
-        for _ in range(4):
-            foot_x, foot_y, _, heading, _ = self.at(near)
-            along, aside = in_frame(x - foot_x, y - foot_y, heading)
-            near += along
-            if abs(along) < 1e-3:
-                break
-        return near, aside
+        return kernels.project(self.table, float(x), float(y), float(near))
 
 
 def place_in(keys: list[float], key: float) -> tuple[int, float]:

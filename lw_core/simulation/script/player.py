@@ -1,12 +1,14 @@
 """Playing one world's storyboard, a step of the scene at a time.
 
 Each tick evaluates the triggers, lets the actions set speeds, and then moves everybody. Ticks in which no condition
-can change are played as one stride.
+can change are played as one stride, and whole steps in which everybody only cruises as one leap.
 """
 
 import math
 from collections.abc import Collection
 from typing import Any
+
+import numpy as np
 
 from lw_core.errors import LatentWorldError
 from lw_core.scene.actor import EGO
@@ -27,6 +29,8 @@ TICKS_A_STEP = TICKS // RATE
 LONGEST_STRIDE = TICKS_A_STEP
 GROWTH = 3
 """A stride is at most this many times the one before, since a reading that has just begun to change may speed up."""
+SHORTEST_LEAP, LONGEST_LEAP = 2, 4096
+"""In steps."""
 _PLACING = (actions.TeleportAction, actions.FollowTrajectoryAction, actions.AddEntityAction, actions.DeleteEntityAction)
 
 
@@ -63,24 +67,83 @@ class Script:
 
     def outcome(self) -> Outcome:
         stage = self.stage
-        return Outcome(tuple(self._stories.firings), tuple(stage.lights.changes), tuple(stage.failures), self.stopped)
+        return Outcome(
+            firings=tuple(self._stories.firings),
+            signals=tuple(stage.lights.changes),
+            failures=tuple(stage.failures),
+            stopped=self.stopped,
+            approaches=tuple(self._stories.approaches()),
+        )
 
     def step(self) -> None:
         """The other controllers have already put their actors' next poses in the state."""
         self._read()
+        self._evaluate()
+        self._finish_step()
+        self._write()
+
+    def run_ahead(self, most: int) -> np.ndarray:
+        """Poses (T, cast, 6) of up to so many steps, where the script has its whole cast and nothing else moves.
+
+        It returns early after the step in which the stop trigger fires, or in which the last story ends.
+        """
+        self._read()
+        bodies, was = [body for body, _ in self._bodies], (self.stopped, self.complete)
+        blocks: list[np.ndarray | list[list[tuple[float, ...]]]] = []
+        frames: list[list[tuple[float, ...]]] = []
+        while most:
+            self._evaluate(cruising=self._everybody_cruises())
+            if self.stage.lull and (leapt := self._leap(most)) is not None:
+                blocks, frames, most = [*blocks, frames, leapt] if frames else [*blocks, leapt], [], most - len(leapt)
+                continue
+            self._finish_step()
+            frames.append([body.pose() for body in bodies])
+            most -= 1
+            if self.stopped != was[0] or self._stories.complete != was[1]:
+                break
+        self._write()
+        return np.concatenate([*blocks, frames] if frames else blocks)
+
+    def _finish_step(self) -> None:
+        """Its first tick has been evaluated."""
         end = self._ticks + TICKS_A_STEP
-        while self._ticks < end:
-            self._evaluate()
+        while True:
             calm = self.stage.calm
             for body, _ in self._bodies:
-                for action in (body.pace, body.course):
-                    if action is not None and not action.done:
-                        calm = min(calm, action.calm())
+                if body.pace is not None and not body.pace.done:
+                    calm = min(calm, body.pace.calm())
+                if body.course is not None and not body.course.done:
+                    calm = min(calm, body.course.calm())
             self._stride = max(int(min(calm * TICKS + 1e-6, self._stride * GROWTH, LONGEST_STRIDE)), 1)
             self._advance(min(self._stride, end - self._ticks))
+            if self._ticks == end:
+                break
+            self._evaluate()
         for body in self._late:
             body.present |= body.actor.track.start * TICKS_A_STEP == self._ticks
-        self._write()
+
+    def _everybody_cruises(self) -> bool:
+        for body, _ in self._bodies:
+            if not body.cruises():
+                return False
+        is_due = any(body.actor.track.start * TICKS_A_STEP > self._ticks for body in self._late)
+        return self._stride == LONGEST_STRIDE and not is_due
+
+    def _leap(self, most: int) -> np.ndarray | None:
+        """It ends two steps short of whatever may come, so that this is met just as it is without a leap."""
+        steps = int(min(self.stage.lull * RATE, self.stage.calm * RATE, LONGEST_LEAP, most)) - 2
+        if steps < SHORTEST_LEAP:
+            return None
+        poses, stations = np.empty((len(self._bodies), steps, 6)), []
+        for (body, _), own in zip(self._bodies, poses, strict=True):
+            stations.append(body.cruise(own[:steps]))
+            if (steps := len(stations[-1])) < SHORTEST_LEAP:
+                return None
+        for (body, _), s in zip(self._bodies, stations, strict=True):
+            body.cruise_to(float(s[steps - 1]), steps / RATE)
+        self._ticks += steps * TICKS_A_STEP
+        self.stage.time = self._ticks / TICKS
+        return poses[:, :steps].swapaxes(0, 1)
 
     def _initialise(self, storyboard: Storyboard) -> None:
         """In order, except that an actor is placed before any that refers to it."""
@@ -127,7 +190,7 @@ class Script:
         for body, column in self._bodies:
             actor = body.actor
             starts_from_its_track = body.scripted and body.present and actor.id not in placed and not actor.track.start
-            if starts_from_its_track and math.dist(body.centre, actor.first_pose[:2]) > 1e-3:
+            if starts_from_its_track and math.dist(body.pose()[:2], actor.first_pose[:2]) > 1e-3:
                 self._state.pose[self._world, column] = actor.first_pose
 
     def _read(self) -> None:
@@ -147,15 +210,29 @@ class Script:
                 if before is after:
                     body.take_pose(*after[:4])
 
-    def _evaluate(self) -> None:
+    def _evaluate(self, cruising: bool = False) -> None:
         stage = self.stage
         stage.round += 1
+        stage.calm, stage.lull = math.inf, math.inf if cruising else 0.0
+        if stage.time > stage.alarm - TICK or self._a_condition_has_changed():
+            self._evaluate_stories()
+        stage.expect(stage.alarm - stage.time)
+
+    def _a_condition_has_changed(self) -> bool:
+        for has_changed in self.stage.watched:  # noqa: SIM110 (a generator takes twice as long)
+            if has_changed():
+                return True
+        return False
+
+    def _evaluate_stories(self) -> None:
+        stage = self.stage
+        stage.watched.clear()
         # What ended in the last stride is seen now, and may start something in the next tick.
-        stage.calm = 0.0 if self._stories.stirred else math.inf
+        stage.alarm = stage.time if self._stories.stirred else math.inf
         if self._has_phases:
-            stage.expect(stage.signal_controllers.update(stage.time))
+            stage.wake_in(stage.signal_controllers.update(stage.time))
         if self.stopped is None and self._stories.stop.fires():
-            self.stopped = stage.time
+            self.stopped, stage.lull = stage.time, 0.0
         self._stories.evaluate()
 
     def _advance(self, ticks: int) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
 import numpy as np
@@ -46,10 +46,19 @@ class Stage:
         """How often the triggers have been evaluated."""
         self.calm = math.inf
         """For how many seconds nothing is expected to change, so that they can be played in one stride."""
+        self.lull = 0.0
+        """While everybody cruises, for how many seconds no condition on an actor can change. Otherwise 0."""
+        self.alarm = 0.0
+        """The time at which the stories are due to be evaluated. Until then only `watched` can change anything."""
+        self.watched: list[Callable[[], bool]] = []
+        """For each condition that follows the actors or the lights, whether it has changed."""
 
     def expect(self, seconds: float) -> None:
         if seconds < self.calm:
             self.calm = seconds
+
+    def wake_in(self, seconds: float) -> None:
+        self.alarm = min(self.alarm, self.time + seconds)
 
     def body(self, actor: int) -> Body:
         if actor not in self.bodies:

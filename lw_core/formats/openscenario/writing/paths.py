@@ -117,7 +117,7 @@ def _going_on(scene: Scene, actor: int, paths: list[float], time: float) -> AnyA
     body, track = stage_at(scene, time).body(actor), scene.actors[actor].track
     until = min((start for start in paths if start >= time - 1 / RATE), default=scene.seconds)
     way = track.during(math.ceil(time * RATE), max(math.floor(until * RATE) + 1, math.ceil(time * RATE)))
-    ahead = np.nan_to_num((way[:, :2] - body.centre) @ (math.cos(body.yaw), math.sin(body.yaw)))
+    ahead = np.nan_to_num((way[:, :2] - body.pose()[:2]) @ (math.cos(body.yaw), math.sin(body.yaw)))
     in_lane = body.follows_a_lane()
     if not body.present or (in_lane and abs(math.sin(body.askew)) < ALONG_ITS_LANE) or not (abs(ahead) > MOVED).any():
         return None

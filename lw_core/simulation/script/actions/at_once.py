@@ -74,7 +74,7 @@ def _put(body: Body, position: Position, stage: Stage) -> None:
     place = resolve_for(body, position, stage)
     if spot := spot_of(place, stage):
         body.put_in_lane(spot, wrapped(place.yaw - spot.sample()[3]))
-        body.x, body.y, body.clearance = place.x, place.y, 0.0
+        body.x, body.y, body.clearance = float(place.x), float(place.y), 0.0
     else:
         body.put(place.x, place.y, body.z if math.isnan(place.z) else place.z, place.yaw)
 

@@ -30,6 +30,9 @@ class SpeedChange(Running):
             return self._duration - self._elapsed
         return math.inf if self._body.speed == self._last else 0.0
 
+    def is_idle(self) -> bool:
+        return self._other is None and math.isinf(self._duration)
+
     def set_speed(self, seconds: float) -> None:
         body, dynamics = self._body, self._action.dynamics
         self._elapsed += seconds
