@@ -95,6 +95,19 @@ def lane_at(
     return None if place.lane < 0 else LanePlace(lane_index(network).lanes[place.lane], float(place.s), float(place.t))
 
 
+def s_on(network: RoadNetwork, lane: int, x: float, y: float) -> float:
+    """How far along one lane, by its number, a point is."""
+    index = lane_index(network)
+    only = np.zeros(len(index.lanes), bool)
+    only[lane] = True
+    row = index.pieces.nearest(np.array([[x, y, np.nan, np.nan]]), pieces.CELL, only)[0][0]
+    if row < 0:
+        return float(index.lanes[lane].line.locate((x, y))[0])
+    piece = index.pieces.table[row].tolist()
+    ahead = (x - piece[pieces.X]) * piece[pieces.DX] + (y - piece[pieces.Y]) * piece[pieces.DY]
+    return piece[pieces.S] + ahead / piece[pieces.LENGTH]
+
+
 def lane_direction(scene: Scene, x: float, y: float) -> float | None:
     """The yaw that traffic has at a point, or None away from the lanes."""
     place = lane_at(scene.roads, (x, y), kinds=("driving", "biking", "parking", "shoulder"), reach=3.2)

@@ -1,7 +1,10 @@
 """What G_M keeps about each actor of each world, in right-hand traffic."""
 
+from typing import Any
+
 import numpy as np
 
+from lw_core.models.kernels import Record, inner, kernel
 from lw_core.models.motion_inputs import FAR
 from lw_core.scene.classes import PROPS, Label
 from lw_core.simulation import vehicle
@@ -65,7 +68,22 @@ def new_agents(labels: np.ndarray, sizes: np.ndarray) -> np.ndarray:
 
 
 def moved(agents: np.ndarray, pose: np.ndarray, speed: np.ndarray, controls: np.ndarray) -> Motion:
-    """Poses (..., 6) one step later, under an acceleration and a curvature (..., 2). People turn where they stand."""
-    walks = agents["walks"]
-    axle, tightest = np.where(walks, 0, vehicle.REAR_AXLE * agents["length"]), np.where(walks, 2.0, vehicle.TIGHTEST)
+    """Poses (..., 6) one step later, under an acceleration and a curvature (..., 2)."""
+    axle, tightest = _chassis(agents["walks"], agents["length"])
     return vehicle.moved(pose, speed, controls[..., 0], controls[..., 1], axle=axle, tightest=tightest)
+
+
+@kernel
+def rolled_out(agent: Record, x: float, y: float, yaw: float, speed: float, controls: np.ndarray) -> np.ndarray:
+    """One agent's x, y, yaw and speed (T, 4) after each of the controls (T, 2)."""
+    ahead, (axle, tightest) = np.empty((len(controls), 4)), _chassis(agent.walks, agent.length)
+    for step in range(len(controls)):
+        x, y, yaw, speed = vehicle.advanced(x, y, yaw, speed, controls[step, 0], controls[step, 1], axle, tightest)
+        ahead[step, 0], ahead[step, 1], ahead[step, 2], ahead[step, 3] = x, y, yaw, speed
+    return ahead
+
+
+@inner
+def _chassis(walks: Any, length: Any) -> tuple[Any, Any]:
+    """How far the axle is behind the centre, and the tightest curvature. People turn where they stand."""
+    return (1 - walks) * vehicle.REAR_AXLE * length, walks * 2.0 + (1 - walks) * vehicle.TIGHTEST

@@ -7,12 +7,12 @@ import numpy as np
 
 from lw_core.generation.codec import adopted
 from lw_core.generation.loading import random
-from lw_core.generation.motion import navigation, paths, starts
-from lw_core.generation.motion.agents import moved, new_agents
+from lw_core.generation.motion import moves, navigation, paths, starts
+from lw_core.generation.motion.agents import new_agents
 from lw_core.generation.motion.draws import Draws
 from lw_core.generation.motion.fleet import Fleet, Index
 from lw_core.generation.motion.forecasting import infer_desired_speed
-from lw_core.generation.motion.heights import road_height, road_pitch
+from lw_core.generation.motion.heights import follow_the_road
 from lw_core.generation.motion.lane_map import lane_map
 from lw_core.generation.motion.obstacles import end_paths_at_obstacles
 from lw_core.generation.motion.recordings import Recordings
@@ -31,7 +31,6 @@ from lw_core.scene.edits import standing_height
 from lw_core.scene.lattice import RATE
 from lw_core.scene.scene import Scene
 from lw_core.scene.surface import on_road
-from lw_core.scene.track import wrap
 from lw_core.simulation.simulation import Simulation
 from lw_core.simulation.state import DIFFUSION, PARKED, Motion, State
 
@@ -39,8 +38,6 @@ IN_LANE = 1.3
 """A vehicle with no speed and no orders is parked unless it is within this many metres of a driving lane's middle."""
 KERBSIDE = 0.8
 """So is one that was recorded standing this many metres to the kerb's side of that."""
-BROKEN_DOWN = 25.0
-"""Others go round an actor that G_M does not drive once it has stood for this many seconds."""
 
 
 class Diffusion:
@@ -71,17 +68,20 @@ class Diffusion:
         self.trips: dict[Index, Trip] = {}
         self._held = np.zeros((len(seeds), 0, 2), int)
         """The id and the controller of each column, as of its world's last plan."""
-        self._noise, self._moves = np.zeros((len(seeds), 0, motion.PLAN)), np.zeros((len(seeds), 0, REPLAN + 1, 9))
-        """A move is a pose, a speed, an acceleration and a curvature. The first is the state at the plan's start."""
+        self._noise = np.zeros((len(seeds), 0, motion.PLAN))
+        self._moves = np.zeros((len(seeds), 0, REPLAN + 1, moves.COLUMNS))
         self._planned, self._until = np.zeros((2, len(seeds)), int)
         """For each world, the steps at which its plans were made and run out."""
 
     def take_over(self, simulation: Simulation) -> None:
         self._recordings.hand_over(simulation)
 
-    def reset(self, world: int, seed: int) -> None:
-        self._seeds[world], self._held[world], self._until[world] = seed, -1, 0
-        self._recordings.reset(world)
+    def reset(self, world: int, seed: int, *, reacting: bool | None = None) -> None:
+        """Begin one world again. Without `reacting`, that stays as it was."""
+        self._seeds[world], self._held[world], self._planned[world], self._until[world] = seed, -1, 0, 0
+        self.trips = {index: trip for index, trip in self.trips.items() if index[0] != world}
+        self.fleet.clear(world)
+        self._recordings.reset(world, reacting)
 
     def prepared(self, scene: Scene, start: int = 0) -> Scene:
         """As a simulation that begins at that step is to be handed it."""
@@ -100,17 +100,11 @@ class Diffusion:
         state = simulation.state
         if mine.shape != self._held.shape[:2]:
             self._widen(mine.shape[1])
-        worlds, columns = mine.nonzero()
-        since = np.clip(state.step - self._planned, 0, REPLAN)[worlds]
-        new = (self._held[mine] != np.column_stack([state.ids[mine], state.controller[mine]])).any(1)
-        displaced = self._moves[worlds, columns, since, 0] != state.pose[worlds, columns, 0]
-        stale = worlds[
-            new | displaced & np.isfinite(state.pose[worlds, columns, 0]) | (state.step >= self._until)[worlds]
-        ]
-        if len(stale):
-            self._plan(simulation, np.bincount(stale, minlength=len(mine)) > 0)
-        move = self._moves[worlds, columns, (state.step - self._planned)[worlds] + 1]
-        return Motion(move[:, :6], move[:, 6])
+        since, run_out = state.step - self._planned, state.step >= self._until
+        is_due, due = moves.lapsed(self._moves, self._held, since, run_out, state.ids, state.controller, state.pose)
+        if is_due:
+            self._plan(simulation, due)
+        return Motion(*moves.next_moves(self._moves, state.step - self._planned, mine))
 
     def _widen(self, columns: int) -> None:
         def padded(array: np.ndarray, fill: int) -> np.ndarray:
@@ -126,8 +120,9 @@ class Diffusion:
             scene = simulation.worlds[world].scene
             fleet.use(world, lane_map(scene.roads, scene.side))
         self._observe(simulation, due)
-        trips = [(index, trip) for index, trip in self.trips.items() if due[index[0]]]
-        self._navigate(simulation, trips)
+        is_due = due.tolist()
+        trips = [(index, trip) for index, trip in self.trips.items() if is_due[index[0]]]
+        self._navigate(simulation, trips, due)
         for world in np.flatnonzero(due).tolist():
             end_paths_at_obstacles(fleet, world, simulation.worlds[world].scene.background)
         signals = fleet.signal_states(state.step / RATE, [world.lights for world in simulation.worlds])
@@ -137,18 +132,17 @@ class Diffusion:
         self._infer_desired_speeds(state, trips, signals)
         indices = np.argwhere(fleet.agents["driven"] & fleet.agents["present"] & due[:, None])
         driven = tuple(indices.T)
-        views = fleet.views(signals, expected, due)[driven]
-        for index, trip in trips:
-            if not trip.likeliest:
-                self._noise[index] = drifted(self._noise[index], trip.rng.standard_normal(motion.PLAN))
+        views = fleet.views_at(indices, signals, expected, due)
+        self._drift([(index, trip) for index, trip in trips if not trip.likeliest])
         plans = sample_plans(self._models.motion, views, self._noise[driven])
-        for plan, view, (world, row) in zip(plans, views, indices.tolist(), strict=True):
+        for number, (world, row) in enumerate(indices.tolist()):
             if controls := self.trips[world, row].controls:
+                plan, view = plans[number], views[number]
                 plan[: motion.CURVATURES], plan[motion.CHANGES :] = controls[0] / motion.ACCELERATION_UNIT, 0
                 plan[motion.CURVATURES : motion.CHANGES] = controls[1] * steering_scale(view["speed"], 0)
         if self._repair:
             brake_in_time(plans, views)
-        self._drive(simulation, due, driven, motion.controls(plans, views, REPLAN))
+        self._drive(state, due, indices, motion.controls(plans, views, REPLAN))
         self._keep_out_of_tests(simulation, indices, views, plans)
         for index in fleet.change_lanes(indices, views, plans):
             navigation.navigate(
@@ -156,40 +150,36 @@ class Diffusion:
             )
         self._planned[due], self._until[due] = state.step[due], state.step[due] + REPLAN
         for index, trip in trips:
-            self._schedule(simulation, index, trip)
+            if trip.last_due > 0:
+                self._schedule(simulation, index, trip)
+
+    def _drift(self, trips: list[tuple[Index, Trip]]) -> None:
+        if trips:
+            rows = tuple(np.array([index for index, _ in trips]).T)
+            fresh = np.array([trip.rng.standard_normal(motion.PLAN) for _, trip in trips])
+            self._noise[rows] = drifted(self._noise[rows], fresh)
 
     def _observe(self, simulation: Simulation, due: np.ndarray) -> None:
         """Bring the agents of those worlds up to the simulation's state."""
         state, agents = simulation.state, self.fleet.agents
-        held = np.stack([state.ids, state.controller], -1)
+        held, since = np.stack([state.ids, state.controller], -1), state.step - self._planned
         new = (held != self._held).any(-1) & due[:, None]
-        seconds = (state.step - self._planned) / RATE
-        last = self._moves[np.arange(len(due)), :, np.clip(state.step - self._planned, 0, REPLAN)]
-        hand = np.array([-1.0 if world.scene.side == "left" else 1.0 for world in simulation.worlds])[:, None]
-        turn = wrap(state.pose[..., 3] * hand - agents["yaw"]) / np.maximum(state.speed * seconds[:, None], 2.0)
-        agents[new] = new_agents(state.label[new], state.size[new])
-        observed = {
-            "x": state.pose[..., 0],
-            "y": state.pose[..., 1] * hand,
-            "yaw": state.pose[..., 3] * hand + np.pi * (state.speed < 0),
-            "z": state.pose[..., 2] - state.size[..., 2] / 2,
-            "speed": np.abs(state.speed),
-            "acceleration": np.where(agents["driven"], last[..., 7], state.acceleration.clip(-9.5, 4) * ~new),
-            "curvature": np.where(agents["driven"], last[..., 8], np.nan_to_num(turn) * ~new),
-            "present": state.present,
-        }
-        for name, values in observed.items():
-            agents[name][due] = values[due]
-        self.fleet.age(seconds * due)
-        others = (state.controller != DIFFUSION) & due[:, None]
-        stays = (state.controller == PARKED) | np.isin(state.label, PROPS) | (agents["waited"] > BROKEN_DOWN)
-        agents["fixed"][others] = stays[others]
-        for world, column in np.argwhere(new).tolist():
+        if places := np.argwhere(new).tolist() if new.any() else []:
+            agents[new] = new_agents(state.label[new], state.size[new])
+        for world in due.nonzero()[0].tolist():
+            steps, hand = int(since[world]), self.fleet.roads[world].hand
+            now = state.pose[world], state.size[world], state.speed[world], state.acceleration[world]
+            last = self._moves[world, :, min(max(steps, 0), REPLAN)]
+            moves.observe(agents[world], new[world], last, steps / RATE, hand, *now)
+        self.fleet.age(since * due / RATE)
+        moves.note_who_stays(agents, due, state.label, state.controller)
+        for world, column in places:
             self.trips.pop((world, column), None)
-            if state.controller[world, column] == DIFFUSION and state.present[world, column]:
+            if state.controller[world, column] == DIFFUSION and agents["present"][world, column]:
                 self._begin(simulation, (world, column))
-        self._held[due] = np.where(state.present[..., None], np.stack([state.ids, state.controller], -1), -1)[due]
-        self._held[due[:, None] & ~state.present & (state.controller == DIFFUSION)] = -1
+                held[world, column, 1] = state.controller[world, column]
+        held[~agents["present"]] = -1
+        self._held[due] = held[due]
 
     def _begin(self, simulation: Simulation, index: Index) -> None:
         state, world, seed = simulation.state, simulation.worlds[index[0]], self._seeds[index[0]]
@@ -235,11 +225,14 @@ class Diffusion:
         open_ground = not scene.background.has(place)[0] or on_road(scene.background, place)[0]
         return bool(beside or not open_ground or (scene.roads.lanes and not actor.directed))
 
-    def _navigate(self, simulation: Simulation, trips: list[tuple[Index, Trip]]) -> None:
-        fleet, steps, unrouted = self.fleet, simulation.state.step.tolist(), set(self.fleet.unrouted())
+    def _navigate(self, simulation: Simulation, trips: list[tuple[Index, Trip]], due: np.ndarray) -> None:
+        fleet, steps, unrouted = self.fleet, simulation.state.step.tolist(), set(self.fleet.unrouted(due))
+        on_course = navigation.on_course(fleet.agents).tolist()
         roaming: dict[int, dict[int, Trip]] = {}
         recorded: dict[int, dict[int, Trip]] = {}
         for index, trip in trips:
+            if trip.is_free(steps[index[0]]) and on_course[index[0]][index[1]] and index not in unrouted:
+                continue
             agent, step = fleet.agents[index], steps[index[0]]
             if not (agent["driven"] and agent["present"]):
                 continue
@@ -287,37 +280,15 @@ class Diffusion:
             if not agent["shift"] and is_reserved(scene, points, int(simulation.state.step[index[0]])):
                 plans[number, motion.CHANGES + side] = 0
 
-    def _drive(
-        self, simulation: Simulation, due: np.ndarray, driven: tuple[np.ndarray, ...], controls: np.ndarray
-    ) -> None:
-        """Work out the next moves of those worlds. Whoever is not driven stands."""
-        state, own = simulation.state, self.fleet.agents[driven]
-        self._moves[due] = 0
-        self._moves[due, ..., :6] = state.pose[due][:, :, None]
-        hand = np.array([self.fleet.roads[world].hand for world in driven[0].tolist()])
-        moves, pose, speed = self._moves[driven], state.pose[driven], own["speed"]
-        pose[:, 3], moves[:, 1:, 7:] = own["yaw"] * hand, controls
-        controls = controls * np.column_stack([np.ones(len(hand)), hand])[:, None]
-        for step in range(REPLAN):
-            pose, speed = moved(own, pose, speed, controls[:, step])
-            moves[:, step + 1, :6], moves[:, step + 1, 6] = pose, speed
-        moves[..., 7] *= moves[..., 6] > 0
-        self._follow_the_road(state, driven, moves)
-        self._moves[driven] = moves
-
-    def _follow_the_road(self, state: State, driven: tuple[np.ndarray, ...], moves: np.ndarray) -> None:
-        """Heights rise and fall with the lanes, and so does the ego's pitch."""
-        shares, maps = np.linspace(0, 1, REPLAN + 1), [self.fleet.roads[world] for world in driven[0].tolist()]
-        for roads in set(maps):
-            rows = np.flatnonzero([each is roads for each in maps])
-            if roads.level:
-                continue
-            ends = moves[rows][:, [0, -1], :6]
-            moves[rows, :, 2] += np.nan_to_num(np.diff(road_height(roads.network, ends))) * shares
-            ego = state.ids[driven][rows] == EGO
-            if ego.any():
-                pitch = road_pitch(roads.network, ends[ego].reshape(-1, 6)).reshape(-1, 2)
-                moves[rows[ego], :, 4] += np.nan_to_num(np.diff(pitch)) * shares
+    def _drive(self, state: State, due: np.ndarray, indices: np.ndarray, controls: np.ndarray) -> None:
+        """Work out the next moves of those worlds."""
+        maps, hands = self.fleet.roads, np.ones(len(due))
+        hands[list(maps)] = [roads.hand for roads in maps.values()]
+        moves.work_out(self._moves, due, state.pose, self.fleet.agents, indices, hands, controls)
+        for world in due.nonzero()[0].tolist():
+            if not maps[world].level:
+                columns = indices[indices[:, 0] == world, 1]
+                follow_the_road(maps[world].network, self._moves[world], columns)
 
     def _schedule(self, simulation: Simulation, index: Index, trip: Trip) -> None:
         """End the plan at the next order, and put the actor where the user placed it if that is the order."""

@@ -9,7 +9,9 @@ from lw_core.generation.motion import conflicts, paths, perception, routes, walk
 from lw_core.generation.motion.agents import AGENT, new_agents
 from lw_core.generation.motion.lane_map import LaneMap
 from lw_core.models import motion
-from lw_core.models.motion_inputs import HOME, LEFT, NO_LANE, ONCOMING
+from lw_core.models.kernels import kernel
+from lw_core.models.motion_inputs import HOME, LEFT, NO_LANE, ONCOMING, VIEW
+from lw_core.roads.queries import s_on
 from lw_core.scene.roads.network import LaneKind
 from lw_core.simulation.signals import Lights
 
@@ -44,21 +46,20 @@ class Fleet:
             lanes[:], self.paths[world, ..., paths.SIGNAL] = numbers[lanes.astype(int).clip(-1, len(numbers) - 1)], -1
             agents["outdated"], agents["served"] = ~agents["walks"], -1
 
-    def unrouted(self) -> list[Index]:
+    def clear(self, world: int) -> None:
+        self.agents[world] = new_agents(np.zeros(1, int), np.zeros((1, 2)))
+        self.roads.pop(world, None)
+
+    def unrouted(self, due: np.ndarray | None = None) -> list[Index]:
         """Find everyone on their paths, and list the driven agents whose path is lost, outdated or runs out."""
-        agents = self.agents
-        perception.track_stations(agents.reshape(-1), self.paths.reshape(-1, *self.paths.shape[2:]))
-        left = np.where(agents["walks"] & agents["on_network"], agents["laid_to"], paths.ROWS) - agents["station"]
-        short = left < np.where(agents["walks"], 26, np.minimum(170 + 3 * agents["speed"], routes.AHEAD - 40))
-        due = agents["present"] & agents["driven"] & (~agents["routed"] | agents["outdated"] | short)
-        return [(world, row) for world, row in np.argwhere(due).tolist()]
+        return _unrouted(self.agents, self.paths, np.ones(len(self.agents), bool) if due is None else due)
 
     def lanes_ahead(self, index: Index) -> tuple[list[int], float] | None:
         """The lanes that a vehicle is to take, or else just the one that it is in, and its s on the first."""
         agent, path, roads = self.agents[index], self.paths[index], self.roads[index[0]]
         if agent["routed"] and path[int(agent["station"]), paths.LANE] >= 0:
             lanes = routes.lanes_on(path, agent["station"])
-            return lanes, float(roads.lanes[lanes[0]].line.locate((agent["x"], agent["y"] * roads.hand))[0])
+            return lanes, s_on(roads.network, lanes[0], agent["x"], agent["y"] * roads.hand)
         agent["shift"] = 0
         found = self.lane_under(index)
         return found and ([found[0]], found[1])
@@ -120,6 +121,18 @@ class Fleet:
             self.agents, self.paths, signals, unposted, np.ones(len(worlds), bool) if due is None else due
         )
 
+    def views_at(
+        self,
+        indices: np.ndarray,
+        signals: np.ndarray,
+        expected: np.ndarray | None = None,
+        due: np.ndarray | None = None,
+    ) -> np.ndarray:
+        """(N,) for worlds and rows (N, 2)."""
+        # numpy picks records field by field, which takes longer than all of the perception.
+        numbers = self.views(signals, expected, due).view(float).reshape(*self.agents.shape, -1)
+        return numbers[indices[:, 0], indices[:, 1]].view(VIEW)[:, 0]
+
     def change_lanes(self, indices: np.ndarray, views: np.ndarray, plans: np.ndarray) -> list[Index]:
         """Begin the changes of lane that are planned. Two agents that are close do not both begin at one moment.
 
@@ -147,10 +160,7 @@ class Fleet:
 
     def age(self, seconds: np.ndarray) -> None:
         """By each world's seconds (worlds,)."""
-        agents, seconds = self.agents, seconds[:, None]
-        agents["waited"] = np.where(agents["speed"] < STANDING, agents["waited"] + seconds, 0)
-        agents["settled"] += seconds
-        agents["due_in"] -= seconds
+        _age(self.agents, seconds)
 
     def _find(self, index: Index) -> None:
         agent = self.agents[index]
@@ -158,3 +168,25 @@ class Fleet:
         x, y, cos, sin = self.paths[index][paths.BEHIND, [paths.X, paths.Y, paths.COS, paths.SIN]].tolist()
         dx, dy = agent["x"] - x, agent["y"] - y
         agent["station"], agent["offset"] = paths.BEHIND + cos * dx + sin * dy, cos * dy - sin * dx
+
+
+@kernel
+def _unrouted(agents: np.ndarray, ways: np.ndarray, due: np.ndarray) -> list[Index]:
+    found = []
+    for world in np.flatnonzero(due):
+        perception.track_stations(agents[world], ways[world])
+        for row in range(agents.shape[1]):
+            me = agents[world, row]
+            left = (me.laid_to if me.walks and me.on_network else paths.ROWS) - me.station
+            is_short = left < (26 if me.walks else min(170 + 3 * me.speed, routes.AHEAD - 40))
+            if me.present and me.driven and (not me.routed or me.outdated or is_short):
+                found.append((world, row))
+    return found
+
+
+@kernel
+def _age(agents: np.ndarray, seconds: np.ndarray) -> None:
+    for world, row in np.ndindex(agents.shape):
+        me = agents[world, row]
+        me.waited = me.waited + seconds[world] if me.speed < STANDING else 0.0
+        me.settled, me.due_in = me.settled + seconds[world], me.due_in - seconds[world]

@@ -67,6 +67,11 @@ def keep_up(fleet: Fleet, index: Index, trip: Trip, step: int) -> bool:
     return bool(anew or ends or beyond or trip.roams or agent["station"] > agent["need_by"])
 
 
+def on_course(agents: np.ndarray) -> np.ndarray:
+    """Those for whom `keep_up` has nothing to do, as long as their trips are free."""
+    return agents["on_network"] & (agents["station"] <= np.minimum(agents["laid_to"], agents["need_by"]))
+
+
 def note_appointment(agent: Record, trip: Trip, step: int) -> None:
     point = trip.heading_for
     agent["due"], agent["due_in"] = (trip.stations[point], (point.step - step) / RATE) if point else (np.inf, np.inf)

@@ -20,12 +20,12 @@ DEPARTED = 0.3
 
 class Recordings:
     def __init__(self, worlds: int, reacting: bool) -> None:
-        self._reacting = reacting
+        self._reacting = [reacting] * worlds
         self._watched: list[dict[int, list[int]] | None] = [None] * worlds
         """For each world and step, the actors that are to be handed over there."""
 
-    def reset(self, world: int) -> None:
-        self._watched[world] = None
+    def reset(self, world: int, reacting: bool | None) -> None:
+        self._watched[world], self._reacting[world] = None, self._reacting[world] if reacting is None else reacting
 
     def expected(self, simulation: Simulation, agents: np.ndarray, due: np.ndarray) -> np.ndarray:
         """Places (worlds, actors, len(AHEAD), 2) in right-hand traffic, or NaN. One that stays for good is `fixed`."""
@@ -54,7 +54,7 @@ class Recordings:
                 if column is not None and state.controller[number, column] in (RECORDING, PARKED):
                     stays = world.actors[actor].intent.pinned and _stays(world.actors[actor])
                     simulation.hand_over(number, actor, "parked" if stays else "diffusion")
-            if self._reacting and world.running and step % CHECK_EVERY == 0:
+            if self._reacting[number] and world.running and step % CHECK_EVERY == 0:
                 for actor in _about_to_collide(simulation, number):
                     simulation.hand_over(number, actor, "diffusion")
 

@@ -7,6 +7,7 @@ import torch
 
 from lw_core.models import flow
 from lw_core.models.motion import CHANGES, PLAN, MotionNet
+from lw_core.models.motion_cpu import on_cpu
 from lw_core.models.motion_inputs import encoded
 
 REPLAN = 5
@@ -20,6 +21,9 @@ MEMORY = np.where(np.arange(PLAN) < CHANGES, 0.97, 0.998)
 def sample_plans(network: MotionNet, views: np.ndarray, noise: np.ndarray) -> np.ndarray:
     """(N, PLAN) from noise of that shape."""
     device = network.plan_out.weight.device
+    if device == torch.device("cpu"):
+        quick, first = on_cpu(network), torch.from_numpy(noise.astype(np.float32))
+        return flow.sample(partial(quick, context=quick.context(*encoded(views))), first, STEPS).numpy()
     own, others, start = (torch.from_numpy(part).float().to(device) for part in (*encoded(views), noise))
     return flow.sample(partial(network, context=network.context(own, others)), start, STEPS).cpu().numpy()
 

@@ -1,6 +1,7 @@
 """What is kept about an actor for as long as G_M drives it, besides its agent."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -35,6 +36,16 @@ class Trip:
     heading_for: Waypoint | None = None
     stations: dict[Waypoint, float] = field(default_factory=dict)
     """Where its waypoints are on its path."""
+
+    @cached_property
+    def last_due(self) -> int:
+        """The last step for which it has an order, or -1."""
+        return max([-1, *self.order_steps(), *(point.step for point in self.actor.intent.waypoints)])
+
+    def is_free(self, step: int) -> bool:
+        """It follows its lanes, and no order or recording has a say."""
+        is_led = self.goal or self.heading_for or self.roams or self.likeliest or self.controls
+        return not is_led and self.recorded_until < 0 and step > self.last_due
 
     def chance(self) -> float:
         """For a fork, where 0 is straight on. A long vehicle sweeps across other lanes in a turn, and takes few."""

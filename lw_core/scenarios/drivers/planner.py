@@ -4,11 +4,12 @@ import numpy as np
 
 from lw_core.generation.loading import load_models, random
 from lw_core.generation.motion import paths, routes
-from lw_core.generation.motion.agents import moved, new_agents
+from lw_core.generation.motion.agents import new_agents, rolled_out
 from lw_core.generation.motion.fleet import Fleet
 from lw_core.generation.motion.lane_map import lane_map
 from lw_core.generation.motion.sampling import sample_plans
 from lw_core.models import motion
+from lw_core.models.kernels import kernel
 from lw_core.models.weights import Models
 from lw_core.scenarios.drivers.observation import Controls, Observation
 from lw_core.scenarios.parameters import Parameter
@@ -100,13 +101,14 @@ class Planner:
         return agents, controls.reshape(-1, self.branches, HORIZON, 2)
 
 
+@kernel
 def _driven(agents: np.ndarray, poses: np.ndarray, controls: np.ndarray) -> np.ndarray:
     """x, y, yaw and speed (N, K, HORIZON, 4) of agents (N,) from poses (N, 6) on, under controls (N, K, HORIZON, 2)."""
-    pose, speed, futures = poses[:, None].repeat(controls.shape[1], 1), agents["speed"][:, None], []
-    for step in range(HORIZON):
-        pose, speed = moved(agents[:, None], pose, speed, controls[:, :, step])
-        futures.append(np.dstack([pose[..., [0, 1, 3]], speed]))
-    return np.stack(futures, 2)
+    futures = np.empty((len(agents), controls.shape[1], HORIZON, 4))
+    for row, branch in np.ndindex(controls.shape[:2]):
+        agent, pose = agents[row], poses[row]
+        futures[row, branch] = rolled_out(agent, pose[0], pose[1], pose[3], agent.speed, controls[row, branch])
+    return futures
 
 
 def _harm(futures: np.ndarray, others: np.ndarray, sizes: np.ndarray, clearance: float) -> np.ndarray:
