@@ -30,7 +30,7 @@ from lw_core.scene.orders import is_users
 from lw_core.scene.scenario import Scenario, Setting
 from lw_core.scene.scene import Scene
 from lw_core.scene.storyboard.ego_triggers import first_event, without_story
-from lw_core.scene.storyboard.pruning import without_actor
+from lw_core.scene.storyboard.pruning import without_actor, without_path
 from lw_core.scene.storyboard.story import Storyboard
 from lw_core.scene.storyboard.walking import actors_in
 from lw_core.scene.track import Track
@@ -105,7 +105,7 @@ def cleared(scene: Scene) -> Scene:
 
 
 def _own_storyboard(storyboard: Storyboard, scenario: Scenario) -> Storyboard:
-    storyboard = without_story(storyboard, STORY)
+    storyboard = without_path(without_story(storyboard, STORY), EGO)
     for actor in scenario.cast:
         storyboard = without_actor(storyboard, actor)
     names, own = {each.name for each in TEMPLATES.get(scenario.template, ())}, scenario.own_start
@@ -114,6 +114,8 @@ def _own_storyboard(storyboard: Storyboard, scenario: Scenario) -> Storyboard:
         init=(*own.init, *(each for each in storyboard.init if each.actor != EGO)),
         stop=storyboard.stop or own.stop,
         entities=(*own.entities, *storyboard.entities),
+        paths=(*own.paths, *storyboard.paths),
+        meetings=(*own.meetings, *storyboard.meetings),
         parameters=tuple(each for each in storyboard.parameters if each.name not in names) + own.parameters,
         outcome=None,
     )
@@ -226,7 +228,10 @@ def _joined(own: Storyboard, added: Storyboard, template: str) -> tuple[Storyboa
         entities=tuple(each for each in own.entities if each.actor == EGO),
         parameters=tuple(each for each in own.parameters if each.name in names),
         stop=own.stop,
+        paths=tuple(each for each in own.paths if each.actor == EGO),
+        meetings=tuple(each for each in own.meetings if each.actor == EGO),
     )
+    own = without_path(own, EGO)
     joined = replace(
         own,
         init=(*added.init, *(each for each in own.init if each.actor != EGO)),

@@ -12,16 +12,19 @@ from lw_core.scene.background_edits import LatentKey, lost_latents
 from lw_core.scene.boxes import plan_boxes, separation
 from lw_core.scene.classes import MOVERS, Label
 from lw_core.scene.lattice import CELL, RATE, VOXEL, voxel_centre
+from lw_core.scene.scenario import checksum
 from lw_core.scene.scene import Scene
+from lw_core.scene.storyboard.paths import Meeting
 
 SPEED_TOLERANCE = 0.5
 """In m/s. The hardest braking takes a little less than this off a step's mean speed."""
 WAYPOINT_TOLERANCE, GOAL_REACHED, PLACE_TOLERANCE = 1.0, 4.0, 0.05
 """In metres, from the middle of the actor's box."""
+MEETING_TOLERANCE = 0.25
 _KMH = 3.6
 _MOST_NAMED = 5
 
-Kind = Literal["speed", "waypoint", "goal", "parked", "placed", "template", "latent", "action"]
+Kind = Literal["speed", "waypoint", "goal", "parked", "placed", "template", "latent", "action", "meeting"]
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,7 @@ def missed_orders(scene: Scene) -> list[Miss]:
         checks = (_speed, _waypoints, _goal, _parking, _placement)
         moving = [miss for actor in scene.actors.values() for check in checks for miss in check(scene, actor)]
         moving += [*_template_clashes(scene), *_failed_actions(scene)]
+        moving += [miss for meeting in scene.storyboard.meetings for miss in _meeting(scene, meeting)]
         # Until all of its motion is there, an actor may yet reach its goal.
         misses += [m for m in moving if scene.stale_from is None or (m.step < scene.stale_from and m.kind != "goal")]
     return sorted(misses, key=lambda miss: miss.step)
@@ -177,6 +181,41 @@ def _failed_actions(scene: Scene) -> Iterator[Miss]:
             yield Miss(
                 "action", actor.id, step, _last_seen(actor, step), scene.seconds - step / RATE, "s", failure.text
             )
+
+
+def _meeting(scene: Scene, meeting: Meeting) -> Iterator[Miss]:
+    """A driver is there to avoid its meetings, so only the plan is held to them."""
+    if (solution := meeting.solution) is None:
+        return
+    own, other = scene.actors[meeting.actor], scene.actors[meeting.other]
+    step, place = min(round(solution.time * RATE), scene.steps - 1), (meeting.x, meeting.y)
+
+    def missed(cause: str, size: float, unit: Literal["m", "s"]) -> Miss:
+        return Miss(
+            "meeting", own.id, step, place, size, unit, f"{_name(own)} misses its meeting with {_name(other)}: {cause}"
+        )
+
+    if solution.fault:
+        yield missed(solution.fault, abs(solution.late), "s")
+    if solution.fault or _is_driven(scene):
+        return
+    if (late := solution.time - scene.seconds) > 0:
+        yield missed(f"the scene ends {late:.1f} s before", late, "s")
+        return
+    for actor, due in ((other, solution.other_place), (own, solution.place)):
+        pose = actor.track.at(solution.time * RATE)
+        if (distance := math.dist(pose[:2] if pose else _last_seen(actor, step), due)) > MEETING_TOLERANCE:
+            yield missed(f"something else moves {_name(actor)}, which is {distance:.1f} m away", distance, "m")
+            return
+    boxes = [plan_boxes(each.track.during(0, max(step - 1, 1)), each.size) for each in (own, other)]
+    if (touching := separation(*boxes) < 0).any():
+        early = solution.time - int(touching.argmax()) / RATE
+        yield missed(f"they touch {early:.1f} s sooner", early, "s")
+
+
+def _is_driven(scene: Scene) -> bool:
+    plan = scene.scenario.plans.get(EGO) if scene.scenario and scene.scenario.driver != "replay" else None
+    return plan is not None and plan.checksum == checksum(scene.ego.track)
 
 
 def _lost_latent(key: LatentKey) -> Miss:

@@ -72,6 +72,9 @@ def set_start_speed(scene: Scene, actor_id: int, speed: Number) -> Scene:
     """The speed that a scripted actor starts with, as its first action. Unlike an intent's, it can be a parameter."""
     actor, init = scene.actor(actor_id), scene.storyboard.init
     start = checked(scene, story.InitAction(actions.SpeedAction(number(speed)), actor_id))
+    assert isinstance(start.action, actions.SpeedAction)
+    paths = (replace(p, speed=start.action.value) if p.actor == actor_id else p for p in scene.storyboard.paths)
+    scene = replace(scene, storyboard=replace(scene.storyboard, paths=tuple(paths)))
     paces = (actions.SpeedAction, actions.SpeedProfileAction)
     others = (each for each in init if each.actor != actor_id or not isinstance(each.action, paces))
     scene = scene.with_actors(replace(actor, intent=replace(actor.intent, speed=None, speed_from=None)))

@@ -15,6 +15,7 @@ from lw_core.scene.storyboard.walking import actors_in
 from lw_core.scene.track import Track
 from lw_core.simulation.collisions import Contacts, contacts
 from lw_core.simulation.history import History, joined
+from lw_core.simulation.paths.solving import solved
 from lw_core.simulation.recording import Replay, speed_between
 from lw_core.simulation.script.player import Script, placed_by
 from lw_core.simulation.signals import OFF, STATES, Lights
@@ -177,6 +178,7 @@ class Simulation:
         )
 
     def _open(self, number: int, scene: Scene, step: int) -> None:
+        scene = solved(scene, played_for)
         world = World(scene, dict(scene.actors), Lights(scene.roads), History(step))
         self.worlds[number : number + 1] = [world]
         self.state.step[number] = step
@@ -263,3 +265,10 @@ def _velocities(before: np.ndarray, pose: np.ndarray, speed: np.ndarray) -> np.n
 
 def has_script(scene: Scene) -> bool:
     return bool(scene.storyboard) or any(actor.controller == "script" for actor in scene.actors.values())
+
+
+def played_for(scene: Scene, steps: int) -> Scene:
+    simulation = Simulation([scene])
+    for _ in range(steps):
+        simulation.step()
+    return simulation.scene()

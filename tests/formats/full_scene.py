@@ -11,7 +11,7 @@ from lw_core.scene.lattice import FEATURES, GRID
 from lw_core.scene.scenario import Plan, Scenario
 from lw_core.scene.scene import Conditions, Masks, Source
 from lw_core.scene.shapes import Gaussians, RecordedShape
-from lw_core.scene.storyboard import actions, conditions, positions, story
+from lw_core.scene.storyboard import actions, conditions, paths, positions, story
 from lw_core.scene.storyboard.distributions import Normal, Range, Values
 from lw_core.scene.storyboard.expressions import Expression
 from lw_core.scene.track import Pose
@@ -79,6 +79,8 @@ def storyboard():
     return story.Storyboard(
         stories=(story.Story("story", (act,)),),
         parameters=(story.Parameter("gap", 8.0), story.Parameter("kind", "van", "string")),
+        paths=(paths.Path(1, (paths.PathPoint(9.0, Expression(8.0, "$gap"), 2.0, 1.0, True, True, 0.5),), 3.0),),
+        meetings=(paths.Meeting("crash", 1, 0, 9.0, 1.0, miss=0.5, solution=paths.Solution(2.0, (1.0, 2.0))),),
         outcome=story.Outcome((story.Firing(0, 0.5),), approaches=(story.Approach(0, 0, 9.5, 0.4),)),
     )
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from lw_core.scene.storyboard.actions import SpeedAction, TeleportAction
+from lw_core.scene.storyboard.paths import is_solved, story_name
 from lw_core.scene.storyboard.story import Act, InitAction, Maneuver, ManeuverGroup, Storyboard
 from lw_core.scene.storyboard.walking import actors_in, mapped
 
@@ -38,8 +39,29 @@ def without_actor(storyboard: Storyboard, actor: int) -> Storyboard:
         stories=tuple(story for story in stories if story.acts),
         stop=others(storyboard.stop),
         entities=others(storyboard.entities),
+        paths=tuple(replace(path, start=others(path.start)) for path in storyboard.paths if path.actor != actor),
+        meetings=others(storyboard.meetings),
         outcome=None,
     )
+
+
+def without_path(storyboard: Storyboard, actor: int) -> Storyboard:
+    """Without its path, what was written from that, and the meetings that timed it."""
+    if storyboard.path(actor) is None:
+        return storyboard
+    return replace(
+        storyboard,
+        init=tuple(each for each in storyboard.init if each.actor != actor or not isinstance(each.action, SpeedAction)),
+        stories=tuple(story for story in storyboard.stories if story.name != story_name(actor)),
+        paths=tuple(path for path in storyboard.paths if path.actor != actor),
+        meetings=tuple(meeting for meeting in storyboard.meetings if meeting.actor != actor),
+        outcome=None,
+    )
+
+
+def unsolved(storyboard: Storyboard) -> Storyboard:
+    """Without the stories that were written from its paths."""
+    return replace(storyboard, stories=tuple(each for each in storyboard.stories if not is_solved(each)), outcome=None)
 
 
 def unplaced(storyboard: Storyboard, actor: int) -> Storyboard:

@@ -7,6 +7,7 @@ from typing import Literal
 from lw_core.scene.storyboard.actions import AnyAction, DynamicConstraints, TrafficSignalStateAction
 from lw_core.scene.storyboard.conditions import Trigger
 from lw_core.scene.storyboard.expressions import Rule, Value
+from lw_core.scene.storyboard.paths import Meeting, Path
 
 ParameterType = Literal["double", "int", "unsignedInt", "unsignedShort", "boolean", "string", "dateTime"]
 
@@ -182,9 +183,12 @@ class Storyboard:
     description: str = ""
     outcome: Outcome | None = None
     """Of the run that gave the scene its tracks. An edit of the storyboard clears it."""
+    paths: tuple[Path, ...] = ()
+    meetings: tuple[Meeting, ...] = ()
+    """Each run solves these two, and writes the result among the stories."""
 
     def __bool__(self) -> bool:
-        return bool(self.init or self.stories or self.stop or self.signal_controllers)
+        return bool(self.init or self.stories or self.stop or self.signal_controllers or self.paths)
 
     def events(self) -> Iterator[tuple[ManeuverGroup, Event]]:
         groups = (group for story in self.stories for act in story.acts for group in act.groups)
@@ -192,6 +196,9 @@ class Storyboard:
 
     def entity(self, actor: int) -> Entity:
         return next((entity for entity in self.entities if entity.actor == actor), None) or Entity(actor)
+
+    def path(self, actor: int) -> Path | None:
+        return next((path for path in self.paths if path.actor == actor), None)
 
     def fired(self, event: str) -> list[float]:
         """The times at which the events of that name started in the last run."""

@@ -68,7 +68,7 @@ def actors_in(value: Any) -> set[int]:
     found: set[int | None] = set()
     for part in parts(value):
         own = vars(part)
-        found.update((own.get("entity"), own.get("master"), own.get("actor")))
+        found.update((own.get("entity"), own.get("master"), own.get("actor"), own.get("other")))
         if isinstance(part, Condition | ManeuverGroup):
             found.update(part.triggering if isinstance(part, Condition) else part.actors)
     return {actor for actor in found if actor is not None}

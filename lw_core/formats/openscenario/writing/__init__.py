@@ -26,6 +26,9 @@ from lw_core.progress import within
 from lw_core.scene.actor import EGO
 from lw_core.scene.lattice import RATE
 from lw_core.scene.scene import Scene
+from lw_core.scene.storyboard.actions import SpeedAction
+from lw_core.scene.storyboard.expressions import NAME, Expression
+from lw_core.scene.storyboard.walking import parts
 from lw_core.simulation.playing import play
 from lw_core.simulation.simulation import has_script
 
@@ -38,6 +41,7 @@ def write(clip: Clip, out: Path, version: str, ego: str, motion: str) -> list[st
     progress, is_whole = clip.progress, clip.steps[-1] + RATE / clip.rate > clip.scene.steps - 1
     wants_logic = motion == "logic" and has_script(clip.scene)
     has_logic = wants_logic and not clip.steps[0]
+    fixed = _solved_for(clip.scene) if has_logic else []
     clip = _up_to_date(clip) if has_logic else clip
     scene = clip.scene
     with staged_file(out) as staged:
@@ -62,7 +66,7 @@ def write(clip: Clip, out: Path, version: str, ego: str, motion: str) -> list[st
         root, draft = scenario.drafted(replace(clip, progress=within(progress, 0.5, 0.6)), free_ego=ego == "free")
         for actor, lack in draft.lacking.items():
             raise LatentWorldError(f"cannot write what '{scenario.titles[actor]}' is to do: {lack}")
-        notes = [*scenario.remarks(), *draft.notes, *_left_behind(scene, root)]
+        notes = [*scenario.remarks(), *draft.notes, *_left_behind(scene, root), *fixed]
         document.save(root, scenario.description(notes), draft, staged, within(progress, 0.6, 1.0))
     return notes
 
@@ -74,10 +78,23 @@ def _left_behind(scene: Scene, root: Element) -> list[str]:
     used = {name for part in root.iter() for text in part.attrib.values() for name in re.findall(r"\$(\w+)", text)}
     idle = [name for part in root.iter("ParameterDeclaration") if (name := part.attrib["name"]) not in used]
     notes = [f"Nothing in the file follows {', '.join(idle)}, so setting that changes nothing."] * bool(idle)
-    hidden = (
-        "Walls and plants that are only voxels are not written, so a driver may see more in the file."
-    )
+    hidden = "Walls and plants that are only voxels are not written, so a driver may see more in the file."
     return notes + [hidden] * scene.roads.inferred
+
+
+def _solved_for(scene: Scene) -> list[str]:
+    """The parameters that paths and meetings use, but for a path's one speed, which goes out as it is."""
+    first = [each.action.value for each in scene.storyboard.init if isinstance(each.action, SpeedAction)]
+    numbers = (
+        each for part in parts((scene.storyboard.paths, scene.storyboard.meetings)) for each in vars(part).values()
+    )
+    texts = {each.text for each in numbers if isinstance(each, Expression)} - {
+        getattr(each, "text", "") for each in first
+    }
+    names = sorted({name for text in texts for name in NAME.findall(text)})
+    return [
+        f"Paths and meetings are solved for the present {', '.join(names)}; in the file they do not follow."
+    ] * bool(names)
 
 
 def _up_to_date(clip: Clip) -> Clip:
@@ -88,7 +105,9 @@ def _up_to_date(clip: Clip) -> Clip:
         clip = Clip.of(scene, 0.0, None, clip.rate, clip.progress, None)
     elif scene.storyboard.outcome is None or scene.stale_from is not None:
         scene = play(scene, scene.seconds)
-    return replace(clip, scene=replace(scene, storyboard=with_unique_names(scene.storyboard)))
+    # What paths and meetings were solved into is what goes out.
+    storyboard = replace(scene.storyboard, paths=(), meetings=())
+    return replace(clip, scene=replace(scene, storyboard=with_unique_names(storyboard)))
 
 
 def _standing_still(scene: Scene) -> Scene:

@@ -1,0 +1,200 @@
+"""Edits of paths and meetings. Each leaves them solved, and the motion out of date until the scene is played."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import fields, replace
+from itertools import count
+from typing import Any
+
+from lw_core.errors import LatentWorldError
+from lw_core.roads.path_lines import on_route
+from lw_core.scene.actor import Intent
+from lw_core.scene.classes import MOTOR_VEHICLES, MOVERS
+from lw_core.scene.edits import off_its_track_story, outdated, set_controller, set_intent
+from lw_core.scene.scene import Scene
+from lw_core.scene.story_edits import checked, for_actor
+from lw_core.scene.storyboard.conditions import Trigger
+from lw_core.scene.storyboard.paths import USUAL_RATE, Meeting, Path, PathPoint, check_meeting, check_path
+from lw_core.scene.storyboard.phrases import Number, number
+from lw_core.scene.storyboard.pruning import unsolved, without_path
+from lw_core.scene.track import turned
+from lw_core.simulation.paths.solving import course_of_track, solved
+from lw_core.simulation.paths.taking_over import path_from_track
+from lw_core.simulation.paths.ways import way_of
+from lw_core.simulation.simulation import played_for
+
+PASSES = 4.0
+"""Metres within which an actor's way must pass a meeting's place, or else it is led there."""
+BEYOND = 4.0
+"""Metres for which an actor that is led to a place off the lanes goes on, besides its own length."""
+_WAYS_TO_MEET = ("actor", "other", "x", "y", "speed", "struck", "impact", "miss")
+
+
+def set_path(
+    scene: Scene,
+    actor_id: int,
+    points: Sequence[PathPoint | Sequence[Number]],
+    *,
+    speed: Number | None = None,
+    wait: Number | None = None,
+    start: Trigger | None = None,
+    rate: Number | None = USUAL_RATE,
+) -> Scene:
+    """Script an actor from where it starts through points, each (x, y) or a `PathPoint`. See `Path` for the rest."""
+    if not all(isinstance(point, PathPoint) or len(point) == 2 for point in points):
+        raise LatentWorldError("a path's point is (x, y) or a PathPoint")
+    whole = tuple(point if isinstance(point, PathPoint) else PathPoint(*point) for point in points)  # type: ignore[arg-type]
+    return with_path(scene, Path(actor_id, whole, speed, wait, start or (), rate))  # type: ignore[arg-type]
+
+
+def with_path(scene: Scene, path: Path) -> Scene:
+    """In place of the one that its actor has."""
+    return _solved(_with_path(scene, path))
+
+
+def remove_path(scene: Scene, actor_id: int) -> Scene:
+    """Hand the actor back to diffusion, at the speed that it started with. The meetings that timed it go too."""
+    if (path := scene.storyboard.path(actor_id)) is None:
+        raise LatentWorldError(f"{scene.actor(actor_id).title} has no path")
+    scene = set_controller(replace(scene, storyboard=without_path(scene.storyboard, actor_id)), actor_id, "diffusion")
+    speed = 0.0 if path.wait is not None or path.start or path.points[0].reverse else path.speed
+    return _solved(set_intent(scene, actor_id, Intent(speed=None if speed is None else float(speed))))
+
+
+def take_over(scene: Scene, actor_id: int) -> Scene:
+    """Make an actor's track its path, whatever made the track."""
+    return with_path(scene, path_from_track(scene, actor_id))
+
+
+def add_meeting(
+    scene: Scene,
+    actor_id: int,
+    other: int,
+    place: Sequence[Number],
+    *,
+    speed: Number | None = None,
+    impact: Number = 50.0,
+    struck: bool | None = None,
+    miss: Number | None = None,
+    name: str | None = None,
+) -> Scene:
+    """Time an actor to meet another at a place; see `Meeting`. Either is led there if its way does not pass it.
+
+    By default the actor is `struck` if only the other is a motor vehicle.
+    """
+    taken = {each.name for each in scene.storyboard.meetings}
+    name = name or next(free for n in count(1) if (free := f"meeting {n}") not in taken)
+    if name in taken:
+        raise LatentWorldError(f"the storyboard already has a meeting '{name}'")
+    if len(place) != 2:
+        raise LatentWorldError("a meeting's place is (x, y)")
+    if struck is None:
+        struck = scene.actor(other).label in MOTOR_VEHICLES and scene.actor(actor_id).label not in MOTOR_VEHICLES
+    meeting = Meeting(name, actor_id, other, *place, speed, struck, impact, miss)  # type: ignore[call-arg, arg-type]
+    return _with_meeting(scene, meeting, leads=True)
+
+
+def change_meeting(scene: Scene, name: str, **changes: Any) -> Scene:
+    """Set fields of a `Meeting`. The end of a path that was led to its place moves with the place."""
+    if wrong := sorted(changes.keys() - set(_WAYS_TO_MEET)):
+        raise LatentWorldError(f"a meeting has {', '.join(_WAYS_TO_MEET)}, but no '{wrong[0]}'")
+    old = _named(scene, name)
+    return _with_meeting(scene, replace(old, **changes), leads=bool(changes.keys() & {"actor", "other"}), old=old)
+
+
+def remove_meeting(scene: Scene, name: str) -> Scene:
+    """The actors keep their paths."""
+    gone = _named(scene, name)
+    return _solved(_with(scene, meetings=tuple(each for each in scene.storyboard.meetings if each is not gone)))
+
+
+def _with(scene: Scene, **changes: Any) -> Scene:
+    return outdated(replace(scene, storyboard=replace(unsolved(scene.storyboard), **changes)), 0)
+
+
+def _with_path(scene: Scene, path: Path) -> Scene:
+    actor = scene.actor(path.actor)
+    if actor.label not in MOVERS:
+        raise LatentWorldError(f"{actor.title} does not move, so it cannot have a path")
+    path = replace(_numbered(path), points=tuple(map(_numbered, path.points)))
+    check_path(path := checked(scene, replace(path, start=for_actor(path.start, actor.id, scene))))
+    scene = set_controller(set_intent(off_its_track_story(scene, actor.id), actor.id, Intent()), actor.id, "script")
+    if actor.placed and actor.placed.step > actor.track.start:
+        scene = scene.with_actors(replace(scene.actors[actor.id], placed=None))
+    return _with(scene, paths=_put(scene.storyboard.paths, path, "actor"))
+
+
+def _with_meeting(scene: Scene, meeting: Meeting, *, leads: bool, old: Meeting | None = None) -> Scene:
+    check_meeting(meeting := checked(scene, _numbered(meeting)))
+    scene = _with(scene, meetings=_put(scene.storyboard.meetings, meeting, "name"))
+    for actor_id in (meeting.other, meeting.actor):
+        if leads:
+            scene = _led(scene, actor_id, meeting)
+        elif old and (old.x, old.y) != (meeting.x, meeting.y):
+            scene = _led_again(scene, actor_id, old, meeting)
+    return _solved(scene)
+
+
+def _led(scene: Scene, actor_id: int, meeting: Meeting) -> Scene:
+    """With the actor on a way that passes the place, and that later motion leaves as it is."""
+    actor, path, is_timed = scene.actor(actor_id), scene.storyboard.path(actor_id), actor_id == meeting.actor
+    if path is None and actor.controller == "script":
+        actor = played_for(scene, max(scene.steps - 1, 200)).actors[actor_id]
+    way = way_of(scene, path) if path else course_of_track(actor).way
+    passes = way.nearest(meeting.x, meeting.y)[1] < PASSES + actor.size[0] / 2 * (not way.length)
+    if path and passes:
+        return _with_path(scene, path) if actor.controller != "script" else scene
+    if passes and not is_timed:
+        held = "recording" if way.length else "parked"
+        return set_controller(scene, actor_id, held) if actor.controller == "diffusion" else scene  # type: ignore[arg-type]
+    if passes and way.length:
+        taken = path_from_track(scene.with_actors(actor), actor_id)
+        points = tuple(replace(point, speed=None) for point in taken.points[:-1]) + taken.points[-1:]
+        return _with_path(scene, replace(taken, points=points, rate=USUAL_RATE))
+    start = (actor.first_pose.x, actor.first_pose.y, actor.first_pose.yaw)
+    if path is None:
+        own = actor.track.speed_after(actor.track.start) if actor.intent.speed is None else actor.intent.speed
+        return _with_path(scene, Path(actor_id, (_point_at(scene, actor_id, start, meeting),), own or None))
+    start = tuple(way.at(way.marks[-1]).tolist())
+    return _with_path(scene, replace(path, points=(*path.points, _point_at(scene, actor_id, start, meeting))))
+
+
+def _led_again(scene: Scene, actor_id: int, old: Meeting, meeting: Meeting) -> Scene:
+    if (path := scene.storyboard.path(actor_id)) is None:
+        return scene
+    way, last = way_of(scene, path), path.points[-1]
+    start = tuple(way.at(way.marks[-2] if len(way.marks) > 1 else 0.0).tolist())
+    was, now = (_point_at(scene, actor_id, start, each) for each in (old, meeting))
+    if math.dist((was.x, was.y), (last.x, last.y)) > 0.5:
+        return scene
+    return _with_path(scene, replace(path, points=(*path.points[:-1], replace(last, x=now.x, y=now.y, free=now.free))))
+
+
+def _point_at(scene: Scene, actor_id: int, start: Any, meeting: Meeting) -> PathPoint:
+    """In the middle of the lane at the place, from where it carries on; or else straight through the place."""
+    actor, x, y = scene.actors[actor_id], float(meeting.x), float(meeting.y)
+    if middle := on_route(scene.roads, actor.label, start, x, y):
+        return PathPoint(*middle)
+    dx, dy = turned([BEYOND + actor.size[0], 0.0], math.atan2(y - start[1], x - start[0])).tolist()
+    return PathPoint(x + dx, y + dy, free=True)
+
+
+def _named(scene: Scene, name: str) -> Meeting:
+    if (meeting := next((each for each in scene.storyboard.meetings if each.name == name), None)) is None:
+        raise LatentWorldError(f"the storyboard has no meeting '{name}'")
+    return meeting
+
+
+def _numbered(value: Any) -> Any:
+    """With a number or an expression in each field that takes one."""
+    names = [field.name for field in fields(value) if field.type in (float, float | None)]
+    return replace(value, **{name: number(given) for name in names if (given := getattr(value, name)) is not None})
+
+
+def _put(items: tuple[Any, ...], item: Any, key: str) -> tuple[Any, ...]:
+    """In the place of the one with the same key, or else at the end."""
+    return tuple(({getattr(each, key): each for each in items} | {getattr(item, key): item}).values())
+
+
+def _solved(scene: Scene) -> Scene:
+    return solved(scene, played_for)
