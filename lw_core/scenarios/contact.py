@@ -13,7 +13,8 @@ SUBSTEPS = 4
 """Between two frames a box is swept exactly along its line, and turned in this many steps."""
 PET_STEPS = 10 * RATE
 """Two actors that pass a place further apart in time than this have no PET."""
-CROSSING = math.cos(math.radians(25))
+_CROSSING_ANGLE = math.radians(25)
+CROSSING = math.cos(_CROSSING_ANGLE)
 Box = tuple[float, float, float, float, float, float]
 """x, y, the yaw's cosine and sine, and half the length and width."""
 
@@ -120,24 +121,43 @@ def encounter(
 
 
 @numba.njit(cache=True, nogil=True)
+def _greatest_changes(poses: np.ndarray) -> tuple[float, float]:
+    """Of place and of yaw, from one pose that is there to the next. Neither is 0."""
+    move, turn, last = 1e-12, 1e-12, -1
+    for step in range(len(poses)):
+        if not math.isnan(poses[step, 0]):
+            if last >= 0:
+                move = max(move, abs(poses[step, 0] - poses[last, 0]) + abs(poses[step, 1] - poses[last, 1]))
+                swing = abs(poses[step, 3] - poses[last, 3])
+                turn = max(turn, min(swing, abs(swing - 2 * math.pi)))
+            last = step
+    return move, turn
+
+
+@numba.njit(cache=True, nogil=True)
 def _in_path(own: np.ndarray, own_size: np.ndarray, other: np.ndarray, size: np.ndarray) -> tuple[float, float]:
     """The steps at which `own` enters and leaves the ground that `other` covers on a crossing path."""
     entry, leaving = math.inf, -math.inf
     reach = (math.hypot(own_size[0], own_size[1]) + math.hypot(size[0], size[1])) / 2
     left, right = np.nanmin(other[:, 0]), np.nanmax(other[:, 0])
     low, high = np.nanmin(other[:, 1]), np.nanmax(other[:, 1])
+    longest_move, sharpest_turn = _greatest_changes(other)
     for i in range(len(own) - 1):
         x, y, dx, dy = own[i, 0], own[i, 1], own[i + 1, 0] - own[i, 0], own[i + 1, 1] - own[i, 1]
         near = reach + math.hypot(dx, dy)
         if not (left - near < x < right + near and low - near < y < high + near):
             continue
-        for j in range(max(i - PET_STEPS, 0), min(i + PET_STEPS, len(other))):
-            if (other[j, 0] - x) ** 2 + (other[j, 1] - y) ** 2 < near * near:
-                if abs(math.cos(own[i, 3] - other[j, 3])) > CROSSING:
-                    continue
+        j, stop = max(i - PET_STEPS, 0), min(i + PET_STEPS, len(other))
+        while j < stop:
+            too_far = math.sqrt((other[j, 0] - x) ** 2 + (other[j, 1] - y) ** 2) - near
+            too_parallel = _CROSSING_ANGLE - abs((own[i, 3] - other[j, 3] + math.pi / 2) % math.pi - math.pi / 2)
+            if too_far < 0 and too_parallel <= 0:
                 first, last = _touching(_box(other, size, j, 0.0, 0.0), _box(own, own_size, i, 0.0, 0.0), dx, dy)
                 if max(first, 0.0) <= min(last, 1.0):
                     entry, leaving = min(entry, i + max(first, 0.0)), max(leaving, i + min(last, 1.0))
+            # The other needs so many steps to come near, and to turn across.
+            steps = max(too_far / longest_move, too_parallel / sharpest_turn)
+            j += int(min(steps, len(other))) if steps > 1 else 1
     return entry, leaving
 
 

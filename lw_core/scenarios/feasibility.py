@@ -19,7 +19,9 @@ GRIP = 10.5
 TIGHTEST_RADIUS = 2.5
 SPAN = 3
 """Steps over which speeds and turns are taken, so that a log's jitter raises no flag."""
-_CHUNK = 600
+_CHUNK = 50_000
+"""Poses that are looked at together, unless that is under a minute."""
+_IS_MOTOR, _IS_VEHICLE = (np.isin(np.arange(max(Label) + 1), labels) for labels in (MOTOR_VEHICLES, VEHICLES))
 
 
 @dataclass(frozen=True)
@@ -35,8 +37,9 @@ class Flag:
 def flags(scene: Scene) -> tuple[Flag, ...]:
     """Each actor's first fault of each kind, by time. The ego's own overlaps are collisions, and are not listed."""
     found: dict[tuple[str, int, int | None], int] = {}
-    for start in range(0, scene.steps, _CHUNK):
-        stop = min(start + _CHUNK + 2 * SPAN, scene.steps)
+    chunk = max(_CHUNK // len(scene.actors), 60 * RATE)
+    for start in range(0, scene.steps, chunk):
+        stop = min(start + chunk + 2 * SPAN, scene.steps)
         actors = [a for a in scene.actors.values() if a.track.start < stop and a.track.stop > start]
         if not actors:
             continue
@@ -59,12 +62,12 @@ def own_faults(background: Background, poses: np.ndarray, labels: np.ndarray) ->
     velocity = (poses[:, SPAN:, :2] - poses[:, :-SPAN, :2]) / seconds
     speed = np.hypot(velocity[..., 0], velocity[..., 1])
     turn = np.abs(wrap(poses[:, SPAN:, 3] - poses[:, :-SPAN, 3])) / seconds
-    driven = np.isin(labels, MOTOR_VEHICLES)[:, None] & (speed > 1)
+    driven = _IS_MOTOR[labels, None] & (speed > 1)
     astray = np.zeros(speed.shape, bool)
     astray[driven] = off_road(background, poses[:, :-SPAN, :2][driven])
     too_tight = (turn * speed > GRIP) | (turn > speed / TIGHTEST_RADIUS + 0.3)
     return {
         "off_road": astray,
         "acceleration": np.abs(speed[:, SPAN:] - speed[:, :-SPAN]) / seconds > GRIP,
-        "turning": np.isin(labels, VEHICLES)[:, None] & too_tight,
+        "turning": _IS_VEHICLE[labels, None] & too_tight,
     }

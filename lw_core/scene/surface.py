@@ -1,5 +1,6 @@
 """The one meaning of "off the road", for flags, placement warnings, verdicts and evaluation."""
 
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -10,7 +11,22 @@ from lw_core.scene.lattice import TILE, voxel_index
 
 SOLID = (Label.MANMADE, Label.VEGETATION, Label.BARRIER)
 _ROAD, _VERGE, _SOLID = 1, 2, 4
+_NOTHING = np.zeros((TILE, TILE), np.uint8)
 _COLUMNS = WeakKeyDictionary[Tile, np.ndarray]()
+
+
+class Under(NamedTuple):
+    """What lies under each of some points."""
+
+    on_road: np.ndarray
+    off_road: np.ndarray
+    built_on: np.ndarray
+    """Its column holds something solid, at any height."""
+
+
+def under(background: Background, points: np.ndarray) -> Under:
+    kinds = _kinds(background, points)
+    return Under(kinds & _ROAD > 0, kinds & (_ROAD | _VERGE) == _VERGE, kinds & _SOLID > 0)
 
 
 def off_road(background: Background, points: np.ndarray) -> np.ndarray:
@@ -19,26 +35,29 @@ def off_road(background: Background, points: np.ndarray) -> np.ndarray:
     So islands (`other_flat`), sidewalks and terrain are off the road. A gap in recorded ground, a place beyond the
     scene and a NaN are neither on it nor off it.
     """
-    return _under(background, points) & (_ROAD | _VERGE) == _VERGE
+    return under(background, points).off_road
 
 
 def on_road(background: Background, points: np.ndarray) -> np.ndarray:
-    return _under(background, points) & _ROAD > 0
+    return under(background, points).on_road
 
 
 def built_on(background: Background, points: np.ndarray) -> np.ndarray:
-    """Whether the column at each point (..., 2) holds something solid, at any height."""
-    return _under(background, points) & _SOLID > 0
+    return under(background, points).built_on
 
 
-def _under(background: Background, points: np.ndarray) -> np.ndarray:
-    found, present = np.zeros(points.shape[:-1], np.uint8), np.isfinite(points).all(-1)
+def _kinds(background: Background, points: np.ndarray) -> np.ndarray:
+    found, present = np.zeros(points.shape[:-1], np.uint8), np.isfinite(points[..., 0] + points[..., 1])
     if present.any():
-        keys, columns = np.divmod(voxel_index(points[present]), TILE)
-        _, first, owner = np.unique(keys[:, 0] * 2**32 + keys[:, 1], return_index=True, return_inverse=True)
-        tiles = (background.tiles.get((i, j)) for i, j in keys[first].tolist())
-        maps = np.array([_columns(tile) if tile else np.zeros((TILE, TILE), np.uint8) for tile in tiles])
-        found[present] = maps[owner, columns[:, 0], columns[:, 1]]
+        i, j = voxel_index(points.reshape(-1, 2) if present.all() else points[present]).T
+        tile_i, tile_j = i // TILE, j // TILE
+        # A track stays in a tile for many steps, so only its runs are sorted.
+        code = tile_i * 2**32 + tile_j
+        starts = np.flatnonzero(np.append(True, code[1:] != code[:-1]))
+        _, first, owner = np.unique(code[starts], return_index=True, return_inverse=True)
+        keys = zip(tile_i[starts[first]].tolist(), tile_j[starts[first]].tolist(), strict=True)
+        maps = np.array([_columns(tile) if tile else _NOTHING for tile in map(background.tiles.get, keys)])
+        found[present] = maps[owner.repeat(np.diff(starts, append=len(code))), i - tile_i * TILE, j - tile_j * TILE]
     return found
 
 

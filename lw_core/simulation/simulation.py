@@ -183,7 +183,8 @@ class Simulation:
         self.worlds[number : number + 1] = [world]
         self.state.step[number] = step
         cast = {actor.id for actor in scene.actors.values() if actor.controller == "script"}
-        cast |= actors_in(scene.storyboard) & scene.actors.keys()
+        if len(cast) < len(scene.actors):
+            cast |= actors_in(scene.storyboard) & scene.actors.keys()
         placed = placed_by(scene.storyboard)
         for actor in (scene.ego, *(actor for actor in scene.actors.values() if actor.id != EGO)):
             if actor.id == EGO or actor.id in cast or actor.track.start <= step < actor.track.stop:

@@ -9,6 +9,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cache, lru_cache
 from typing import Any, NamedTuple, NoReturn, get_args
 from xml.etree.ElementTree import Element, tostring
 
@@ -24,6 +25,27 @@ MOST_ELEMENTS = 2_000_000
 _HELD_AS_NUMBERS = ("Center", "Performance")
 """An `Entity` has these too, with their expressions, so a copy of them fixes no parameter."""
 _REQUIRED: Any = object()
+_words = cache(get_args)
+
+
+class _Copy(NamedTuple):
+    """An element, in a form that a cache can key on."""
+
+    tag: str
+    attributes: tuple[tuple[str, str], ...]
+    text: str
+    children: tuple[_Copy, ...]
+
+    def element(self) -> Element:
+        element = Element(self.tag, dict(self.attributes))
+        element.text = self.text
+        element.extend([child.element() for child in self.children])
+        return element
+
+
+@lru_cache(maxsize=256)
+def _written(copy: _Copy) -> str:
+    return tostring(copy.element(), encoding="unicode")
 
 
 class Binding(NamedTuple):
@@ -143,8 +165,11 @@ class Node:
         return number if number is None or isinstance(number, Expression) else int(number)
 
     def text(self, name: str, default: Any = _REQUIRED) -> str:
-        if default is not _REQUIRED and name not in self.element.attrib:
+        stated = self.element.get(name)
+        if stated is None and default is not _REQUIRED:
             return default
+        if stated is not None and "$" not in stated:
+            return stated.strip()
         try:
             bindings = [self.binding(name)]
         except LatentWorldError:
@@ -160,8 +185,8 @@ class Node:
     def choice(self, name: str, options: Any, default: Any = _REQUIRED, **synonyms: str) -> Any:
         """`options` is a Literal type."""
         word = self.text(name, default)
-        if (word := synonyms.get(word, word)) != default and word not in get_args(options):
-            self.wrong(f'has {name}="{word}"; choose from {", ".join(get_args(options))}')
+        if (word := synonyms.get(word, word)) != default and word not in _words(options):
+            self.wrong(f'has {name}="{word}"; choose from {", ".join(_words(options))}')
         return word
 
     def kind(self, name: str) -> ParameterType:
@@ -194,17 +219,9 @@ class Node:
         name = self.text("variableRef")
         return name, self.context.variables.get(name) or self.wrong(f"refers to the undeclared variable '{name}'")
 
-    def filled_in(self) -> Element:
-        """A copy that needs no parameter and no catalog."""
-        node = self.looked_up()
-        read = (lambda name: as_text(node.binding(name).value)) if node.tag in _HELD_AS_NUMBERS else node.text
-        copy = Element(node.tag, {name: read(name) for name in node.element.attrib})
-        copy.text = (node.element.text or "").strip()
-        copy.extend([inner.filled_in() for inner in node])
-        return copy
-
     def xml(self) -> str:
-        return tostring(self.filled_in(), encoding="unicode")
+        """A copy that needs no parameter and no catalog."""
+        return _written(self._filled_in())
 
     def note(self, text: str) -> None:
         self.context.notes[text] = None
@@ -220,6 +237,12 @@ class Node:
     def _inner(self, element: Element) -> Node:
         node = Node(element, self.scope, self.document, self.context)
         return node if element.find("ParameterDeclarations") is None else node.declaring({})
+
+    def _filled_in(self) -> _Copy:
+        node = self.looked_up()
+        read = (lambda name: as_text(node.binding(name).value)) if node.tag in _HELD_AS_NUMBERS else node.text
+        attributes = tuple([(name, read(name)) for name in node.element.keys()])  # noqa: SIM118
+        return _Copy(node.tag, attributes, (node.element.text or "").strip(), tuple(map(Node._filled_in, node)))
 
     def _joined(self, text: str) -> list[Binding]:
         """The parts of `${$owner + _brakes}`, which is how esmini's users build a name; or none if it is not one."""

@@ -13,12 +13,20 @@ from lw_core.scenarios.criticality import Criticality, criticality
 from lw_core.scenarios.parameters import HARDEST, THRESHOLDS, metric_text
 from lw_core.scenarios.verdicts.course import Course
 from lw_core.scenarios.verdicts.ending import heads_off_the_road, undecided, vanished
-from lw_core.scenarios.verdicts.validity import forestalled, left_route, missed_order, target_struck, unfired, unmet
+from lw_core.scenarios.verdicts.validity import (
+    forestalled,
+    left_route,
+    missed_order,
+    never_ends,
+    target_struck,
+    unfired,
+    unmet,
+)
 from lw_core.scene.lattice import RATE
 from lw_core.scene.orders import missed_orders
 from lw_core.scene.placement import in_obstacle
 from lw_core.scene.scene import Scene
-from lw_core.scene.surface import built_on, off_road, on_road
+from lw_core.scene.surface import on_road
 from lw_core.scene.track import Pose
 
 Result = Literal["pass", "fail", "inconclusive", "error"]
@@ -89,18 +97,20 @@ def _after_being_struck(scene: Scene, limits: Limits, hit: Collision) -> Verdict
 
 
 def road_failure(course: Course) -> Verdict | None:
-    scene, places = course.scene, course.ego[:, :2]
+    scene, under = course.scene, course.under
     # One that starts off the road, as in a driveway, has not left it.
-    left = np.maximum.accumulate(on_road(scene.background, places)) & off_road(scene.background, places)
+    left = np.maximum.accumulate(under.on_road) & under.off_road
     if left.any():
         time = int(left.argmax()) / RATE
         return Verdict("fail", f"the ego leaves the road at {time:g} s", ("off_road",), time)
-    was_clear = False
-    for step, built in enumerate(built_on(scene.background, places).tolist()):
-        inside = built and in_obstacle(scene.background, scene.ego.size, Pose(*course.ego[step].tolist()))
-        if inside and was_clear:
-            return Verdict("fail", f"the ego runs into a fixed object at {step / RATE:g} s", ("obstacle",), step / RATE)
-        was_clear |= not inside
+    # Nor has one that starts inside something run into it.
+    still_inside = 0
+    for step in np.flatnonzero(under.built_on).tolist():
+        if in_obstacle(scene.background, scene.ego.size, Pose(*course.ego[step].tolist())):
+            if step > still_inside:
+                words = f"the ego runs into a fixed object at {step / RATE:g} s"
+                return Verdict("fail", words, ("obstacle",), step / RATE)
+            still_inside += 1
     return None
 
 
@@ -131,6 +141,7 @@ def _doubts(course: Course, found: Criticality) -> Iterator[tuple[str, str | Non
     if course.cast and not target:
         yield "no_target", "the template's target is not in the scene"
     yield "missed_order", missed_order(course)
+    yield "trigger", never_ends(course)
     yield "left_route", left_route(course)
     if hit and target and hit.actor != target.actor.id:
         yield "other_traffic", f"other traffic gets in first: {described(scene, hit)}"

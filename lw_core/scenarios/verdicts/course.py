@@ -14,6 +14,7 @@ from lw_core.scene.actor import EGO, Actor
 from lw_core.scene.lattice import RATE
 from lw_core.scene.scene import Scene
 from lw_core.scene.storyboard.ego_triggers import EgoTrigger, trigger_of
+from lw_core.scene.surface import Under, under
 from lw_core.scene.track import turned
 
 
@@ -44,6 +45,10 @@ class Course:
         """(1, 2): where the ego's front would be if it went straight on after the last step."""
         ahead = self.size[0] / 2 + seconds * self.speeds[-1]
         return self.ego[-1:, :2] + turned([ahead, 0.0], self.ego[-1, 3])
+
+    @cached_property
+    def under(self) -> Under:
+        return under(self.scene.background, self.ego[:, :2])
 
     @cached_property
     def route(self) -> Lane:

@@ -11,7 +11,7 @@ from lw_core.scenarios.verdicts.course import Course, Party
 from lw_core.scene.actor import EGO
 from lw_core.scene.lattice import RATE
 from lw_core.scene.orders import is_users, missed_orders
-from lw_core.scene.surface import off_road, on_road
+from lw_core.scene.scene import MAX_SECONDS
 
 APPROACH = 4.0
 """Seconds. A test with no trigger begins this long before its planned conflict, as NCAP's do, and a TTC below it is
@@ -45,10 +45,10 @@ def target_struck(course: Course, flags: tuple[Flag, ...]) -> str | None:
 
 
 def left_route(course: Course) -> str | None:
-    offsets, background, places = np.abs(course.framed[:, 1]), course.scene.background, course.ego[:, :2]
+    offsets = np.abs(course.framed[:, 1])
     if (astray := offsets > OFF_ROUTE).any():
         return f"the ego leaves its route at {astray.argmax() / RATE:g} s"
-    unknown = (offsets > course.size[1]) & ~on_road(background, places) & ~off_road(background, places)
+    unknown = (offsets > course.size[1]) & ~course.under.on_road & ~course.under.off_road
     # Recorded ground has gaps of a voxel or two.
     if (lasting := unknown[:-2] & unknown[1:-1] & unknown[2:]).any():
         return f"the ego turns onto ground that the scene does not have at {lasting.argmax() / RATE:g} s"
@@ -58,6 +58,15 @@ def left_route(course: Course) -> str | None:
 def unfired(course: Course) -> str | None:
     waiting = (party for party in course.subjects if party.trigger and party.fired is None)
     return next((f"the trigger of {party.name} never fires" for party in waiting), None)
+
+
+def never_ends(course: Course) -> str | None:
+    """A scenario that is cut off at the limit of a scene's length, with an event still waiting."""
+    storyboard, outcome = course.scene.storyboard, course.scene.storyboard.outcome
+    if not (outcome and outcome.approaches and outcome.stopped is None and course.scene.seconds >= MAX_SECONDS):
+        return None
+    _, event = list(storyboard.events())[outcome.approaches[0].event]
+    return f"the trigger of '{event.name}' never fires, and the scenario never ends"
 
 
 def unmet(course: Course) -> str | None:

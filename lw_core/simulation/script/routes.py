@@ -3,10 +3,12 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import pairwise, product
+from typing import NamedTuple
 
+from lw_core.caching import weak_cache
 from lw_core.errors import LatentWorldError
 from lw_core.roads.routes import LANE_CHANGE, Tolls, shortest_way
-from lw_core.scene.roads.network import Lane
+from lw_core.scene.roads.network import Lane, RoadNetwork
 from lw_core.scene.storyboard.positions import RouteStrategy
 from lw_core.simulation.script.lanes import Lanes, Spot, straight_on
 
@@ -19,6 +21,12 @@ _TOLLS: dict[RouteStrategy, Callable[[Lane], float]] = {
     "fastest": lambda lane: lane.length * USUAL_LIMIT / (lane.speed_limit or USUAL_LIMIT),
     "leastIntersections": lambda lane: lane.length + LAST_RESORT * bool(lane.junction),
 }
+
+
+class _Preference(NamedTuple):
+    strategy: RouteStrategy
+    free_roads: frozenset[str | None] | None
+    """Those on which it changes lane freely, if not all."""
 
 
 class Itinerary:
@@ -37,10 +45,9 @@ class Itinerary:
         self.start, self.way = waypoints[0], list[Lane]()
         here = waypoints[0]
         for row in [*range(1, len(waypoints)), *range(closed)]:
-            tolls = Tolls(_TOLLS[strategies[row] if row < len(strategies) else "shortest"])
-            if keeps_lane:
-                tolls = tolls._replace(changing=partial(_reluctance, {here.path.road, waypoints[row].path.road}))
-            start, here, leg = self._leg(here, waypoints[row], tolls, first=not self.way)
+            strategy = strategies[row] if row < len(strategies) else "shortest"
+            free_roads = frozenset({here.path.road, waypoints[row].path.road}) if keeps_lane else None
+            start, here, leg = self._leg(here, waypoints[row], _Preference(strategy, free_roads), first=not self.way)
             self.start = self.start if self.way else start
             self.way += leg[bool(self.way) :]
         self.way = self.way or [here.path.lane]
@@ -92,26 +99,32 @@ class Itinerary:
         self._reached = self._reached if row is None else row
         return row
 
-    def _leg(self, start: Spot, goal: Spot, tolls: Tolls, first: bool) -> tuple[Spot, Spot, list[Lane]]:
+    def _leg(self, start: Spot, goal: Spot, preference: _Preference, first: bool) -> tuple[Spot, Spot, list[Lane]]:
         """A waypoint may lie on the wrong side of its road, so the lanes abreast of it are tried too."""
         for begin, end in product(self._abreast(start) if first else [start], self._abreast(goal)):
-            if way := self._shortest(begin, end, tolls):
-                return begin, end, way
+            goes_round = begin.path is end.path and end.s < begin.s
+            if way := _shortest(self._lanes.network, begin.path.lane.id, end.path.lane.id, goes_round, preference):
+                return begin, end, [self._lanes.network.lanes[name] for name in way]
         raise LatentWorldError(f"no way leads from lane {start.path.lane.id} to lane {goal.path.lane.id}")
 
     def _abreast(self, spot: Spot) -> list[Spot]:
         others = [other for side in (1, -1) for other, _ in self._lanes.sideways(spot, side)]
         return [spot, *sorted((each for each in others if each.path.lane.kind == "driving"), key=lambda e: abs(e.t))]
 
-    def _shortest(self, start: Spot, goal: Spot, tolls: Tolls) -> list[Lane] | None:
-        network, lane = self._lanes.network, start.path.lane
-        if start.path is not goal.path or goal.s >= start.s:
-            return shortest_way(network, lane, goal.path.lane, tolls)
-        ways = [way for after in self._lanes.onward(lane, 1) if (way := shortest_way(network, after, lane, tolls))]
-        return [lane, *min(ways, key=lambda way: sum(map(tolls.driving, way)))] if ways else None
+
+@weak_cache(1024)
+def _shortest(network: RoadNetwork, start: str, goal: str, goes_round: bool, preference: _Preference) -> list[str]:
+    """The lanes' ids. The cases of a sweep ask for the same ways again and again."""
+    lane, tolls = network.lanes[start], Tolls(_TOLLS[preference.strategy])
+    if preference.free_roads is not None:
+        tolls = tolls._replace(changing=partial(_reluctance, preference.free_roads))
+    if not goes_round:
+        return [each.id for each in shortest_way(network, lane, network.lanes[goal], tolls) or ()]
+    ways = [way for name in lane.successors if (way := shortest_way(network, network.lanes[name], lane, tolls))]
+    return [start, *(each.id for each in min(ways, key=lambda way: sum(map(tolls.driving, way))))] if ways else []
 
 
-def _reluctance(free_roads: set[str | None], lane: Lane) -> float:
+def _reluctance(free_roads: frozenset[str | None], lane: Lane) -> float:
     return LANE_CHANGE if (lane.source.road if lane.source else None) in free_roads else 10 * LAST_RESORT
 
 
