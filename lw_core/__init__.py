@@ -99,7 +99,13 @@ _PUBLIC = {
     "scenarios.report": ("report",),
     "scenarios.near_misses": ("make_critical",),
     "scenarios.survey": ("compare_drivers",),
+    "scene.storyboard.distributions": ("Values", "Range", "Normal"),
+    "scenarios.sweeps.axes": ("vary",),
+    "scenarios.sweeps.plan": ("plan_sweep",),
+    "scenarios.sweeps.plan_files": ("read_plan",),
     "scenarios.sweeps.running": ("sweep",),
+    "scenarios.sweeps.runner": ("open_runner",),
+    "scenarios.sweeps.archive": ("open_case",),
     "generation": (
         "generate",
         "regenerate",

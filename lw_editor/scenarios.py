@@ -97,12 +97,17 @@ class Scenarios(QObject):
         dialog = QFileDialog(self._window, "Run a Sweep" if run else "Open a Sweep", str(self._files.folder))
         dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
-        dialog.setNameFilter("Sweep files (*.toml)" if run else "A sweep's results (*.csv)")
+        dialog.setNameFilter(
+            "Sweeps, scenarios and scenes (*.toml *.xosc *.lws)" if run else "A sweep's results (*.csv)"
+        )
         dialog.fileSelected.connect(lambda name: self._sweep(Path(name)) if run else self._show_sweep(Path(name)))
         dialog.open()
 
+    def _own_driver(self) -> str | None:
+        return self.driver if ":" in self.driver else None
+
     def _sweep(self, path: Path) -> None:
-        own = self.driver if ":" in self.driver else None
+        own = self._own_driver()
         self.worker.submit(
             f"Sweep {path.name}", lambda progress: lw_core.sweep(path, ego=own, progress=progress).csv, self._show_sweep
         )
@@ -110,7 +115,11 @@ class Scenarios(QObject):
     def _show_sweep(self, path: Path) -> None:
         def show(rows: list[list[str]]) -> None:
             dialog = SweepDialog(path, rows, self._window)
-            dialog.chosen.connect(self._files.open)
+            dialog.chosen.connect(lambda case: self._open_case(path, case))
             dialog.show()
 
         self.worker.submit(f"Open {path.name}", lambda _: read_results(path), show)
+
+    def _open_case(self, results: Path, case: int) -> None:
+        own = self._own_driver()
+        self.worker.submit(f"Open case {case}", lambda _: lw_core.open_case(results, case, ego=own), self._files.adopt)

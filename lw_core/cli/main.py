@@ -27,14 +27,17 @@ COMMANDS = {
     "drive": ("drive", "let a driver take the ego through a scene in closed loop"),
     "report": ("report", "measure how critical a scene is"),
     "compare": ("compare", "score drivers over a suite of scenarios"),
-    "sweep": ("sweep", "run a template over ranges of its parameters"),
+    "sweep": ("sweep", "test a driver over the variations of a template, a scene or OpenSCENARIO files"),
     "export": ("export", "write a scene for another tool"),
     "corpus": ("corpus", "make towns and traffic to train on"),
     "train": ("train", "train the models"),
     "eval": ("evaluate", "measure the models"),
     "bench": ("bench", "time every feature"),
 }
-"""Each command's module in this package, which has `add_arguments(parser)` and `run(args)`, and its summary."""
+"""Each command's module in this package, and its summary.
+
+The module has `add_arguments(parser)`, and `run(args)`, which may return an exit status.
+"""
 _WITHOUT_NETWORKS = ("import", "info", "report", "corpus")
 
 
@@ -73,7 +76,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             default_device(getattr(args, "device", None)),
             warnings.catch_warnings(action="ignore", category=MissedOrderWarning),
         ):
-            module.run(args)
+            status = module.run(args) or 0
         sys.stdout.flush()
     except LatentWorldError as error:
         print(f"lw {args.command}: {error}", file=sys.stderr)
@@ -88,4 +91,5 @@ def main(argv: Sequence[str] | None = None) -> int:
         if not isinstance(error, BrokenPipeError):
             print(f"lw {args.command}: {error}", file=sys.stderr)
             return 1
-    return 0
+        return 0
+    return status

@@ -4,6 +4,7 @@ A reader ignores keys that it does not know, so a key may be added if its absenc
 a new `VERSION`, with a sample in the tests.
 """
 
+import io
 import json
 import math
 from collections import defaultdict
@@ -82,6 +83,18 @@ class _Reader:
 
 def save(scene: Scene, path: Path, ground: str | None = None) -> None:
     """`ground` names a scene file in the same folder that holds the background and roads, which are then left out."""
+    arrays = _arrays(scene, ground)
+    with staged_file(path) as staged:
+        write_arrays(staged, arrays)
+
+
+def as_bytes(scene: Scene, ground: str | None = None) -> bytes:
+    """What `save` would write."""
+    write_arrays(stream := io.BytesIO(), _arrays(scene, ground))
+    return stream.getvalue()
+
+
+def _arrays(scene: Scene, ground: str | None) -> dict[str, np.ndarray]:
     scene = replace(scene, background=Background(), roads=RoadNetwork()) if ground else scene
     if len(scene.actors) > MAX_ACTORS or scene.seconds > MAX_SECONDS:
         raise LatentWorldError(f"a scene file holds at most {MAX_ACTORS} actors and {MAX_SECONDS} s")
@@ -112,8 +125,7 @@ def save(scene: Scene, path: Path, ground: str | None = None) -> None:
     arrays = {HEADER: np.frombuffer(text, np.uint8), **{kind: np.concatenate(put.pools[kind]) for kind in put.pools}}
     if len(text) + 128 > MAX_TEXT or sum(array.nbytes + 128 for array in arrays.values()) > MAX_UNPACKED:
         raise LatentWorldError(f"the scene is larger than a scene file's limit of {MAX_UNPACKED >> 20} MB")
-    with staged_file(path) as staged:
-        write_arrays(staged, arrays)
+    return arrays
 
 
 def read(path: Path, request: Request) -> Scene:
@@ -148,6 +160,11 @@ def read(path: Path, request: Request) -> Scene:
         storyboard=unpacker(Storyboard)(header.get("storyboard", {}), get),
         variations=unpacker(Mapping[str, Distribution])(header.get("variations", {}), get),
     )
+    if header.get("ground") and not background.tiles:
+        # A map's voxels are made only for the case that is opened.
+        from lw_core.formats.maps.ground import ground_along
+
+        scene = replace(scene, background=ground_along(scene))
     scene = _with_roads(scene) if header["version"] == 1 else scene
     return _with_storyboard(scene, header["scenario"]) if scenario and "scripts" in header["scenario"] else scene
 

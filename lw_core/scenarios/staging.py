@@ -76,6 +76,14 @@ def apply_template(
     return _set_aside(result, intruders)
 
 
+def staged(
+    scene: Scene, template: str, settings: Mapping[str, object], *, seed: int = 0, models: Models | None = None
+) -> Scene:
+    """With a template staged on the road that the scene has, and not yet driven."""
+    given = checked(template, settings)
+    return _staged(_fit(cleared(scene), template, given, ()), template, given, seed, models or load_models())
+
+
 def prepared(
     scene: Scene, template: str, settings: Mapping[str, Setting], seed: int, models: Models, progress: Progress = silent
 ) -> Scene:

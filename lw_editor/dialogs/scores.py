@@ -94,7 +94,8 @@ class ScoresDialog(_TableDialog):
 
 
 class SweepDialog(_TableDialog):
-    chosen = Signal(Path)
+    chosen = Signal(int)
+    """A case's number."""
 
     def __init__(self, path: Path, rows: list[list[str]], parent: QWidget) -> None:
         results = Counter(row[rows[0].index("result")] for row in rows[1:])
@@ -104,13 +105,13 @@ class SweepDialog(_TableDialog):
         self.table.sortByColumn(0, Qt.SortOrder.AscendingOrder)
         self.table.setSortingEnabled(True)
         self.table.activated.connect(self._open)
-        report = self.buttons.addButton("Heat Maps", QDialogButtonBox.ButtonRole.ActionRole)
+        report = self.buttons.addButton("Report", QDialogButtonBox.ButtonRole.ActionRole)
         report.setAutoDefault(False)
         report.clicked.connect(lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(self._folder / "report.html")))
 
     def _open(self, index: QModelIndex) -> None:
-        if name := index.siblingAtColumn(self.rows.columnCount() - 1).data():
-            self.chosen.emit(self._folder / name)
+        if (case := index.siblingAtColumn(0).data()).isdecimal():
+            self.chosen.emit(int(case))
 
 
 def read_results(path: Path) -> list[list[str]]:

@@ -14,8 +14,9 @@ import lw_core
 from lw_core import formats
 from lw_core.formats import lws
 from lw_core.scenarios.parameters import checked
+from lw_core.scenarios.sweeps.dependencies import identity
 from lw_core.scenarios.sweeps.journal import JOURNAL, open_journal
-from lw_core.scenarios.sweeps.plan import read_plan
+from lw_core.scenarios.sweeps.plan_files import read_plan
 from lw_core.scene.lattice import GRID
 from lw_editor.dialogs.scores import read_results
 from tests.formats import junction_by_hand, logs_by_hand, maps_by_hand, osm_by_hand, scenario_by_hand
@@ -23,7 +24,7 @@ from tests.formats.full_scene import full_scene
 from tests.samples import draw_box, street, street_labels, write_frame
 
 PLAN = Path(__file__).parents[2] / "examples" / "cut-in.toml"
-ROWS = [{"case": number, "collision": False, "min_ttc": 1.5 + number} for number in range(4)]
+ROWS = [{"case": number, "result": "pass", "min_ttc": 1.5 + number} for number in range(4)]
 
 
 def use_scene(path):
@@ -139,8 +140,8 @@ def export_manifest(folder):
 def sweep_plan(folder):
     def use():
         plan = read_plan(folder / "a.toml")
-        settings = plan.case(len(plan) - 1).settings
-        assert plan.fingerprint([]) and plan.scene_name(0) and checked(plan.template, settings) == settings
+        settings = plan.case(len(plan) - 1).values
+        assert identity(plan) and plan.suites[0].name and checked(plan.suites[0].template, settings) == settings
 
     scenes = '[{ road = "motorway", seed = 0, traffic = 0.5 }, "a.toml"]'
     lines = [line.partition("#")[0].strip() for line in PLAN.read_text().splitlines()]
@@ -155,8 +156,7 @@ def sweep_journal(folder):
             assert all(row in ROWS for row in journal.rows())
 
     with suppress(InterruptedError), open_journal(folder, "a", "b") as journal:
-        for row in ROWS:
-            journal.add(row)
+        journal.add(ROWS)
         raise InterruptedError
     return folder / JOURNAL, use
 

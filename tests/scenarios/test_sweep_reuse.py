@@ -14,7 +14,7 @@ from lw_core.assets import weights_folder
 from lw_core.cli.main import main
 from lw_core.scenarios.sweeps import dependencies, running, workers
 from lw_core.scenarios.sweeps.journal import open_journal
-from lw_core.scenarios.sweeps.plan import read_plan
+from lw_core.scenarios.sweeps.plan_files import read_plan
 from tests.scenarios.roads import road
 
 RELEASED = Path(__file__).parents[3] / "shared" / "data" / "released" / "format-1"
@@ -63,11 +63,10 @@ def in_process(project, monkeypatch, pytestconfig):
         forget_the_driver()
         dependencies._used.clear()
         with ThreadPoolExecutor(1) as pool:
-            yield workers.Workers(1, pool.submit, ())
+            yield workers.Workers(1, pool.submit, (ChildProcessError,))
 
     if not pytestconfig.getoption("--long"):
         monkeypatch.setattr(workers, "local", local)
-        monkeypatch.setattr("torch.set_num_threads", lambda count: None)
 
 
 def sweep(interrupted=False):
@@ -116,11 +115,11 @@ def test_a_change_that_cannot_be_seen_shows_in_the_case_that_is_repeated(in_proc
 
 
 def test_a_driver_that_uses_another_program_is_never_resumed(tmp_path):
-    with dependencies.watching("own:Driver"):
+    with dependencies.watching(True):
         os.system("exit 0")
     with pytest.raises(lw_core.Cancelled), open_journal(tmp_path, "sweep", "state") as journal:
         for case in range(3):
-            journal.add({"case": case, "dependencies": dependencies.used()})
+            journal.add([{"case": case, "result": "pass"}], dependencies.used())
         dependencies._used.clear()
         raise lw_core.Cancelled
     with open_journal(tmp_path, "sweep", "state") as journal:

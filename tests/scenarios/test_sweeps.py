@@ -16,7 +16,8 @@ import lw_core
 from lw_core import LatentWorldError
 from lw_core.assets import weights_folder
 from lw_core.cli.main import main
-from lw_core.scenarios.sweeps.plan import read_plan
+from lw_core.scenarios.sweeps.dependencies import fingerprint
+from lw_core.scenarios.sweeps.plan_files import read_plan
 from lw_core.scene.classes import Label
 from tests.samples import moving
 from tests.scenarios.roads import road
@@ -79,12 +80,12 @@ def test_a_row_opens_as_the_scene_that_was_measured(results):
 
 def test_strict_accepts_no_inconclusive_case(file, tmp_path, capsys):
     short = file.with_name("short.toml")
-    short.write_text(SWEEP.split("ego_speed")[0] + "ego_speed = 50\ngap = 45\nseconds = 3.8", "utf-8")
+    short.write_text(SWEEP.split("ego_speed")[0] + "ego_speed = 50\ngap = [45, 45.1]\nseconds = 3.8", "utf-8")
     (tmp_path / "gentle_driver.py").write_text("class Gentle:\n    def step(self, seen):\n        return -2.0, 0.0\n")
     command = ["sweep", short, "--ego", tmp_path / "gentle_driver.py:Gentle", "-o", tmp_path / "out", "--workers", 1]
     assert main([*map(str, command), "--strict"]) == 1
-    assert "0 passed, 0 failed, 1 inconclusive" in capsys.readouterr().out
-    [row] = rows(tmp_path / "out")
+    assert "0 passed, 0 failed, 2 inconclusive" in capsys.readouterr().out
+    row = rows(tmp_path / "out")[0]
     verdict = lw_core.judge(lw_core.load(tmp_path / "out" / row["file"]))
     assert (row["result"], row["reason"], row["causes"]) == ("inconclusive", verdict.reason, "undecided")
     assert "0% ?" in (tmp_path / "out" / "report.html").read_text("utf-8")
@@ -122,10 +123,10 @@ def test_a_scenes_folder_that_has_changed_is_another_sweep(tmp_path):
     (tmp_path / "s.toml").write_text('template = "stopped-car"\nscenes = ["drive"]')
     lw_core.export(road("street"), "occ3d", tmp_path / "drive")
     plan = read_plan(tmp_path / "s.toml")
-    before = plan.fingerprint([])
-    assert plan.fingerprint([]) == before
+    before = fingerprint(plan, None)
+    assert fingerprint(plan, None) == before
     lw_core.export(road("motorway"), "occ3d", tmp_path / "drive")
-    assert plan.fingerprint([]) != before
+    assert fingerprint(plan, None) != before
 
 
 @pytest.mark.parametrize(
@@ -138,7 +139,7 @@ def test_a_scenes_folder_that_has_changed_is_another_sweep(tmp_path):
         ("to = 60", "to = 600", "ego_speed must be from"),
         ("to = 60", "to = 10", "ego_speed must go from a lower"),
         ("step = 20", "step = 0", "ego_speed.step"),
-        ("step = 20", "count = 99999", "limit is 100,000"),
+        ("step = 20", "count = 999999", "limit is 1,000,000"),
         ("step = 20", "stride = 20", "ego_speed.stride"),
         ("seconds = 4", "seconds = []", "seconds is empty"),
         ("seconds = 4", "seconds = true", "seconds must be a number"),

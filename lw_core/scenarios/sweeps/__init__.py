@@ -1,1 +1,1 @@
-"""Sweeps: one template over scenes, parameter ranges and seeds."""
+"""Sweeps: scenes, templates and OpenSCENARIO files, run over their parameters and judged."""

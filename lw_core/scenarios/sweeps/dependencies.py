@@ -7,15 +7,17 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import lw_core
 from lw_core.assets import DEVICE_VARIABLE, weights_folder
+from lw_core.formats import lws
+from lw_core.scenarios.drivers import name_of
 from lw_core.scenarios.parameters import BUILT_IN
-from lw_core.scenarios.sweeps.plan import Plan
+from lw_core.scenarios.sweeps.plan import Generated, Plan
+from lw_core.scene.scene import Scene
 
 Dependency = tuple[str, str, str]
 """A kind (`file`, `variable` or `outside`), a name, and its state when it was first used."""
@@ -32,25 +34,46 @@ _watching = False
 
 def identity(plan: Plan) -> str:
     """What makes two sweeps the same question, whatever the answer is today."""
-    scenes = [scene.name if isinstance(scene, Path) else scene for scene in plan.scenes]
-    return _digest((plan.template, plan.ego, plan.seeds, plan.ranges, scenes))
+    suites = [
+        (each.name, each.template, each.axes, isinstance(each.source, Generated) and each.source)
+        for each in plan.suites
+    ]
+    return _digest((suites, name_of(plan.ego), plan.seeds, plan.sampling))
 
 
-def fingerprint(plan: Plan, weights: Path | None) -> str:
+def fingerprint(plan: Plan, weights: Path | None, keep: str = "") -> str:
     """Of all that is known before a case runs: the plan, its scenes, the weights, our code and its libraries."""
+    sources = [part for suite in plan.suites for part in (suite.source, suite.settings, suite.file)]
     files = [*weights_folder(weights).glob("*.safetensors"), *Path(lw_core.__file__).parent.rglob("*.py")]
     libraries = sorted(f"{each.name} {each.version}" for each in importlib.metadata.distributions())
     # These decide which module a driver's name stands for.
     search = None if plan.ego in BUILT_IN else (os.getcwd(), os.environ.get("PYTHONPATH"))
     installation = sys.version, libraries, search, os.environ.get(DEVICE_VARIABLE)
-    return _digest((replace(plan, scenes=()), plan.fingerprint(sorted(files)), installation))
+    contents = [hashlib.sha256(_content(part)).digest() for part in (*sources, *sorted(files))]
+    return _digest((identity(plan), plan.limits, plan.time_limit, keep, contents, installation))
+
+
+def _content(part: object) -> bytes:
+    """A folder can be a whole dataset, so its files' sizes and times stand for their bytes."""
+    if isinstance(part, Scene):
+        return lws.as_bytes(part)
+    if not isinstance(part, Path):
+        return ascii(part).encode()
+    try:
+        if part.is_file():
+            return part.read_bytes()
+        files = {str(file.relative_to(part)): file.stat() for file in sorted(part.rglob("*")) if file.is_file()}
+    except OSError:
+        # Its cases say so in their rows.
+        return b""
+    return ascii([(name, stat.st_size, stat.st_mtime_ns) for name, stat in files.items()]).encode()
 
 
 @contextmanager
-def watching(ego: str) -> Iterator[None]:
-    """In a worker, around a run: note the modules, files and environment variables that a user's driver reads."""
+def watching(wanted: bool) -> Iterator[None]:
+    """In a worker, around cases: note the modules, files and environment variables that they read."""
     global _watching
-    if ego not in BUILT_IN:
+    if wanted:
         _listen()
         _watching = True
     try:

@@ -4,22 +4,28 @@ import json
 import os
 import shutil
 import zlib
-from collections.abc import Iterator
+from array import array
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 from filelock import FileLock, Timeout
 
 from lw_core.errors import LatentWorldError
+from lw_core.scenarios.sweeps.cases import LEFT_OUT, Row
 from lw_core.scenarios.sweeps.dependencies import Dependency, change
 
-JOURNAL, LOCK, PREVIOUS = "journal.jsonl", ".lock", "previous"
+JOURNAL, LOCK, PREVIOUS, CASES = "journal.jsonl", ".lock", "previous", "cases"
+RECORD = "sweep.json"
+"""In CASES: what it takes to make a case again."""
 UNFINISHED = ".unfinished"
 """What the cases so far depend on. It names the user's files, so it goes when the sweep ends."""
-OUTPUTS = ("results.csv", "report.html", "cases", JOURNAL)
-FORMAT = 2
-Row = dict[str, Any]
+REPORTS = ("results.csv", "report.html", "worse.csv")
+OUTPUTS = (*REPORTS, CASES, JOURNAL)
+FORMAT = 3
+_BY_CHANCE = ("sketch", "file")
+"""Whether a row has these depends on the cases that finished before it."""
 
 
 class Journal:
@@ -27,47 +33,65 @@ class Journal:
 
     def __init__(self, stream: BinaryIO, unfinished: BinaryIO, known: set[Dependency], refusal: str | None) -> None:
         self._stream, self._unfinished, self._known = stream, unfinished, known
-        self._starts: dict[int, int] = {}
+        self._starts, self._count = array("q"), 0
+        """By the case's number, and 0 for one that has not run."""
         self._first = start = stream.tell()
+        last = None
         while (line := stream.readline()).endswith(b"\n"):
-            if (row := _checked(line)) and "case" in row and "error" not in row:
-                self._starts[row["case"]] = start
+            if (row := _checked(line)) and "case" in row and row["result"] != "error":
+                self._place(row["case"], start)
+                last = last if row["result"] == LEFT_OUT else row
             start += len(line)
         # A kill can leave half a line.
         stream.truncate(start)
         # Compiled code reads files unseen, so a user's driver must first repeat one of its results.
-        self._trial = self._row(self._starts.pop(max(self._starts))) if known and self._starts else None
-        self.reused = len(self._starts)
+        self._trial = last if known else None
+        if self._trial:
+            self._place(self._trial["case"], 0)
+        self.reused = self._count
         self.refusal = refusal
         """Why an interrupted sweep's results were not reused."""
 
     def __len__(self) -> int:
-        return len(self._starts)
+        return self._count
 
     def __contains__(self, case: int) -> bool:
-        return case in self._starts
+        return case < len(self._starts) and self._starts[case] > 0
 
-    def add(self, row: Row) -> None:
-        """The row's `dependencies` are stored first, so that no kill leaves a result without them."""
-        if new := [each for each in row.pop("dependencies", ()) if each not in self._known]:
+    def add(self, rows: Iterable[Row], dependencies: Iterable[Dependency] = ()) -> None:
+        """The dependencies are stored first, so that no kill leaves a result without them."""
+        if new := [each for each in dependencies if each not in self._known]:
             self._known.update(new)
             self._unfinished.write(_line({"dependencies": new}))
             self._unfinished.flush()
-        if self._trial and row["case"] == self._trial["case"] and _line(row) != _line(self._trial):
-            self._stream.truncate(self._first)
-            self._starts, self._trial, self.reused = {}, None, 0
-            self.refusal = f"case {row['case']} gave another result when it was run again"
-        self._starts[row["case"]] = self._stream.seek(0, os.SEEK_END)
-        self._stream.write(_line(row))
+        end = self._stream.seek(0, os.SEEK_END)
+        for row in rows:
+            if self._trial and row["case"] == self._trial["case"] and _outcome(row) != _outcome(self._trial):
+                self._stream.truncate(end := self._stream.seek(self._first))
+                self._starts, self._count, self._trial, self.reused = array("q"), 0, None, 0
+                self.refusal = f"case {row['case']} gave another result when it was run again"
+            self._place(row["case"], end)
+            end += self._stream.write(_line(row))
         self._stream.flush()
 
     def rows(self) -> Iterator[Row]:
         """In the order of the cases."""
-        return (self._row(self._starts[case]) for case in sorted(self._starts))
+        for start in filter(None, self._starts):
+            self._stream.seek(start)
+            yield json.loads(self._stream.readline())[1]
 
-    def _row(self, start: int) -> Row:
-        self._stream.seek(start)
-        return json.loads(self._stream.readline())[1]
+    def _place(self, case: int, start: int) -> None:
+        self._starts.extend([0] * (case + 1 - len(self._starts)))
+        self._count += bool(start) - bool(self._starts[case])
+        self._starts[case] = start
+
+
+def find_row(path: Path, case: int) -> Row | None:
+    """The last row of that case in a journal."""
+    mark = b'{"case": %d,' % case
+    with path.open("rb") as stream:
+        rows = [row for line in stream if mark in line[:40] and (row := _checked(line))]
+    return rows[-1] if rows else None
 
 
 @contextmanager
@@ -115,19 +139,26 @@ def _start_again(folder: Path, header: bytes, fingerprint: str, keep: bool) -> N
     if keep:
         (folder / PREVIOUS).mkdir(exist_ok=True)
         for name in OUTPUTS:
+            if name in REPORTS:
+                (folder / PREVIOUS / name).unlink(missing_ok=True)
             if (folder / name).exists():
                 if (folder / PREVIOUS / name).is_dir():
                     shutil.rmtree(folder / PREVIOUS / name)
                 (folder / name).replace(folder / PREVIOUS / name)
     (folder / JOURNAL).write_bytes(header)
-    cases = folder / "cases"
-    for stale in (*cases.glob("road-*.lws"), *cases.glob("case-*.lws"), folder / "results.csv", folder / "report.html"):
+    cases = folder / CASES
+    for stale in (*cases.glob("road-*.lws"), *cases.glob("case-*.lws"), *(folder / name for name in REPORTS)):
         stale.unlink(missing_ok=True)
     (folder / UNFINISHED).write_bytes(_line({"fingerprint": fingerprint}))
 
 
+def _outcome(row: Row) -> bytes:
+    return _line({name: value for name, value in row.items() if name not in _BY_CHANCE})
+
+
 def _line(row: Row) -> bytes:
-    return json.dumps([zlib.crc32(json.dumps(row).encode()), row]).encode() + b"\n"
+    text = json.dumps(row).encode()
+    return b"[%d, %b]\n" % (zlib.crc32(text), text)
 
 
 def _checked(line: bytes) -> Row | None:

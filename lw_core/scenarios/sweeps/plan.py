@@ -1,26 +1,30 @@
-"""A sweep's TOML file, checked in full before any case runs, and the cases that it stands for."""
+"""A sweep's plan: its suites, their axes, and the cases that those stand for."""
 
-import hashlib
-import math
-import tomllib
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+import itertools
+from bisect import bisect_right
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
-import numpy as np
-
+from lw_core import formats
 from lw_core.errors import LatentWorldError
-from lw_core.formats.reading import read_limited, reading
-from lw_core.scenarios.parameters import BUILT_IN, THRESHOLDS, Parameter, parameter, parameters
+from lw_core.formats.openscenario.documents import document
+from lw_core.formats.openscenario.variations import read_variations
+from lw_core.formats.reading import reading
+from lw_core.scenarios.drivers import Ego
+from lw_core.scenarios.parameters import Parameter, parameters
+from lw_core.scenarios.sweeps.axes import DRIVER, MAX_CASES, Axis, Subject, axis_of, cases_of, subject_of
+from lw_core.scenarios.sweeps.tables import listed, whole
 from lw_core.scenarios.verdicts import Limits
 from lw_core.scene.scenario import Setting
-from lw_core.scene.scene import ROAD_KINDS, Conditions
+from lw_core.scene.scene import Conditions, Scene
+from lw_core.scene.storyboard import story
+from lw_core.scene.storyboard.distributions import Cases, combined
+from lw_core.scene.storyboard.expressions import Value
 
-MAX_CASES = 100_000
-MAX_BYTES = 1 << 20
-_TIME_LIMIT = Parameter("time_limit", "", 120.0, "s", 1, 86_400)
-_DENSITY = {name: Parameter(name, "", None, "parts of 1", 0, 1) for name in ("traffic", "pedestrians")}
+TIME_LIMIT = Parameter("time_limit", "", 120.0, "s", 1, 86_400)
 
 
 @dataclass(frozen=True)
@@ -30,155 +34,177 @@ class Generated:
 
 
 @dataclass(frozen=True)
-class Case:
+class ScenarioFile:
+    """An OpenSCENARIO file, which is read again for each case, since a parameter can choose a map or a vehicle."""
+
+    path: Path
+
+
+@dataclass(frozen=True)
+class Unreadable:
+    """One bad file does not stop a folder's sweep. It is a case that cannot be run."""
+
+    reason: str
+
+
+Source = Scene | Path | Generated | ScenarioFile | Unreadable
+
+
+@dataclass(frozen=True)
+class Suite:
+    """One scene or scenario, and what is varied in it."""
+
+    name: str
+    source: Source
+    axes: tuple[Axis, ...] = ()
+    cases: Cases = field(default_factory=lambda: combined([]))
+    template: str = ""
+    """Staged anew for each case, with `settings` for the parameters that have no axis."""
+    settings: Mapping[str, Setting] = field(default_factory=dict)
+    file: Path | None = None
+    """The variation file that its cases come from."""
+
+
+class Case(NamedTuple):
     number: int
-    scene: int
+    suite: int
     seed: int
-    settings: Mapping[str, Setting]
+    values: Mapping[str, Value]
 
 
 @dataclass(frozen=True)
 class Plan:
     name: str
-    template: str
-    ego: str
-    scenes: tuple[Path | Generated, ...]
+    suites: tuple[Suite, ...]
+    ego: Ego
     seeds: tuple[int, ...]
-    ranges: Mapping[str, tuple[Setting, ...]]
     limits: Limits
     time_limit: float
     """Seconds on the clock for one case."""
+    sampling: tuple[int | None, str, int]
+    """The number of samples, their method and their seed."""
 
     @property
-    def shape(self) -> tuple[int, ...]:
-        return len(self.scenes), *map(len, self.ranges.values()), len(self.seeds)
+    def axes(self) -> dict[str, Axis]:
+        """Of all suites, by name."""
+        return {axis.name: axis for suite in self.suites for axis in suite.axes}
+
+    @cached_property
+    def starts(self) -> list[int]:
+        """The number of each suite's first case, and then the number of all cases."""
+        return [0, *itertools.accumulate(suite.cases.size * len(self.seeds) for suite in self.suites)]
 
     def __len__(self) -> int:
-        return math.prod(self.shape)
+        """Those that a scenario's constraints rule out are counted too."""
+        return self.starts[-1]
 
     def case(self, number: int) -> Case:
-        scene, *indices, seed = map(int, np.unravel_index(number, self.shape))
-        settings = {name: values[index] for (name, values), index in zip(self.ranges.items(), indices, strict=True)}
-        return Case(number, scene, self.seeds[seed], settings)
-
-    def scene_name(self, index: int) -> str:
-        scene = self.scenes[index]
-        return scene.name if isinstance(scene, Path) else f"{scene.conditions.road or 'scene'}-{scene.seed}"
-
-    def fingerprint(self, sources: list[Path]) -> str:
-        """Of all that decides a case's result, with those files. The name and the limits are no part of it."""
-        digest = hashlib.sha256(repr((self.template, self.ego, self.seeds, self.ranges)).encode())
-        for part in (*self.scenes, *sources):
-            digest.update(_content(part) if isinstance(part, Path) else repr(part).encode())
-        return digest.hexdigest()
+        suite = bisect_right(self.starts, number) - 1
+        index, seed = divmod(number - self.starts[suite], len(self.seeds))
+        return Case(number, suite, self.seeds[seed], self.suites[suite].cases.values(index))
 
 
-def _content(path: Path) -> bytes:
-    """A folder can be a whole dataset, so its files' sizes and times stand for their bytes."""
-    if path.is_file():
-        return path.read_bytes()
-    files = {str(file.relative_to(path)): file.stat() for file in sorted(path.rglob("*")) if file.is_file()}
-    return repr([(name, stat.st_size, stat.st_mtime_ns) for name, stat in files.items()]).encode()
+def plan_sweep(
+    scenes: Source | Sequence[Source],
+    variations: Mapping[str, object] | None = None,
+    *,
+    template: str = "",
+    ego: Ego = "careful",
+    samples: int | None = None,
+    sampling: str = "sobol",
+    sampling_seed: int = 0,
+    seeds: int | Sequence[int] = 0,
+    limits: Limits | None = None,
+    time_limit: float = 120.0,
+    name: str = "",
+    root: Path | None = None,
+) -> Plan:
+    """A checked plan. `variations` are as for `vary`, and take the place of those that a scene stores.
 
-
-def read_plan(path: Path, ego: str | None = None) -> Plan:
-    """`ego` takes the place of the file's driver, and is the only way to name one that is not built in."""
-    with reading(path):
-        data = read_limited(path, MAX_BYTES)
-    try:
-        return _plan(tomllib.loads(data.decode("utf-8-sig")), path, ego)
-    except UnicodeDecodeError as error:
-        raise LatentWorldError(f"{path} is not UTF-8 text; save it as UTF-8") from error
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        hint = "; write a path with backslashes in 'single quotes'" if b"\\" in data else ""
-        raise LatentWorldError(f"{path} is not valid TOML: {error}{hint}") from error
-    except LatentWorldError as error:
-        raise LatentWorldError(f"{path}: {error}") from error
-
-
-def _plan(table: dict[str, Any], path: Path, ego: str | None) -> Plan:
-    _check_keys(table, "", ("template", "scenes"), ("name", "ego", "seeds", "time_limit", "parameters", "thresholds"))
-    template = _of_type(table["template"], str, "template")
-    parameters(template)
-    if ego is None and table.get("ego", "careful") not in BUILT_IN:
-        raise LatentWorldError(f"ego must be one of {', '.join(BUILT_IN)}; name a driver of your own with --ego")
-    limits = dict(_of_type(table.get("thresholds", {}), dict, "thresholds"))
-    _check_keys(limits, "thresholds.", (), ("collision", *THRESHOLDS))
-    collisions_pass = _of_type(limits.pop("collision", "max_impact_speed" in limits), bool, "thresholds.collision")
-    ranges = _of_type(table.get("parameters", {}), dict, "parameters")
+    OpenSCENARIO files are named by their paths from `root`.
+    """
+    if template:
+        parameters(template)
+    drawing = samples, sampling, whole(sampling_seed, "sampling_seed")
+    suites = tuple(_suite(each, variations or {}, template, drawing, root) for each in listed(scenes, "scenes"))
     plan = Plan(
-        _of_type(table.get("name", path.stem), str, "name"),
-        template,
-        ego or table.get("ego", "careful"),
-        tuple(_scene(entry, path.parent) for entry in _listed(table["scenes"], "scenes")),
-        tuple(_whole(seed, "seeds") for seed in _listed(table.get("seeds", 0), "seeds")),
-        {name: _values(parameter(template, name), entry) for name, entry in ranges.items()},
-        Limits({name: float(THRESHOLDS[name].parsed(value)) for name, value in limits.items()}, collisions_pass),
-        float(_TIME_LIMIT.parsed(table.get("time_limit", _TIME_LIMIT.default))),
+        name=name or suites[0].name,
+        suites=suites,
+        ego=ego,
+        seeds=tuple(whole(seed, "seeds") for seed in listed(seeds, "seeds")),
+        limits=limits or Limits(),
+        time_limit=float(TIME_LIMIT.parsed(time_limit)),
+        sampling=drawing,
     )
-    if (count := math.prod(plan.shape)) > MAX_CASES:
-        raise LatentWorldError(f"scenes, parameters and seeds make {count:,} cases, and the limit is {MAX_CASES:,}")
+    if (count := plan.starts[-1]) > MAX_CASES:
+        many = f"{count:,}" if count < 10**15 else "over 10^15"
+        raise LatentWorldError(f"scenes, parameters and seeds make {many} cases, and the limit is {MAX_CASES:,}")
+    if not count:
+        raise LatentWorldError("there is no case to run")
     return plan
 
 
-def _scene(entry: object, folder: Path) -> Path | Generated:
-    if isinstance(entry, dict):
-        _check_keys(entry, "scenes.", ("seed",), ("road", *_DENSITY))
-        if entry.get("road", ROAD_KINDS[0]) not in ROAD_KINDS:
-            raise LatentWorldError(f"scenes.road must be one of {', '.join(ROAD_KINDS)}")
-        densities = (float(each.parsed(entry[name])) if name in entry else None for name, each in _DENSITY.items())
-        return Generated(_whole(entry["seed"], "scenes.seed"), Conditions(entry.get("road"), *densities))
-    path = folder / _of_type(entry, str, "scenes").replace("\\", "/")
-    if not path.exists():
-        raise LatentWorldError(f"scenes names {str(path)!r}, which does not exist")
-    return path
+def _suite(
+    source: Source, given: Mapping[str, object], template: str, drawing: tuple[int | None, str, int], root: Path | None
+) -> Suite:
+    if isinstance(source, ScenarioFile):
+        return _scenario_suite(source.path, given, drawing, root)
+    if isinstance(source, Unreadable):
+        raise LatentWorldError(source.reason)
+    if isinstance(source, Generated) and not template:
+        raise LatentWorldError("a generated road needs a template to stage on it")
+    name = f"{source.conditions.road or 'scene'}-{source.seed}" if isinstance(source, Generated) else source.name
+    own = {each.name for each in parameters(template)} if template else set()
+    if isinstance(source, Path) and not (template and all(key in own or key.startswith(DRIVER) for key in given)):
+        source = formats.load(source)
+    subject = subject_of(source, template) if isinstance(source, Scene) else Subject(template=template)
+    stored = source.variations if isinstance(source, Scene) and not (given or template) else {}
+    axes = tuple({(axis := axis_of(*each, subject)).name: axis for each in {**stored, **given}.items()}.values())
+    suite = Suite(name, source, axes, cases_of(axes, *drawing), template)
+    if template or not isinstance(source, Scene):
+        return suite
+    if source.steps < 3 and source.ego.controller != "script":
+        raise LatentWorldError(f"the ego has no motion in {name}; generate motion, or name a template")
+    if source.scenario and subject.template:
+        own = {each.name for each in parameters(subject.template)}
+        if any(axis.name in own for axis in axes):
+            return replace(suite, template=subject.template, settings=source.scenario.settings)
+    return suite
 
 
-def _values(each: Parameter, entry: object) -> tuple[Setting, ...]:
-    if not isinstance(entry, dict) or each.choices:
-        return tuple(dict.fromkeys(each.parsed(value) for value in _listed(entry, each.name)))
-    _check_keys(entry, f"{each.name}.", ("from", "to"), ("step", "count", "unit"))
-    each.check_unit(str(entry.get("unit", each.unit)))
-    low, high = float(each.parsed(entry["from"])), float(each.parsed(entry["to"]))
-    if low >= high or ("step" in entry) == ("count" in entry):
-        raise LatentWorldError(f"{each.name} must go from a lower to a higher value, with either step or count")
-    if "count" in entry:
-        values = np.linspace(low, high, _whole(entry["count"], f"{each.name}.count", 2, MAX_CASES))
-    else:
-        step = float(
-            Parameter(f"{each.name}.step", "", None, each.unit, (high - low) / MAX_CASES, high - low).parsed(
-                entry["step"]
-            )
-        )
-        values = np.arange(low, high + step * 1e-6, step)
-    return tuple(np.round(values, 6).tolist())
+def _scenario_suite(
+    path: Path, given: Mapping[str, object], drawing: tuple[int | None, str, int], root: Path | None
+) -> Suite:
+    """A variation file's own cases, each with all those of the given axes."""
+    name = path.relative_to(root).with_suffix("").as_posix() if root and path.is_relative_to(root) else path.stem
+    try:
+        variations = read_variations(path)
+        scenario = variations.scenario if variations else path
+        subject = Subject(declared=_declared(scenario))
+        own = [axis_of(*each, subject) for each in variations.distributions.items()] if variations else []
+    except LatentWorldError as error:
+        if root is None:
+            raise
+        return Suite(name, Unreadable(str(error)), file=path)
+    added = [axis_of(*each, subject) for each in given.items()]
+    if twice := [axis.name for axis in own if axis.name in given]:
+        raise LatentWorldError(f"{path.name} varies {twice[0]} already; to vary it here, name {scenario.name} instead")
+    cases = cases_of(added, *drawing)
+    if variations:
+        cases = combined([Cases(variations.count, variations.case), cases])
+    return Suite(name, ScenarioFile(scenario.resolve()), (*own, *added), cases, file=path)
 
 
-def _check_keys(table: Mapping[str, object], prefix: str, needed: Collection[str], optional: Collection[str]) -> None:
-    for key in table:
-        if key not in (*needed, *optional):
-            raise LatentWorldError(
-                f"unknown key {prefix + key!r}; the keys there are {', '.join((*needed, *optional))}"
-            )
-    for key in needed:
-        if key not in table:
-            raise LatentWorldError(f"the key '{prefix}{key}' is missing")
-
-
-def _listed(value: object, key: str) -> list[Any]:
-    if value == []:
-        raise LatentWorldError(f"{key} is empty")
-    return value if isinstance(value, list) else [value]
-
-
-def _whole(value: object, key: str, low: int = 0, high: int = 2**32 - 1) -> int:
-    if type(value) is not int or not low <= value <= high:
-        raise LatentWorldError(f"{key} takes whole numbers from {low} to {high}, not {value!r}")
-    return value
-
-
-def _of_type(value: Any, kind: type, key: str) -> Any:
-    if not isinstance(value, kind):
-        wanted = {str: "text in quotes", dict: "a table", bool: "true or false"}[kind]
-        raise LatentWorldError(f"{key} must be {wanted}, not {value!r}")
-    return value
+def _declared(path: Path) -> list[story.Parameter]:
+    """Only their names and types, which need no map."""
+    with reading(path):
+        root = document(path).root
+    if root.find("Catalog") is not None:
+        raise LatentWorldError(f"{path} is a catalog; name a scenario that uses it")
+    declarations = root.findall("ParameterDeclarations/ParameterDeclaration")
+    kinds: dict[str, story.ParameterType] = {"double": "double", "boolean": "boolean"}
+    kinds |= dict.fromkeys(("int", "integer", "unsignedInt", "unsignedShort"), "int")
+    return [
+        story.Parameter(each.get("name", "").lstrip("$"), 0.0, kinds.get(each.get("parameterType", ""), "string"))
+        for each in declarations
+    ]

@@ -5,11 +5,12 @@ import multiprocessing
 import os
 import signal
 import socket
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
@@ -26,8 +27,21 @@ MAX_WORKERS = 256
 class Workers:
     count: int
     submit: Callable[..., Future[Any]]
+    """Takes a module's function and its arguments, all of which can be pickled. It runs on one thread."""
     crashes: tuple[type[BaseException], ...]
-    """What a future raises when its process has died, or could not start the work."""
+    """What a future raises when its process has died, or could not start the work. Empty for this process."""
+
+    @property
+    def depth(self) -> int:
+        """How much work to have under way, so that no worker waits for its next."""
+        return 2 * self.count if self.crashes else 1
+
+
+def workers_at(count: int | None = None, ray: str | None = None) -> AbstractContextManager[Workers]:
+    """On a Ray cluster, or in so many processes: by default one for each core, and with 0 in this one."""
+    if ray:
+        return cluster(ray)
+    return nullcontext(Workers(1, _at_once, ())) if count == 0 else local(count)
 
 
 @contextmanager
@@ -84,7 +98,24 @@ def cluster(address: str) -> Iterator[Workers]:
         ray.shutdown()
 
 
+def _at_once(work: Callable[..., Any], *arguments: object) -> Future[Any]:
+    future = Future[Any]()
+    try:
+        future.set_result(work(*arguments))
+    except LatentWorldError as error:
+        future.set_exception(error)
+    return future
+
+
+def _use_one_thread() -> None:
+    """That gives the same numbers whatever the machine's size. A worker that never needs torch does not load it."""
+    os.environ["OMP_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = "1"
+    if torch := sys.modules.get("torch"):
+        torch.set_num_threads(1)
+
+
 def _call(device: str | None, work: Callable[..., Any], *arguments: object) -> Any:
+    _use_one_thread()
     with default_device(device):
         return work(*arguments)
 
@@ -96,5 +127,6 @@ def _follow_sweep(lifeline: Connection) -> None:
         wait([lifeline])
         os._exit(1)
 
+    _use_one_thread()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=end_with_sweep, daemon=True).start()
