@@ -150,12 +150,12 @@ class Run:
         return 0 if seat.speed > MOVING and room < seat.speed + HARDEST_ACCELERATION / 2 else left
 
     def _play_to(self, steps: int, progress: Progress) -> None:
-        for step in range(self.start + self.steps - 1, self.start + steps - 1):
+        while (left := steps - self.steps) > 0:
+            if not (self.steps - 1) % (RATE // 2):
+                progress(min((self.steps - 1) / (self.stop - self.start), 1), "Driving")
             if self._traffic:
                 self._traffic.take_over(self.simulation)
-            if not step % (RATE // 2):
-                progress(min((step - self.start) / (self.stop - self.start), 1), "Driving")
-            self.simulation.step()
+            self.simulation.run_ahead(left)
 
 
 def _pinned(actor: Actor) -> Actor:

@@ -267,8 +267,8 @@ class Script:
             self._stories.settle()
 
     def _follow_its_controller(self, body: Body) -> float:
-        share, (last_x, last_y) = (self._ticks - 1) % TICKS_A_STEP + 1, (body.x, body.y)
-        x, y, z, yaw, body.speed = (a + (b - a) * share / TICKS_A_STEP for a, b in zip(*self._legs[body], strict=True))
+        share, last_x, last_y = ((self._ticks - 1) % TICKS_A_STEP + 1) / TICKS_A_STEP, body.x, body.y
+        x, y, z, yaw, body.speed = [a + (b - a) * share for a, b in zip(*self._legs[body], strict=True)]
         body.take_pose(x, y, z, yaw)
         return math.hypot(body.x - last_x, body.y - last_y)
 
