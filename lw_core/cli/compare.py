@@ -3,10 +3,12 @@
 import argparse
 import json
 from pathlib import Path
+from typing import Any
 
 import lw_core
 from lw_core import formats
 from lw_core.cli import options
+from lw_core.errors import LatentWorldError
 from lw_core.progress import within
 
 
@@ -22,7 +24,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from lw_core.scenarios.parameters import BUILT_IN
-    from lw_core.scenarios.report import shown
     from lw_core.scenarios.survey import standard_suite
 
     models = options.models(args)
@@ -35,7 +36,15 @@ def run(args: argparse.Namespace) -> None:
         )
     if args.json:
         print(json.dumps(result, indent=1))
-        return
+    else:
+        _print_table(result)
+    if errors := sum(each["result"] == "error" for own in result["verdicts"].values() for each in own):
+        raise LatentWorldError(f"{errors} of the runs ended in an error")
+
+
+def _print_table(result: dict[str, Any]) -> None:
+    from lw_core.scenarios.report import shown
+
     drivers = result["drivers"]
     print(f"{result['scenarios']} scenarios".ljust(20), *(f"{name:>9}" for name in drivers))
     for score in drivers["careful"]:

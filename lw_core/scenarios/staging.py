@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -25,6 +25,8 @@ from lw_core.scenarios.templates.layout import Part
 from lw_core.scenarios.templates.writing import STORY
 from lw_core.scene import edits
 from lw_core.scene.actor import EGO, Actor, Intent
+from lw_core.scene.background import Background
+from lw_core.scene.classes import Label
 from lw_core.scene.lattice import RATE
 from lw_core.scene.orders import is_users
 from lw_core.scene.scenario import Scenario, Setting
@@ -33,7 +35,7 @@ from lw_core.scene.storyboard.ego_triggers import first_event, without_story
 from lw_core.scene.storyboard.pruning import without_actor, without_path
 from lw_core.scene.storyboard.story import Storyboard
 from lw_core.scene.storyboard.walking import actors_in
-from lw_core.scene.track import Track
+from lw_core.scene.track import Pose, Track
 
 CLEARANCE = 0.25
 """Whoever comes nearer than this to a template's actors is in their way."""
@@ -219,11 +221,22 @@ def _staged(fit: Fit, template: str, settings: Mapping[str, Setting], seed: int,
     ]
     scene = edits.lengthened(scene, played.steps).with_actors(*cast)
     scene = replace(scene, scenario=scenario, storyboard=storyboard, masks=None, stale_from=None)
-    scene = with_bodies(scene, list(scenario.cast), seed, models)
+    parts = tuple((i, scene.actors[i].label, scene.actors[i].size) for i in scenario.cast)
+    for body in _bodies(parts, seed, models):
+        actor = edits.with_size(scene.actors[body.id], body.size)
+        scene = scene.with_actors(replace(actor, shape=body.shape, feature=body.feature, stale=False, footprint=None))
     for actor in played.actors.values():
         is_triggered = actor.id in scenario.cast[:1] and first_event(storyboard, actor.id)
         scene = with_plan(scene, actor.id, actor.track, round(layout.values["start"] * RATE) if is_triggered else None)
     return _set_aside(scene, _in_the_way(scene))
+
+
+@lru_cache(maxsize=16)
+def _bodies(parts: tuple[tuple[int, Label, tuple[float, float, float]], ...], seed: int, models: Models) -> list[Actor]:
+    """A template's actors have fixed sizes, so all the cases of a sweep that share a seed share their shapes."""
+    standing = Track.standing(Pose(0.0, 0.0, 0.0, 0.0))
+    cast = {i: Actor(i, label, size, standing, size_pinned=True) for i, label, size in parts}
+    return list(with_bodies(Scene(Background(), cast, 0), list(cast), seed, models).actors.values())
 
 
 def _joined(own: Storyboard, added: Storyboard, template: str) -> tuple[Storyboard, Storyboard]:

@@ -34,7 +34,8 @@ BUDGETS = {"latency_ms": 100.0, "branches": 10.0, "energy_j_estimate": 1.0, "mem
 GAIN_BUDGET = 0.1
 BASELINE = "careful"
 DEFINITIONS = {
-    "success_rate": "runs whose verdict is pass; the others fail or are inconclusive",
+    "success_rate": "runs whose verdict is pass; the others fail, are inconclusive or end in an error",
+    "error_rate": "runs that could not be finished, as when the driver raises. The scores below leave them out",
     "collision_rate": "runs with a collision that is the driver's fault",
     "route_completion": "the share of the planned distance that is driven before any collision",
     "open_loop_score": "F_OL = 1 / (1 + ADE in m). The driver watches the replay without steering it; from each second "
@@ -95,7 +96,8 @@ def compare_drivers(
         table[name_of(ego)], judged = _scores(suite, ego, seed, models, part)
         verdicts[name_of(ego)] = [asdict(verdict) for verdict in judged]
     for row in table.values():
-        row["dc"] = deliberation_cost(row, row["closed_loop_score"] - table[BASELINE]["closed_loop_score"])
+        own, baseline = row["closed_loop_score"], table[BASELINE]["closed_loop_score"]
+        row["dc"] = None if None in (own, baseline) else deliberation_cost(row, own - baseline)
     return {"scenarios": len(suite), "drivers": table, "verdicts": verdicts, "definitions": DEFINITIONS}
 
 
@@ -114,10 +116,16 @@ def _scores(
     suite: Sequence[Scene], ego: Ego, seed: int, models: Models, progress: Progress
 ) -> tuple[dict[str, Any], list[Verdict]]:
     rows, tracks, decisions, verdicts = [], [], [], []
-    memory = _memory(suite[0], ego, seed, models)
+    memory = None
     for done, scene in enumerate(suite):
         progress(done / len(suite), name_of(ego))
-        result, run = driven(scene, ego, seed, models)
+        try:
+            result, run = driven(scene, ego, seed, models)
+            error = _open_loop_error(scene, ego, seed, models)
+            memory = _memory(scene, ego, seed, models) if memory is None else memory
+        except LatentWorldError as failure:
+            verdicts.append(Verdict("error", str(failure), ("error",)))
+            continue
         found = criticality(result)
         verdicts.append(judge(result, found=found))
         hit, poses, plan = found.collision, result.ego.track.poses, run.plan[: run.stop]
@@ -125,31 +133,33 @@ def _scores(
         reached, whole = run.route.locate(np.array([poses[end, :2], plan[-1, :2]]))[0]
         completion = np.clip(reached / whole, 0, 1) if whole > 1 else 1.0
         turning = np.abs(np.diff(np.unwrap(plan[::RATE, 3]))).sum() / (np.pi / 2)
-        error = _open_loop_error(scene, ego, seed, models)
         rows.append((bool(hit and hit.at_fault), completion, 1 + turning, error))
         tracks.append(poses)
         decisions += [(1000 * d.seconds, d.branches, WATTS * d.cpu_seconds) for d in run.decisions]
-    collisions, completion, complexity, error = np.mean(rows, 0).tolist()
+    collisions, completion, complexity, error = np.mean(rows or [(np.nan,) * 4], 0).tolist()
     latency, branches, energy = np.array(decisions or [(0.0, 0, 0.0)]).T
     open_loop, closed_loop = 1 / (1 + error), 1 - collisions / complexity
     results = Counter(verdict.result for verdict in verdicts)
-    scores = {
+    rates = {
         "success_rate": results["pass"] / len(suite),
         "failure_rate": results["fail"] / len(suite),
         "inconclusive_rate": results["inconclusive"] / len(suite),
+        "error_rate": results["error"] / len(suite),
+    }
+    measures = {
         "collision_rate": collisions,
         "route_completion": completion,
         "route_complexity": complexity,
         "open_loop_score": open_loop,
         "closed_loop_score": closed_loop,
         "csg": open_loop - closed_loop,
-        "tcs": coherence(tracks),
+        "tcs": coherence(tracks) if tracks else None,
         "latency_ms": float(np.percentile(latency, 99)),
         "branches": float(branches[branches > 0].mean()) if branches.any() else 0.0,
         "energy_j_estimate": float(energy.mean()),
         "memory_mb": memory,
     }
-    return scores, verdicts
+    return rates | (measures if rows else dict.fromkeys(measures)), verdicts
 
 
 def _open_loop_error(scene: Scene, ego: Ego, seed: int, models: Models) -> float:

@@ -46,8 +46,8 @@ DETAILS = ("causes", "at_fault", "striker", "ego_side", "seconds_run")
 class Setup:
     """All that a suite's cases share. It can be sent to a worker that has no folder in common with the sweep."""
 
-    source: bytes | Path
-    """The bytes of a scene file, or the path of an OpenSCENARIO file."""
+    source: Scene | bytes | Path
+    """A scene, the bytes of its file, or the path of an OpenSCENARIO file."""
     template: str
     settings: Mapping[str, Setting]
     ego: Ego
@@ -56,7 +56,9 @@ class Setup:
 
     @property
     def base(self) -> Scene | None:
-        return unpacked(self.source) if isinstance(self.source, bytes) else None
+        if isinstance(self.source, bytes):
+            return unpacked(self.source)
+        return self.source if isinstance(self.source, Scene) else None
 
     def models(self) -> "Models | None":
         """None where no network is needed."""
@@ -104,7 +106,8 @@ class Setup:
             actor, _, change = name.rpartition(".")
             if actor and change in CHANGES:
                 changes[actor][change] = float(CHANGES[change].parsed(values.pop(name)))
-        scene = set_parameters(unpacked(self.source), values) if values else unpacked(self.source)
+        scene = unpacked(self.source) if isinstance(self.source, bytes) else self.source
+        scene = set_parameters(scene, values) if values else scene
         for actor, change_of in changes.items():
             scene = with_changed_actor(scene, named_actor(scene, actor), **change_of)
         return scene, dict(sorted(settings.items()))

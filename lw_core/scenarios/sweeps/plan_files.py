@@ -19,6 +19,7 @@ from lw_core.scene.scene import ROAD_KINDS, Conditions
 MAX_BYTES = 1 << 20
 MAX_FILES = 10_000
 _DENSITY = {name: Parameter(name, "", None, "parts of 1", 0, 1) for name in ("traffic", "pedestrians")}
+_VARIATIONS = "ParameterValueDistribution"
 _AS_GIVEN = ("seeds", "time_limit", "samples", "sampling", "sampling_seed")
 _KEYS = ("template", "name", "ego", *_AS_GIVEN, "parameters", "driver", "thresholds", "search")
 """`search` is for `lw search`, which takes the same file."""
@@ -78,26 +79,25 @@ def _sources(path: Path) -> list[Source]:
 
 
 def _scenario_files(folder: Path) -> list[Path]:
-    """Its variation files at any depth, and the scenarios that none of them varies."""
-    found: list[Path] = []
-    varied = set()
+    """Its variation files at any depth or, if it has none, its scenarios. A damaged file might be either."""
+    kinds: dict[Path, str] = {}
     for path in folder.rglob("*.[xX][oO][sS][cC]"):
-        if any(part.startswith(".") for part in path.relative_to(folder).parts):
-            continue
-        if len(found) == MAX_FILES:
+        if len(kinds) == MAX_FILES:
             raise LatentWorldError(f"{folder} has more than the limit of {MAX_FILES:,} scenario files")
-        try:
-            with reading(path):
-                root = document(path).root
-        except LatentWorldError:
-            found.append(path)
-            continue
-        if (named := root.find("ParameterValueDistribution/ScenarioFile")) is not None:
-            scenario = path.parent / named.get("filepath", "").replace("\\", "/")
-            varied.add((scenario if scenario.is_file() else path.parent / scenario.name).resolve())
-        if root.find("Catalog") is None:
-            found.append(path)
-    return sorted(path for path in found if path.resolve() not in varied)
+        if not any(part.startswith(".") for part in path.relative_to(folder).parts):
+            kinds[path] = _kind(path)
+    wanted = _VARIATIONS if _VARIATIONS in kinds.values() else "Storyboard"
+    return sorted((path for path, kind in kinds.items() if kind in (wanted, "")), key=Path.as_posix)
+
+
+def _kind(path: Path) -> str:
+    """Empty if it cannot be read."""
+    try:
+        with reading(path):
+            root = document(path).root
+    except LatentWorldError:
+        return ""
+    return next((tag for tag in (_VARIATIONS, "Storyboard", "Catalog") if root.find(tag) is not None), "")
 
 
 def _plan(table: dict[str, Any], path: Path, ego: Ego | None) -> Plan:
