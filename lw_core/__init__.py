@@ -82,6 +82,7 @@ _PUBLIC = {
         "insert_object",
         "remove_object",
         "move_object",
+        "object_row",
         "rotate_object",
         "resize_object",
     ),

@@ -26,8 +26,8 @@ def shifted(scene: Scene, selection: Selection, step: int, shift: np.ndarray, an
     for actor in copy_actors(scene, selection.actors, step):
         pose = actor.first_pose
         scene = edits.place(scene, actor.id, pose.x + shift[0], pose.y + shift[1], pose.yaw + angle, step)
-    for number in selection.objects:
-        scene = lw_core.move_object(scene, number, shift[0], shift[1], angle, step)
+    if selection.objects:
+        scene = lw_core.move_object(scene, selection.objects, shift[0], shift[1], angle, step)
     if not selection.latents:
         return Change(scene)
     scene, latents = move_latents(scene, selection.latents, (shift[0], shift[1]), angle, step)
@@ -38,7 +38,11 @@ def selection_name(scene: Scene, selection: Selection) -> str:
     if len(selection.actors) == 1:
         return actor_name(scene.actors[next(iter(selection.actors))])
     if len(objects := scene.background.objects.named(selection.objects)):
-        return f"{kind_name(objects.kind[0])} {objects.id[0]}" if len(objects) == 1 else counted(len(objects), "object")
+        name = kind_name(objects.kind[0])
+        if len(objects) == 1:
+            return f"{name} {objects.id[0]}"
+        is_row = lw_core.object_row(scene, int(objects.id[0])) == selection.objects
+        return f"{name} of {len(objects)} pieces" if is_row else counted(len(objects), "object")
     return counted(len(selection.actors), "actor") if selection.actors else counted(len(selection.latents), "latent")
 
 
@@ -61,8 +65,8 @@ class Editing:
         def without(scene: Scene) -> Scene:
             for actor_id in selection.actors:
                 scene = edits.remove(scene, actor_id)
-            for number in selection.objects:
-                scene = lw_core.remove_object(scene, number, step)
+            if selection.objects:
+                scene = lw_core.remove_object(scene, selection.objects, step)
             return remove_latents(scene, selection.latents, step) if selection.latents else scene
 
         self._document.edit(f"Delete {selection_name(self._document.scene, selection)}", without)

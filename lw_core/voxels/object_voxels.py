@@ -1,5 +1,6 @@
 """A background's voxels, kept in step with its objects."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -8,8 +9,8 @@ from scipy import ndimage
 from lw_core.scene.background import Background, Block, any_in_cell, is_ground, top_layer
 from lw_core.scene.classes import FREE, Label
 from lw_core.scene.latents import Latents, Origin
-from lw_core.scene.lattice import CELL, ORIGIN, VOXEL, cell_index
-from lw_core.scene.objects import LABELS, Kind, Objects
+from lw_core.scene.lattice import CELL, ORIGIN, TILE, VOXEL, cell_index, voxel_index
+from lw_core.scene.objects import KIND, LABELS, Kind, Objects
 from lw_core.voxels.ground import relief
 from lw_core.voxels.object_shapes import LAYERS, draw, low_corner, spans
 
@@ -28,13 +29,21 @@ def columns_around(objects: Objects) -> tuple[tuple[int, int], tuple[int, int]]:
     return (i, j), (nx, ny)
 
 
+def in_groups(objects: Objects) -> Iterator[Objects]:
+    """By the tile that each stands in, so that a long row needs no block as large as its bounds."""
+    tiles = voxel_index(objects.position[:, :2]) // TILE
+    return (objects[(tiles == key).all(1)] for key in np.unique(tiles, axis=0))
+
+
 def without_objects(background: Background, gone: Objects) -> Background:
     """Without those objects and their voxels. Grass grows where a building stood."""
-    for row in range(len(gone)):
-        one = gone[np.array([row])]
-        background = replace(background, objects=background.objects.without(one.id))
-        block, floor = _with_headroom(background, *columns_around(one))
-        labels, own = block.labels.copy(), _voxels_of(one, block, floor)
+    if len(gone):
+        background = replace(background, objects=background.objects.without(gone.id))
+    for group in in_groups(gone):
+        block, floor = _with_headroom(background, *columns_around(group))
+        labels, own = block.labels.copy(), np.zeros(block.labels.shape, bool)
+        for row in group.table:
+            own |= _voxels_of(row, block, floor)
         labels[own] = FREE
         i, j = np.nonzero(np.take_along_axis(own, floor[..., None], 2)[..., 0])
         labels[i, j, floor[i, j]] = Label.TERRAIN
@@ -42,13 +51,16 @@ def without_objects(background: Background, gone: Objects) -> Background:
     return background
 
 
-def with_object(background: Background, one: Objects) -> Background:
-    """With one more object, drawn wherever there is ground."""
-    background = replace(background, objects=Objects.join([background.objects, one]))
-    block, floor = _with_headroom(background, *columns_around(one))
-    columns = np.zeros_like(block.known)
-    columns[tuple(spans(one.table[0], low_corner(block.corner))[:, :2].T)] = True
-    return _redrawn(background, block, floor, block.labels, columns)
+def with_objects(background: Background, new: Objects) -> Background:
+    """With more objects, drawn wherever there is ground."""
+    background = replace(background, objects=Objects.join([background.objects, new]))
+    for group in in_groups(new):
+        block, floor = _with_headroom(background, *columns_around(group))
+        columns = np.zeros_like(block.known)
+        for row in group.table:
+            columns[tuple(spans(row, low_corner(block.corner))[:, :2].T)] = True
+        background = _redrawn(background, block, floor, block.labels, columns)
+    return background
 
 
 def with_objects_drawn(background: Background, corner: tuple[int, int], columns: np.ndarray) -> Background:
@@ -68,15 +80,15 @@ def _with_headroom(background: Background, corner: tuple[int, int], shape: tuple
     return replace(block, labels=np.pad(block.labels, ((0, 0), (0, 0), (0, above)), constant_values=FREE)), floor
 
 
-def _voxels_of(one: Objects, block: Block, floor: np.ndarray) -> np.ndarray:
+def _voxels_of(row: np.ndarray, block: Block, floor: np.ndarray) -> np.ndarray:
     own, layers = np.zeros(block.labels.shape, bool), np.arange(block.labels.shape[2])
-    i, j, bottom, top = spans(one.table[0], low_corner(block.corner)).T
+    i, j, bottom, top = spans(row, low_corner(block.corner)).T
     above = layers - floor[i, j, None] - 1
     own[i, j] = (above >= bottom[:, None]) & (above < top[:, None])
-    if one.kind[0] == Kind.TREE:
+    if row[KIND] == Kind.TREE:
         # G_F may have grown its crown a voxel past the plain one.
         own = ndimage.maximum_filter(own, 3)
-    return own & (block.labels == LABELS[one.kind[0]])
+    return own & (block.labels == LABELS[int(row[KIND])])
 
 
 def _redrawn(

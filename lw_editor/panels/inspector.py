@@ -14,6 +14,7 @@ from lw_core.scene.background_edits import find_latents
 from lw_core.scene.classes import MOVERS, VEHICLES
 from lw_core.scene.latents import Origin
 from lw_core.scene.lattice import RATE
+from lw_core.scene.objects import LABELS
 from lw_core.scene.placement import placement_warnings
 from lw_core.scene.scene import MAX_SECONDS
 from lw_editor.commands import Actions
@@ -21,6 +22,7 @@ from lw_editor.document import Document
 from lw_editor.editing import Editing, selection_name, speed_at
 from lw_editor.panels.fields import Number, button, form, label, row, tick, tipped
 from lw_editor.panels.lane_place import LanePlaceFields
+from lw_editor.panels.object_fields import ObjectFields
 from lw_editor.theme import icon
 from lw_editor.wording import actor_name, class_name, counted, sentence, shape_state
 
@@ -56,6 +58,7 @@ class Inspector(QWidget):
         self.waypoints: list[Number] = []
         self._route: object = None
         self._actor, self._scene, self._route_rows = QWidget(), QWidget(), QWidget()
+        self.object = ObjectFields(document)
         self._lay_out(actions)
 
         for axis, field in enumerate([*self.place, self.heading]):
@@ -77,7 +80,7 @@ class Inspector(QWidget):
         layout = QVBoxLayout(self)
         layout.setContentsMargins(10, 2, 10, 6)
         layout.setSpacing(4)
-        for widget in (self.title, self.detail, self.warning, self._actor, self._scene):
+        for widget in (self.title, self.detail, self.warning, self._actor, self.object, self._scene):
             layout.addWidget(widget)
         layout.addStretch()
         self._form, scene, _ = forms = form(self._actor), form(self._scene), form(self._route_rows)
@@ -104,6 +107,7 @@ class Inspector(QWidget):
         document = self._document
         scene, selection, actor = document.shown, document.selection, document.actor
         self._actor.setVisible(actor is not None)
+        self.object.refresh()
         self._actor.setEnabled(document.offer is None)
         self._scene.setVisible(not selection)
         warning = placement_warnings(scene, [actor.id], document.step).get(actor.id, "") if actor else ""
@@ -118,8 +122,7 @@ class Inspector(QWidget):
                 f"{class_name(c)} ({Origin(o).name.lower()})"
                 for c, o in zip(latents.label, latents.origin, strict=True)
             }
-            sizes = scene.background.objects.named(selection.objects).size
-            kinds |= {" × ".join(f"{side:.1f}" for side in size) + " m" for size in sizes}
+            kinds |= {class_name(c) for c in LABELS[scene.background.objects.named(selection.objects).kind]}
             self.detail.setText(
                 ", ".join(sorted(kinds or {class_name(scene.actors[i].label) for i in selection.actors}))
             )

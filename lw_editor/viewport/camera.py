@@ -35,14 +35,18 @@ class Rig:
 
     def go_home(self, *modes: str) -> None:
         for mode in modes or _HOME:
-            self._cameras[mode] = _HOME[mode].carried(WORLD, self.ego).carried(self._anchor(mode), WORLD)
+            self._cameras[mode] = _HOME[mode].carried(WORLD, self._seat(mode)).carried(self._anchor(mode), WORLD)
 
     def hold_still(self, *, ego: Pose | None = None, follow: bool | None = None) -> None:
         """Change the ego's pose, or whether it is followed, without moving the top and the orbit camera."""
-        before = self._anchor("orbit")
+        before = {mode: self._anchor(mode) for mode in ("top", "orbit")}
         self.ego, self._follow = ego or self.ego, self._follow if follow is None else follow
-        for mode in ("top", "orbit"):
-            self._cameras[mode] = self._cameras[mode].carried(WORLD, before).carried(self._anchor(mode), WORLD)
+        for mode, anchor in before.items():
+            self._cameras[mode] = self._cameras[mode].carried(WORLD, anchor).carried(self._anchor(mode), WORLD)
 
     def _anchor(self, mode: str) -> Pose:
-        return self.ego if self._follow or mode in ("chase", "driver") else WORLD
+        return self._seat(mode) if self._follow or mode in ("chase", "driver") else WORLD
+
+    def _seat(self, mode: str) -> Pose:
+        """From above, the world is a map that never turns: x is to the right, and y up."""
+        return self.ego._replace(yaw=0.0) if mode == "top" else self.ego

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+import lw_core
 from lw_core.look.view import View
 from lw_core.scene.background_edits import LatentKey, keys_of
 from lw_core.scene.latents import Latents
@@ -62,6 +63,12 @@ class Frame(View):
         objects = objects[~np.isin(LABELS[objects.kind], list(self.look.hidden))]
         row = self._box_at(self.object_boxes(objects), pixel)
         return None if row is None else int(objects.id[row])
+
+    def piece_or_row(self, object_id: int, selected: Selection) -> Selection:
+        """A long fence is taken whole, unless the selection has singled out this piece of it."""
+        whole = lw_core.object_row(self.scene, object_id)
+        is_singled_out = object_id in selected.objects and not whole <= selected.objects
+        return Selection(objects=frozenset({object_id}) if is_singled_out else whole)
 
     def object_boxes(self, objects: Objects) -> np.ndarray:
         """(N, 4, 4): from the unit box to the world, as tall as each object is drawn."""

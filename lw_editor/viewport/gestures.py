@@ -64,6 +64,9 @@ def left_button(view: Viewport, press: Pointer) -> Gesture:
         else:
             verb, edit = "Move", _move(view, press, under)
         if not (yield from _drag(view, press, verb, edit)):
+            if len(under.objects) > 1 and before == under and not press.shift:
+                # A second click on a whole fence singles out the piece.
+                under = Selection(objects=under.objects & {view.frame.object_at(press.pixel)})
             document.select(before ^ under if press.shift else under)
     else:
         yield from _select_box(view, press)

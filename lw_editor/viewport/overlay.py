@@ -151,11 +151,12 @@ class _Sketch(Sketch):
         hovered = self.view.hovered[1].objects
         for ids, colour in ((hovered, "white"), (self.document.selection.objects, SELECTED)):
             objects = self.frame.scene.background.objects.named(ids)
-            for kind, box in zip(objects.kind, self.frame.object_boxes(objects), strict=True):
+            for box in (boxes := self.frame.object_boxes(objects)):
                 self.pen(colour, 1.6)
                 self.segments(self.project(BOX_CORNERS @ box[:3, :3].T + box[:3, 3])[BOX_EDGES])
-                if ids is hovered:
-                    self.tag(self.project(box[:3, 3]) - (0, 8), kind_name(kind))
+            if ids is hovered and len(objects):
+                nearest = np.linalg.norm(objects.position - self.frame.camera.target, axis=1).argmin()
+                self.tag(self.project(boxes[nearest, :3, 3]) - (0, 8), kind_name(objects.kind[0]))
 
     def handle(self, handle: Handle) -> None:
         hot, pixel, actor = handle.name == self.view.hovered[0], self.project(handle.point), self.document.actor

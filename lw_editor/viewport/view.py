@@ -170,7 +170,7 @@ class Viewport(QVTKRenderWindowInteractor):
         """The handle at a pixel, or else the actor, the object or the latent there."""
         frame, thing = self.frame, Selection()
         if self.tool == "background" and (number := frame.object_at(pixel)) is not None:
-            thing = Selection(objects=frozenset({number}))
+            thing = frame.piece_or_row(number, self.document.selection)
         elif self.tool == "background" and (key := frame.latent_at(pixel)):
             thing = Selection(latents=frozenset({key}))
         elif self.tool not in ("background", "region") and (actor := frame.actor_at(pixel)) is not None:
