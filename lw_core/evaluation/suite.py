@@ -38,6 +38,7 @@ from lw_core.evaluation.surroundings import (
 )
 from lw_core.evaluation.tables import Tables, transposed
 from lw_core.generation import add_traffic, animate, generate, surround
+from lw_core.generation.layout.settings import seeds_choice
 from lw_core.scene.lattice import RATE
 from lw_core.scene.scene import ROAD_KINDS, SETTINGS, Conditions, Scene
 from lw_core.scene.track import Track
@@ -228,10 +229,11 @@ def _surroundings(m: Material) -> Tables:
     for name, views in sets.items():
         rows[name] = surroundings(views)
         rows[f"{name}, G_F alone"] = surroundings(by_features_alone(view, m.models) for view in views)
-    by_setting = {}
+    # A style changes the shares severalfold, so the corpus is measured in the very styles that the seeds draw.
+    by_setting, styles = {}, [seeds_choice(seed)[1] for seed in m.seeds("styles", 0.4)]
     for setting in SETTINGS:
         new = (generate(seed, Conditions(setting=setting), models=m.models) for seed in m.seeds(setting, 0.4))
-        by_setting[f"{setting}, the corpus"] = surroundings(corpus_views(setting, m.count))
+        by_setting[f"{setting}, the corpus"] = surroundings(corpus_views(setting, styles * 3))
         by_setting[f"{setting}, new scenes"] = surroundings(map(view_at, new))
         by_setting |= {f"{setting}, {kind}": surroundings(around(scenes, setting)) for kind, scenes in real.items()}
     return {"Beside the roads": rows, "By setting": by_setting}

@@ -116,23 +116,32 @@ def _clearance_tally(scene: Scene, block: Block) -> dict[str, float]:
 
 
 def edge_errors(network: RoadNetwork, block: Block) -> np.ndarray:
-    """Every 2 m along each outer edge of a lane, the metres between it and where the road's voxels end."""
+    """Every 2 m along the outer edges of the carriageway, the metres between it and where the road's voxels end."""
     road, steps, errors = (block.labels == ROAD).any(2), np.arange(-1.5, 1.5, 0.05), [np.empty(0)]
     paved = shapely.union_all([polygon(area.outline) for area in network.areas if area.kind in ("road", "bay")])
     for lane in network.lanes.values():
         if lane.kind not in CARRIAGEWAY or lane.junction or lane.length < 4:
             continue
         s = np.arange(1.0, lane.length - 1, 2.0)
-        s = s[_in_block(block, lane.line.position(s)[:, :2])[0] & (lane.width_at(s) > 2)]
+        s = s[_in_block(block, lane.line.position(s)[:, :2])[0] & (lane.width_at(s) > 0.1)]
         for side in (-1, 1) if len(s) else ():
             across = lane.line.position(s[:, None], side * (lane.width_at(s)[:, None] / 2 + steps))[..., :2]
             beyond = locate(network, across[:, -1], kinds=CARRIAGEWAY, reach=4.0)
             outer = ~(beyond.distance < beyond.width / 2 + 1) & ~shapely.dwithin(
                 paved, shapely.points(across[:, -1]), 2
             )
+            # Where a gutter lies beside a lane, the road's edge is the gutter's.
+            outer &= _in_carriageway(network, across[:, 0]) & ~_in_carriageway(
+                network, across[:, steps.searchsorted(0.04)]
+            )
             inside, at = _in_block(block, across)
             errors.append(np.abs(steps[0] + 0.05 * road[at].sum(1))[outer & inside.all(1)])
     return np.concatenate(errors)
+
+
+def _in_carriageway(network: RoadNetwork, points: np.ndarray) -> np.ndarray:
+    place = locate(network, points, kinds=CARRIAGEWAY, reach=4.0)
+    return place.distance < place.width / 2
 
 
 def view_at(scene: Scene, place: np.ndarray | tuple[float, float] = (0.0, 0.0)) -> View:
@@ -166,11 +175,11 @@ def outpainted_views(scene: Scene, metres: float, models: Models) -> Iterator[Vi
             yield view_at(scene, point)
 
 
-def corpus_views(setting: str, count: int) -> Iterator[View]:
-    """The corpus's rules, on roads that G_L was not trained on."""
-    for number in range(NETWORKS, NETWORKS + count):
+def corpus_views(setting: str, styles: Iterable[Style]) -> Iterator[View]:
+    """The corpus's rules in each style, on roads that G_L was not trained on."""
+    for number, style in enumerate(styles, NETWORKS):
         rng = np.random.default_rng(number)
         land = held_out_land(setting, number, rng)
-        labels = Roadside(land, setting, Style(*rng.random(3)), rng).voxels()
+        labels = Roadside(land, setting, style, rng).voxels()
         middle = tuple(slice(-start, size - start) for start, size in zip(land.corner, GRID, strict=False))
         yield None, Block(labels[middle], (0, 0, 0), np.ones(GRID[:2], bool))

@@ -33,6 +33,7 @@ class Export:
 
 
 _PALETTE = {"palette": ("calm", "occ3d")}
+_SHAPES = {"shapes": ("look", "voxels")}
 _CAMERAS = {"cameras": ("front", "surround")}
 _RASTERISER = {"rasteriser": ("cpu", "gsplat")}
 _SCENARIO = {"version": ("1.2", "1.3", "1.0"), "ego": ("replay", "free"), "motion": ("logic", "tracks")}
@@ -46,7 +47,7 @@ EXPORTS = {
     "camera": Export("Semantic, instance and depth images", "", "camera", choices=_CAMERAS),
     "splats": Export("Rendered Gaussians", "", "splats", choices=_CAMERAS | _PALETTE | _RASTERISER),
     "ply": Export("Gaussian splats", ".ply", "ply", moving=False, choices=_PALETTE),
-    "gltf": Export("Mesh (glTF)", ".glb", "gltf", moving=False, choices=_PALETTE),
+    "gltf": Export("Mesh (glTF)", ".glb", "gltf", moving=False, choices=_PALETTE | _SHAPES),
     "mcap": Export("Foxglove recording", ".mcap", "mcap", choices=_PALETTE),
     "mp4": Export("Video", ".mp4", "mp4", choices=_PALETTE),
     "gif": Export("Animated GIF", ".gif", "gif", choices=_PALETTE),

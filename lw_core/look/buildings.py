@@ -17,6 +17,10 @@ _TILES = [rgb(c) for c in ("#b3654a", "#9c5a48", "#6c7079", "#87624f")]
 _FELT, _GLASS, _DOOR, _PLANT = rgb("#a3a3a2"), rgb("#566c82"), rgb("#5a4436"), rgb("#c8c9c8")
 
 
+def is_house(size: np.ndarray) -> bool:
+    return bool(size[2] < TALLEST_HOUSE and min(size[:2]) < DEEPEST_HOUSE)
+
+
 def building(size: np.ndarray, form: np.ndarray, rng: np.random.Generator) -> tuple[list[Faces], list[Faces]]:
     """Its convex masses, which only cast its shadow, and its faces."""
     (x, y), height, colour = size[:2] / 2, size[2], _WALLS[rng.integers(len(_WALLS))]
@@ -28,7 +32,7 @@ def building(size: np.ndarray, form: np.ndarray, rng: np.random.Generator) -> tu
         wings = [rectangle((-x, front), (x, y)), rectangle((-x, -y), (end, y))]
         if form[0] < 0:
             outline, *wings = (each[::-1] * (-1, 1) for each in (outline, *wings))
-    house = height < TALLEST_HOUSE and min(size[:2]) < DEEPEST_HOUSE
+    house = is_house(size)
     eaves = height - min(0.3 * height, 0.28 * min(size[:2])) if house else height
     faces = [loft([ring(outline, -FOOTING), ring(outline, eaves)], colour), *_windows(outline, eaves, house, rng)]
     if house:

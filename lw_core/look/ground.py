@@ -1,6 +1,7 @@
 """A tile's smooth ground and kerbs, in the network's outlines, or else in those traced round the voxels."""
 
-from typing import cast
+from dataclasses import replace
+from typing import NamedTuple, cast
 from weakref import WeakKeyDictionary
 
 import contourpy
@@ -10,19 +11,18 @@ from scipy import ndimage
 
 from lw_core.look.mesh import Mesh, joined, rgb
 from lw_core.look.plots import MARGIN, OWN, SIDE, SPACING, WINDOW, Plot
-from lw_core.look.sky import MEADOW
 from lw_core.look.solids import Faces, lit, ring
 from lw_core.roads.surfaces import polygon
 from lw_core.scene.classes import FREE, GROUND, ROAD, Label
 from lw_core.scene.lattice import VOXEL
 from lw_core.scene.palette import CALM
 from lw_core.scene.roads.network import Area, Lane
-from lw_core.voxels.paving import CLASS_OF, OVERLAP
+from lw_core.voxels.paving import OVERLAP, class_of
 
 KERB_HEIGHT = 0.12
 _KERB = np.array([(0.0, -0.02), (0.03, KERB_HEIGHT), (0.22, KERB_HEIGHT), (0.6, -0.02)])
 """Its section, outwards from the road. It falls again, since people walk at the road's height."""
-_KERBSTONE = rgb("#cfcec8")
+_KERBSTONE, _GRAVEL = rgb("#cfcec8"), rgb("#c2bbab")
 _PAVED = (ROAD, Label.SIDEWALK, Label.OTHER_FLAT)
 """Where two overlap, the first wins."""
 _SMOOTHING, _TOLERANCE = 1.3, 0.02
@@ -31,23 +31,36 @@ _CELLS = np.stack(np.meshgrid(*[np.arange(0, SIDE - 1, SPACING)] * 2), -1).resha
 _outlines: WeakKeyDictionary[Lane | Area, shapely.Geometry] = WeakKeyDictionary()
 
 
-def ground_mesh(plot: Plot, hidden: frozenset[int]) -> Mesh:
+class Ground(NamedTuple):
+    meshes: dict[Label, Mesh]
+    grass: shapely.Geometry
+    """Where its terrain is drawn."""
+
+
+def ground_of(plot: Plot, hidden: frozenset[int]) -> Ground:
     if np.isnan(plot.tile.ground).all() and plot.tile.pending:
-        return joined([])
+        return Ground({}, shapely.Polygon())
     left = shapely.box(*plot.low, *plot.low + SIDE)
     if not plot.tile.known.all():
         left = _surface(left & _traced(plot, plot.block.known.astype(np.float32)))
-    meshes, covers = [], _from_network(plot) if follows_network(plot) else _from_voxels(plot)
+    meshes, covers = {}, _from_network(plot) if follows_network(plot) else _from_voxels(plot)
     for label, cover in covers.items():
         own, left = _surface(left & cover), _surface(left - cover)
         if label not in hidden and own.area:
-            meshes.append(_filled(plot, own, CALM[label]))
-            if label == ROAD and Label.SIDEWALK not in hidden:
-                meshes.append(_kerbs(plot, own))
-    if left.area and Label.TERRAIN not in hidden:
-        # No ground was recorded here, so it looks like the plain beyond the scene.
-        meshes.append(_filled(plot, left, MEADOW))
-    return joined(meshes)
+            kerbs = [_kerbs(plot, own)] if label == ROAD and Label.SIDEWALK not in hidden else []
+            meshes[label] = joined([_filled(plot, own, CALM[label]), *kerbs])
+    # Where no ground was recorded it is taken for grass too, or a real frame would show as a patch in new ground.
+    if not left.area or Label.TERRAIN in hidden:
+        return Ground(meshes, shapely.Polygon())
+    return Ground(meshes | {Label.TERRAIN: _filled(plot, left, CALM[Label.TERRAIN])}, left)
+
+
+def forecourts_mesh(plot: Plot, grass: shapely.Geometry, outlines: list[shapely.Geometry | None]) -> Mesh:
+    """Gravel on the grass within those outlines."""
+    if not (gravel := _surface(grass & shapely.union_all(outlines)) if any(outlines) else None):
+        return joined([])
+    mesh = _filled(plot, gravel, _GRAVEL)
+    return replace(mesh, points=mesh.points + np.array([0, 0, 0.02]))
 
 
 def follows_network(plot: Plot) -> bool:
@@ -62,11 +75,11 @@ def follows_network(plot: Plot) -> bool:
 def _from_network(plot: Plot) -> dict[Label, shapely.Geometry]:
     window, height, covers = shapely.box(*plot.low - 1, *plot.low + SIDE + 1), plot.nodes, {}
     for label in _PAVED:
-        parts = [part for part in plot.parts if CLASS_OF.get(part.kind) == label and _on_level(part, height)]
+        parts = [part for part in plot.parts if class_of(plot.network, part.kind) == label and _on_level(part, height)]
         if parts:
             pieces = _polygons(shapely.intersection([_outline(part) for part in parts], window))
             covers[label] = _surface(shapely.union_all(pieces))
-    return covers | {Label.TERRAIN: window}
+    return covers
 
 
 def _on_level(part: Lane | Area, nodes: np.ndarray) -> bool:
@@ -91,8 +104,7 @@ def _from_voxels(plot: Plot) -> dict[Label, shapely.Geometry]:
     if not known.all():
         label = label[tuple(ndimage.distance_transform_edt(~known, return_distances=False, return_indices=True))]
     # Each cover holds those before it too, so that no sliver of grass opens between two.
-    order = (*_PAVED, Label.TERRAIN)
-    masks = {each: np.isin(label, order[: n + 1]) for n, each in enumerate(order) if (label == each).any()}
+    masks = {each: np.isin(label, _PAVED[: n + 1]) for n, each in enumerate(_PAVED) if (label == each).any()}
     return {each: _traced(plot, ndimage.gaussian_filter(mask * 1.0, _SMOOTHING)) for each, mask in masks.items()}
 
 

@@ -9,20 +9,21 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import shapely
 
-from lw_core.look.buildings import building
+from lw_core.look.buildings import building, is_house
 from lw_core.look.mesh import Mesh, joined, rgb
 from lw_core.look.solids import SLANT, Faces, ball, block, box, lid, lit, loft, rectangle, ring, turned_solid
 from lw_core.look.style import Style
 from lw_core.scene.background import TileKey
 from lw_core.scene.lattice import TILE, voxel_index
 from lw_core.scene.objects import LABELS, LONGEST_ARM, Kind, Objects
-from lw_core.scene.track import Pose
+from lw_core.scene.track import Pose, turned
 
 STEEL, WHITE = rgb("#9aa0a8"), rgb("#f4f4f0")
-_LEAVES = [rgb(colour) for colour in ("#5f9a55", "#74a856", "#4f8c58", "#86ae58")]
+LEAVES = [rgb(colour) for colour in ("#5f9a55", "#74a856", "#4f8c58", "#86ae58")]
 _BARK, _STONE, _WOOD, _ORANGE = rgb("#7a5f48"), rgb("#c9bfae"), rgb("#b08f68"), rgb("#ff7a2e")
 _BLUE, _BIN, _RED = rgb("#2f6fc4"), rgb("#4a6b5c"), rgb("#d9483b")
 _POST_SPACING = 2.0
+_HOUSE_PATH, _FORECOURT = 0.8, 3.5
 PATCH = 2
 
 Drawn = tuple[list[Faces], list[Faces]]
@@ -57,11 +58,16 @@ class Placed:
         """Those that may stand on a tile, or shade it."""
         return self._things(("tile", key), self._low, self._high)
 
+    def every(self) -> tuple[Thing, ...]:
+        return self._of_rows(np.arange(len(self._patch)))
+
+    def _of_rows(self, rows: np.ndarray) -> tuple[Thing, ...]:
+        kinds, *numbers = (column[rows].tolist() for column in self._columns)
+        return tuple(map(Thing, kinds, *(map(tuple, column) for column in numbers)))
+
     def _things(self, name: tuple[str, TileKey], low: np.ndarray, high: np.ndarray) -> tuple[Thing, ...]:
         if name not in self._found:
-            rows = np.flatnonzero(((low <= name[1]) & (name[1] <= high)).all(1))
-            kinds, *numbers = (column[rows].tolist() for column in self._columns)
-            self._found[name] = tuple(map(Thing, kinds, *(map(tuple, column) for column in numbers)))
+            self._found[name] = self._of_rows(np.flatnonzero(((low <= name[1]) & (name[1] <= high)).all(1)))
         return self._found[name]
 
 
@@ -95,6 +101,16 @@ def drawn(thing: Thing, cut: float | None) -> tuple[Mesh, list[np.ndarray]]:
     return lit(faces, to_world), [shapely.get_coordinates(shapely.LineString(each).convex_hull) for each in fallen]
 
 
+@lru_cache(maxsize=2048)
+def forecourt(thing: Thing) -> shapely.Geometry | None:
+    """The gravel around a building. A block of flats has enough to reach the sidewalk and its neighbours."""
+    if thing.kind != Kind.BUILDING:
+        return None
+    size = np.array(thing.size)
+    outline = turned(rectangle(-size[:2] / 2, size[:2] / 2), thing.pose[3]) + thing.pose[:2]
+    return shapely.Polygon(outline).buffer(_HOUSE_PATH if is_house(size) else _FORECOURT, quad_segs=2)
+
+
 def _foliage(centre: tuple, radii: np.ndarray, colour: np.ndarray, rng: np.random.Generator, corners: int) -> Faces:
     unit = ball((0, 0, 0), 1.0, colour, corners, bands=(corners + 2) // 2)
     # A smooth function of place, so that faces which share a corner move it alike.
@@ -103,7 +119,7 @@ def _foliage(centre: tuple, radii: np.ndarray, colour: np.ndarray, rng: np.rando
 
 
 def _tree(size: np.ndarray, form: np.ndarray, rng: np.random.Generator) -> Drawn:
-    leaves, height, side = _LEAVES[rng.integers(len(_LEAVES))], size[2], rng.uniform(0, 2 * np.pi)
+    leaves, height, side = LEAVES[rng.integers(len(LEAVES))], size[2], rng.uniform(0, 2 * np.pi)
     bough = size[:2] * 0.22 * (np.cos(side), np.sin(side))
     faces = [
         turned_solid((0.2, 0.12), (-0.4, 0.6 * height), 4, _BARK),
@@ -114,7 +130,7 @@ def _tree(size: np.ndarray, form: np.ndarray, rng: np.random.Generator) -> Drawn
 
 
 def _bush(size: np.ndarray, form: np.ndarray, rng: np.random.Generator) -> Drawn:
-    leaves = _LEAVES[rng.integers(len(_LEAVES))] * 0.92
+    leaves = LEAVES[rng.integers(len(LEAVES))] * 0.92
     faces = [_foliage((0, 0, 0.3 * size[2]), size * (0.52, 0.52, 0.7), leaves, rng, corners=6)]
     return faces, faces
 
@@ -127,7 +143,7 @@ def _tapered(size: np.ndarray, shoulder: float, top: float, colour: np.ndarray) 
 
 
 def _hedge(size: np.ndarray, form: np.ndarray, rng: np.random.Generator) -> Drawn:
-    faces = _tapered(size, 0.8, 0.6, _LEAVES[0] * rng.uniform(0.9, 1.05))
+    faces = _tapered(size, 0.8, 0.6, LEAVES[0] * rng.uniform(0.9, 1.05))
     return faces[:1], faces
 
 

@@ -5,6 +5,7 @@ when a tile first shows it, so a town's map costs only what is on the ground in 
 """
 
 from collections.abc import Iterable
+from dataclasses import replace
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -15,10 +16,10 @@ from lw_core.look.mesh import Mesh, rgb
 from lw_core.look.plots import Plot
 from lw_core.look.solids import ring
 from lw_core.roads.building.numbering import is_inferred
-from lw_core.scene.background import Tile
+from lw_core.scene.background import Background, Tile
 from lw_core.scene.lattice import TILE, VOXEL, voxel_index
 from lw_core.scene.roads.line import Line
-from lw_core.scene.roads.network import Area, Lane, Marking, Signal
+from lw_core.scene.roads.network import CARRIAGEWAY, Area, Lane, Marking, Signal
 from lw_core.scene.track import turned
 from lw_core.voxels.ground import relief
 from lw_core.voxels.mesh import quad_triangles
@@ -40,6 +41,8 @@ PAINTS = {"yellow": "#f4c430", "orange": "#f08a24", "red": "#e0483c", "green": "
 LANE_COLOURS = {"driving": "#58c8ff", "biking": "#6fe39a"}
 INFERRED_COLOUR, OTHER_LANE_COLOUR = "#ffb04a", "#a9a2c8"
 UNPAVED_COLOUR, UNDER_GROUND = "#4a505c", 0.35
+_BEYOND_COLOURS = {**dict.fromkeys(CARRIAGEWAY, "#777d83"), "sidewalk": "#aeb1a8"}
+_BEYOND_DEPTH, _BEYOND_OVERLAP = 0.06, 0.3
 
 # Symbols, with x along the direction of travel and y to the left.
 _CHEVRON = np.array([[-0.6, 0.55], [0.4, 0.0], [-0.6, -0.55]])
@@ -56,6 +59,7 @@ _HALVES = np.array([[-0.5], [-0.5], [0.5], [0.5]])
 Painted = Marking | Area | Signal
 _strokes: WeakKeyDictionary[Painted, np.ndarray] = WeakKeyDictionary()
 _strips: WeakKeyDictionary[Lane, np.ndarray] = WeakKeyDictionary()
+_pale_strips: WeakKeyDictionary[Lane, np.ndarray] = WeakKeyDictionary()
 
 
 def paint_mesh(plot: Plot, parts: Iterable[Painted], exact: bool) -> Mesh:
@@ -73,7 +77,34 @@ def network_mesh(lanes: Iterable[Lane]) -> Mesh:
     """Whole lanes with their middles, a little under the ground, so that they show only where there is none."""
     rows = np.concatenate([NO_STROKES, *map(_strip, lanes)])
     # Paint is blended in the order given, so the middles come last.
-    rows = rows[(-rows[:, WIDTH]).argsort(kind="stable")]
+    return _ribbons(rows[(-rows[:, WIDTH]).argsort(kind="stable")])
+
+
+def beyond_mesh(lanes: Iterable[Lane], land: Background) -> Mesh:
+    """Pale road and sidewalks, where the network runs on past the ground."""
+    rows = np.concatenate([NO_STROKES, *(_pale_strip(lane) for lane in lanes if lane.kind in _BEYOND_COLOURS)])
+    return widened(_ribbons(rows[~(land.has(rows[:, START][:, :2]) & land.has(rows[:, END][:, :2]))]))
+
+
+def widened(mesh: Mesh) -> Mesh:
+    """Paint as plain triangles of its true width."""
+    if mesh.edges is None:
+        return mesh
+    return replace(mesh, points=mesh.points + mesh.edges * mesh.edges[:, 2:] * (1, 1, 0), edges=None)
+
+
+def _pale_strip(lane: Lane) -> np.ndarray:
+    if lane not in _pale_strips:
+        # Sidewalks lie lower, so that the road wins where they overlap.
+        points = _thinned(lane.line) - (0, 0, _BEYOND_DEPTH * (1 + (lane.kind == "sidewalk")))
+        rows = strokes(points, float(np.median(lane.width)) + _BEYOND_OVERLAP, _BEYOND_COLOURS[lane.kind])
+        ahead = rows[:, END] - rows[:, START]
+        rows[:, END] += _BEYOND_OVERLAP * ahead / np.linalg.norm(ahead, axis=1, keepdims=True).clip(1e-6)
+        _pale_strips[lane] = rows
+    return _pale_strips[lane]
+
+
+def _ribbons(rows: np.ndarray) -> Mesh:
     moves = (rows[:, END] - rows[:, START])[:, :2]
     left = turned(moves / np.hypot(*moves.T).clip(1e-6)[:, None], np.pi / 2)
     points = np.stack([rows[:, START], rows[:, END], rows[:, END], rows[:, START]], 1)
@@ -102,7 +133,7 @@ def beside_stop_line(signal: Signal, offsets: ArrayLike) -> np.ndarray:
     return ring(turned(offsets, ahead), 0.0) + (left + right) / 2
 
 
-def ground_of(tile: Tile) -> np.ndarray:
+def paint_height(tile: Tile) -> np.ndarray:
     """(X, Y): the height that paint lies at, carried over the gaps in recorded ground. NaN beyond the scene."""
     gaps = np.isnan(tile.ground) & tile.known
     return np.where(gaps, relief(tile), tile.ground) if gaps.any() else tile.ground
@@ -120,7 +151,7 @@ def draped(plot: Plot, parts: list[np.ndarray], *, lift: float, exact: bool) -> 
     piece = np.arange(len(row)) - (counts.cumsum() - counts)[row]
     middles = rows[row, START] + moves[row] * ((piece + 0.5) / counts[row])[:, None]
     column = voxel_index(middles[:, :2]) - tile.corner[:2]
-    height = ground_of(tile)[tuple(column.clip(0, TILE - 1).T)]
+    height = paint_height(tile)[tuple(column.clip(0, TILE - 1).T)]
     # A bridge's paint does not belong on the road below it.
     shown = ((column >= 0) & (column < TILE)).all(1) & (np.abs(height - middles[:, 2]) < STOREY)
     goes_on = shown[1:] & shown[:-1] & (row[1:] == row[:-1])

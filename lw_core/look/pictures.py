@@ -9,14 +9,17 @@ import numpy as np
 from lw_core.look import raster
 from lw_core.look.camera import WORLD, Camera
 from lw_core.look.mesh import Mesh
+from lw_core.look.paint import widened
 from lw_core.look.scenery import Scenery
 from lw_core.look.shadows import PIXELS
 from lw_core.look.sky import HAZE, backdrop, haze
 from lw_core.look.style import Style
 from lw_core.look.view import View
+from lw_core.scene.lattice import FLOOR, GRID, VOXEL
 from lw_core.scene.scene import Scene
 
 _CHASE = Camera(np.array([9.0, 0.0, 0.0]), heading=0.0, pitch=np.radians(17), distance=27.0, view_degrees=48)
+_ALTITUDE = 220.0
 
 
 class Picture(NamedTuple):
@@ -73,7 +76,8 @@ class Painter:
         for part in self._scenery.parts(view):
             version, mesh = kept.get(part.slot, (None, None))
             if mesh is None or version != part.version:
-                mesh = _widened(part.build())
+                mesh = part.build()
+                mesh = replace(widened(mesh), edges=mesh.edges)
             self._meshes[part.slot] = part.version, mesh
             if part.matrix is not None:
                 mesh = replace(mesh, points=mesh.points @ part.matrix[:3, :3].T + part.matrix[:3, 3])
@@ -85,10 +89,13 @@ class Painter:
 _NO_TRIANGLES: tuple[np.ndarray, ...] = np.empty((0, 3, 3)), np.empty((0, 3, 6)), np.empty(0, int), np.empty(0, bool)
 
 
-def _widened(mesh: Mesh) -> Mesh:
-    if mesh.edges is None:
-        return mesh
-    return replace(mesh, points=mesh.points + mesh.edges * mesh.edges[:, 2:] * (1, 1, 0))
+def from_above(scene: Scene, side: int) -> np.ndarray:
+    """(side, side, 3) uint8: the first 80 m square, with x to the right and y up."""
+    degrees = np.degrees(2 * np.arctan(GRID[0] * VOXEL / 2 / _ALTITUDE))
+    camera = Camera(
+        np.array([0.0, 0.0, FLOOR]), np.pi / 2, np.pi / 2, _ALTITUDE, view_degrees=degrees, size=(side, side)
+    )
+    return Painter().picture(View(scene, 0, camera, Style())).colour
 
 
 class ChaseCamera:

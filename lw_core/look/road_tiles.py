@@ -3,13 +3,14 @@
 An edit keeps the parts that it leaves alone, so a tile whose parts are the same objects keeps its meshes.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Generic, NamedTuple, TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from lw_core.roads.building.numbering import is_inferred
 from lw_core.scene.background import TileKey
 from lw_core.scene.lattice import TILE, voxel_index
 from lw_core.scene.roads.network import Area, Lane, Marking, RoadNetwork, Signal
@@ -71,8 +72,9 @@ _filed: WeakKeyDictionary[RoadNetwork, RoadTiles] = WeakKeyDictionary()
 def road_tiles(network: RoadNetwork) -> RoadTiles:
     if network not in _filed:
         areas, signals, lanes = network.crossings + network.bays, [*network.signals.values()], [*network.lanes.values()]
+        markings = [*network.markings, *_inferred_lines(network)]
         _filed[network] = RoadTiles(
-            markings=_Filed(network.markings, [marking.points for marking in network.markings], 1.0),
+            markings=_Filed(markings, [marking.points for marking in markings], 1.0),
             areas=_Filed(areas, [area.outline for area in areas], 1.0),
             stop_lines=_Filed(signals, [signal.stop_line for signal in signals], SYMBOL_REACH),
             posts=_Filed(signals, [signal.stop_line.mean(0, keepdims=True) for signal in signals], 0.0),
@@ -80,3 +82,12 @@ def road_tiles(network: RoadNetwork) -> RoadTiles:
             surfaces=_Filed(network.areas, [area.outline for area in network.areas], 1.0),
         )
     return _filed[network]
+
+
+def _inferred_lines(network: RoadNetwork) -> Iterator[Marking]:
+    """Occupancy has no paint, so a broken line is drawn between each two inferred lanes, as on the new road beyond."""
+    for lane in network.lanes.values() if network.inferred else ():
+        if lane.kind == "driving" and not lane.junction and is_inferred(network, lane.id):
+            for name, side in ((lane.left, 1), (lane.right, -1)):
+                if name and name > lane.id and network.lanes[name].kind == "driving":
+                    yield Marking(lane.line.position(lane.line.stations, side * lane.width / 2), "broken")

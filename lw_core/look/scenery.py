@@ -1,7 +1,6 @@
 """What there is to draw of a view, as parts that keep their meshes for as long as nothing changes them."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from itertools import product
 
@@ -9,25 +8,24 @@ import numpy as np
 
 from lw_core.look import objects
 from lw_core.look.bodies import body_mesh
-from lw_core.look.cubes import body_grid, loose_voxels, tile_cubes
-from lw_core.look.ground import ground_mesh
+from lw_core.look.cubes import body_grid, tile_cubes
+from lw_core.look.land import loose_mesh, shaded_ground
 from lw_core.look.mesh import Mesh, Part, joined, shifted_to
-from lw_core.look.paint import LANE_COLOURS, lanes_mesh, network_mesh, paint_mesh
-from lw_core.look.plots import OWN, Plot
+from lw_core.look.paint import LANE_COLOURS, beyond_mesh, lanes_mesh, network_mesh, paint_mesh
+from lw_core.look.plots import Plot
 from lw_core.look.road_tiles import road_tiles
-from lw_core.look.shadows import actor_shadows, light_map
+from lw_core.look.shadows import actor_shadows
 from lw_core.look.signs import glow_mesh, signs_mesh
 from lw_core.look.sky import hills
 from lw_core.look.style import Style
 from lw_core.look.view import View
 from lw_core.scene.actor import EGO, Actor
 from lw_core.scene.background import Background, Block, TileKey
-from lw_core.scene.classes import FREE, Label
+from lw_core.scene.classes import Label
 from lw_core.scene.latents import Latents
 from lw_core.scene.lattice import RATE, TILE, VOXEL, voxel_index
 from lw_core.scene.objects import Objects
-from lw_core.scene.roads.network import RoadNetwork
-from lw_core.scene.scene import Scene
+from lw_core.scene.roads.network import Lane, RoadNetwork
 from lw_core.scene.shapes import Gaussians
 from lw_core.scene.track import Pose, Track
 from lw_core.simulation.signals import scripted_signals
@@ -51,9 +49,9 @@ class Scenery:
 
     def parts(self, view: View) -> Iterator[Part]:
         scene, patches = view.scene, _patches(view)
-        if self._world != (scene.background, scene.roads):
-            self._world, self._checked = (scene.background, scene.roads), set()
-        self._plots = {key: self._plot(scene, key) for keys in patches.values() for key in keys}
+        if self._world != (view.land, scene.roads):
+            self._world, self._checked = (view.land, scene.roads), set()
+        self._plots = {key: self._plot(view.land, scene.roads, key) for keys in patches.values() for key in keys}
         self._checked = set(self._plots)
         if "occupancy" in view.look.layers:
             yield from self._actors(view)
@@ -62,19 +60,21 @@ class Scenery:
                 yield Part("hills", None, hills, shifted_to(view.camera.eye))
         if "lanes" in view.look.layers and scene.roads.lanes:
             yield _network(view)
+        elif "occupancy" in view.look.layers and scene.roads.lanes and not view.look.exact:
+            yield _roads_beyond(view)
         yield from self._paint(view, patches)
         if "markings" in view.look.layers and scene.roads.signals:
             yield from self._signals(view)
 
-    def _plot(self, scene: Scene, key: TileKey) -> Plot:
+    def _plot(self, land: Background, roads: RoadNetwork, key: TileKey) -> Plot:
         old = self._plots.get(key)
         if old and key in self._checked:
             return old
-        tiles, parts = scene.background.tiles, road_tiles(scene.roads).paved(key)
+        tiles, parts = land.tiles, road_tiles(roads).paved(key)
         around = {near: tiles[near] for i, j in _NEIGHBOURS if (near := (key[0] + i, key[1] + j)) in tiles}
-        if old and (old.around.tiles, old.parts, old.network.inferred) == (around, parts, scene.roads.inferred):
+        if old and (old.around.tiles, old.parts, old.network.inferred) == (around, parts, roads.inferred):
             return old
-        return Plot(key, Background(around), scene.roads, parts)
+        return Plot(key, Background(around), roads, parts)
 
     def _actors(self, view: View) -> Iterator[Part]:
         look = view.look
@@ -98,8 +98,8 @@ class Scenery:
             yield Part(("tile", key), (tile, look.palette, look.hidden, look.cut), partial(tile_cubes, tile, look))
 
     def _land(self, view: View) -> Iterator[Part]:
-        look, every = view.look, view.scene.background.objects
-        placed, style = objects.placed(every), (look.hidden, look.cut)
+        look, every = view.look, view.land.objects
+        placed, style = objects.placed(view.scene.background.objects), (look.hidden, look.cut)
         # An object's middle may be just off the ground that it stands on.
         near = dict.fromkeys(
             ((i + di) // objects.PATCH, (j + dj) // objects.PATCH) for i, j in view.tiles for di, dj in _NEIGHBOURS[::2]
@@ -110,9 +110,10 @@ class Scenery:
         ground = []
         for key in view.tiles:
             plot, things = self._plots[key], placed.shading(key)
-            build = partial(_shaded_ground, plot, every, things, look)
+            build = partial(shaded_ground, plot, every, things, look)
             ground.append(Part(("ground", key), (plot, things, style), build))
-            yield Part(("tile", key), (plot, things, style), partial(_loose_cubes, plot, every, look))
+            standing = objects.placed(every).shading(key)
+            yield Part(("tile", key), (plot, standing, style), partial(loose_mesh, plot, every, look))
         # Last, since its light map costs nothing where something hides it.
         yield from ground
 
@@ -146,36 +147,31 @@ def load_kernels() -> None:
     speck = Block(np.full((1, 1, 1), Label.OTHERS, np.uint8), (0, 0, 0), np.ones((1, 1), bool))
     plot = Plot((0, 0), Background().pasted(speck, Latents.join([])), RoadNetwork(), ())
     body_mesh(car, Style())
-    _loose_cubes(plot, Objects.of_table(np.array([[0, *plot.low, 0, 1, 1, 1, 0, 0]])), Style())
+    loose_mesh(plot, Objects.of_table(np.array([[0, *plot.low, 0, 1, 1, 1, 0, 0]])), Style())
     paving(plot.network, (0, 0), (1, 1))
-
-
-def _shaded_ground(plot: Plot, every: Objects, things: tuple[objects.Thing, ...], look: Style) -> Mesh:
-    outlines = [outline for thing in objects.shown(things, look) for outline in objects.drawn(thing, look.cut)[1]]
-    light = light_map(plot, outlines, loose_voxels(plot, every, look) != FREE)
-    return replace(ground_mesh(plot, look.hidden), light=light)
-
-
-def _loose_cubes(plot: Plot, every: Objects, look: Style) -> Mesh:
-    tile, first = plot.tile, plot.tile.corner[2] - plot.block.corner[2]
-    labels = loose_voxels(plot, every, look)[OWN][..., first : first + tile.labels.shape[2]]
-    if not tile.pending and (labels == FREE).all():
-        return joined([])
-    cubes = tile_cubes(tile, look, labels)
-    # A floor would otherwise be in the very plane of the ground.
-    return replace(cubes, points=cubes.points + np.array([0, 0, 0.02]))
 
 
 def _network(view: View) -> Part:
     """The lanes around the view, with ground or without."""
-    roads, camera, side = view.scene.roads, view.camera, NETWORK_STEP * TILE
+    near = _surroundings(view)
+    return Part("network", near, lambda: network_mesh(lane for lane in _lanes_in(*near) if lane.kind in LANE_COLOURS))
+
+
+def _roads_beyond(view: View) -> Part:
+    """So that a road does not stop dead where the ground does."""
+    near, land = _surroundings(view), view.land
+    return Part("beyond", (*near, len(land.tiles)), lambda: beyond_mesh(_lanes_in(*near), land))
+
+
+def _surroundings(view: View) -> tuple[RoadNetwork, TileKey, int]:
+    """The network, a tile near the view's middle, and how many tiles from that it can show."""
+    camera, side = view.camera, NETWORK_STEP * TILE
     i, j = (np.rint(voxel_index(camera.target[:2]) / side).astype(int) * NETWORK_STEP).tolist()
-    reach = (int(camera.reach / VOXEL / side) + 2) * NETWORK_STEP
+    return view.scene.roads, (i, j), (int(camera.reach / VOXEL / side) + 2) * NETWORK_STEP
 
-    def build() -> Mesh:
-        return network_mesh(lane for lane in road_tiles(roads).lanes.near((i, j), reach) if lane.kind in LANE_COLOURS)
 
-    return Part("network", (roads, i, j, reach), build)
+def _lanes_in(roads: RoadNetwork, key: TileKey, reach: int) -> tuple[Lane, ...]:
+    return road_tiles(roads).lanes.near(key, reach)
 
 
 def _patches(view: View) -> dict[TileKey, list[TileKey]]:

@@ -48,7 +48,9 @@ def signs_mesh(plot: Plot, side: Side, signals: Sequence[Signal], states: Sequen
         aside = (Line(signal.stop_line).length / 2 + _TO_THE_KERB) * (1 if side == "left" else -1)
         paved = on_road(background, beside_stop_line(signal, aside[:, None] * (0.0, 1.0))[:, :2])
         kerb = float(aside[paved.argmin()] + np.sign(aside[-1]) * 0.4)
-        middle, ahead = beside_stop_line(signal, [(0.0, 0.0), (1.0, 0.0)])
+        middle, ahead, post = beside_stop_line(signal, [(0.0, 0.0), (1.0, 0.0), (0.0, kerb)])
+        if not background.has(np.array([middle[:2], post[:2]])).all():
+            continue
         pose = Pose(x, y, ground, float(np.arctan2(*(ahead - middle)[1::-1])))
         meshes.append(lit(_light(kerb, state) if signal.kind == "light" else _sign(kerb, signal.kind), pose.matrix()))
     return joined(meshes)

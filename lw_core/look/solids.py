@@ -83,6 +83,13 @@ def ball(centre: ArrayLike, radii: ArrayLike, colour: ArrayLike, corners: int = 
     return unit._replace(corners=unit.corners * radii + centre)
 
 
+def light_on(normals: np.ndarray) -> np.ndarray:
+    """(N, 3): what multiplies the colour of a face with each unit normal."""
+    # The sky is brighter on one side, which keeps two walls in the shade apart.
+    sky = 1 + 0.16 * np.minimum(normals[:, 2], 0) + 0.07 * normals[:, 0] * (normals[:, 0] > 0)
+    return sky[:, None] * _SKYLIGHT + np.maximum(normals @ SUN, 0)[:, None] * _SUNLIGHT
+
+
 def lit(parts: Sequence[Faces], to_world: np.ndarray | None = None) -> Mesh:
     """In the sun, once `to_world` (4, 4) has placed them. What has no place yet is lit alike from both sides."""
     corners = np.concatenate([part.corners for part in parts])
@@ -94,10 +101,7 @@ def lit(parts: Sequence[Faces], to_world: np.ndarray | None = None) -> Mesh:
     normals /= np.maximum(np.linalg.norm(normals, axis=1, keepdims=True), 1e-12)
     if to_world is None:
         normals[:, :2] = np.abs(normals[:, :2]) * (-0.35, 0.8)
-    # The sky is brighter on one side, which keeps two walls in the shade apart.
-    sky = 1 + 0.16 * np.minimum(normals[:, 2], 0) + 0.07 * normals[:, 0] * (normals[:, 0] > 0)
-    light = sky[:, None] * _SKYLIGHT + np.maximum(normals @ SUN, 0)[:, None] * _SUNLIGHT
-    colours = np.where(glows[:, None], colours, colours * light)
+    colours = np.where(glows[:, None], colours, colours * light_on(normals))
     points, triangles = corners.reshape(-1, 3), quad_triangles(len(corners))
     spans = points[triangles] - points[triangles[:, [1, 2, 0]]]
     return Mesh(points, colours.repeat(4, 0), triangles[spans.any(2).all(1)])

@@ -8,7 +8,7 @@ import numpy as np
 from lw_core.look.camera import Camera
 from lw_core.look.style import Style
 from lw_core.scene.actor import EGO
-from lw_core.scene.background import Tile, TileKey
+from lw_core.scene.background import Background, Tile, TileKey
 from lw_core.scene.lattice import TILE, VOXEL, voxel_index
 from lw_core.scene.scene import Scene
 from lw_core.scene.track import Pose
@@ -23,6 +23,13 @@ class View:
     look: Style
     from_inside: bool = False
     """The camera is in the ego, which is therefore not drawn."""
+    before_drag: Background | None = None
+    """While objects are dragged: the background as it was, whose ground the look need not build again."""
+
+    @property
+    def land(self) -> Background:
+        """Whose tiles are drawn."""
+        return self.scene.background if self.look.exact else self.before_drag or self.scene.background
 
     @cached_property
     def poses(self) -> dict[int, Pose]:
@@ -49,4 +56,4 @@ class View:
         x, y = (voxel_index(self.camera.target[:2]) / TILE - 0.5).tolist()
         reach = (self.camera.reach / VOXEL / TILE + 0.7) ** 2
         near = sorted((d, k) for k in self.scene.background.tiles if (d := (k[0] - x) ** 2 + (k[1] - y) ** 2) < reach)
-        return {key: self.scene.background.tiles[key] for _, key in near}
+        return {key: self.land.tiles[key] for _, key in near}

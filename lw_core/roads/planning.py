@@ -33,6 +33,8 @@ RANGES = {
 }
 BEHIND, AHEAD, ARM = 110.0, 130.0, 80.0
 """How far the ego's road is planned, and a side road, in metres. Outpainting carries them on."""
+GRASS_MEDIANS = 0.5
+"""The share of networks that have them, as in the corpus."""
 TRIES = 8
 AISLE_PITCH = 19.0
 """Between a car park's aisles, with two rows of bays."""
@@ -71,10 +73,15 @@ def check_conditions(conditions: Conditions) -> None:
 
 def planned_network(kind: str, conditions: Conditions, side: Side, rng: np.random.Generator) -> RoadNetwork:
     """What is left open is drawn again if it does not suit the wishes, as a wide road does not a tight bend."""
+
+    def attempt() -> RoadNetwork:
+        plan = planned(kind, conditions, side, rng)
+        return with_plan(RoadNetwork(grass_medians=bool(rng.random() < GRASS_MEDIANS)), plan, side)
+
     for _ in range(TRIES - 1):
         with contextlib.suppress(LatentWorldError):
-            return with_plan(RoadNetwork(), planned(kind, conditions, side, rng), side)
-    return with_plan(RoadNetwork(), planned(kind, conditions, side, rng), side)
+            return attempt()
+    return attempt()
 
 
 def planned(kind: str, conditions: Conditions, side: Side, rng: np.random.Generator) -> RoadPlan:

@@ -8,6 +8,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
+from lw_core.caching import weak_cache
 from lw_core.errors import LatentWorldError
 from lw_core.scene.background import Background
 from lw_core.scene.background_edits import without_lost_latents
@@ -107,7 +108,13 @@ def _edited(scene: Scene, background: Background, step: int) -> Scene:
 
 def _lifted(background: Background, some: Objects) -> Background:
     _check_finished(background, some)
-    return without_objects(background, some)
+    return _without(background, tuple(some.id.tolist()))
+
+
+@weak_cache(1)
+def _without(background: Background, ids: tuple[int, ...]) -> Background:
+    """A drag lifts the same objects in every frame."""
+    return without_objects(background, background.objects.named(ids))
 
 
 def _placed(background: Background, some: Objects) -> Background:

@@ -17,14 +17,14 @@ from lw_core.voxels.polygons import columns
 
 _RISING = np.array([FREE, Label.MANMADE, Label.TERRAIN, Label.OTHER_FLAT, Label.SIDEWALK, ROAD], np.uint8)
 """Where surfaces overlap on one level, the later class wins."""
-CLASS_OF = {
+_CLASS_OF = {
     **dict.fromkeys((*CARRIAGEWAY, "road", "bay"), ROAD),
     **dict.fromkeys(("median", "border"), Label.OTHER_FLAT),
     **dict.fromkeys(("verge", "island"), Label.TERRAIN),
     "sidewalk": Label.SIDEWALK,
     "building": Label.MANMADE,
 }
-_RANK = {kind: _RISING.tolist().index(label) for kind, label in CLASS_OF.items()}
+_RANK = {label: rank for rank, label in enumerate(_RISING.tolist())}
 OVERLAP = 0.15
 """Lanes reach this many metres past their ends, and a third of it past their edges, so that no crack shows."""
 STOREY = 2.5
@@ -62,7 +62,8 @@ _tables: WeakKeyDictionary[RoadNetwork, tuple[np.ndarray, np.ndarray]] = WeakKey
 def paving(network: RoadNetwork, corner: tuple[int, int], shape: tuple[int, int], level: float = FLOOR) -> Paving:
     """For `shape` columns from lattice index `corner` on. Of a bridge and the road below, the nearer to `level`."""
     if network not in _tables:
-        lanes = np.array([(_RANK[lane.kind], lane.length, _flows(network, lane)) for lane in network.lanes.values()])
+        ranked = ((_RANK[class_of(network, lane.kind)], lane) for lane in network.lanes.values())
+        lanes = np.array([(rank, lane.length, _flows(network, lane)) for rank, lane in ranked])
         bounds = np.array([(area.outline[:, :2].min(0), area.outline[:, :2].max(0)) for area in network.areas])
         _tables[network] = lanes.reshape(-1, 3), bounds.reshape(-1, 2, 2)
     (lanes, bounds), pieces = _tables[network], lane_index(network).pieces
@@ -73,10 +74,15 @@ def paving(network: RoadNetwork, corner: tuple[int, int], shape: tuple[int, int]
     near = [network.areas[row] for row in np.flatnonzero(((bounds[:, 0] < high) & (bounds[:, 1] > low)).all(1))]
     height = _carried(height, rank > 0, float(np.median(near[0].outline[:, 2])) if near else level)
     for area in near:
-        if area.kind in _RANK and len(area.outline) > 2:
+        if area.kind in _CLASS_OF and len(area.outline) > 2:
             inside = columns(shapely.Polygon(area.outline[:, :2] - low), shape)
-            rank[inside] = np.maximum(rank[inside], _RANK[area.kind])
+            rank[inside] = np.maximum(rank[inside], _RANK[_CLASS_OF[area.kind]])
     return Paving(corner, _RISING[rank], height, flow)
+
+
+def class_of(network: RoadNetwork, kind: str) -> int:
+    """Of the ground under a kind of lane or area; FREE where that is only paint."""
+    return Label.TERRAIN if kind == "median" and network.grass_medians else _CLASS_OF.get(kind, FREE)
 
 
 def _flows(network: RoadNetwork, lane: Lane) -> bool:

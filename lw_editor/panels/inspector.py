@@ -107,6 +107,7 @@ class Inspector(QWidget):
         document = self._document
         scene, selection, actor = document.shown, document.selection, document.actor
         self._actor.setVisible(actor is not None)
+        self.object.setVisible(self.object.wanted())
         self.object.refresh()
         self._actor.setEnabled(document.offer is None)
         self._scene.setVisible(not selection)

@@ -34,10 +34,11 @@ class ObjectFields(QWidget):
             field.setMinimumWidth(40)
             field.valueChanged.connect(partial(self._set_size, axis))
 
+    def wanted(self) -> bool:
+        return len(self._selected()) == 1
+
     def refresh(self) -> None:
-        one = self._selected()
-        self.setVisible(len(one) == 1)
-        if len(one) == 1:
+        if len(one := self._selected()) == 1:
             values = (*one.position[0, :2], math.degrees(one.yaw[0]), *one.size[0])
             for field, value in zip([*self.place, self.heading, *self.box], values, strict=True):
                 field.show_value(float(value))

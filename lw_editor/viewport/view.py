@@ -98,13 +98,18 @@ class Viewport(QVTKRenderWindowInteractor):
     def frame(self) -> Frame:
         if self._frame is None:
             look = self.look
-            if self.tool == "background":
+            if self.tool == "background" and not self.document.selection.objects:
                 look = replace(look, layers=look.layers | {"latents"})
             elif self.tool == "road":
                 look = replace(look, layers=look.layers | {"lanes"})
             self.rig.ego = self._ego()
             camera = self.rig.camera((self.width(), self.height()))
-            self._frame = Frame(self.document.shown, self.document.time, camera, look, self.rig.mode == "driver")
+            shown, scene = self.document.shown, self.document.scene
+            objects_only = self.document.preview and shown.roads is scene.roads and not self.document.selection.latents
+            before = (
+                scene.background if objects_only and shown.background.objects is not scene.background.objects else None
+            )
+            self._frame = Frame(shown, self.document.time, camera, look, self.rig.mode == "driver", before)
         return self._frame
 
     @property

@@ -123,7 +123,7 @@ def test_vtk_reads_the_gltf_with_y_up(tmp_path):
     pytest.importorskip("trimesh")
     pyvista, scene = pytest.importorskip("pyvista"), street(1)
     scene = scene.with_actors(moving(9, Label.BUS, 50, 60, np.pi / 2, 0, 1))
-    formats.export(scene, "gltf", tmp_path / "a.glb")
+    formats.export(scene, "gltf", tmp_path / "a.glb", shapes="voxels")
     bounds = np.array([mesh.bounds for mesh in pyvista.read(tmp_path / "a.glb").recursive_iterator(skip_none=True)])
     assert len(bounds) == 4 + len(scene.actors)
     for expected, within in (((4, 20, 0.2, 3.8, -12.4, -12), 1e-4), ((48.65, 51.35, 0.2, 3.5, -65.75, -54.25), 0.3)):

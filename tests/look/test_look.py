@@ -9,7 +9,8 @@ import lw_core
 from lw_core.look.bodies import body_mesh
 from lw_core.look.camera import Camera
 from lw_core.look.cubes import loose_voxels
-from lw_core.look.ground import ground_mesh
+from lw_core.look.foliage import foliage_mesh
+from lw_core.look.ground import ground_of
 from lw_core.look.objects import Thing, drawn
 from lw_core.look.pictures import Painter
 from lw_core.look.signs import LAMPS
@@ -17,6 +18,7 @@ from lw_core.look.solids import SLANT
 from lw_core.look.style import Style
 from lw_core.look.view import View
 from lw_core.scene.classes import ACTORS, FREE, ROAD, TYPICAL_SIZE, Label
+from lw_core.scene.lattice import voxel_centre
 from lw_core.scene.objects import USUAL_SIZE, Kind
 from lw_core.scene.palette import CALM, OCC3D
 from lw_core.scene.roads.network import Signal
@@ -73,7 +75,7 @@ def test_drawing_changes_no_exported_occupancy(tmp_path):
 def test_a_road_at_any_angle_has_the_networks_edge_and_no_gap_beside_it():
     scene = with_roads(empty_scene(), network(road("slant", -30, -20, 0.5, 60)))
     half = max(lane.width.max() for lane in scene.roads.lanes.values())
-    meshes = [ground_mesh(plot, frozenset()) for plot in plots(scene)]
+    meshes = [mesh for plot in plots(scene) for mesh in ground_of(plot, frozenset()).meshes.values()]
     asphalt = np.concatenate([mesh.points[(mesh.colours == CALM[ROAD]).all(1), :2] for mesh in meshes])
     aside = turned(asphalt - (-30, -20), -0.5)[:, 1]
     assert (aside.min(), aside.max()) == pytest.approx((-half, half), abs=0.07)
@@ -141,3 +143,36 @@ def test_the_camera_exports_markings_lie_on_the_painted_line(tmp_path):
     rays = np.column_stack([u, v, np.ones_like(u)]) @ np.linalg.inv(cameras["intrinsics"]).T @ to_world[:3, :3].T
     ground = to_world[:3, 3] + rays * (0.23 - to_world[2, 3]) / rays[:, 2:]
     assert len(u) > 300 and np.abs(ground[:, 1]).max() < 0.15 and np.median(colour[v, u]) > 220
+
+
+def test_a_road_runs_on_pale_beyond_the_ground_where_no_light_stands():
+    scene = lw_core.generate(0, lw_core.Conditions("street", 0, 0, setting="countryside"))
+    camera = replace(ABOVE, target=np.array([50.0, 0.0, 0.2]))
+    on_ground, beyond, plain = (
+        at(picture(scene, camera), camera, (x, y, 0.2)) for x, y in ((30, 0), (60, 0), (60, 30))
+    )
+    assert np.ptp(beyond) < 20 < np.ptp(plain) and beyond.sum() > on_ground.sum()
+    stop_line = np.array([[44.0, 1.7, 0.2], [44.0, -1.7, 0.2]])
+    lights = {"a": Signal("a", (), stop_line, "light", ((0.0, "red"),))}
+    lit = replace(scene, roads=replace(scene.roads, signals=lights))
+    assert np.array_equal(picture(lit, camera), picture(scene, camera))
+
+
+def test_recorded_plants_are_drawn_as_lumps_that_hold_their_voxels():
+    index = np.argwhere(np.ones((4, 4, 4))) + (-8, 100, 4)
+    mesh = foliage_mesh(index)
+    assert len(mesh.triangles) == 20 and mesh.points.mean(0) == pytest.approx(voxel_centre(index).mean(0))
+    assert np.ptp(mesh.points, axis=0) == pytest.approx([1.6] * 3, abs=0.2)
+
+
+def test_a_gltf_has_the_look_in_a_node_for_each_class(tmp_path):
+    trimesh = pytest.importorskip("trimesh")
+    lw_core.export(
+        lw_core.insert_object(street(), "building", 10, 20, size=(12, 10, 18))[0], "gltf", tmp_path / "a.glb"
+    )
+    nodes = trimesh.load(tmp_path / "a.glb").geometry
+    assert {"driveable_surface", "sidewalk", "terrain", "manmade", "markings", "ego", "car_1"} <= set(nodes)
+    assert nodes["manmade"].bounds[1, 1] > 18 and nodes["ego"].extents[0] == pytest.approx(
+        street().ego.size[0], rel=0.05
+    )
+    assert b"COLOR_0" in (tmp_path / "a.glb").read_bytes()

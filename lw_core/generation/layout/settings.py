@@ -35,9 +35,14 @@ _THICKET_COVER = (0.12, 0.5)
 """The share of that band which the corpus has under plants, with no thicket and with the thickest."""
 
 
+def seeds_choice(seed: int) -> tuple[str, Style]:
+    rng = random(seed, "layout", 1)
+    style = Style(*rng.random(3).tolist())
+    return "city" if rng.random() < CITY_SHARE else "suburb", style
+
+
 def setting_and_style(scene: Scene, seed: int) -> tuple[str, Style]:
-    rng, asked = random(scene.seeds.get("layout", seed), "layout", 1), scene.conditions.setting
-    style, setting = Style(*rng.random(3).tolist()), "city" if rng.random() < CITY_SHARE else "suburb"
+    (setting, style), asked = seeds_choice(scene.seeds.get("layout", seed)), scene.conditions.setting
     if asked or scene.conditions.road in MOTORWAYS:
         return asked or "motorway", style
     if recorded := _recorded(scene):

@@ -162,6 +162,8 @@ class RoadNetwork:
     """The map that it was imported from."""
     whole: bool = False
     """It is a map, which ends where its roads do, so outpainting adds no road to it."""
+    grass_medians: bool = False
+    """Otherwise they are paved."""
 
     def lane(self, lane_id: str) -> Lane:
         if lane_id not in self.lanes:

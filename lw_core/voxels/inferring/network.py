@@ -4,10 +4,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from lw_core.roads.right_of_way import with_right_of_way
 from lw_core.scene.background import Background, TileKey
-from lw_core.scene.classes import ROAD
+from lw_core.scene.classes import GROUND, ROAD, Label
 from lw_core.scene.latents import Latents
 from lw_core.scene.roads.network import RoadNetwork
 from lw_core.scene.roads.reference import Side
@@ -44,6 +45,7 @@ class Carriageways:
         latents = Latents.join([background.tiles[key].latents for key in keys])
         roads = latents[latents.label == ROAD]
         self.flow = np.column_stack([roads.position[:, :2], roads.yaw])
+        self.ground = latents[np.isin(latents.label, GROUND) & (latents.label != ROAD)]
         self.medians = medians(self.graph.stretches)
 
     def side(self, evidence: Evidence) -> Side:
@@ -56,4 +58,12 @@ class Carriageways:
             sections = cross_sections(self.graph, self.medians, side, replace(evidence, flow=self.flow))
             lanes, junctions = lanes_and_junctions(self.plan, self.graph, sections, self.medians, side)
             network = with_right_of_way(RoadNetwork(lanes, junctions, inferred=True), side)
-        return with_route_lanes(network, self.plan, evidence.route)
+        return with_route_lanes(replace(network, grass_medians=self._grassy(network)), self.plan, evidence.route)
+
+    def _grassy(self, network: RoadNetwork) -> bool:
+        """Whether most of the ground along the medians is grass, so that new road can take after it."""
+        middles = [lane.centre[:, :2] for lane in network.lanes.values() if lane.kind == "median"]
+        if not middles or not len(self.ground):
+            return False
+        nearest = KDTree(self.ground.position[:, :2]).query(np.concatenate(middles))[1]
+        return bool((self.ground.label[nearest] == Label.TERRAIN).mean() > 0.5)
