@@ -6,6 +6,7 @@ from itertools import product
 
 import numpy as np
 
+from lw_core.caching import weak_cache
 from lw_core.look import objects
 from lw_core.look.bodies import body_mesh
 from lw_core.look.cubes import body_grid, tile_cubes
@@ -107,9 +108,9 @@ class Scenery:
         for patch in near:
             if things := placed.in_patch(patch):
                 yield Part(("objects", patch), (things, style), partial(objects.things_mesh, things, look))
-        ground = []
+        ground, casting = [], objects.placed(_at_rest(every, view.dragged) if view.dragged else every)
         for key in view.tiles:
-            plot, things = self._plots[key], placed.shading(key)
+            plot, things = self._plots[key], casting.shading(key)
             build = partial(shaded_ground, plot, every, things, look)
             ground.append(Part(("ground", key), (plot, things, style), build))
             standing = objects.placed(every).shading(key)
@@ -149,6 +150,11 @@ def load_kernels() -> None:
     body_mesh(car, Style())
     loose_mesh(plot, Objects.of_table(np.array([[0, *plot.low, 0, 1, 1, 1, 0, 0]])), Style())
     paving(plot.network, (0, 0), (1, 1))
+
+
+@weak_cache(1)
+def _at_rest(every: Objects, dragged: frozenset[int]) -> Objects:
+    return every.without(np.array(list(dragged)))
 
 
 def _network(view: View) -> Part:

@@ -25,6 +25,8 @@ class View:
     """The camera is in the ego, which is therefore not drawn."""
     before_drag: Background | None = None
     """While objects are dragged: the background as it was, whose ground the look need not build again."""
+    dragged: frozenset[int] = frozenset()
+    """Those objects. They cast no shadow until they are put down."""
 
     @property
     def land(self) -> Background:

@@ -22,6 +22,7 @@ from pyvistaqt.rwi import QVTKRenderWindowInteractor
 
 from lw_core.errors import LatentWorldError
 from lw_core.look.camera import DISTANCES, Camera
+from lw_core.scene.background import Background
 from lw_core.scene.background_edits import find_latents
 from lw_core.scene.classes import MOVERS, Label
 from lw_core.scene.objects import Kind
@@ -104,12 +105,8 @@ class Viewport(QVTKRenderWindowInteractor):
                 look = replace(look, layers=look.layers | {"lanes"})
             self.rig.ego = self._ego()
             camera = self.rig.camera((self.width(), self.height()))
-            shown, scene = self.document.shown, self.document.scene
-            objects_only = self.document.preview and shown.roads is scene.roads and not self.document.selection.latents
-            before = (
-                scene.background if objects_only and shown.background.objects is not scene.background.objects else None
-            )
-            self._frame = Frame(shown, self.document.time, camera, look, self.rig.mode == "driver", before)
+            inside = self.rig.mode == "driver"
+            self._frame = Frame(self.document.shown, self.document.time, camera, look, inside, *self._object_drag())
         return self._frame
 
     @property
@@ -341,6 +338,14 @@ class Viewport(QVTKRenderWindowInteractor):
             self.menu_wanted.emit(self.mapToGlobal(QPoint(*click.pixel.astype(int).tolist())))
         elif actor and actor.label in MOVERS and (point := self.frame.ground_at(click.pixel)) is not None:
             self._editing.add_waypoint(*point[:2].tolist())
+
+    def _object_drag(self) -> tuple[Background | None, frozenset[int]]:
+        """While a preview changes objects alone: the background before it, and those that are selected."""
+        shown, scene, selection = self.document.shown, self.document.scene, self.document.selection
+        changed = self.document.preview and shown.background.objects is not scene.background.objects
+        if changed and shown.roads is scene.roads and not selection.latents:
+            return scene.background, selection.objects
+        return None, frozenset()
 
     def _ego(self) -> Pose:
         """From the scene without its preview, or a camera that follows the ego would run from a drag of it."""

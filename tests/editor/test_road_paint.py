@@ -43,7 +43,6 @@ def test_the_lanes_layer_shows_roads_that_have_no_ground(hand, window, document)
     document.open(replace(empty_scene(), roads=network(road("long", -200, 0, 0.0, 400))))
     hand.keys("7")
     window.view.aim(replace(window.view.frame.camera, distance=300.0))
-    grass = colour(20, 2.7)
-    assert colour(70, 2.7) == colour(70, 20)
+    grass, pale = colour(20, 2.7), colour(70, 2.7)
     hand.keys("N")
-    assert colour(70, 2.7) != colour(70, 20) and colour(20, 2.7) == grass
+    assert colour(70, 2.7) not in (pale, colour(70, 20)) and colour(20, 2.7) == grass

@@ -159,12 +159,13 @@ def test_a_road_runs_on_pale_beyond_the_ground_where_no_light_stands():
 
 
 def test_recorded_plants_are_drawn_as_lumps_that_hold_their_voxels():
-    index = np.argwhere(np.ones((4, 4, 4))) + (-8, 100, 4)
+    index = np.argwhere(np.ones((4, 4, 4))) + np.array([-8, 100, 4])
     mesh = foliage_mesh(index)
     assert len(mesh.triangles) == 20 and mesh.points.mean(0) == pytest.approx(voxel_centre(index).mean(0))
     assert np.ptp(mesh.points, axis=0) == pytest.approx([1.6] * 3, abs=0.2)
 
 
+@pytest.mark.filterwarnings("ignore:the motion from")
 def test_a_gltf_has_the_look_in_a_node_for_each_class(tmp_path):
     trimesh = pytest.importorskip("trimesh")
     lw_core.export(
