@@ -10,6 +10,9 @@ from importlib import import_module
 from typing import Any
 
 from lw_core.errors import MissedOrderWarning, loading_kernels
+from lw_core.registration import register
+
+register()
 
 _PUBLIC = {
     "errors": ("LatentWorldError", "MissedOrderWarning", "RoadEditWarning"),
@@ -95,6 +98,7 @@ _PUBLIC = {
     "scenarios.triggers": ("set_trigger",),
     "scenarios.closed_loop": ("drive",),
     "scenarios.drivers.observation": ("Observation", "Controls"),
+    "scenarios.environment.policies": ("PolicyDriver",),
     "scenarios.criticality": ("criticality",),
     "scenarios.verdicts": ("judge", "Verdict", "Limits"),
     "scenarios.report": ("report",),

@@ -88,22 +88,24 @@ def feet(table: np.ndarray, points: np.ndarray) -> np.ndarray:
             station = table[nearest, STATION]
             # On a bend the foot is not square to the nearest point's heading, so it is found from there again.
             for _ in range(2):
-                foot_x, foot_y, heading = point_at(table, station)
+                foot_x, foot_y, heading = point_at(table, station, nearest)
                 cos, sin = math.cos(heading), math.sin(heading)
                 station += (x - foot_x) * cos + (y - foot_y) * sin
             found[row, 0], found[row, 1] = station, (y - foot_y) * cos - (x - foot_x) * sin
-            found[row, 2] = point_at(table, station)[2]
+            found[row, 2] = point_at(table, station, nearest)[2]
     return found
 
 
 @inner
-def point_at(table: np.ndarray, station: float) -> tuple[float, float, float]:
-    """x, y and heading."""
+def point_at(table: np.ndarray, station: float, near: int = 0) -> tuple[float, float, float]:
+    """x, y and heading. A row that is `near` saves most of the search."""
     low, high = 0, len(table) - 1
     if not table[low, STATION] < station < table[high, STATION]:
         end = high if station > 0 else low
         beyond, heading = station - table[end, STATION], table[end, HEADING]
         return table[end, X] + beyond * math.cos(heading), table[end, Y] + beyond * math.sin(heading), heading
+    if 0 < near < high and table[near - 1, STATION] <= station < table[near + 1, STATION]:
+        low, high = near - 1, near + 1
     while high - low > 1:
         middle = (low + high) // 2
         low, high = (middle, high) if table[middle, STATION] <= station else (low, middle)
@@ -117,9 +119,14 @@ def point_at(table: np.ndarray, station: float) -> tuple[float, float, float]:
 
 @inner
 def _nearest(table: np.ndarray, x: float, y: float, guess: int) -> int:
+    for _ in range(3):
+        heading = table[guess, HEADING]
+        ahead = (x - table[guess, X]) * math.cos(heading) + (y - table[guess, Y]) * math.sin(heading)
+        guess = min(max(guess + round(ahead / table[-1, STATION] * len(table)), 0), len(table) - 1)
     best, least = guess, _apart(table, guess, x, y)
     for stride in (32, 1):
-        row = 0
+        # The coarse pass only mends a poor guess.
+        row = len(table) if stride > 1 and least < stride * SPACING else 0
         while row < len(table):
             apart = _apart(table, row, x, y)
             if apart < least:

@@ -1,5 +1,6 @@
 """The one meaning of "off the road", for flags, placement warnings, verdicts and evaluation."""
 
+import math
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -7,11 +8,12 @@ import numpy as np
 
 from lw_core.scene.background import Background, Tile, is_ground
 from lw_core.scene.classes import ROAD, Label
-from lw_core.scene.lattice import TILE, voxel_index
+from lw_core.scene.lattice import ORIGIN, TILE, VOXEL, voxel_index
 
 SOLID = (Label.MANMADE, Label.VEGETATION, Label.BARRIER)
 _ROAD, _VERGE, _SOLID = 1, 2, 4
 _NOTHING = np.zeros((TILE, TILE), np.uint8)
+_ORIGIN = ORIGIN.tolist()
 _COLUMNS = WeakKeyDictionary[Tile, np.ndarray]()
 
 
@@ -44,6 +46,16 @@ def on_road(background: Background, points: np.ndarray) -> np.ndarray:
 
 def built_on(background: Background, points: np.ndarray) -> np.ndarray:
     return under(background, points).built_on
+
+
+def ground_at(background: Background, x: float, y: float) -> tuple[bool, bool]:
+    """`off_road` and `built_on` for one point, in a fraction of their time."""
+    if not math.isfinite(x + y):
+        return False, False
+    i, j = math.floor((x - _ORIGIN[0]) / VOXEL), math.floor((y - _ORIGIN[1]) / VOXEL)
+    tile = background.tiles.get((i // TILE, j // TILE))
+    kind = int(_columns(tile)[i % TILE, j % TILE]) if tile else 0
+    return kind & (_ROAD | _VERGE) == _VERGE, kind & _SOLID > 0
 
 
 def _kinds(background: Background, points: np.ndarray) -> np.ndarray:

@@ -163,11 +163,15 @@ class Fleet:
         _age(self.agents, seconds)
 
     def _find(self, index: Index) -> None:
-        agent = self.agents[index]
-        agent["outdated"] = False
-        x, y, cos, sin = self.paths[index][paths.BEHIND, [paths.X, paths.Y, paths.COS, paths.SIN]].tolist()
-        dx, dy = agent["x"] - x, agent["y"] - y
-        agent["station"], agent["offset"] = paths.BEHIND + cos * dx + sin * dy, cos * dy - sin * dx
+        _find(self.agents, self.paths, *index)
+
+
+@kernel
+def _find(agents: np.ndarray, ways: np.ndarray, world: int, row: int) -> None:
+    """On a path that has just been laid."""
+    me, here = agents[world, row], ways[world, row, paths.BEHIND]
+    dx, dy, cos, sin = me.x - here[paths.X], me.y - here[paths.Y], here[paths.COS], here[paths.SIN]
+    me.outdated, me.station, me.offset = False, paths.BEHIND + cos * dx + sin * dy, cos * dy - sin * dx
 
 
 @kernel

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
+from operator import itemgetter
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -11,8 +12,10 @@ from lw_core.models.kernels import kernel
 from lw_core.scenarios.lane import Lane, feet, point_at
 from lw_core.scenarios.sight import visible
 from lw_core.scene.boxes import plan_boxes
+from lw_core.scene.roads.network import RoadNetwork, Signal
 from lw_core.scene.scene import Scene
 from lw_core.scene.track import Track, turned, wrap
+from lw_core.simulation.signals import Lights
 from lw_core.voxels.frames import frame
 
 
@@ -23,12 +26,39 @@ class Controls(NamedTuple):
     """1/m, positive to the left."""
 
 
+class StopLine(NamedTuple):
+    distance: float
+    """From the ego's front, along its route."""
+    state: str
+    """`red`, `amber`, `green` or `off` for a light, and `stop` or `yield` for a sign."""
+
+
+@dataclass(eq=False)
+class Stops:
+    """The stop lines of a route, which are found only if a driver asks."""
+
+    route: Lane
+    lights: Lights
+
+    @cached_property
+    def on_route(self) -> list[tuple[float, Signal]]:
+        signals = list(self.lights.network.signals.values())
+        stations, offsets = self.route.locate(np.reshape([signal.stop_line for signal in signals], (-1, 2, 3)))
+        # A line's left end is first, so one that faces other traffic does not straddle the route this way round.
+        across = (offsets[:, 0] > 0) & (offsets[:, 1] < 0) & (np.ptp(stations, axis=1) < np.ptp(offsets, axis=1))
+        return sorted(
+            ((float(stations[row].mean()), signals[row]) for row in np.flatnonzero(across)), key=itemgetter(0)
+        )
+
+
 @dataclass(eq=False)
 class Observation:
     """Rows are the actors that are present, and row 0 is the ego. Nothing in it tells what the others will do."""
 
     time: float
     speed: float
+    acceleration: float
+    """Over the last step."""
     wanted_speed: float
     """The speed that the ego's plan has for the end of this step."""
     route: Lane
@@ -42,6 +72,21 @@ class Observation:
     sizes: np.ndarray  # (N, 3)
     velocities: np.ndarray  # (N, 2) in the world
     _scene: Scene
+    _stops: "Stops"
+
+    @property
+    def roads(self) -> RoadNetwork:
+        return self._scene.roads
+
+    @property
+    def stop_line(self) -> StopLine | None:
+        """The next one on the route."""
+        front = self.station + self.sizes[0, 0] / 2
+        for station, signal in self._stops.on_route:
+            if station > front:
+                state = self._stops.lights.state(signal, self.time) if signal.kind == "light" else signal.kind
+                return StopLine(float(station - front), state)
+        return None
 
     @cached_property
     def on_route(self) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from lw_core.errors import LatentWorldError
 from lw_core.models.kernels import inner, kernel
 from lw_core.progress import Cancelled
-from lw_core.scenarios.drivers.observation import Controls, Driver, Observation
+from lw_core.scenarios.drivers.observation import Controls, Driver, Observation, Stops
 from lw_core.scenarios.lane import Lane, feet
 from lw_core.scenarios.verdicts.course import travel_of
 from lw_core.scene.lattice import RATE
@@ -94,6 +94,7 @@ class Seat:
         return Observation(
             time=step / RATE,
             speed=self.speed,
+            acceleration=float(state.acceleration[world, 0]) * self._gear,
             wanted_speed=float(self._speeds[min(self._clock, last)]),
             route=self.route,
             station=station,
@@ -104,6 +105,7 @@ class Seat:
             sizes=sizes,
             velocities=velocities,
             _scene=simulation.worlds[world].scene,
+            _stops=self._seen[1]._stops if self._seen else Stops(self.route, simulation.worlds[world].lights),
         )
 
     def _ask(self, seen: Observation) -> Controls:
@@ -129,7 +131,7 @@ class Seat:
 class Seats:
     """The controller: a seat for each world."""
 
-    def __init__(self, seats: Sequence[Seat]) -> None:
+    def __init__(self, seats: Sequence[Seat] | Mapping[int, Seat]) -> None:
         self.seats = seats
 
     def step(self, simulation: Simulation, mine: np.ndarray) -> Motion:
