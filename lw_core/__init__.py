@@ -26,7 +26,8 @@ _PUBLIC = {
     "scene.story_edits": ("add_event", "remove_event", "end_when", "set_parameters", "set_start_speed", "when", "do"),
     "scene.signal_edits": ("set_signal",),
     "scene.schedule": ("unfired",),
-    "scene.rows": ("lay_row",),
+    "scene.rows": ("lay_row", "line_up"),
+    "roads.measuring": ("measure",),
     "scene.storyboard.paths": ("PathPoint",),
     "simulation.paths.edits": (
         "set_path",

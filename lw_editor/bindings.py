@@ -27,6 +27,7 @@ ABOUT = "Author 4D driving scenes: drag actors, regenerate with diffusion, expor
 def handlers(window: Window) -> dict[str, Callable[[], object]]:
     actions, document, view, editing = window.commands, window.document, window.view, window.editing
     files, generator, playback = window.files, window.generator, window.playback
+    logic = window.logic.editing
 
     def on(name: str) -> bool:
         return actions[name].isChecked()
@@ -39,7 +40,12 @@ def handlers(window: Window) -> dict[str, Callable[[], object]]:
             document.history.undo()
 
     def delete() -> None:
-        (window.roads.tool if window.roads and view.tool == "road" else editing).delete()
+        (window.roads.tool if window.roads and view.tool == "road" else logic if logic.can_delete else editing).delete()
+
+    def copy() -> None:
+        logic.copy()
+        if not logic.clipboard:
+            editing.copy()
 
     def about() -> None:
         title = f"LatentWorld Editor {version('latentworld-editor')}"
@@ -58,9 +64,9 @@ def handlers(window: Window) -> dict[str, Callable[[], object]]:
         "quit": window.close,
         "undo": undo,
         "redo": document.history.redo,
-        "copy": editing.copy,
-        "paste": lambda: editing.paste(view.pointed_ground),
-        "duplicate": editing.duplicate,
+        "copy": copy,
+        "paste": lambda: logic.paste() if logic.clipboard else editing.paste(view.pointed_ground),
+        "duplicate": lambda: (logic if logic.block else editing).duplicate(),
         "delete": delete,
         **{command.name: partial(nudge, turns) for turns, command in enumerate(commands.NUDGES)},
         "turn_left": partial(editing.turn, 1),
@@ -69,6 +75,7 @@ def handlers(window: Window) -> dict[str, Callable[[], object]]:
         "cancel": window.back_out,
         **{command.name: partial(view.set_tool, command.name) for command in commands.TOOLS},
         "road": window.take_road_tool,
+        **window.logic.handlers,
         "park": lambda: editing.intend("Park" if on("park") else "Unpark", parked=on("park"), pinned=False),
         "pin": lambda: editing.intend("Pin" if on("pin") else "Unpin", pinned=on("pin"), parked=False),
         "unpin_all": editing.unpin_all,
@@ -122,14 +129,14 @@ def update_states(window: Window) -> None:
         "play back forward start end after": document.shown.steps > 1,
         "undo": document.history.canUndo() or (roads and roads.can_take_back),
         "redo": document.history.canRedo(),
-        "delete": selection or (roads and (roads.tool.picked or roads.tool.draft)),
+        "delete": selection or selection.block or (roads and (roads.tool.picked or roads.tool.draft)),
         "turn_left turn_right nudge_up nudge_down nudge_left nudge_right": selection,
-        "copy duplicate": selection.actors,
+        "copy duplicate": selection.actors or selection.block,
         "park pin": movers,
         "unpin_all": any(actor.intent.pinned for actor in scene.actors.values()),
         "clear_route": any(actor.intent.goal or actor.intent.waypoints for actor in movers),
         "futures": len(selection.actors) == len(movers) == 1,
-        "template closed_loop": scene.background.tiles,
+        "template closed_loop add_action storyboard row measure": scene.background.tiles,
         "untemplate": scene.scenario and scene.scenario.template,
         "critical": len(selection.actors) == len(movers) == 1 and EGO not in selection.actors,
         "inpaint": document.region,

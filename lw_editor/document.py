@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
+from functools import reduce
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
@@ -16,8 +17,12 @@ from lw_core.scene.background_edits import LatentKey, find_latents, keys_of
 from lw_core.scene.classes import TYPICAL_SIZE, Label
 from lw_core.scene.orders import Miss, missed_orders
 from lw_core.scene.scene import Scene
-from lw_core.scene.storyboard.walking import Address, part_at
+from lw_core.scene.schedule import Slot, schedule, voice_of
+from lw_core.scene.storyboard.blocks import found_again
+from lw_core.scene.storyboard.sentences import Voice
+from lw_core.scene.storyboard.walking import Address
 from lw_core.scene.track import Pose, Track
+from lw_editor.wording import actor_name, counted
 
 Region = tuple[tuple[float, float], tuple[float, float]]
 """The low and the high corner of a rectangle on the ground."""
@@ -100,7 +105,9 @@ class Document(QObject):
         """The mouse has hold of the scene, so nothing else may change it."""
         self.openings = 0
         self._selection = Selection()
+        self._opened = NOTHING
         self._saved: Scene | None = NOTHING
+        self._told: tuple[Scene, list[Slot], Voice] = NOTHING, [], voice_of(NOTHING)
         self._checked: tuple[Scene, list[Miss]] = NOTHING, []
 
     @property
@@ -109,9 +116,23 @@ class Document(QObject):
         return self.preview.scene if self.preview else self.offer.scenes[self.offer.index] if self.offer else self.scene
 
     @property
+    def settled(self) -> Scene:
+        """What is shown, but for a drag in progress."""
+        return self.scene if self.preview else self.shown
+
+    @property
+    def slots(self) -> list[Slot]:
+        """When each event of the settled scene runs."""
+        return self._telling()[1]
+
+    @property
+    def voice(self) -> Voice:
+        return self._telling()[2]
+
+    @property
     def misses(self) -> list[Miss]:
         """The missed orders of what is shown. A drag in progress is not checked."""
-        scene = self.scene if self.preview else self.shown
+        scene = self.settled
         if scene is not self._checked[0]:
             self._checked = scene, missed_orders(scene)
         return self._checked[1]
@@ -131,6 +152,11 @@ class Document(QObject):
         return min(round(self.time), self.scene.steps - 1)
 
     @property
+    def notes(self) -> tuple[str, ...]:
+        """What import said. It told of the scene as it came, so an edit or a run ends it."""
+        return self.scene.source.notes if self.scene is self._opened else ()
+
+    @property
     def title(self) -> str:
         return self.path.name if self.path else self.scene.name
 
@@ -142,6 +168,7 @@ class Document(QObject):
         """Start afresh on `scene`. `path` is the file that Save writes to."""
         self.history.clear()
         self.openings += 1
+        self._opened = scene
         self.path, self._saved = path, None if unsaved else scene
         self.time, self.region, self._selection = 0.0, None, Selection()
         self.become(scene)
@@ -165,21 +192,29 @@ class Document(QObject):
             self.select(change.selection)
         self.edited.emit()
 
+    def edit_each(self, verb: str, edit: Callable[[Scene, Actor], Scene]) -> None:
+        """Apply an edit to each selected actor, as one undo step."""
+        actors = [self.scene.actors[i] for i in sorted(self._selection.actors)]
+        whom = actor_name(actors[0]) if len(actors) == 1 else counted(len(actors), "actor")
+        if actors:
+            self.edit(f"{verb} {whom}", lambda scene: reduce(edit, actors, scene))
+
     def commit(self, text: str, scene: Scene, *, join: bool = False) -> None:
         """Take a generated scene, as its own undo step or joined to the edit that called for it."""
         self.history.push(_Step(self, text, scene, None, join))
 
     def become(self, scene: Scene) -> None:
         """Show `scene` without touching the history."""
+        block = found_again(self._selection.block, self.scene.storyboard, scene.storyboard)
         self.scene, self.preview, self.offer = scene, None, None
         latents = frozenset(keys_of(find_latents(scene.background, self._selection.latents)))
         objects = frozenset(scene.background.objects.named(self._selection.objects).id.tolist())
-        actors, block, signal = self._selection.actors, self._selection.block, self._selection.signal
+        actors, signal = self._selection.actors, self._selection.signal
         self._selection = Selection(
             actors=frozenset(actors & scene.actors.keys()),
             latents=latents,
             objects=objects,
-            block=None if block is None or part_at(scene.storyboard, block) is None else block,
+            block=block,
             signal=signal if signal in scene.roads.signals else "",
         )
         self.time = min(self.time, scene.steps - 1)
@@ -221,6 +256,11 @@ class Document(QObject):
     def take_offer(self) -> None:
         if offer := self.offer:
             self.edit(f"Take {offer.noun} {offer.index + 1}", lambda _: offer.scenes[offer.index])
+
+    def _telling(self) -> tuple[Scene, list[Slot], Voice]:
+        if (scene := self.settled) is not self._told[0]:
+            self._told = scene, schedule(scene), voice_of(scene)
+        return self._told
 
 
 class _Step(QUndoCommand):

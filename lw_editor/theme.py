@@ -7,6 +7,7 @@ from PySide6.QtGui import QColor, QIcon, QPalette
 from PySide6.QtWidgets import QApplication
 
 ACCENT, STALE, FAULT, GOOD = "#2f7de1", "#e8a23a", "#f0524a", "#3fae7c"
+LIGHT_COLOURS = {"red": FAULT, "amber": STALE, "green": GOOD, "off": "#6b717c"}
 ALTERNATIVE_COLOURS = ("#ffd166", "#ff7eb6", "#7ce0ff", "#b8f27c")
 
 
@@ -56,6 +57,7 @@ QProgressBar::chunk {{ background: {accent}; border-radius: 3px; }}
 QStatusBar {{ border-top: 1px solid {t.line}; color: {t.muted}; }}
 QStatusBar::item {{ border: 0; }}
 QToolTip {{ background: {t.base}; border: 1px solid {t.line}; color: {t.text}; padding: 4px; }}
+#small {{ padding: 0; }}
 #muted {{ color: {t.muted}; }}
 #heading {{ color: {t.muted}; font-weight: 600; padding-top: 4px; }}
 #title {{ font-weight: 600; }}

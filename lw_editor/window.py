@@ -33,16 +33,17 @@ from lw_editor.editing import Editing
 from lw_editor.files import EXAMPLE, Files
 from lw_editor.gauge import Gauge
 from lw_editor.generator import Generator
+from lw_editor.logic.desk import LogicDesk
 from lw_editor.panels.actors import ActorList
 from lw_editor.panels.criticality import CriticalityStrip
 from lw_editor.panels.fields import Number, label, scrolled
 from lw_editor.panels.generation import GenerationPanel
 from lw_editor.panels.insert import InsertPanel
-from lw_editor.panels.inspector import Inspector
 from lw_editor.panels.layers import LayersPanel
 from lw_editor.panels.notice import Notice
+from lw_editor.panels.problems import ProblemList
 from lw_editor.panels.scenario import ScenarioPanel
-from lw_editor.panels.timeline import Timeline
+from lw_editor.panels.traffic import TrafficPanel
 from lw_editor.panels.welcome import Welcome
 from lw_editor.playback import Playback
 from lw_editor.recovery import Recovery
@@ -69,7 +70,19 @@ TOOLBAR = (
     (*(command.name for command in commands.CAMERAS), "follow", "focus"),
 )
 NOT_FOR_ACTORS = ("background", "region", "road")
-ACTOR_MENU = ("park", "pin", "clear_route", "futures", "critical", "geometries", "duplicate", "copy", "delete", "focus")
+ACTOR_MENU = (
+    "add_action",
+    "park",
+    "pin",
+    "clear_route",
+    "futures",
+    "critical",
+    "geometries",
+    "duplicate",
+    "copy",
+    "delete",
+    "focus",
+)
 
 
 class Window(QMainWindow):
@@ -94,13 +107,14 @@ class Window(QMainWindow):
         self.commands.fill(self.menuBar())
         self.notice = Notice(self.document, [self.disk, self.models, self.scenarios.worker], self.commands)
         self.welcome = Welcome(self.view)
-        self.insert = InsertPanel(self.view)
+        self.insert = InsertPanel(self.view, self.commands)
         self.actors = ActorList(self.view)
         self.layers = LayersPanel(self.view, self.commands)
         self.history = QUndoView(self.document.history, emptyLabel="Oldest state")
-        self.inspector = Inspector(self.document, self.editing, self.commands)
+        self.logic = LogicDesk(self.view, self.editing, self.commands, self)
+        self.inspector, self.timeline = self.logic.inspector, self.logic.timeline
+        self.traffic, self.problems = TrafficPanel(self.document), ProblemList(self.view, self.gauge)
         self.generation = GenerationPanel(self.generator, self.commands)
-        self.timeline = Timeline(self.view, self.commands)
         self.scenario = ScenarioPanel(self.document, self.scenarios, self.gauge, self.commands)
         self.criticality = CriticalityStrip(self.view, self.timeline.lanes, self.gauge)
         self.timeline.add_below(self.criticality)
@@ -138,7 +152,7 @@ class Window(QMainWindow):
 
     def new_scene(self) -> None:
         self.playback.pause()
-        dialog = NewDialog(self.models, self)
+        dialog = NewDialog(self.models, self._settings, self)
         dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         dialog.chosen.connect(self.files.adopt)
         dialog.empty_wanted.connect(self.new_empty_ground)
@@ -180,7 +194,9 @@ class Window(QMainWindow):
         self.view.setFocus()
         if self.view.cancel_gesture() or (self.roads and self.roads.tool.back_out()) or self.notice.cancel_job():
             return
-        if self.document.offer:
+        if self.view.tool in ("row", "measure"):
+            self.commands["move"].trigger()
+        elif self.document.offer:
             self.document.show_offer(None)
         elif self.document.region:
             self.document.mark_region(None)
@@ -200,7 +216,9 @@ class Window(QMainWindow):
 
     def reset_layout(self) -> None:
         areas = dict.fromkeys(("Insert", "Actors", "View", "History"), Area.LeftDockWidgetArea)
-        areas |= dict.fromkeys(("Inspector", "Generate", "Scenario", "Road"), Area.RightDockWidgetArea)
+        areas |= dict.fromkeys(
+            ("Inspector", "Generate", "Traffic", "Problems", "Scenario", "Road"), Area.RightDockWidgetArea
+        )
         docks = self.docks
         for name, dock in docks.items():
             self.removeDockWidget(dock)
@@ -211,10 +229,13 @@ class Window(QMainWindow):
         self.tabifyDockWidget(docks["View"], docks["History"])
         self.tabifyDockWidget(docks["Inspector"], docks["Scenario"])
         self.tabifyDockWidget(docks["Scenario"], docks["Road"])
+        self.tabifyDockWidget(docks["Generate"], docks["Traffic"])
+        self.tabifyDockWidget(docks["Traffic"], docks["Problems"])
+        docks["Generate"].raise_()
         docks["Actors"].raise_()
         docks["Inspector"].raise_()
         self.resizeDocks([docks["Insert"], docks["Inspector"]], [250, 276], Qt.Orientation.Horizontal)
-        heights = {"Insert": 100, "Actors": 1000, "Inspector": 440, "Generate": 240, "Timeline": 200}
+        heights = {"Insert": 100, "Actors": 1000, "Inspector": 440, "Generate": 240, "Timeline": 250}
         self.resizeDocks([docks[name] for name in heights], list(heights.values()), Qt.Orientation.Vertical)
 
     def tell(self, message: str) -> None:
@@ -295,6 +316,8 @@ class Window(QMainWindow):
             "History": self.history,
             "Inspector": scrolled(self.inspector),
             "Generate": scrolled(self.generation),
+            "Traffic": scrolled(self.traffic),
+            "Problems": self.problems,
             "Scenario": scrolled(self.scenario),
             "Road": self.road_dock,
             "Timeline": self.timeline,
@@ -306,7 +329,7 @@ class Window(QMainWindow):
             dock.setFeatures(
                 QDockWidget.DockWidgetFeature.DockWidgetMovable | QDockWidget.DockWidgetFeature.DockWidgetClosable
             )
-            if name in ("Actors", "View", "History", "Inspector", "Scenario", "Road", "Timeline"):
+            if name != "Insert":
                 dock.setTitleBarWidget(QWidget())
             self.commands.menus["Panels"].addAction(dock.toggleViewAction())
         self.statusBar().addWidget(self._hint, 1)
@@ -321,6 +344,8 @@ class Window(QMainWindow):
         for name, action in self.commands.items():
             action.triggered.connect(partial(self._run, name))
         self.commands.menus["Open Recent"].aboutToShow.connect(self._list_recent)
+        self.problems.counted.connect(self._count_problems)
+        self.logic.inspector_wanted.connect(partial(self._raise, "Inspector"))
         self.road_dock.changed.connect(self._follow)
         self.road_dock.failed.connect(self._fail)
         self.document.shown_changed.connect(self._follow)
@@ -362,13 +387,20 @@ class Window(QMainWindow):
         hint = f"{commands.COMMANDS[self.view.tool].tip}. Right-drag orbits, middle-drag pans, the wheel zooms."
         self._hint.setText(self.roads.panel.hint if self.roads and self.view.tool == "road" else hint)
 
+    def _raise(self, panel: str) -> None:
+        self.docks[panel].show()
+        self.docks[panel].raise_()
+
+    def _count_problems(self, count: int) -> None:
+        self.docks["Problems"].setWindowTitle(f"Problems ({count})" if count else "Problems")
+
     def _review(self, step: int) -> None:
         self.welcome.hide()
         if self.commands["review"].isChecked():
             self.playback.review(step)
 
     def _choose_tool_for(self, background: bool) -> None:
-        if background or self.view.tool in NOT_FOR_ACTORS:
+        if background or self.view.tool in (*NOT_FOR_ACTORS, "row", "measure"):
             self.commands["background" if background else "move"].trigger()
 
     def _show_menu(self, position: QPoint) -> None:

@@ -51,16 +51,22 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
 def sentence(message: str) -> str:
     """A message from the core, which starts in lower case and has no full stop."""
     first, *_ = message.split(" ")
-    return (message[:1].upper() + message[1:] if first.isalpha() else message).rstrip(".") + "."
+    return (capitalised(message) if first.isalpha() else message).rstrip(".") + "."
 
 
 def miss_size(miss: Miss) -> str:
     """A marker's few words."""
     if miss.actor is None:
         return "No voxels"
+    if miss.kind == "action":
+        return "Not carried out"
     size = f"{miss.size * KMH:.0f} km/h" if miss.unit == "m/s" else f"{miss.size:.1f} {miss.unit}"
     return f"{_MISSED[miss.kind]} {size}"
 

@@ -25,6 +25,7 @@ from lw_core.scene.storyboard.blocks import (
 from lw_core.scene.storyboard.conditions import Condition, StoryboardElementStateCondition, Trigger
 from lw_core.scene.storyboard.do import Step
 from lw_core.scene.storyboard.expressions import plus
+from lw_core.scene.storyboard.paths import Path, check_path
 from lw_core.scene.storyboard.story import Action, Event, Maneuver, Storyboard
 from lw_core.scene.storyboard.walking import Address, mapped, part_at, with_part
 
@@ -39,10 +40,12 @@ def set_part(scene: Scene, address: Address, value: Any) -> Scene:
     """Replace any part of the storyboard. A variable that it is the first to name is declared."""
     if address[0] == "parameters":
         return with_storyboard(scene, with_part(scene.storyboard, address, value))
-    if address[0] == "stories" and address[EVENT_DEPTH:] == ("name",):
+    if "events" in address and address[EVENT_DEPTH:] == ("name",):
         return rename_block(scene, address[:EVENT_DEPTH], value)
     whole = address[: EVENT_DEPTH if address[0] == "stories" else 2]
     part = checked(scene, with_part(part_at(scene.storyboard, whole), address[len(whole) :], value))
+    if isinstance(part, Path):
+        check_path(part)
     return _edited(scene, with_variables(with_part(scene.storyboard, whole, part), part))
 
 

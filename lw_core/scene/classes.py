@@ -74,6 +74,10 @@ def vehicle_class(length: float, height: float | None) -> Label:
     return Label.TRUCK if length < 10.5 else Label.BUS
 
 
+def usual_size(thing: str | Label) -> tuple[float, float, float]:
+    return PRESETS[thing][1] if isinstance(thing, str) and thing in PRESETS else TYPICAL_SIZE[actor_class(thing)]
+
+
 def actor_class(name: str | Label) -> Label:
     """The class of that name, if an actor can have it."""
     text = name.text if isinstance(name, Label) else name.strip().lower().replace("-", "_").replace(" ", "_")

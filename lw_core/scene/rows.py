@@ -1,13 +1,13 @@
 """Rows and tapers of cones, barriers or parked vehicles."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
 from lw_core.errors import LatentWorldError
 from lw_core.scene import edits
-from lw_core.scene.classes import MOVERS, PRESETS, TYPICAL_SIZE, Label, actor_class
+from lw_core.scene.classes import MOVERS, Label, actor_class, usual_size
 from lw_core.scene.roads.line import Line
 from lw_core.scene.scene import Scene
 
@@ -19,7 +19,7 @@ GAP = 1.4
 
 def usual_spacing(thing: str | Label, angle: float = 0.0) -> float:
     label = actor_class(thing)
-    length, width, _ = PRESETS[thing][1] if isinstance(thing, str) and thing in PRESETS else TYPICAL_SIZE[label]
+    length, width, _ = usual_size(thing)
     taken = min(length / max(abs(math.cos(angle)), 1e-9), width / max(abs(math.sin(angle)), 1e-9))
     return round(taken + GAPS.get(label, GAP), 1)
 
@@ -60,4 +60,18 @@ def lay_row(
         scene = edits.insert(scene, thing, float(x), float(y), float(yaw))
         if scene.actors[added].label in MOVERS:
             scene = edits.set_controller(scene, added, "parked")
+    return scene
+
+
+def line_up(scene: Scene, ids: Collection[int], step: int = 0) -> Scene:
+    """Space the actors evenly on the line between the two that are furthest apart. Each keeps its heading."""
+    poses = {i: pose for i in ids if (pose := scene.actor(i).track.at(step))}
+    if len(poses) < 3:
+        raise LatentWorldError("it takes three or more actors to line them up")
+    places = np.array([pose[:2] for pose in poses.values()])
+    apart = np.linalg.norm(places[:, None] - places, axis=2)
+    first, last = places[list(np.unravel_index(apart.argmax(), apart.shape))]
+    ranks = (places @ (last - first)).argsort().argsort()
+    for (i, pose), (x, y) in zip(poses.items(), np.linspace(first, last, len(poses))[ranks].tolist(), strict=True):
+        scene = edits.place(scene, i, x, y, pose.yaw, step)
     return scene

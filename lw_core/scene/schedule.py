@@ -10,6 +10,7 @@ from lw_core.scene.signal_edits import light_names
 from lw_core.scene.storyboard import actions, conditions
 from lw_core.scene.storyboard.blocks import Block, blocks, clock_time, own_name, predecessors
 from lw_core.scene.storyboard.conditions import Condition, Trigger
+from lw_core.scene.storyboard.paths import Path
 from lw_core.scene.storyboard.sentences import Voice, condition_words
 from lw_core.scene.storyboard.story import Approach, Firing
 from lw_core.scene.storyboard.units import figure
@@ -102,7 +103,27 @@ def report(scene: Scene, slots: list[Slot], number: int, voice: Voice) -> str:
 def unfired(scene: Scene) -> dict[str, str]:
     """For each event that never fired in the last run, by its name, why not."""
     slots, voice = schedule(scene), voice_of(scene)
-    return {slot.block.event.name: _why_not(scene, slots, slot, voice) for slot in slots if slot.state == "never"}
+    return {slot.block.event.name: _why_not(scene, slots, slot, voice) for slot in never_fired(scene, slots)}
+
+
+def never_fired(scene: Scene, slots: list[Slot]) -> list[Slot]:
+    """Of a path's events, only the one that waits for the path's own trigger counts.
+
+    Nor does a light's change by the clock, which a program has for long after the run, or once an event has taken over.
+    """
+    stated = [slot for slot in slots if not slot.block.is_solved and not _is_of_a_program(slot.block)]
+    cues = (cue_of(path, slots) for path in scene.storyboard.paths)
+    return [slot for slot in (*stated, *cues) if slot and slot.state == "never"]
+
+
+def cue_of(path: Path, slots: list[Slot]) -> Slot | None:
+    """The event that waits for the path's trigger, if it has one."""
+    own = (slot for slot in slots if slot.block.is_solved and path.actor in slot.block.actors) if path.start else ()
+    return next((slot for slot in own if any(path.start[0][0] in group for group in slot.block.event.start)), None)
+
+
+def _is_of_a_program(block: Block) -> bool:
+    return bool(block.signals) and clock_time(block.event.start) is not None
 
 
 def _why_not(scene: Scene, slots: list[Slot], slot: Slot, voice: Voice) -> str:

@@ -68,17 +68,29 @@ def free_name(storyboard: Storyboard, stem: str = "event", first: int = 1) -> st
     return next(free for n in count(first) if (free := f"{stem} {n}") not in taken)
 
 
-def set_start_speed(scene: Scene, actor_id: int, speed: Number) -> Scene:
-    """The speed that a scripted actor starts with, as its first action. Unlike an intent's, it can be a parameter."""
+def start_speed(scene: Scene, actor_id: int) -> float | None:
+    """As it is stated, by an intent or a first action. None leaves it to diffusion."""
+    actor = scene.actor(actor_id)
+    for path in (each for each in scene.storyboard.paths if each.actor == actor_id):
+        return path.speed
+    if actor.intent.speed is not None and (not actor.scripted or actor.speed_step == actor.track.start):
+        return actor.intent.speed
+    firsts = [each.action for each in scene.storyboard.init if each.actor == actor_id]
+    speeds = [each.value for each in firsts if isinstance(each, actions.SpeedAction) and each.entity is None]
+    return speeds[-1] if speeds else None
+
+
+def set_start_speed(scene: Scene, actor_id: int, speed: Number | None) -> Scene:
+    """The speed that an actor starts with, as its first action. Unlike an intent's, it can be a parameter."""
     actor, init = scene.actor(actor_id), scene.storyboard.init
-    start = checked(scene, story.InitAction(actions.SpeedAction(number(speed)), actor_id))
-    assert isinstance(start.action, actions.SpeedAction)
-    paths = (replace(p, speed=start.action.value) if p.actor == actor_id else p for p in scene.storyboard.paths)
+    value = None if speed is None else checked(scene, number(speed))
+    start = () if value is None else (story.InitAction(actions.SpeedAction(value), actor_id),)
+    paths = (replace(p, speed=value) if p.actor == actor_id else p for p in scene.storyboard.paths)
     scene = replace(scene, storyboard=replace(scene.storyboard, paths=tuple(paths)))
     paces = (actions.SpeedAction, actions.SpeedProfileAction)
     others = (each for each in init if each.actor != actor_id or not isinstance(each.action, paces))
     scene = scene.with_actors(replace(actor, intent=replace(actor.intent, speed=None, speed_from=None)))
-    return outdated(replace(scene, storyboard=replace(scene.storyboard, init=(*others, start), outcome=None)), 0)
+    return outdated(replace(scene, storyboard=replace(scene.storyboard, init=(*others, *start), outcome=None)), 0)
 
 
 def remove_event(scene: Scene, name: str) -> Scene:

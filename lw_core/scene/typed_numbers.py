@@ -41,7 +41,7 @@ def typed_number(scene: Scene, text: str, unit: str, present: float = 0.0) -> tu
     """
     formula, _, stated = (part.strip() for part in text.replace("\N{MINUS SIGN}", "-").partition("="))
     if "$" not in formula:
-        return scene, _quantity(text.replace("\N{MINUS SIGN}", "-").strip(), unit_of(unit))
+        return scene, typed_quantity(text, unit)
     scale, names = unit_of(unit), NAME.findall(formula)
     known = {parameter.name for parameter in scene.storyboard.parameters}
     if scale.formula and known.intersection(names) and _is_used_bare(scene, names):
@@ -59,9 +59,14 @@ def typed_number(scene: Scene, text: str, unit: str, present: float = 0.0) -> tu
     return scene, Expression.of(formula, {parameter.name: parameter.value for parameter in scene.storyboard.parameters})
 
 
+def typed_quantity(text: str, unit: str) -> float:
+    """A plain number in that unit or in one that it names, as a storyboard holds it. Either decimal mark will do."""
+    return _quantity(text.replace("\N{MINUS SIGN}", "-").strip(), unit_of(unit))
+
+
 def _quantity(text: str, wanted: Unit) -> float:
     if not (match := _QUANTITY.fullmatch(text.lower())):
-        raise LatentWorldError(f"type a number, or $name for a parameter, not '{text[:40]}'")
+        raise LatentWorldError(f"that field takes a number, not '{text[:40]}'")
     given = unit_of(match[2]) if match[2] else wanted
     if given.base != wanted.base:
         raise LatentWorldError(f"this number is in {wanted.base or 'no unit'}, and '{match[2]}' does not convert to it")

@@ -2,12 +2,14 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import cast
 
-from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtCore import QSettings, QSize, Qt, Signal
 from PySide6.QtGui import QIcon, QImage, QPixmap
 from PySide6.QtWidgets import (
     QButtonGroup,
     QCheckBox,
+    QComboBox,
     QDialog,
     QGridLayout,
     QHBoxLayout,
@@ -50,7 +52,7 @@ class NewDialog(QDialog):
     empty_wanted = Signal(str)
     """With the side that traffic keeps to."""
 
-    def __init__(self, worker: Worker, parent: QWidget) -> None:
+    def __init__(self, worker: Worker, memory: QSettings, parent: QWidget) -> None:
         super().__init__(parent)
         self.setWindowTitle("New Scene")
         self._worker = worker
@@ -118,6 +120,9 @@ class NewDialog(QDialog):
         for part in (settings, pictures, buttons):
             layout.addLayout(part)
 
+        self._memory = memory
+        self._remembered: dict[str, Number | QComboBox] = {**lines[0], **lines[1]}
+        self._recall()
         for box in (*fields.values(), self.signals, self.setting):
             box.currentIndexChanged.connect(self._fill)
         for number in (*numbers.values(), self.seed):
@@ -131,6 +136,7 @@ class NewDialog(QDialog):
         self.empty.clicked.connect(self._start_empty)
         cancel.clicked.connect(self.reject)
         self.finished.connect(self._stop)
+        self.finished.connect(self._remember)
         worker.failed.connect(self.reject)
         self._fill()
 
@@ -149,6 +155,19 @@ class NewDialog(QDialog):
             signals=self.signals.currentData(),
             setting=self.setting.currentData(),
         )
+
+    def _remember(self) -> None:
+        for name, field in self._remembered.items():
+            self._memory.setValue(f"new/{name}", field.value() if isinstance(field, Number) else field.currentText())
+        self._memory.setValue("new/Free roads", self.free_roads.isChecked())
+
+    def _recall(self) -> None:
+        for name, field in self._remembered.items():
+            if isinstance(field, Number):
+                field.setValue(cast(float, self._memory.value(f"new/{name}", 0.0, float)))
+            else:
+                field.setCurrentText(str(self._memory.value(f"new/{name}", "")))
+        self.free_roads.setChecked(bool(self._memory.value("new/Free roads", False, bool)))
 
     def _submit(self, place: int, *, geometry: bool) -> None:
         seed = int(self.seed.value()) + place

@@ -14,7 +14,7 @@ from lw_core.scene.lattice import RATE
 from lw_editor.document import Selection
 from lw_editor.gauge import Gauge
 from lw_editor.panels.fields import label, tipped
-from lw_editor.panels.timeline import Lanes
+from lw_editor.panels.lanes import Lanes
 from lw_editor.theme import ACCENT, FAULT, GOOD, STALE
 from lw_editor.viewport.view import Viewport
 from lw_editor.wording import actor_name, counted, sentence
@@ -52,6 +52,7 @@ class Plot(QWidget):
         self.setToolTip("The marker is the critical moment. Click it to go there")
         gauge.changed.connect(self.update)
         view.look_changed.connect(self.update)
+        lanes.axis_changed.connect(self.update)
         view.document.time_changed.connect(self._move_head)
 
     def critical_x(self) -> float | None:
@@ -73,6 +74,7 @@ class Plot(QWidget):
             painter.setPen(QColor(theme.muted))
             names = QRectF(8, 0, self._lanes.names_width - 16, self.height())
             painter.drawText(names, Qt.AlignmentFlag.AlignVCenter, f"{title}\n0 to {SERIES[self.plotted][1]:g} {unit}")
+            painter.setClipRect(self.rect().adjusted(self._lanes.names_width - 6, 0, 0, 0))
             if reading:
                 painter.setPen(QPen(QColor(theme.text), 1.5))
                 painter.drawPath(self._path(reading.found.series))
@@ -92,10 +94,10 @@ class Plot(QWidget):
         self.update(before.united(self._head))
 
     def _path(self, series: np.ndarray) -> QPainterPath:
-        key = self._gauge.reading, self.plotted, self._lanes.x_of(1), self.height()
+        key = self._gauge.reading, self.plotted, self._lanes.x_of(0), self._lanes.x_of(1), self.height()
         if self._curve[0] != key:
             (column, top), path, drawing = SERIES[self.plotted], QPainterPath(), False
-            stride = len(series) // max(self.width(), 1) + 1
+            stride = int(1 / self._lanes.chart.pixels_per_step) + 1
             worst = (np.fmax if self.plotted == "max_drac" else np.fmin).reduceat
             for row, value in enumerate(worst(series[:, column], np.arange(0, len(series), stride)).tolist()):
                 point = QPointF(self._lanes.x_of(row * stride), 3 + (self.height() - 6) * (1 - min(value / top, 1)))

@@ -1,6 +1,7 @@
 """The input fields, labels and buttons that the panels and dialogs share."""
 
 from collections.abc import Mapping
+from functools import cache
 from typing import TypeVar
 
 from PySide6.QtCore import QLocale, QSignalBlocker, Qt
@@ -17,10 +18,12 @@ from PySide6.QtWidgets import (
     QScrollArea,
     QSizePolicy,
     QToolButton,
+    QVBoxLayout,
     QWidget,
 )
 
 from lw_editor.commands import plain
+from lw_editor.theme import icon
 
 Widget = TypeVar("Widget", bound=QWidget)
 DENSITIES = {"Any": None, "None": 0.0, "Light": 0.25, "Medium": 0.55, "Dense": 0.9}
@@ -40,6 +43,12 @@ class Number(QDoubleSpinBox):
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.setMinimumWidth(64)
+
+    def show_shared(self, values: list[float]) -> None:
+        """Of several things at once, which reads "mixed" unless they agree."""
+        agree = max(values) - min(values) < 0.1 ** self.decimals() / 2
+        self.setSpecialValueText("" if agree else "mixed")
+        self.show_value(values[0] if agree else self.minimum())
 
     def show_value(self, value: float) -> None:
         """Set it without a signal, and without disturbing what is being typed if the value is the same."""
@@ -93,12 +102,41 @@ class Choice(QComboBox):
         event.ignore()
 
 
+class Page(QWidget):
+    """A part of the Inspector that shows while it is wanted."""
+
+    def wanted(self) -> bool:
+        raise NotImplementedError
+
+    def refresh(self) -> None:
+        """Called whenever what is shown has changed."""
+
+
 def label(text: str = "", style: str = "", *, wrap: bool = False) -> QLabel:
     """Shows text as it is, never as markup. `style` is a name in the theme's style sheet."""
     widget = QLabel(text)
     widget.setTextFormat(Qt.TextFormat.PlainText)
     widget.setObjectName(style)
     widget.setWordWrap(wrap)
+    return widget
+
+
+def set_style(widget: QWidget, style: str) -> None:
+    if widget.objectName() != style:
+        widget.setObjectName(style)
+        widget.style().polish(widget)
+
+
+@cache
+def small_icon(name: str) -> QIcon:
+    """In a grey that suits both themes."""
+    return icon(name, "#8f949c")
+
+
+def small_button(symbol: str, tip: str) -> QToolButton:
+    widget = tipped(QToolButton(), tip)
+    widget.setIcon(small_icon(symbol))
+    widget.setObjectName("small")
     return widget
 
 
@@ -151,6 +189,15 @@ def row(*widgets: QWidget, stretch: tuple[int, ...] = ()) -> QWidget:
     return holder
 
 
+def column(parent: QWidget, *widgets: QWidget) -> QVBoxLayout:
+    layout = QVBoxLayout(parent)
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setSpacing(4)
+    for widget in widgets:
+        layout.addWidget(widget)
+    return layout
+
+
 def form(parent: QWidget) -> QFormLayout:
     layout = QFormLayout(parent)
     layout.setContentsMargins(10, 4, 10, 6)
@@ -176,6 +223,6 @@ def swatch(colour: QColor) -> QIcon:
         painter.setPen(QColor(128, 128, 128, 120))
         painter.setBrush(colour)
         painter.drawRoundedRect(5, 5, 22, 22, 5, 5)
-    icon = QIcon(picture)
-    icon.addPixmap(picture, QIcon.Mode.Selected)
-    return icon
+    square = QIcon(picture)
+    square.addPixmap(picture, QIcon.Mode.Selected)
+    return square

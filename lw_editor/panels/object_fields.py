@@ -4,17 +4,16 @@ import math
 from functools import partial
 
 import numpy as np
-from PySide6.QtWidgets import QWidget
 
 import lw_core
 from lw_core.scene.edits import MAX_COORDINATE
 from lw_core.scene.objects import OBJECT_SIZES, Objects
 from lw_editor.document import Document
 from lw_editor.editing import selection_name
-from lw_editor.panels.fields import Number, form, row
+from lw_editor.panels.fields import Number, Page, form, row
 
 
-class ObjectFields(QWidget):
+class ObjectFields(Page):
     def __init__(self, document: Document) -> None:
         super().__init__()
         self._document = document

@@ -1,7 +1,9 @@
 """A template's parameters beside what they achieve, the ego's driver, and what can be asked of the selected actor."""
 
+from collections.abc import Sequence
+
 from PySide6.QtCore import QSignalBlocker
-from PySide6.QtWidgets import QComboBox, QLabel, QWidget
+from PySide6.QtWidgets import QComboBox, QLabel, QSizePolicy, QWidget
 
 from lw_core.scenarios.parameters import BUILT_IN, TEMPLATES, Parameter
 from lw_core.scene.scenario import Scenario, Setting
@@ -10,10 +12,15 @@ from lw_editor.commands import Actions
 from lw_editor.document import Document
 from lw_editor.gauge import Gauge
 from lw_editor.panels.fields import Number, button, choice, form, label, row
+from lw_editor.panels.parameters import ParameterList
 from lw_editor.scenarios import Scenarios
 from lw_editor.wording import sentence
 
 AUTO = "auto"
+BEYOND = (
+    "Impact runs from 0 to 100% across the ego's front. At {:.0f}% the target's middle was beyond a corner when they"
+    " touched, so it was clipped or struck the ego's side."
+)
 
 
 class ScenarioPanel(QWidget):
@@ -24,8 +31,13 @@ class ScenarioPanel(QWidget):
         self.fields: dict[str, Number | QComboBox] = {}
         self.achieved: dict[str, QLabel] = {}
         self.template = choice({name: name for name in TEMPLATES})
+        self.template.setPlaceholderText("None")
+        self.own_parameters, self._own_heading = ParameterList(document), label("Its parameters", "heading")
+        self._template_note = label(style="muted", wrap=True)
         self.driver = choice({name: name for name in BUILT_IN})
         self.driver.setEditable(True)
+        for box in (self.template, self.driver):
+            box.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.driver.setToolTip("Who drives the ego. For a class of your own, type MODULE:NAME or FILE.py:NAME")
         self.note = label(style="muted", wrap=True)
         self.trigger = choice({"None": None, "Time": "time", "Distance": "distance", "TTC": "ttc"})
@@ -39,13 +51,13 @@ class ScenarioPanel(QWidget):
             button(actions["closed_loop"], "Drive"),
         )
         self.critical_button = button(actions["critical"], "Make it critical")
-        parameters = QWidget()
-        self._rows = form(parameters)
+        self._parameters, self._buttons = QWidget(), row(self.apply_button, button(actions["untemplate"], "Remove"))
+        self._rows = form(self._parameters)
         self._rows.setContentsMargins(0, 0, 0, 0)
         layout = form(self)
         layout.addRow("Template", self.template)
-        layout.addRow(parameters)
-        layout.addRow(row(self.apply_button, button(actions["untemplate"], "Remove")))
+        for widget in (self._parameters, self._template_note, self._buttons, self._own_heading, self.own_parameters):
+            layout.addRow(widget)
         layout.addRow(self.note)
         layout.addRow("Driver", row(self.driver, self.drive_button, stretch=(1, 0)))
         layout.addRow(label("Selected actor", "heading"))
@@ -57,13 +69,17 @@ class ScenarioPanel(QWidget):
         self.trigger.activated.connect(self._set_trigger)
         self.trigger_value.valueChanged.connect(self._set_trigger)
         actions["critical"].enabledChanged.connect(self.trigger.setEnabled)
+        document.opened.connect(self._start_afresh)
         document.shown_changed.connect(self._follow)
         gauge.changed.connect(self._show_outcomes)
         self._follow()
 
     def apply(self) -> None:
+        if self.template.currentIndex() < 0:
+            self._document.refused.emit("choose a template first, in the Scenario panel")
+            return
         settings: dict[str, Setting] = {}
-        for each in TEMPLATES[self.template.currentData()]:
+        for each in self._wanted:
             field = self.fields[each.name]
             value = field.currentData() if isinstance(field, QComboBox) else field.value()
             if value is not None and (isinstance(value, str) or value >= each.low):
@@ -76,11 +92,24 @@ class ScenarioPanel(QWidget):
         scenario = self._document.scene.scenario
         return scenario if scenario and scenario.template == self.template.currentData() else None
 
+    @property
+    def _wanted(self) -> Sequence[Parameter]:
+        return TEMPLATES.get(self.template.currentData(), ())
+
+    def _start_afresh(self) -> None:
+        """A template's fields would pass for those of a scenario that was written in another way."""
+        scene = self._document.scene
+        if not (scene.scenario and scene.scenario.template):
+            self.template.setCurrentIndex(-1 if scene.storyboard else max(self.template.currentIndex(), 0))
+            self._list_parameters()
+
     def _list_parameters(self) -> None:
+        for widget in (self._parameters, self._buttons):
+            widget.setVisible(bool(self._wanted))
         while self._rows.rowCount():
             self._rows.removeRow(0)
         self._rows.addRow("", row(label("Requested", "muted"), label("Achieved", "muted"), stretch=(3, 2)))
-        self.fields = {each.name: self._field(each) for each in TEMPLATES[self.template.currentData()]}
+        self.fields = {each.name: self._field(each) for each in self._wanted}
         self.achieved = {name: label() for name in self.fields}
         for name, field in self.fields.items():
             self._rows.addRow(sentence(name.replace("_", " "))[:-1], row(field, self.achieved[name], stretch=(3, 2)))
@@ -128,6 +157,10 @@ class ScenarioPanel(QWidget):
             notes += [f"{len(scenario.set_aside)} set aside"] if scenario and scenario.set_aside else []
             self.note.setText(" ".join(map(sentence, notes)))
         self.note.setVisible(bool(scenario))
+        has_own = bool(self._document.scene.storyboard.parameters) and not (scenario and scenario.template)
+        self._own_heading.setVisible(has_own)
+        self.own_parameters.setVisible(has_own)
+        self.own_parameters.refresh()
         trigger = trigger_of(self._document.scene.storyboard, actor.id) if actor else None
         self.trigger.setCurrentIndex(self.trigger.findData(trigger.kind) if trigger else 0)
         self.trigger_value.setEnabled(trigger is not None)
@@ -137,7 +170,7 @@ class ScenarioPanel(QWidget):
 
     def _show_settings(self) -> None:
         settings = self._staged.settings if self._staged else {}
-        for each in TEMPLATES[self.template.currentData()]:
+        for each in self._wanted:
             field, value = self.fields[each.name], settings.get(each.name, each.default)
             if isinstance(field, QComboBox):
                 field.setCurrentIndex(max(field.findData(value), 0))
@@ -152,3 +185,7 @@ class ScenarioPanel(QWidget):
         for name, text in self.achieved.items():
             value = found.get(name)
             text.setText(f"{value:.2f}" if isinstance(value, float) else value or "")
+        impact = found.get("impact")
+        is_beyond = isinstance(impact, float) and not 0 <= impact <= 100
+        self._template_note.setText(BEYOND.format(impact) if is_beyond else "")
+        self._template_note.setVisible(is_beyond)

@@ -12,7 +12,7 @@ import lw_core
 from lw_core.errors import LatentWorldError
 from lw_core.scene import edits
 from lw_core.scene.background_edits import insert_latent
-from lw_core.scene.classes import ACTORS, VEHICLES, Label
+from lw_core.scene.classes import ACTORS, VEHICLES, Label, actor_class
 from lw_core.scene.objects import OBJECT_SIZES, Kind
 from lw_core.scene.track import turned, wrap
 from lw_editor.document import Change, Selection
@@ -83,9 +83,10 @@ def navigate(view: Viewport, press: Pointer, *, pan: bool, click: Callable[[Poin
         last, pointer = pointer, (yield)
 
 
-def place(view: Viewport, label: Label | Kind) -> Gesture:
+def place(view: Viewport, thing: Label | Kind | str) -> Gesture:
     """Carry something new under the pointer, and put it down when the button is released over the viewport."""
     document, scene, step, frame = view.document, view.document.scene, view.document.step, view.frame
+    label = actor_class(thing) if isinstance(thing, str) else thing
 
     def edit(pointer: Pointer) -> Change | None:
         inside = ((pointer.pixel >= 0) & (pointer.pixel < frame.camera.size)).all()
@@ -103,12 +104,15 @@ def place(view: Viewport, label: Label | Kind) -> Gesture:
         else:
             lane = _lane(view, pointer, x, y)
             yaw = view.rig.ego.yaw if lane is None else lane
-        return Change(edits.insert(scene, label, x, y, yaw, step=step), Selection.of(scene.next_id))
+        return Change(
+            edits.insert(scene, thing if isinstance(thing, str) else label, x, y, yaw, step=step),
+            Selection.of(scene.next_id),
+        )
 
     while (pointer := (yield)).down:
         document.show_preview(_tried(edit, pointer) if isinstance(label, Kind) else edit(pointer))
     if change := edit(pointer):
-        name = kind_name(label) if isinstance(label, Kind) else class_name(label)
+        name = thing if isinstance(thing, str) else kind_name(label) if isinstance(label, Kind) else class_name(label)
         document.edit(f"Insert {name.lower()}", lambda _: change)
 
 

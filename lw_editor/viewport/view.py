@@ -185,7 +185,7 @@ class Viewport(QVTKRenderWindowInteractor):
         self.band = band
         self.update()
 
-    def start_placing(self, label: Label | Kind) -> None:
+    def start_placing(self, label: Label | Kind | str) -> None:
         """From now on the pointer carries a new thing of this class."""
         self.playback.pause()
         self.document.show_offer(None)

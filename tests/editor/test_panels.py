@@ -40,7 +40,7 @@ def test_the_inspector_takes_units_and_either_decimal_mark(hand, window, documen
     assert window.view.tool == "move" and window.view.hasFocus()
     assert document.history.count() == 4
     hand.keys("Ctrl+Z", "Ctrl+Z")
-    assert (inspector.heading.text(), inspector.speed.text()) == ("0.0°", "automatic")
+    assert (inspector.heading.text(), inspector.speed.text()) == ("0.0°", "")
 
 
 def test_parking_pinning_and_timing_a_waypoint(hand, window, document):

@@ -12,6 +12,7 @@ from lw_core.formats.openscenario import read_scenario
 from lw_core.scene.classes import Label
 from lw_core.scene.roads.network import Signal
 from lw_core.scene.storyboard import actions, conditions
+from lw_core.scene.storyboard.expressions import Expression
 from lw_core.scene.storyboard.parameters import ConstraintError
 from lw_core.scene.storyboard.positions import NetworkPosition
 from lw_core.scene.storyboard.story import InitAction
@@ -151,7 +152,7 @@ def test_version_1_0_keeps_plain_parameters_and_names_the_others(tmp_path):
 def test_a_place_in_a_lane_has_the_written_maps_ids_and_stays_on_its_road(tmp_path):
     scene = lw.set_parameters(lw.insert(road("bend"), "car", 30, 0), {"ahead": 70}, declare=True)
     lane = next(each for each in scene.roads.lanes.values() if each.kind == "driving" and each.length > 100)
-    place = actions.TeleportAction(NetworkPosition(lane.id, do.number("$ahead"), 0.3))
+    place = actions.TeleportAction(NetworkPosition(lane.id, Expression(70, "$ahead"), 0.3))
     scene = lw.add_event(with_board(scene, init=(InitAction(place, 1),)), 1, None, do.speed(3))
     path, root, _ = exported(play(lw.set_controller(scene, 0, "parked"), 2), tmp_path)
     assert root.find(".//Private[@entityRef='car_1']//LanePosition") is not None

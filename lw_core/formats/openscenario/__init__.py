@@ -12,6 +12,7 @@ from lw_core.progress import Progress, silent, within
 from lw_core.scene.edits import MAX_COORDINATE
 from lw_core.scene.lattice import RATE
 from lw_core.scene.scene import MAX_SECONDS, Scene
+from lw_core.scene.schedule import never_fired, schedule
 from lw_core.simulation.playing import play
 
 __all__ = ["FORMAT", "played", "read", "read_scenario", "read_variations"]
@@ -68,8 +69,7 @@ def _remarks(scene: Scene) -> list[str]:
         notes.append(f"{reason}, so it was ended at {scene.seconds:g} s.")
     if absent := [actor.name for actor in scene.actors.values() if actor.track.start >= scene.steps]:
         notes.append(f"Never in the scene: {_some(absent)}.")
-    fired = {firing.event for firing in storyboard.outcome.firings} if storyboard.outcome else set()
-    if idle := [event.name for number, (_, event) in enumerate(storyboard.events()) if number not in fired]:
+    if idle := [slot.block.event.name for slot in never_fired(scene, schedule(scene))]:
         notes.append(f"Events that never started: {_some(idle)}.")
     return notes
 

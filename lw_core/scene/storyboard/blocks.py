@@ -11,8 +11,9 @@ from lw_core.scene.storyboard.conditions import (
     StoryboardElementStateCondition,
     Trigger,
 )
+from lw_core.scene.storyboard.paths import is_solved
 from lw_core.scene.storyboard.story import Act, Event, InitAction, Maneuver, ManeuverGroup, Storyboard
-from lw_core.scene.storyboard.walking import Address
+from lw_core.scene.storyboard.walking import Address, part_at
 
 ACT_DEPTH, EVENT_DEPTH = 4, 10
 """The lengths of their addresses, as in ("stories", 0, "acts", 0, "groups", 0, "maneuvers", 0, "events", 0)."""
@@ -29,6 +30,11 @@ class Block(NamedTuple):
     maneuver: Maneuver
     group: ManeuverGroup
     act: Act
+
+    @property
+    def is_solved(self) -> bool:
+        """It was written from a path, as each run does again. So the path is what to show and to edit."""
+        return is_solved(self.act)
 
     @property
     def signals(self) -> list[str]:
@@ -56,12 +62,29 @@ def blocks(storyboard: Storyboard) -> list[Block]:
     return found
 
 
+def found_again(address: Address | None, old: Storyboard, new: Storyboard) -> Address | None:
+    """Where a part is after an edit, which may have added or removed the stories or first actions before it."""
+    if not address or old is new:
+        return address
+    was, now = part_at(old, address[:2]), part_at(new, address[:1])
+    if address[0] == "stories" and getattr(part_at(new, address[:2]), "name", None) != getattr(was, "name", None):
+        rows = [row for row, story in enumerate(now) if was and story.name == was.name]
+    elif len(now) != len(part_at(old, address[:1])):
+        rows = [row for row, each in enumerate(now) if each is was or (address[0] == "stories" and row == address[1])]
+    else:
+        rows = [int(address[1])]
+    moved = (address[0], *rows[:1], *address[2:])
+    return moved if rows and part_at(new, moved) is not None else None
+
+
 def triggers(storyboard: Storyboard) -> Iterator[tuple[Address, Trigger]]:
     yield ("stop",), storyboard.stop
     for s, story in enumerate(storyboard.stories):
         for a, act in enumerate(story.acts):
             yield ("stories", s, "acts", a, "start"), act.start
             yield ("stories", s, "acts", a, "stop"), act.stop
+    for row, path in enumerate(storyboard.paths):
+        yield ("paths", row, "start"), path.start
     for block in blocks(storyboard):
         yield (*block.address, "start"), block.event.start
 

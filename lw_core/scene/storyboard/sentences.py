@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from lw_core.scene.storyboard import actions, conditions, positions
+from lw_core.scene.storyboard import actions, conditions, paths, positions
 from lw_core.scene.storyboard.blocks import Block, awaited, clock_time, own_name, sole
 from lw_core.scene.storyboard.conditions import Condition, Trigger
 from lw_core.scene.storyboard.expressions import NAME, Expression, Value
@@ -56,6 +56,10 @@ def block_sentence(block: Block, voice: Voice) -> str:
         return f"then{pause} {does}{times}"
     waits_for_act = clock_time(event.start) == 0 and clock_time(block.act.start) != 0
     return f"{trigger_words(block.act.start if waits_for_act else event.start, voice)}, {does}{times}"
+
+
+def path_sentence(path: paths.Path, voice: Voice) -> str:
+    return f"{trigger_words(path.start, voice)}, " * bool(path.start) + paths.sentence(path)
 
 
 def trigger_words(trigger: Trigger, voice: Voice) -> str:

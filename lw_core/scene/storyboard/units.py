@@ -17,6 +17,7 @@ _SCALED = {
     "mph": Unit("m/s", 1 / 0.44704, " * 0.44704"),
     "°": Unit("rad", 180 / math.pi, " * pi / 180"),
     "deg": Unit("rad", 180 / math.pi, " * pi / 180"),
+    "%": Unit("", 100.0, " / 100"),
     "m/s2": Unit("m/s²"),
     "m/s^2": Unit("m/s²"),
 }
@@ -30,4 +31,4 @@ def figure(number: float, unit: str, decimals: int = 2) -> str:
     """A storyboard's number in that unit, with no needless zeros."""
     digits = f"{number * unit_of(unit).per_base:z.{decimals}f}"
     digits = digits.rstrip("0").rstrip(".") if "." in digits else digits
-    return digits + (unit if unit in ("", "°") else f" {unit}")
+    return digits + (unit if unit in ("", "°", "%") else f" {unit}")

@@ -5,9 +5,8 @@ from itertools import chain, product
 from lw_core.scene.actor import EGO
 from lw_core.scene.storyboard import conditions
 from lw_core.scene.storyboard.conditions import Condition, Measure, Trigger
+from lw_core.scene.storyboard.ego_triggers import ALONG_THE_ROAD
 from lw_core.scene.storyboard.phrases import SELF, Number, Place, number, position
-
-_ALONG_THE_ROAD = Measure("longitudinal", coordinate_system="road")
 
 
 def at(seconds: Number) -> Trigger:
@@ -21,18 +20,18 @@ def after(event: str, seconds: Number = 0.0) -> Trigger:
 
 def within(metres: Number, *, of: int = EGO, along_road: bool = True) -> Trigger:
     """The gap between the two boxes, ahead or behind: along the road, or else in a straight line."""
-    measure = _ALONG_THE_ROAD if along_road else Measure()
+    measure = ALONG_THE_ROAD if along_road else Measure()
     return _one(conditions.RelativeDistanceCondition(SELF, number(metres), "lessOrEqual", measure), of)
 
 
 def ttc(seconds: Number, *, of: int = EGO) -> Trigger:
     """That gap along the road, over the speed at which it closes."""
-    return _one(conditions.TimeToCollisionCondition(number(seconds), SELF, None, "lessOrEqual", _ALONG_THE_ROAD), of)
+    return _one(conditions.TimeToCollisionCondition(number(seconds), SELF, None, "lessOrEqual", ALONG_THE_ROAD), of)
 
 
 def headway(seconds: Number, *, of: int = EGO) -> Trigger:
     """That gap along the road, over the speed of the one behind, who is `of`."""
-    return _one(conditions.TimeHeadwayCondition(SELF, number(seconds), "lessOrEqual", _ALONG_THE_ROAD), of)
+    return _one(conditions.TimeHeadwayCondition(SELF, number(seconds), "lessOrEqual", ALONG_THE_ROAD), of)
 
 
 def near(place: Place, metres: Number = 1.0, *, actor: int = SELF) -> Trigger:

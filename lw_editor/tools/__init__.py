@@ -1,0 +1,1 @@
+"""Small tools that have the mouse to themselves."""
