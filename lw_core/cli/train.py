@@ -14,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "stages",
         nargs="*",
         metavar="STAGE",
-        help="of vae, features, bodies, layout, roadside, traffic, motion, roaming (all)",
+        help="of vae, features, bodies, layout, roadside, traffic, motion, roaming, forecast (all)",
     )
     add("--data", type=Path, metavar="FOLDER", help="your own frames, drives and logs: anything that 'lw import' reads")
     add("--corpus", type=Path, metavar="FOLDER", help="from 'lw corpus' (corpus); --data alone uses none")

@@ -1,4 +1,4 @@
-"""What G_M sees from one actor's seat. Training and generation both build it here."""
+"""What the roaming network sees from one actor's seat. Training and generation both build it here."""
 
 import numba
 import numpy as np
@@ -21,11 +21,10 @@ _EDGES = np.rint(
 
 # An actor's state is a row of these:
 X, Y, YAW, SPEED, LENGTH, WIDTH, WALKS, CYCLES, FIXED, ACCELERATION, TURN_RATE, LATER_X, LATER_Y, WAITED = range(14)
-RECORDED, STATE = 14, 15
+UNDER_LIGHTS, STATE = 14, 15
 LATER = 20
 """LATER_X and LATER_Y are where a pinned actor will be after this many steps, and WAITED is for how many seconds it
-has hardly moved. RECORDED is 1 for one that goes on from a recording: it may obey lights that no voxel shows, and
-its speed wanders as a person's does. Whatever is unknown is NaN."""
+has hardly moved. UNDER_LIGHTS is 1 in a training town with lights, which no voxel shows. Whatever is unknown is NaN."""
 
 _AHEAD = np.array([-9, -5, -2.5, 0, 2, 4, 6, 8, 10, 12, 14.5, 17, 20, 23, 27, 31, 36, 42, 50, 60])
 _ASIDE = np.array([-20, -14, -10, -7.5, -5.5, -4, -2.6, -1.3, 0, 1.3, 2.6, 4, 5.5, 7.5, 10, 14, 20])
@@ -75,7 +74,7 @@ def actor_states(poses: np.ndarray, sizes: np.ndarray, classes: np.ndarray) -> n
     states = np.full((*poses.shape[:-1], STATE), np.nan, np.float32)
     states[..., [X, Y, YAW]], states[..., [LENGTH, WIDTH]] = poses, sizes[:, :2]
     states[..., WALKS], states[..., CYCLES] = classes == Label.PEDESTRIAN, classes == Label.BICYCLE
-    states[..., FIXED], states[..., [WAITED, RECORDED]] = np.isin(classes, PROPS), 0
+    states[..., FIXED], states[..., [WAITED, UNDER_LIGHTS]] = np.isin(classes, PROPS), 0
     return states
 
 
@@ -135,7 +134,7 @@ def _look_at_ground(road: np.ndarray, me: np.ndarray, out: np.ndarray) -> None:
 @numba.njit(cache=True, nogil=True)
 def _look_at_self(me: np.ndarray, target: np.ndarray, out: np.ndarray) -> None:
     out[0], out[1], out[2], out[3] = np.log(me[LENGTH]) - 1.5, me[WIDTH] - 2, 2 * me[WALKS], 2 * me[CYCLES]
-    out[21] = 2 * me[RECORDED]
+    out[21] = 2 * me[UNDER_LIGHTS]
     if np.isfinite(me[SPEED]):
         out[4], out[5], out[6], out[7] = 1, me[SPEED] / 5 - 1.5, 2 * np.exp(-me[SPEED]), 2 * np.exp(-me[SPEED] / 5)
     if np.isfinite(me[ACCELERATION]):

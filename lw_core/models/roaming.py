@@ -1,4 +1,4 @@
-"""G_M: each actor's next four seconds, from the ground around it, its neighbours and what is asked of it.
+"""The roaming network: a path for an actor that is on no lane, from the ground around it and its neighbours.
 
 It sees right-hand traffic only; a left-hand scene is mirrored for it.
 """

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from lw_core.assets import ASSETS
 from lw_core.errors import LatentWorldError
 from lw_core.models.features import BodyNet, FeatureNet
+from lw_core.models.forecast import ForecastNet
 from lw_core.models.layers import has_fast_bf16
 from lw_core.models.layout import LayoutNet
 from lw_core.models.motion import MotionNet
@@ -30,9 +31,12 @@ NETWORKS: dict[str, type[nn.Module]] = {
     "traffic": TrafficNet,
     "motion": MotionNet,
     "roaming": RoamingNet,
+    "forecast": ForecastNet,
 }
 ON_THE_VAE = ("features", "bodies")
 """These generate the VAE's features, so they belong to the one VAE that they were trained on."""
+IN_BYTES = ("roaming",)
+"""Their matrices are stored in 8 bits, with a scale for each row."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +50,7 @@ class Models:
     traffic: TrafficNet
     motion: MotionNet
     roaming: RoamingNet
+    forecast: ForecastNet
     identity: str
     """The VAE's, since that is what gives features their meaning."""
     device: torch.device
@@ -64,7 +69,10 @@ def stored_path(folder: Path, name: str) -> Path:
     """Where a network is read from.
 
     A folder from before G_M knew lanes has the roaming network under G_M's name, and borrows the shipped G_M.
+    One with no forecast network borrows that too.
     """
+    if name == "forecast" and not network_path(folder, name).exists():
+        return network_path(ASSETS, name)
     if name in ("motion", "roaming") and _is_roaming(network_path(folder, "motion")):
         return network_path(ASSETS if name == "motion" else folder, "motion")
     return network_path(folder, name)
@@ -93,8 +101,12 @@ def write_tensors(path: Path, tensors: dict[str, Tensor], metadata: dict[str, st
 
 
 def save_network(network: nn.Module, folder: Path, name: str) -> None:
-    halved = {key: tensor.half() for key, tensor in network.state_dict().items()}
-    write_tensors(network_path(folder, name), halved, {"vae": vae_identity(folder)} if name in ON_THE_VAE else {})
+    stored = {key: tensor.half() for key, tensor in network.state_dict().items()}
+    for key, tensor in network.state_dict().items():
+        if name in IN_BYTES and tensor.dim() == 2:
+            scale = tensor.abs().amax(1, keepdim=True).clamp(min=1e-8) / 127
+            stored[key], stored[f"{key}/scale"] = (tensor / scale).round().to(torch.int8), scale
+    write_tensors(network_path(folder, name), stored, {"vae": vae_identity(folder)} if name in ON_THE_VAE else {})
 
 
 def load_network(folder: Path, name: str, device: torch.device) -> Any:
@@ -103,7 +115,9 @@ def load_network(folder: Path, name: str, device: torch.device) -> Any:
         raise LatentWorldError(f"{folder} has no {path.name}")
     network = NETWORKS[name]()
     try:
-        network.load_state_dict({key: tensor.float() for key, tensor in read_tensors(path).items()}, assign=True)
+        stored = read_tensors(path)
+        weights = {key: stored[key].float() * stored.get(f"{key}/scale", 1) for key in stored if "/" not in key}
+        network.load_state_dict(weights, assign=True)
     except (SafetensorError, RuntimeError) as error:
         raise LatentWorldError(f"{path} is damaged, or is not this version's {name} network") from error
     return network.to(device)

@@ -1,4 +1,4 @@
-"""What G_M is shown besides SUMO's clean traffic: the moments are changed by rule, and so are their futures."""
+"""What the roaming network is shown besides SUMO's clean traffic: moments and futures that are changed by rule."""
 
 import numpy as np
 
@@ -16,22 +16,6 @@ _IN_THE_WAY = {
     Label.BARRIER: 0.06,
     Label.TRAFFIC_CONE: 0.07,
 }
-
-
-def wander(me: np.ndarray, ahead: np.ndarray, chosen: np.ndarray, rng: np.random.Generator) -> None:
-    """Give the chosen states, in place, an acceleration that fades and another that grows, along their path.
-
-    SUMO's drivers change speed only for a cause in sight, and people also do for none.
-    """
-    seconds, count = KNOTS / RATE, len(me)
-    legs = np.diff(ahead, axis=1, prepend=me[:, None, :2])
-    speeds = np.linalg.norm(legs, axis=2) / np.diff(seconds, prepend=0)
-    strength = (chosen & (me[:, WALKS] == 0)) * np.clip(speeds.min(1) / 4 - 0.1, 0, 1)
-    now, fades = (rng.laplace(0, 0.3, count).clip(-1, 1) * strength)[:, None], rng.uniform(2, 7, (count, 1))
-    grows = (rng.normal(0, 0.08, count) * strength)[:, None]
-    further = now * fades * (seconds - fades * (1 - np.exp(-seconds / fades))) + grows * seconds**3 / 6
-    ahead += legs * (further / np.maximum(np.linalg.norm(legs, axis=2), 1e-3))[..., None]
-    me[:, ACCELERATION] += now[:, 0]
 
 
 def confront(me: np.ndarray, ahead: np.ndarray, chosen: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -68,18 +52,6 @@ def confront(me: np.ndarray, ahead: np.ndarray, chosen: np.ndarray, rng: np.rand
     reacting = rows[(rng.random(len(rows)) < 0.6) & np.isfinite(me[rows, TURN_RATE])]
     me[reacting, ACCELERATION] = -braking[reacting] * rng.uniform(0.3, 1.1, len(reacting))
     return hazards
-
-
-def stroll(me: np.ndarray, way: np.ndarray, chosen: np.ndarray, rng: np.random.Generator) -> None:
-    """Let the chosen walkers, in place, stand about or keep going wherever they face, as SUMO's never do."""
-    count, seconds = chosen.sum(), (KNOTS / RATE)[:, None]
-    speed = rng.normal(1.25, 0.45, count).clip(0.2) * (rng.random(count) < 0.8)
-    drift = rng.laplace(0, 0.07, (count, 1, 2)) * np.minimum(speed + 0.03, 1)[:, None, None]
-    way[chosen] = speed[:, None, None] * seconds * [1, 0] + drift * seconds**1.5
-    me[chosen, :2] += rng.normal(0, 1.5, (count, 2))
-    me[chosen, YAW] += rng.normal(0, 1, count) * rng.integers(2, size=count)
-    me[chosen, SPEED] = speed
-    me[chosen, ACCELERATION], me[chosen, TURN_RATE] = rng.normal(0, 0.25, (2, count)) * np.minimum(speed, 1)
 
 
 def nudge(

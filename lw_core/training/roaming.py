@@ -1,4 +1,4 @@
-"""Training G_M, on moments of the corpus's traffic."""
+"""Training the roaming network, on moments of the corpus's traffic."""
 
 from functools import partial
 from pathlib import Path
@@ -11,7 +11,7 @@ from torch import Tensor, from_numpy
 from lw_core.errors import LatentWorldError
 from lw_core.models import flow, outlook, roaming
 from lw_core.models.layers import mixed_precision
-from lw_core.models.outlook import ACCELERATION, RECORDED, SPEED, TURN_RATE, WALKS, YAW
+from lw_core.models.outlook import ACCELERATION, SPEED, TURN_RATE, UNDER_LIGHTS, WALKS, YAW
 from lw_core.models.roaming import KNOTS, RoamingNet
 from lw_core.scene.lattice import RATE
 from lw_core.scene.track import turned
@@ -79,14 +79,10 @@ def moments(towns: list[Drives], rng: np.random.Generator, headings: bool = True
         gathered.append((drives.states[step, row], ahead, np.column_stack([target, seconds]), drives.parked[row]))
     me, ahead, targets, parked = (np.concatenate(column) for column in zip(*gathered, strict=True))
     asked = rng.random(count)
-    me[:, RECORDED] = np.repeat([drives.signals for drives in towns], EACH) | (rng.random(count) < 0.3)
-    disturbances.wander(me, ahead, (me[:, RECORDED] > 0) & (asked > 0.24), rng)
+    me[:, UNDER_LIGHTS] = np.repeat([drives.signals for drives in towns], EACH)
     hazards = disturbances.confront(me, ahead, ((asked > 0.24) | (asked < 0.1)) & (rng.random(count) < 0.16), rng)
     way, blockers = disturbances.nudge(me, ahead, np.isnan(hazards[:, 0]), rng)
     blockers = np.where(np.isnan(hazards[:, :1]), blockers, hazards)
-    disturbances.stroll(
-        me, way, (me[:, RECORDED] * me[:, WALKS] > 0) & (asked > 0.24) & (rng.random(count) < 0.85), rng
-    )
     if not headings:
         turn = rng.uniform(-np.pi, np.pi, count)
         me[:, YAW], way = me[:, YAW] + turn, turned(way, -turn[:, None])
@@ -96,7 +92,7 @@ def moments(towns: list[Drives], rng: np.random.Generator, headings: bool = True
     fresh = parked | (rng.random(count) < 0.1) & np.isnan(hazards[:, 0])
     me[fresh, SPEED] = np.nan
     me[:, [ACCELERATION, TURN_RATE]] += rng.normal(0, [0.25, 0.03], (count, 2)) * rng.random((count, 1))
-    me[fresh | (rng.random(count) < np.where(me[:, RECORDED], 0.12, 0.35)), ACCELERATION] = np.nan
+    me[fresh | (rng.random(count) < 0.35), ACCELERATION] = np.nan
     targets[(asked > 0.24) | parked] = np.nan
     targets[asked < 0.1, 2] = np.nan
 

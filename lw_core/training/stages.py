@@ -22,7 +22,7 @@ from lw_core.models.weights import (
     stored_path,
 )
 from lw_core.progress import Progress, silent
-from lw_core.training import features, layout, ranks, roadside, roaming, vae
+from lw_core.training import features, forecast, layout, ranks, roadside, roaming, vae
 from lw_core.training.corpus.town import town_files
 from lw_core.training.loop import Objective, Run, fit
 from lw_core.training.motion import objective as motion
@@ -48,6 +48,7 @@ STAGES = {
     "traffic": Stage(layout.traffic_objective, 9_000, 4e-3),
     "motion": Stage(motion.objective, 30_000, 2e-3),
     "roaming": Stage(roaming.objective, 30_000, 1.5e-3),
+    "forecast": Stage(forecast.objective, 12_000, 3e-3),
 }
 
 
@@ -84,8 +85,8 @@ def train(
         run, refusals = Run(corpus, folder, own, shown, data, minutes=minutes, batch=batch, workers=workers), []
         if not ranks.rank():
             # G_M makes its own traffic, and reads `data` itself.
-            refusals = add_to_corpus(data, corpus, progress) if data and set(stages) != {"motion"} else []
-            if set(stages) - {"roadside", "motion"}:
+            refusals = add_to_corpus(data, corpus, progress) if data and set(stages) - {"motion", "forecast"} else []
+            if set(stages) - {"roadside", "motion", "forecast"}:
                 town_files(corpus, "train")
             folder.mkdir(parents=True, exist_ok=True)
             if start:

@@ -8,7 +8,7 @@ import lw_core
 from lw_core.assets import ASSETS
 from lw_core.errors import LatentWorldError
 from lw_core.models.vae import Vae
-from lw_core.models.weights import read_models, read_tensors, save_network, write_tensors
+from lw_core.models.weights import load_network, read_models, save_network, write_tensors
 
 
 @pytest.fixture
@@ -36,9 +36,10 @@ def test_a_set_whose_parts_do_not_belong_together_is_refused(folder, spoil, caus
 
 
 def test_a_folder_from_before_lanes_keeps_its_own_network_for_ground_with_no_lanes(folder, lane):
-    own = {key: tensor * 1.01 for key, tensor in read_tensors(folder / "roaming.safetensors").items()}
+    own = {key: tensor * 1.01 for key, tensor in load_network(folder, "roaming", "cpu").state_dict().items()}
     write_tensors(folder / "motion.safetensors", own, {})
     (folder / "roaming.safetensors").unlink()
+    (folder / "forecast.safetensors").unlink()
     models = lw_core.load_models(folder, "cpu")
     assert (models.roaming.plan_out.weight == own["plan_out.weight"].float()).all()
     for scene in (lane, replace(lane, roads=lw_core.RoadNetwork())):

@@ -19,10 +19,3 @@ def test_a_confronted_car_stops_short_of_what_stands_in_its_way_and_the_others_d
     gaps = hazards[:, 0] - ahead[:, -1, 0] - (4.6 + hazards[:, outlook.LENGTH]) / 2
     assert 100 < met.sum() <= 200 and (gaps[met & stands] > 1.99).all() and (ahead[~met, -1, 0] == 40).all()
     assert (np.diff(ahead[..., 0]) >= 0).all()
-
-
-def test_a_wandering_cars_path_starts_with_the_acceleration_that_it_is_shown():
-    me, ahead = cruising()
-    disturbances.wander(me, ahead, np.ones(300, bool), np.random.default_rng(0))
-    assert np.allclose((ahead[:, 0, 0] - 5) * 8, me[:, outlook.ACCELERATION], atol=0.1)
-    assert me[:, outlook.ACCELERATION].std() > 0.2 and not ahead[..., 1].any()

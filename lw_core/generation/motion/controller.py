@@ -11,19 +11,19 @@ from lw_core.generation.motion import moves, navigation, paths, starts
 from lw_core.generation.motion.agents import new_agents
 from lw_core.generation.motion.draws import Draws
 from lw_core.generation.motion.fleet import Fleet, Index
-from lw_core.generation.motion.forecasting import infer_desired_speed
+from lw_core.generation.motion.forecasting import foresee
 from lw_core.generation.motion.heights import follow_the_road
 from lw_core.generation.motion.lane_map import lane_map
 from lw_core.generation.motion.obstacles import end_paths_at_obstacles
 from lw_core.generation.motion.recordings import Recordings
-from lw_core.generation.motion.roaming import forecast, manner, roam
+from lw_core.generation.motion.roaming import roam
 from lw_core.generation.motion.safety import brake_in_time, is_reserved
 from lw_core.generation.motion.sampling import REPLAN, drifted, sample_plans
+from lw_core.generation.motion.schedules import allow_for_schedules
 from lw_core.generation.motion.starting import start_moving
 from lw_core.generation.motion.trips import Trip
 from lw_core.generation.roads import roads_under
 from lw_core.models import motion
-from lw_core.models.motion_inputs import steering_scale
 from lw_core.models.weights import Models
 from lw_core.scene.actor import EGO
 from lw_core.scene.classes import PROPS
@@ -123,23 +123,20 @@ class Diffusion:
         is_due = due.tolist()
         trips = [(index, trip) for index, trip in self.trips.items() if is_due[index[0]]]
         self._navigate(simulation, trips, due)
+        signals = fleet.signal_states(state.step / RATE, [world.lights for world in simulation.worlds])
+        if recorded := {index: trip for index, trip in trips if trip.past_speeds is not None}:
+            foresee(fleet, recorded, state.step, signals, self._models.forecast)
         for world in np.flatnonzero(due).tolist():
             end_paths_at_obstacles(fleet, world, simulation.worlds[world].scene.background)
-        signals = fleet.signal_states(state.step / RATE, [world.lights for world in simulation.worlds])
         expected = self._recordings.expected(simulation, fleet.agents, due)
         if (fresh := fleet.agents["driven"] & np.isnan(fleet.agents["speed"])).any():
             start_moving(fleet, fresh, signals)
-        self._infer_desired_speeds(state, trips, signals)
         indices = np.argwhere(fleet.agents["driven"] & fleet.agents["present"] & due[:, None])
         driven = tuple(indices.T)
         views = fleet.views_at(indices, signals, expected, due)
+        allow_for_schedules(views, fleet.agents, indices, [self.trips[world, row] for world, row in indices.tolist()])
         self._drift([(index, trip) for index, trip in trips if not trip.likeliest])
         plans = sample_plans(self._models.motion, views, self._noise[driven])
-        for number, (world, row) in enumerate(indices.tolist()):
-            if controls := self.trips[world, row].controls:
-                plan, view = plans[number], views[number]
-                plan[: motion.CURVATURES], plan[motion.CHANGES :] = controls[0] / motion.ACCELERATION_UNIT, 0
-                plan[motion.CURVATURES : motion.CHANGES] = controls[1] * steering_scale(view["speed"], 0)
         if self._repair:
             brake_in_time(plans, views)
         self._drive(state, due, indices, motion.controls(plans, views, REPLAN))
@@ -193,9 +190,6 @@ class Diffusion:
         trip.may_park = starts.is_idle(actor) and actor.id not in self._driving
         trip.likeliest &= step < trip.recorded_until
         agent["ignores"] = world.columns.get(self._blind.get(actor.id, -1), -1)
-        under_way = step < trip.recorded_until and agent["speed"] > 0 and not agent["walks"]
-        if under_way and world.scene.background.tiles and not actor.intent.pinned:
-            trip.manner = manner(trip)
         starts.draw_driver(world.scene, agent, trip)
         trip.whim = 2 * float(trip.draws.uniform()[0]) - 1 if self._exploring and actor.id == EGO else None
         self._noise[index] = 0 if trip.likeliest else trip.draws.normal(motion.PLAN)
@@ -229,7 +223,6 @@ class Diffusion:
         fleet, steps, unrouted = self.fleet, simulation.state.step.tolist(), set(self.fleet.unrouted(due))
         on_course = navigation.on_course(fleet.agents).tolist()
         roaming: dict[int, dict[int, Trip]] = {}
-        recorded: dict[int, dict[int, Trip]] = {}
         for index, trip in trips:
             if trip.is_free(steps[index[0]]) and on_course[index[0]][index[1]] and index not in unrouted:
                 continue
@@ -243,29 +236,10 @@ class Diffusion:
             navigation.note_appointment(agent, trip, step)
             if trip.roams:
                 roaming.setdefault(index[0], {})[index[1]] = trip
-            trip.controls = None
-            if trip.manner is not None and step < trip.recorded_until and not (trip.heading_for or trip.goal):
-                recorded.setdefault(index[0], {})[index[1]] = trip
-        for work, worlds in ((roam, roaming), (forecast, recorded)):
-            for world, own in worlds.items():
-                places = np.column_stack([fleet.agents[axis][world, list(own)] for axis in "xy"])
-                for ground, rows in roads_under(simulation.worlds[world].scene, places):
-                    work(
-                        fleet,
-                        world,
-                        {row: own[row] for row in np.array(list(own))[rows].tolist()},
-                        ground,
-                        self._models,
-                    )
-
-    def _infer_desired_speeds(self, state: State, trips: list[tuple[Index, Trip]], signals: np.ndarray) -> None:
-        fleet = self.fleet
-        recorded = [(index, trip) for index, trip in trips if state.step[index[0]] < trip.recorded_until]
-        if recorded := [(index, trip) for index, trip in recorded if np.isnan(fleet.agents[index]["set_speed"])]:
-            views = fleet.views(signals)
-            for index, trip in recorded:
-                unposted = fleet.roads[index[0]].unposted_speed
-                infer_desired_speed(fleet.agents[index], fleet.paths[index], views[index], trip, unposted)
+        for world, own in roaming.items():
+            places = np.column_stack([fleet.agents[axis][world, list(own)] for axis in "xy"])
+            for ground, rows in roads_under(simulation.worlds[world].scene, places):
+                roam(fleet, world, {row: own[row] for row in np.array(list(own))[rows].tolist()}, ground, self._models)
 
     def _keep_out_of_tests(
         self, simulation: Simulation, indices: np.ndarray, views: np.ndarray, plans: np.ndarray

@@ -15,8 +15,8 @@ class Draws:
     """
 
     def __init__(self, seed: int, actor_id: int) -> None:
-        group, self._place = divmod(seed + STRATA - 1, STRATA)
-        self._rng = random(group, "motion", actor_id, STRATA)
+        self.group, self._place = divmod(seed + STRATA - 1, STRATA)
+        self._rng = random(self.group, "motion", actor_id, STRATA)
 
     def uniform(self, count: int = 1) -> np.ndarray:
         order, within = self._rng.random((2, count, STRATA))

@@ -1,6 +1,11 @@
-"""The lanes that a moving vehicle seems to be taking, where several overlap or fork just ahead."""
+"""The ways that a moving vehicle may be taking, where several lanes overlap, fork or run side by side.
 
+The constants were chosen on the tuning half of the logs.
+"""
+
+import math
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,14 +13,28 @@ from lw_core.generation.motion import paths
 from lw_core.generation.motion.lane_map import LaneMap
 from lw_core.models.kernels import Record
 from lw_core.roads.queries import lane_index
-from lw_core.scene.track import turned
+from lw_core.scene.track import turned, wrap
+from lw_core.simulation.vehicle import REAR_AXLE
 
-REACH, MOST_ROUTES = 3.0, 24
-TIMES = np.array([0.0, 0.7, 1.4, 2.1, 2.8])
-DOUBT = 0.8 + 0.35 * TIMES**2
-"""How far, in metres, a vehicle may be from where it seemed to be going, at each of those times."""
-HARD_CORNERING = 3.0
-"""A route is unlikely if it calls for more than this many m/s²."""
+REACH, MOST_ROUTES = 4.2, 12
+ASIDE, AIMED, ASKEW, STEERED = 1.5, 1.0, 0.15, 0.02
+"""How far a vehicle usually is from its lane: in metres now and AIM seconds on, in heading, and in curvature."""
+AIM = 1.5
+WIDER, TAIL = 10.0, 4.0
+"""Those grow by this much times a bend's curvature; and the degrees of freedom of their Student's t."""
+HARD_CORNERING = 3.5
+"""A route is unlikely if it calls for more than this many m/s² within a second or so."""
+FORESEEN = 5.0
+"""Routes are told apart for this many seconds."""
+_PAST = 3
+
+
+class Match(NamedTuple):
+    misfit: float
+    """Minus the logarithm of how well the route explains where the vehicle is and how it is steering."""
+    route: list[int]
+    s: float
+    """Of the vehicle, on the first lane."""
 
 
 def coasting(agent: Record, distances: np.ndarray) -> np.ndarray:
@@ -39,24 +58,38 @@ def routes_from(roads: LaneMap, first: int, length: float) -> Iterator[list[int]
             yield route
 
 
-def matched(roads: LaneMap, agent: Record, chance: float) -> tuple[list[int], float] | None:
-    """A route, drawn by how well each fits, and the agent's s on its first lane. A `chance` of 0 gives the best."""
-    speeds = np.maximum(agent["speed"] + agent["acceleration"] * TIMES / 2, max(agent["speed"] / 2, 2.0))
-    distances = speeds * TIMES
-    points, options = coasting(agent, distances), []
+def matches(roads: LaneMap, agent: Record) -> list[Match]:
+    """The best first."""
+    speed, found = agent["speed"], []
+    reach = FORESEEN * max(speed + agent["acceleration"], speed, 3.0)
+    path = np.empty((_PAST + int(1.5 * speed) + 8, paths.COLUMNS), np.float32)
     for lane, s in _lanes_near(roads, agent):
-        for route in routes_from(roads, lane, s + distances[-1]):
-            path = np.empty((int(distances[-1]) + 4, paths.COLUMNS), np.float32)
-            paths.lay(np.concatenate([roads.rows(each) for each in route]), s, 0, path)
-            rows = path[np.rint(distances).astype(int)]
-            aside = turned(points - rows[:, :2], -rows[:, paths.HEADING])[:, 1]
-            cornering = (speeds**2 * np.abs(rows[:, paths.BEND]) - HARD_CORNERING).clip(0)
-            options.append((np.square(aside / DOUBT).sum() / 2 + cornering.max(), route, s))
-    if not options:
-        return None
-    options.sort(key=lambda option: option[0])
-    odds = np.exp([options[0][0] - cost for cost, *_ in options]).cumsum()
-    return options[odds.searchsorted(chance * odds[-1])][1:]
+        for route in routes_from(roads, lane, s + reach):
+            paths.lay(np.concatenate([roads.rows(each) for each in route]), s - _PAST, 1, path)
+            found.append(Match(_misfit(agent, path[_PAST:]), route, s))
+    return sorted(found)
+
+
+def course(agent: Record) -> float:
+    """In a turn, the middle of a box heads further round than its yaw."""
+    return agent["yaw"] + REAR_AXLE * agent["length"] * agent["curvature"]
+
+
+def _misfit(agent: Record, path: np.ndarray) -> float:
+    """For a path that begins abreast of the vehicle."""
+    x, y, heading = path[0, [paths.X, paths.Y, paths.HEADING]].tolist()
+    speed, bends = agent["speed"], path[:-4, paths.BEND]
+    offset = (agent["y"] - y) * math.cos(heading) - (agent["x"] - x) * math.sin(heading)
+    askew, bend = wrap(course(agent) - heading), bends[: 2 + int(speed / 2)].mean()
+    errors = [
+        offset / ASIDE,
+        (offset + math.sin(askew) * AIM * (speed + 1)) / AIMED,
+        askew / ASKEW,
+        (agent["curvature"] - bend) / STEERED * min(speed / 2, 1.0),
+    ]
+    looser = 1 + WIDER * min(abs(bend), abs(agent["curvature"]))
+    cornering = max(speed**2 * np.abs(bends).max() - HARD_CORNERING, 0.0)
+    return float((TAIL + 1) / 2 * np.log1p(np.square(errors) / looser**2 / TAIL).sum() + math.log1p(cornering) / 2)
 
 
 def _lanes_near(roads: LaneMap, agent: Record) -> Iterator[tuple[int, float]]:
@@ -68,6 +101,6 @@ def _lanes_near(roads: LaneMap, agent: Record) -> Iterator[tuple[int, float]]:
             if (
                 -0.5 < s < lane.length
                 and abs(t) < REACH
-                and np.cos(lane.line.heading(s) * roads.hand - agent["yaw"]) > 0.7
+                and np.cos(lane.line.heading(s) * roads.hand - agent["yaw"]) > 0.5
             ):
                 yield number, float(s)

@@ -6,7 +6,8 @@ import numpy as np
 
 from lw_core.generation.motion import destinations, paths, routes, waypoints
 from lw_core.generation.motion.fleet import Fleet, Index
-from lw_core.generation.motion.matching import coasting, matched
+from lw_core.generation.motion.matching import coasting, matches
+from lw_core.generation.motion.schedules import keep_to_schedule
 from lw_core.generation.motion.trips import Trip
 from lw_core.models.kernels import Record
 from lw_core.scene.lattice import RATE
@@ -30,6 +31,9 @@ def navigate(fleet: Fleet, index: Index, trip: Trip, scene: Scene, step: int) ->
     if points := trip.waypoints_after(step):
         agent["routed"] = False
         waypoints.lay_through(fleet, index, trip, points, step)
+    elif trip.past_speeds is not None:
+        # The forecast lays its path.
+        return
     elif agent["walks"] and not trip.goal:
         _walk(fleet, index, trip, step)
     elif not agent["walks"] and _drive(fleet, index, trip, scene, step):
@@ -58,10 +62,7 @@ def keep_up(fleet: Fleet, index: Index, trip: Trip, step: int) -> bool:
         agent["bias"], agent["routed"] = 0, False
     if 0 <= trip.recorded_until <= step:
         trip.recorded_until, trip.likeliest, agent["set_speed"], agent["bias"] = -1, False, np.nan, 0
-        anew, agent["has_priority"] = True, False
-    if trip.likeliest:
-        # It then changes lane only where it must.
-        agent["settled"] = min(agent["settled"], 4.0)
+        anew, agent["has_priority"], trip.schedule = True, False, None
     ends = not point and not agent["on_network"] and agent["station"] > agent["laid_to"] - 2 - 2 * agent["speed"]
     beyond = agent["station"] > agent["laid_to"] + agent["length"] and not point
     return bool(anew or ends or beyond or trip.roams or agent["station"] > agent["need_by"])
@@ -75,6 +76,8 @@ def on_course(agents: np.ndarray) -> np.ndarray:
 def note_appointment(agent: Record, trip: Trip, step: int) -> None:
     point = trip.heading_for
     agent["due"], agent["due_in"] = (trip.stations[point], (point.step - step) / RATE) if point else (np.inf, np.inf)
+    if trip.schedule:
+        keep_to_schedule(agent, trip.schedule, step)
 
 
 def _leaves_lanes(fleet: Fleet, index: Index, trip: Trip) -> bool:
@@ -87,11 +90,8 @@ def _leaves_lanes(fleet: Fleet, index: Index, trip: Trip) -> bool:
 def _drive(fleet: Fleet, index: Index, trip: Trip, scene: Scene, step: int) -> bool:
     """False if no lane will do."""
     agent, roads, fresh = fleet.agents[index], fleet.roads[index[0]], not fleet.agents[index]["routed"]
-    under_way = fresh and agent["speed"] > 0 and (step < trip.recorded_until or agent["curvature"])
-    if not (
-        found := (under_way and matched(roads, agent, trip.chance() * (step < trip.recorded_until)))
-        or fleet.lanes_ahead(index)
-    ):
+    fitting = matches(roads, agent) if fresh and agent["speed"] > 0 and agent["curvature"] else []
+    if not (found := fitting[0][1:] if fitting else fleet.lanes_ahead(index)):
         return False
     lanes, s = found
     if trip.goal and destinations.to_goal(fleet, index, trip, lanes[0], s):

@@ -1,10 +1,9 @@
-"""The roaming network at work: paths for actors that are on no lane or sidewalk, and forecasts of recorded vehicles."""
+"""The roaming network at work: paths for actors that are on no lane or sidewalk."""
 
 from functools import partial
 
 import numpy as np
 import torch
-from scipy import fft
 from scipy.interpolate import CubicSpline
 
 from lw_core.generation.loading import tensor
@@ -20,8 +19,6 @@ from lw_core.scene.lattice import RATE
 from lw_core.scene.track import turned
 
 SAMPLES, STEPS, TEMPERATURE = 4, 4, 0.8
-SPREAD = 1.5
-"""Of a recorded vehicle's noise: people differ more than SUMO's drivers do."""
 WALKING, MANOEUVRING = 1.2, 4.0
 """The least speeds, in m/s, for which a path is asked: one that stands would be given none."""
 _SPLINE = CubicSpline(np.r_[0, roaming.KNOTS], np.eye(len(roaming.KNOTS) + 1)[:, 1:])(
@@ -58,39 +55,6 @@ def roam(fleet: Fleet, world: int, trips: dict[int, Trip], ground: Roads, models
             fleet.paths[world, row, :, paths.LIMIT] = max(gone[-1] * RATE / roaming.KNOTS[-1], MANOEUVRING)
 
 
-def forecast(fleet: Fleet, world: int, trips: dict[int, Trip], ground: Roads, models: Models) -> None:
-    """Give recorded vehicles the roaming network's path, and the acceleration and curvature with which that begins.
-
-    It forecasts real driving better than G_M, whose teacher knows nothing of how a recorded acceleration carries on.
-    """
-    agents, rows = fleet.agents[world], np.array(list(trips))
-    speeds, noise = agents["speed"][rows], np.array([[trip.manner] for trip in trips.values()])
-    plans = _sampled(agents, rows, speeds, ground, noise, models, recorded=True)[:, 0]
-    for (row, trip), speed, knots in zip(trips.items(), speeds, roaming.from_plan(plans, speeds), strict=True):
-        agent, points, seconds = agents[row], _SPLINE @ knots, roaming.KNOTS[:2] / RATE
-        gone = np.hypot(*knots[:2].T) * (knots[:2, 0] > 0)
-        reach, distances = max(2.5, 0.6 * speed), np.hypot(*points.T)
-        aim = min(np.maximum.accumulate(distances).searchsorted(reach), len(points) - 1)
-        trip.controls = (
-            np.mean(2 * (gone - speed * seconds) / seconds**2),
-            2 * points[aim, 1] / max(distances[aim], reach) ** 2,
-        )
-        if distances[-1] > reach:
-            fleet.lay(
-                (world, row), paths.plain(turned(points, agent["yaw"]) + np.array([agent["x"], agent["y"]])), rounding=1
-            )
-            agent["bias"] = 1e-6
-
-
-def manner(trip: Trip) -> np.ndarray:
-    """The noise that a recorded vehicle keeps. Its draws are the plan's cosine modes, so that seeds differ in pace."""
-    if trip.likeliest:
-        return np.zeros(roaming.PLAN)
-    noise = trip.draws.normal(roaming.PLAN)
-    noise[:-2] = fft.idct(noise[:-2].reshape(-1, 2), axis=0, norm="ortho").ravel()
-    return SPREAD * noise
-
-
 @torch.inference_mode()
 def _sampled(
     agents: np.ndarray,
@@ -99,16 +63,12 @@ def _sampled(
     ground: Roads,
     noise: np.ndarray,
     models: Models,
-    recorded: bool = False,
 ) -> np.ndarray:
     labels = np.select([agents["walks"], agents["cycles"]], [Label.PEDESTRIAN, Label.BICYCLE], Label.CAR)
     poses = np.column_stack([agents["x"] - ground.corner[0], agents["y"] - ground.corner[1], agents["yaw"]])
     states = outlook.actor_states(poses, np.column_stack([agents["length"], agents["width"]]), labels)
     states[:, outlook.SPEED], states[:, outlook.FIXED] = agents["speed"], agents["fixed"]
     states[rows, outlook.SPEED], states[~agents["present"], outlook.X] = speed, np.nan
-    if recorded:
-        states[:, outlook.ACCELERATION], states[:, outlook.RECORDED] = agents["acceleration"], 1
-        states[:, outlook.TURN_RATE] = agents["curvature"] * agents["speed"]
     views = outlook.outlooks(ground.road, states, rows, np.full((len(rows), 3), np.nan))
     with mixed_precision(models.device):
         context = models.roaming.context(*(tensor(view, models) for view in views))

@@ -6,8 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from lw_core.errors import LatentWorldError
-from lw_core.generation.motion.history import STANDING, kinematics
-from lw_core.generation.motion.trips import Trip
+from lw_core.generation.motion.history import STANDING, kinematics, past_speeds, stride
+from lw_core.generation.motion.schedules import AS_RECORDED, SECONDS
+from lw_core.generation.motion.trips import Schedule, Trip
 from lw_core.models.kernels import Record
 from lw_core.scene.actor import EGO, Actor, Recording
 from lw_core.scene.classes import Label
@@ -19,8 +20,6 @@ from lw_core.simulation.vehicle import REAR_AXLE
 
 JUMP = 1.5
 """A change of speed from one step to the next, in m/s, that only an edit can have made."""
-AS_RECORDED = 8 * RATE
-"""For this many steps an actor goes on in its recording's manner, and then as any other."""
 PACES, OWN_PACES = (0.93, 1.02), (0.8, 1.15)
 """The shares of the limit at which drivers like to go, and of their usual speeds at which people walk and cycle."""
 WALKERS_SPREAD = 0.12
@@ -68,7 +67,9 @@ def draw_driver(scene: Scene, agent: Record, trip: Trip) -> None:
     agent["pace"] = np.interp(pace, (0, 1), PACES if motorised else OWN_PACES) * (
         (motorised and conditions.flow_speed) or 1
     )
-    usual = 0.15 + 0.7 * drawn if conditions.assertiveness is None else conditions.assertiveness
+    # People follow more closely than G_M's average driver.
+    drawn = 0.15 + 0.7 * drawn if trip.past_speeds is None else 1.0
+    usual = drawn if conditions.assertiveness is None else conditions.assertiveness
     agent["assertiveness"] = usual if trip.actor.intent.assertiveness is None else trip.actor.intent.assertiveness
 
 
@@ -76,7 +77,7 @@ def take_speed(agent: Record, trip: Trip) -> None:
     """Go at the speed that the user set, and keep it. A speed of 0 is a standing start."""
     speed = trip.actor.intent.speed or 0.0
     agent["speed"], agent["acceleration"], agent["set_speed"] = speed, 0.0, speed or np.nan
-    trip.recorded_until = -1
+    trip.recorded_until, trip.schedule = -1, None
 
 
 def take_up_track(scene: Scene, agent: Record, trip: Trip, step: int, hand: float) -> None:
@@ -113,13 +114,21 @@ def take_up_track(scene: Scene, agent: Record, trip: Trip, step: int, hand: floa
 def _as_recorded(agent: Record, trip: Trip, step: int, history: np.ndarray) -> None:
     seen = history[np.isfinite(history[:, 0])]
     drift = math.dist(seen[0, :2], seen[-1, :2]) * RATE / max(len(seen) - 1, 1)
-    if max(agent["speed"], drift) < STANDING:
+    if agent["walks"] and np.isfinite(history[-2:, 0]).sum() == 2:
+        agent["yaw"], agent["speed"] = stride(history)
+    elif max(agent["speed"], drift) < STANDING:
         agent["speed"] = agent["acceleration"] = agent["curvature"] = 0
     trip.recorded_until = step + AS_RECORDED
     if agent["walks"]:
         spread = 0.0 if trip.likeliest else WALKERS_SPREAD * trip.draws.normal(1)[0]
         agent["set_speed"], agent["acceleration"], agent["curvature"] = agent["speed"] * (1 + spread), 0, 0
         trip.straight_until = trip.recorded_until
+    if trip.goal or trip.waypoints_after(step) or trip.actor.placed:
+        return
+    if agent["walks"]:
+        trip.schedule = Schedule(step, agent["set_speed"] * SECONDS, at_red=False, place=tuple(history[-1, :2]))
+    else:
+        trip.past_speeds = past_speeds(history, agent["speed"])
 
 
 def is_idle(actor: Actor) -> bool:

@@ -12,6 +12,19 @@ LONG = 7.5
 
 
 @dataclass(eq=False)
+class Schedule:
+    """How far a recorded actor means to have gone at each step from `start` on."""
+
+    start: int
+    distances: np.ndarray
+    at_red: bool
+    """It was made for a light that was amber or red."""
+    place: tuple[float, float]
+    """Where it last was, having `gone` that far."""
+    gone: float = 0.0
+
+
+@dataclass(eq=False)
 class Trip:
     actor: Actor
     rng: np.random.Generator
@@ -23,10 +36,9 @@ class Trip:
     """Nobody has asked anything of it, so it may turn out to be a parked vehicle."""
     likeliest: bool = False
     """It has no noise, and takes the likeliest way at each fork."""
-    manner: np.ndarray | None = None
-    """The noise with which the roaming network forecasts it, if it was recorded under way."""
-    controls: tuple[float, float] | None = None
-    """The acceleration and curvature that this forecast has for it, in place of G_M's."""
+    past_speeds: np.ndarray | None = None
+    """Those of a recorded vehicle's last second, until it has been given a schedule."""
+    schedule: Schedule | None = None
     straight_until: int = -1
     """Up to this step a pedestrian keeps straight on, whether or not that is along a sidewalk."""
     roams: bool = False
@@ -44,7 +56,7 @@ class Trip:
 
     def is_free(self, step: int) -> bool:
         """It follows its lanes, and no order or recording has a say."""
-        is_led = self.goal or self.heading_for or self.roams or self.likeliest or self.controls
+        is_led = self.goal or self.heading_for or self.roams or self.likeliest
         return not is_led and self.recorded_until < 0 and step > self.last_due
 
     def chance(self) -> float:
