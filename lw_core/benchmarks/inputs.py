@@ -12,12 +12,13 @@ from lw_core.scene.actor import EGO
 from lw_core.scene.classes import VEHICLES
 from lw_core.scene.edits import unpinned
 from lw_core.scene.scene import Scene
+from lw_core.scene.track import turned
 
 KINDS = ("crossroads", "street", "t-junction", "curve", "roundabout")
 """The road of each numbered crowd."""
 FEW, USUAL = 8, 32
 """Actors, with the ego."""
-SECONDS = 8.0
+SECONDS, HIGHWAY_SECONDS = 8.0, 30.0
 TEMPLATE = "cut-in"
 _ROUNDS_OF_TRAFFIC = 40
 
@@ -73,6 +74,20 @@ class Inputs:
 
     def motorway(self) -> Scene:
         return self._once(lambda: lw.generate(0, lw.Conditions("motorway")), "motorway")
+
+    def highway(self) -> Scene:
+        """As highway-env's `highway-fast-v0`: 30 s on three lanes, with 20 vehicles ahead of the ego."""
+
+        def make() -> Scene:
+            empty = lw.generate(0, lw.Conditions("motorway", 0.0, 0.0, lanes=3))
+            scene = lw.animate(empty, HIGHWAY_SECONDS * 1.5)
+            for number, pose in enumerate(scene.ego.track.poses[4:104:5]):
+                across = pose[:2] + turned([0.0, 3.6], pose[3]) * np.arange(-2, 3)[:, None]
+                lanes = across[np.cos(lw.locate(scene.roads, across, reach=1.5).heading - pose[3]) > 0.9]
+                scene = lw.insert(scene, "car", *lanes[number % len(lanes)])
+            return lw.animate(scene, HIGHWAY_SECONDS, outpaint=False)
+
+        return self._once(make, "highway")
 
     def staged(self) -> Scene:
         return self._once(lambda: lw.apply_template(self.motorway(), TEMPLATE), "staged")

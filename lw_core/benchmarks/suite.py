@@ -18,6 +18,7 @@ PARTS = {
     "motion": ("functions", "Edits and motion, from Python"),
     "frames": ("functions", "Frames and the splat, from Python"),
     "scenarios": ("functions", "Scenarios, from Python"),
+    "gymnasium": ("environment", "The Gymnasium environment, for each 100 simulated seconds"),
     "files": ("functions", "Files, from Python"),
     "commands": ("commands", "The command line, as whole processes"),
     "window": ("window", "The window"),

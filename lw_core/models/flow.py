@@ -5,6 +5,7 @@ training and of sampling at high noise, where the large structure of a grid is d
 """
 
 from collections.abc import Callable
+from functools import cache
 from itertools import pairwise
 
 import numpy as np
@@ -17,9 +18,8 @@ Denoiser = Callable[[Tensor, Tensor], Tensor]
 
 def sample(denoise: Denoiser, noise: Tensor, steps: int, shift: float = 1.0) -> Tensor:
     """Follow the flow from `noise` in Euler steps."""
-    times = _shifted(torch.linspace(0, 1, steps + 1), shift).tolist()
     x = noise
-    for now, then in pairwise(times):
+    for now, then in pairwise(_times(steps, shift)):
         clean = denoise(x, torch.full((len(x),), now, device=x.device)).float()
         x = torch.lerp(x, clean, (then - now) / (1 - now))
     return x
@@ -37,6 +37,11 @@ def loss(denoise: Denoiser, x: Tensor, weight: Tensor, shift: float = 1.0) -> Te
 def noise(rng: np.random.Generator, shape: tuple[int, ...], device: torch.device) -> Tensor:
     """Drawn by numpy, so that a seed means the same on every device."""
     return torch.from_numpy(rng.standard_normal(shape, np.float32)).to(device)
+
+
+@cache
+def _times(steps: int, shift: float) -> list[float]:
+    return _shifted(torch.linspace(0, 1, steps + 1), shift).tolist()
 
 
 def _shifted(u: Tensor, shift: float) -> Tensor:

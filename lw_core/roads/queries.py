@@ -3,6 +3,7 @@
 from typing import Literal, NamedTuple
 from weakref import WeakKeyDictionary
 
+import numba
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -10,13 +11,20 @@ from lw_core.roads import pieces
 from lw_core.roads.pieces import Pieces
 from lw_core.scene.roads.network import Lane, LaneKind, Marking, RoadNetwork
 from lw_core.scene.scene import Scene
-from lw_core.scene.track import turned, wrap
+from lw_core.scene.track import wrap
 
 
 class LaneIndex(NamedTuple):
     lanes: list[Lane]
     kinds: np.ndarray
     pieces: Pieces
+    masks: dict[tuple[LaneKind, ...], np.ndarray]
+
+    def of_kinds(self, kinds: tuple[LaneKind, ...]) -> np.ndarray:
+        """A truth value for each lane."""
+        if kinds not in self.masks:
+            self.masks[kinds] = np.isin(self.kinds, list(kinds))
+        return self.masks[kinds]
 
 
 class Places(NamedTuple):
@@ -49,7 +57,7 @@ def lane_index(network: RoadNetwork) -> LaneIndex:
     if network not in _indices:
         lanes = list(network.lanes.values())
         filed = Pieces.of([lane.centre for lane in lanes], [lane.width for lane in lanes])
-        _indices[network] = LaneIndex(lanes, np.array([lane.kind for lane in lanes], str), filed)
+        _indices[network] = LaneIndex(lanes, np.array([lane.kind for lane in lanes], str), filed, {})
     return _indices[network]
 
 
@@ -69,17 +77,29 @@ def locate(
     asked = np.full((*points.shape[:-1], 4), np.nan)
     asked[..., : points.shape[-1]], asked[..., 3] = points, yaw
     flat = asked.reshape(-1, 4)
-    rows, share = index.pieces.nearest(flat, reach, np.isin(index.kinds, list(kinds)))
-    hit = rows >= 0
-    piece, lane = np.full((len(rows), index.pieces.table.shape[1]), np.nan), np.full(len(rows), -1)
-    piece[hit], lane[hit] = index.pieces.table[rows[hit]], index.pieces.owner[rows[hit]]
-    heading = np.arctan2(piece[:, pieces.DY], piece[:, pieces.DX])
-    foot = piece[:, pieces.X : pieces.DX] + share[:, None] * piece[:, pieces.DX : pieces.LENGTH]
-    along, aside = turned(flat[:, :2] - foot[:, :2], -heading).T
-    s = piece[:, pieces.S] + share * piece[:, pieces.LENGTH] + along
-    width = piece[:, pieces.WIDTH] + share * piece[:, pieces.WIDENING]
-    columns = (lane, s, aside, heading, width, foot[:, 2], np.hypot(along, aside))
-    return Places(*(column.reshape(points.shape[:-1]) for column in columns))
+    rows, share = index.pieces.nearest(flat, reach, index.of_kinds(tuple(kinds)))
+    lane, numbers = _places(index.pieces.table, index.pieces.owner, flat, rows, share)
+    return Places(*(column.reshape(points.shape[:-1]) for column in (lane, *numbers)))
+
+
+@numba.njit(cache=True, nogil=True)
+def _places(
+    table: np.ndarray, owner: np.ndarray, points: np.ndarray, rows: np.ndarray, shares: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each point's lane (N,), and the other fields of `Places` (6, N), from its nearest piece."""
+    lanes, numbers = np.full(len(rows), -1), np.full((6, len(rows)), np.nan)
+    for n in np.flatnonzero(rows >= 0):
+        piece, share, lanes[n] = table[rows[n]], shares[n], owner[rows[n]]
+        heading = np.arctan2(piece[pieces.DY], piece[pieces.DX])
+        dx = points[n, 0] - (piece[pieces.X] + share * piece[pieces.DX])
+        dy = points[n, 1] - (piece[pieces.Y] + share * piece[pieces.DY])
+        along, aside = np.cos(heading) * dx + np.sin(heading) * dy, np.cos(heading) * dy - np.sin(heading) * dx
+        s, width = (
+            piece[pieces.S] + share * piece[pieces.LENGTH] + along,
+            piece[pieces.WIDTH] + share * piece[pieces.WIDENING],
+        )
+        numbers[:, n] = s, aside, heading, width, piece[pieces.Z] + share * piece[pieces.DZ], np.hypot(along, aside)
+    return lanes, numbers
 
 
 def lane_at(

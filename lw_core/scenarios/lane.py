@@ -42,7 +42,9 @@ class Lane(Line):
 
     def place(self, station: ArrayLike, offset: ArrayLike = 0.0) -> np.ndarray:
         """Points (..., 2)."""
-        return self.position(station, offset)[..., :2]
+        asked = np.empty((*np.broadcast(station, offset).shape, 2))
+        asked[..., 0], asked[..., 1] = station, offset
+        return _placed(self.table, asked.reshape(-1, 2)).reshape(asked.shape)
 
     def locate(self, points: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         """The station and the offset of points (..., 2)."""
@@ -94,6 +96,15 @@ def feet(table: np.ndarray, points: np.ndarray) -> np.ndarray:
             found[row, 0], found[row, 1] = station, (y - foot_y) * cos - (x - foot_x) * sin
             found[row, 2] = point_at(table, station, nearest)[2]
     return found
+
+
+@kernel
+def _placed(table: np.ndarray, places: np.ndarray) -> np.ndarray:
+    points = np.empty_like(places)
+    for row in range(len(places)):
+        (x, y, heading), offset = point_at(table, places[row, 0]), places[row, 1]
+        points[row, X], points[row, Y] = x - offset * math.sin(heading), y + offset * math.cos(heading)
+    return points
 
 
 @inner

@@ -1,23 +1,24 @@
 """The lanes that a vehicle takes: drawn by its seed at each fork, or the shortest way to where it is sent."""
 
 from collections.abc import Callable, Sequence
-from itertools import groupby
 
 import numpy as np
 
 from lw_core.generation.motion import paths
 from lw_core.generation.motion.lane_map import NARROWEST, LaneMap
-from lw_core.models.kernels import Record
+from lw_core.models.kernels import Record, kernel
 from lw_core.models.motion_inputs import NO_LANE, ONCOMING
 
 AHEAD = paths.ROWS - paths.BEHIND
 MOST_LANES, MOST_MISSED = 200, 5
 
 
+@kernel
 def lanes_on(path: np.ndarray, station: float) -> list[int]:
     """Those that a path takes from a station on."""
-    numbers = path[max(int(station), 0) :, paths.LANE].astype(int).tolist()
-    return [number for number, _ in groupby(numbers) if number >= 0]
+    numbers = path[max(int(station), 0) :, paths.LANE]
+    changes = [row for row in range(len(numbers)) if not row or numbers[row] != numbers[row - 1]]
+    return [int(numbers[row]) for row in changes if numbers[row] >= 0]
 
 
 def carried_on(roads: LaneMap, lanes: Sequence[int], s: float, chance: Callable[[], float]) -> list[int]:
@@ -31,12 +32,12 @@ def carried_on(roads: LaneMap, lanes: Sequence[int], s: float, chance: Callable[
         if link := wished and _link(roads, route[-1], wished.pop(0)):
             route += link
             length += sum(roads.lanes[lane].length for lane in link[:-1])
+        elif len(options) == 1:
+            route, wished = route + options, []
         else:
             # Nobody goes round and round a roundabout.
             chances = (odds * [0.001 if _returns(roads, each, route) else 1 for each in options]).cumsum()
-            route.append(
-                options[chances.searchsorted(max(chance(), 0.01) * chances[-1])] if len(options) > 1 else options[0]
-            )
+            route.append(options[chances.searchsorted(max(chance(), 0.01) * chances[-1])])
             wished = []
         length += roads.lanes[route[-1]].length
     return route
@@ -66,7 +67,7 @@ def lay_route(roads: LaneMap, agent: Record, path: np.ndarray, route: Sequence[i
             0,
             max(
                 (roads.numbers[name] for name in before),
-                key=lambda each: roads.onward(each)[1].size == 1 and _straightness(roads, each),
+                key=lambda each: len(before) > 1 and roads.onward(each)[1].size == 1 and _straightness(roads, each),
             ),
         )
         start += roads.lanes[lanes[0]].length

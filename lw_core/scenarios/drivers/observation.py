@@ -13,6 +13,7 @@ from lw_core.scenarios.lane import Lane, feet, point_at
 from lw_core.scenarios.sight import visible
 from lw_core.scene.boxes import plan_boxes
 from lw_core.scene.roads.network import RoadNetwork, Signal
+from lw_core.scene.roads.reference import Side
 from lw_core.scene.scene import Scene
 from lw_core.scene.track import Track, turned, wrap
 from lw_core.simulation.signals import Lights
@@ -77,6 +78,11 @@ class Observation:
     @property
     def roads(self) -> RoadNetwork:
         return self._scene.roads
+
+    @property
+    def side(self) -> Side:
+        """Of the road, on which traffic keeps."""
+        return self._scene.side
 
     @property
     def stop_line(self) -> StopLine | None:

@@ -1,5 +1,7 @@
 """A driver that imagines futures with G_M and picks one by rule. It imagines more, and more often, at high risk."""
 
+import math
+
 import numpy as np
 
 from lw_core.generation.loading import load_models, random
@@ -9,14 +11,12 @@ from lw_core.generation.motion.fleet import Fleet
 from lw_core.generation.motion.lane_map import lane_map
 from lw_core.generation.motion.sampling import sample_plans
 from lw_core.models import motion
-from lw_core.models.kernels import kernel
+from lw_core.models.kernels import inner, kernel
 from lw_core.models.weights import Models
 from lw_core.scenarios.drivers.observation import Controls, Observation
 from lw_core.scenarios.parameters import Parameter
-from lw_core.scene.boxes import separation
 from lw_core.scene.classes import MOTOR_VEHICLES
 from lw_core.scene.lattice import RATE
-from lw_core.scene.track import turned
 from lw_core.simulation.vehicle import HARDEST_BRAKING
 
 CALM, ALERT = (3, 5), (12, 2)
@@ -82,7 +82,7 @@ class Planner:
         self, seen: Observation, rows: list[int], speeds: np.ndarray, slowing: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """The agents of those rows, and controls (N, branches, HORIZON, 2) for the ego and the vehicles that move."""
-        roads, agents = lane_map(seen.scene.roads, seen.scene.side), new_agents(seen.labels[rows], seen.sizes[rows])
+        roads, agents = lane_map(seen.roads, seen.side), new_agents(seen.labels[rows], seen.sizes[rows])
         agents["x"], agents["y"], agents["yaw"] = (seen.poses[rows][:, [0, 1, 3]] * (1, roads.hand, roads.hand)).T
         agents["present"], agents["speed"], agents["set_speed"], agents["acceleration"] = True, speeds, speeds, -slowing
         ego, fleet = agents[0], Fleet([roads], agents[None])
@@ -95,7 +95,9 @@ class Planner:
             if row and (found := fleet.lanes_ahead((0, row))):
                 fleet.take((0, row), routes.carried_on(roads, *found, self._rng.random), found[1])
                 agents["driven"][row] = True
-        views = fleet.views(fleet.signal_states(np.array([seen.time])))[0, agents["driven"]].repeat(self.branches)
+        views = fleet.views_at(
+            np.argwhere(fleet.agents["driven"]).repeat(self.branches, 0), fleet.signal_states(np.array([seen.time]))
+        )
         plans = sample_plans(self._models.motion, views, self._rng.standard_normal((len(views), motion.PLAN)))
         controls = motion.controls(plans, views, HORIZON) * (1, roads.hand)
         return agents, controls.reshape(-1, self.branches, HORIZON, 2)
@@ -111,10 +113,34 @@ def _driven(agents: np.ndarray, poses: np.ndarray, controls: np.ndarray) -> np.n
     return futures
 
 
+@kernel
 def _harm(futures: np.ndarray, others: np.ndarray, sizes: np.ndarray, clearance: float) -> np.ndarray:
     """(K,) for the ego's futures (K, HORIZON, 4) among others' (N, HORIZON, 3+): near misses ahead, by speed."""
-    own = np.concatenate([futures[..., :3], np.broadcast_to(sizes[0, :2] + (2.0, 0.0), (*futures.shape[:2], 2))], -1)
-    boxes = np.concatenate([others[..., :3], np.broadcast_to(sizes[1:, None, :2], (*others.shape[:2], 2))], -1)
-    ahead = turned(others[:, 0, :2] - futures[0, 0, :2], -futures[0, 0, 2])[:, 0] > 0
-    close = np.clip(clearance - separation(own[:, None], boxes[ahead]), 0, clearance + 0.2)
-    return (close * (0.1 + futures[:, None, :, 3] / 10) * np.exp(-_TIMES / 3)).sum((1, 2)) / 3
+    harm, (x, y, yaw, _) = np.zeros(len(futures)), futures[0, 0]
+    for row in range(len(others)):
+        if (others[row, 0, 0] - x) * math.cos(yaw) + (others[row, 0, 1] - y) * math.sin(yaw) <= 0:
+            continue
+        reach = (sizes[0, 0] + 2.0 + sizes[0, 1] + sizes[row + 1, 0] + sizes[row + 1, 1]) / 2 + 2 * clearance
+        for branch, step in np.ndindex(len(futures), HORIZON):
+            own, other = futures[branch, step], others[row, step]
+            if (own[0] - other[0]) ** 2 + (own[1] - other[1]) ** 2 > reach**2:
+                continue
+            gap = _separation(
+                (own[0], own[1], own[2], sizes[0, 0] + 2.0, sizes[0, 1]),
+                (other[0], other[1], other[2], sizes[row + 1, 0], sizes[row + 1, 1]),
+            )
+            if gap < clearance:
+                harm[branch] += (clearance - max(gap, -0.2)) * (0.1 + own[3] / 10) * math.exp(-_TIMES[step] / 3) / 3
+    return harm
+
+
+@inner
+def _separation(a: tuple[float, ...], b: tuple[float, ...]) -> float:
+    """`boxes.separation` for one pair."""
+    cos, sin, widest = abs(math.cos(a[2] - b[2])), abs(math.sin(a[2] - b[2])), -np.inf
+    for own, other in ((a, b), (b, a)):
+        dx, dy, ahead, left = other[0] - own[0], other[1] - own[1], math.cos(own[2]), math.sin(own[2])
+        along = abs(dx * ahead + dy * left) - (own[3] + other[3] * cos + other[4] * sin) / 2
+        across = abs(dy * ahead - dx * left) - (own[4] + other[3] * sin + other[4] * cos) / 2
+        widest = max(widest, along, across)
+    return widest

@@ -180,6 +180,7 @@ class Episodes:
             "reason": verdict.reason,
             "causes": verdict.causes,
             "progress": episode.progress,
+            "seconds": seen.time,
         }
         return Outcome(self.interface.observed(seen), reward, not ran_out, ran_out, info)
 

@@ -45,7 +45,11 @@ def features(seen: Observation) -> np.ndarray:
 
 def _lanes_of(network: RoadNetwork) -> tuple[pieces.Pieces, np.ndarray, np.ndarray]:
     index = lane_index(network)
-    return index.pieces, index.kinds == "driving", np.array([lane.speed_limit or 0.0 for lane in index.lanes], float)
+    return (
+        index.pieces,
+        index.of_kinds(("driving",)),
+        np.array([lane.speed_limit or 0.0 for lane in index.lanes], float),
+    )
 
 
 @kernel
