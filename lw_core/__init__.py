@@ -35,6 +35,7 @@ _PUBLIC = {
         "take_over",
         "add_meeting",
         "change_meeting",
+        "start_for_meeting",
         "remove_meeting",
     ),
     "simulation.playing": ("play",),

@@ -40,7 +40,12 @@ def handlers(window: Window) -> dict[str, Callable[[], object]]:
             document.history.undo()
 
     def delete() -> None:
-        (window.roads.tool if window.roads and view.tool == "road" else logic if logic.can_delete else editing).delete()
+        if window.roads and view.tool == "road":
+            window.roads.tool.delete()
+        elif logic.can_delete:
+            logic.delete()
+        elif not window.path_dock.delete() and document.selection:
+            editing.delete()
 
     def copy() -> None:
         logic.copy()
@@ -76,6 +81,7 @@ def handlers(window: Window) -> dict[str, Callable[[], object]]:
         **{command.name: partial(view.set_tool, command.name) for command in commands.TOOLS},
         "road": window.take_road_tool,
         **window.logic.handlers,
+        **{name: partial(window.take_path_tool, name) for name in ("path", "meeting")},
         "park": lambda: editing.intend("Park" if on("park") else "Unpark", parked=on("park"), pinned=False),
         "pin": lambda: editing.intend("Pin" if on("pin") else "Unpin", pinned=on("pin"), parked=False),
         "unpin_all": editing.unpin_all,
@@ -125,11 +131,15 @@ def update_states(window: Window) -> None:
     movers = [scene.actors[i] for i in selection.actors if i in scene.actors and scene.actors[i].label in MOVERS]
     conditions = {
         "save save_as export regenerate reseed geometries traffic paste select_all road": scene.background.tiles,
+        "path meeting": scene.background.tiles,
         "drive": scene.background.tiles and scene.seconds < MAX_SECONDS,
         "play back forward start end after": document.shown.steps > 1,
         "undo": document.history.canUndo() or (roads and roads.can_take_back),
         "redo": document.history.canRedo(),
-        "delete": selection or selection.block or (roads and (roads.tool.picked or roads.tool.draft)),
+        "delete": selection
+        or selection.block
+        or window.view.tool == "meeting"
+        or (roads and (roads.tool.picked or roads.tool.draft)),
         "turn_left turn_right nudge_up nudge_down nudge_left nudge_right": selection,
         "copy duplicate": selection.actors or selection.block,
         "park pin": movers,

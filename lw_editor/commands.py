@@ -53,6 +53,8 @@ TOOLS = (
     C("background", "Background", "4", "scatter-plot-outline", "Edit buildings, trees and latents", False, "tool"),
     C("region", "Region", "5", "selection-drag", "Drag on the ground to mark a region to regenerate", False, "tool"),
     C("road", "Road", "6", "road-variant", "Draw roads and junctions, and correct lanes", False, "tool"),
+    C("path", "Path", "W", "vector-polyline", "Select an actor, and click where it should go", False, "tool"),
+    C("meeting", "Meeting", "Z", "set-center", "Click two actors, and then where they meet", False, "tool"),
 )
 CAMERAS = (
     C("top", "Top", "7", "map-outline", "Look straight down", False, "camera"),
@@ -208,6 +210,8 @@ MOUSE = (
     ("Add an action at a time", "Right-click a timeline row"),
     ("Retime a block; chain it", "Drag it; onto another"),
     ("Zoom the timeline; pan it", "Ctrl+wheel; Shift+wheel"),
+    ("Take a generated path over", "Drag the selected actor's line"),
+    ("Add a point to a path; remove one", "Click the ground, or drag the line; right-click it"),
     ("Draw a road; end it", "Click its corners; Enter"),
     ("Start a road on another", "Right-click, or drag"),
     ("Orbit", "Right-drag"),

@@ -24,8 +24,10 @@ TURN = np.radians(5)
 def shifted(scene: Scene, selection: Selection, step: int, shift: np.ndarray, angle: float = 0.0) -> Change:
     """With the selection moved by `shift` (2,), and each actor in it turned on the spot by `angle`."""
     for actor in copy_actors(scene, selection.actors, step):
-        pose = actor.first_pose
-        scene = edits.place(scene, actor.id, pose.x + shift[0], pose.y + shift[1], pose.yaw + angle, step)
+        # A script moves its actor from the start, so that is what a drag at any time moves.
+        is_scripted = actor.controller == "script"
+        pose, when = (scene.actors[actor.id].first_pose, None) if is_scripted else (actor.first_pose, step)
+        scene = edits.place(scene, actor.id, pose.x + shift[0], pose.y + shift[1], pose.yaw + angle, when)
     if selection.objects:
         scene = lw_core.move_object(scene, selection.objects, shift[0], shift[1], angle, step)
     if not selection.latents:

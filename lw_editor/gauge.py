@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     from lw_core.scenarios.criticality import Criticality
     from lw_core.scenarios.verdicts import Verdict
 
-PAUSE_MS = 80
-"""Between two readings, which leaves a drag most of the interpreter."""
+PAUSE_MS = 5
+"""Between two readings, in which a drag has the interpreter to itself."""
 
 
 @dataclass(frozen=True, eq=False)

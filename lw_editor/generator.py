@@ -22,6 +22,7 @@ from lw_core.scene.edits import set_intent
 from lw_core.scene.lattice import RATE
 from lw_core.scene.scene import MAX_SECONDS, Conditions, Scene
 from lw_editor.document import Document, Offer
+from lw_editor.rehearsal import Rehearsal
 from lw_editor.wording import actor_name, counted
 from lw_editor.worker import Job, Worker, loading_for_good
 
@@ -77,7 +78,7 @@ class Generator(QObject):
     noted = Signal(str)
     """What a run did, or did not do, that may not show."""
 
-    def __init__(self, document: Document, worker: Worker, parent: QObject | None = None) -> None:
+    def __init__(self, document: Document, worker: Worker, rehearsal: Rehearsal, parent: QObject | None = None) -> None:
         super().__init__(parent)
         # By default torch's idle threads spin, and take the cores that the viewport draws with.
         os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
@@ -88,7 +89,7 @@ class Generator(QObject):
         warnings.simplefilter("ignore", MissedOrderWarning)
         self.recipe = Recipe()
         self.live = False
-        self._document, self._worker = document, worker
+        self._document, self._worker, self._rehearsal = document, worker, rehearsal
         self._job: Job | None = None
         self._held: Callable[[], None] | None = None
         self._steps = 0
@@ -102,7 +103,7 @@ class Generator(QObject):
         self.recipe_changed.emit()
 
     def set_live(self, live: bool) -> None:
-        self.live = live
+        self.live, self._rehearsal.follows_edits = live, not live
         if live and self._document.scene.stale_from is not None:
             self._animate("Regenerate", self._stale_step(0), self.recipe, quiet=True)
 
@@ -251,6 +252,7 @@ class Generator(QObject):
             self._held = lambda: self._take(result, done)
             self._release()
 
+        self._rehearsal.cancel()
         self._worker.cancel(self._job)
         self._job, self._held = self._worker.submit(title, work, arrive), None
 

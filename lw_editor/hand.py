@@ -105,6 +105,12 @@ class Hand:
             self.move(pixel, modifier)
         self.release(end, button, modifier)
 
+    def wheel(self, pixel: ArrayLike, notches: int) -> None:
+        """Away from the user, which zooms in."""
+        view, point = self.window.view, QPoint(*np.rint(pixel).astype(int).tolist())
+        target = view if view.windowHandle() else self.window
+        QTest.wheelEvent(target.windowHandle(), view.mapTo(target, point), QPoint(0, 120 * notches))
+
     def keys(self, *sequences: str) -> None:
         for sequence in sequences:
             # Without a window manager, nothing hands the focus back when a dialog closes.

@@ -45,8 +45,10 @@ from lw_editor.panels.problems import ProblemList
 from lw_editor.panels.scenario import ScenarioPanel
 from lw_editor.panels.traffic import TrafficPanel
 from lw_editor.panels.welcome import Welcome
+from lw_editor.paths.dock import PathDock
 from lw_editor.playback import Playback
 from lw_editor.recovery import Recovery
+from lw_editor.rehearsal import Rehearsal
 from lw_editor.roads.dock import RoadDock
 from lw_editor.scenarios import Scenarios
 from lw_editor.theme import DARK, LIGHT, apply_theme, icon
@@ -69,6 +71,8 @@ TOOLBAR = (
     (*(command.name for command in commands.TOOLS), "snap"),
     (*(command.name for command in commands.CAMERAS), "follow", "focus"),
 )
+CAPTIONED = ("live", "regenerate", "move", "road", "path", "meeting")
+"""The toolbar has no room for more words."""
 NOT_FOR_ACTORS = ("background", "region", "road")
 ACTOR_MENU = (
     "add_action",
@@ -94,12 +98,13 @@ class Window(QMainWindow):
         self.models, self.disk = Worker(self), Worker(self)
         self.editing = Editing(self.document)
         self.playback = Playback(self.document, self)
-        self.generator = Generator(self.document, self.models, self)
+        self.rehearsal = Rehearsal(self.document, self)
+        self.generator = Generator(self.document, self.models, self.rehearsal, self)
         self.files = Files(self.document, self.disk, settings, self)
         self.recovery = Recovery(self.document, self.disk, recovery_folder, self)
         self.scenarios = Scenarios(self.document, self.generator, self.files, self)
         self.gauge = Gauge(self.document, self)
-        self.view = Viewport(self.document, self.editing, self.playback, self.models)
+        self.view = Viewport(self.document, self.editing, self.playback, self.rehearsal, self.models)
         self.miss_markers = MissMarkers(self.view)
         self.commands = commands.Actions(self, self.view)
         for name in bindings.SWITCHES:
@@ -119,7 +124,8 @@ class Window(QMainWindow):
         self.criticality = CriticalityStrip(self.view, self.timeline.lanes, self.gauge)
         self.timeline.add_below(self.criticality)
         self.road_dock = RoadDock(self.view, self.commands["road"])
-        self._road_tab_raised = False
+        self.path_dock = PathDock(self.view, self.commands["path"])
+        self._road_tab_raised, self._tool_before = False, "move"
         self._hint, self._position = label(style="muted"), label(style="muted")
         self._add_toolbar()
         self._add_panels()
@@ -177,6 +183,12 @@ class Window(QMainWindow):
         self.docks["Road"].raise_()
         self._road_tab_raised = True
 
+    def take_path_tool(self, tool: str) -> None:
+        self._road_tab_raised = False
+        self.view.set_tool(tool)
+        self.docks["Path"].show()
+        self.docks["Path"].raise_()
+
     def export(self) -> None:
         self.playback.pause()
         self.document.show_offer(None)
@@ -193,6 +205,8 @@ class Window(QMainWindow):
         """Esc undoes the most recent kind of commitment: a drag, a job, an offer, a region, the selection."""
         self.view.setFocus()
         if self.view.cancel_gesture() or (self.roads and self.roads.tool.back_out()) or self.notice.cancel_job():
+            return
+        if self.path_dock.back_out():
             return
         if self.view.tool in ("row", "measure"):
             self.commands["move"].trigger()
@@ -217,7 +231,7 @@ class Window(QMainWindow):
     def reset_layout(self) -> None:
         areas = dict.fromkeys(("Insert", "Actors", "View", "History"), Area.LeftDockWidgetArea)
         areas |= dict.fromkeys(
-            ("Inspector", "Generate", "Traffic", "Problems", "Scenario", "Road"), Area.RightDockWidgetArea
+            ("Inspector", "Generate", "Traffic", "Problems", "Scenario", "Road", "Path"), Area.RightDockWidgetArea
         )
         docks = self.docks
         for name, dock in docks.items():
@@ -229,6 +243,7 @@ class Window(QMainWindow):
         self.tabifyDockWidget(docks["View"], docks["History"])
         self.tabifyDockWidget(docks["Inspector"], docks["Scenario"])
         self.tabifyDockWidget(docks["Scenario"], docks["Road"])
+        self.tabifyDockWidget(docks["Road"], docks["Path"])
         self.tabifyDockWidget(docks["Generate"], docks["Traffic"])
         self.tabifyDockWidget(docks["Traffic"], docks["Problems"])
         docks["Generate"].raise_()
@@ -290,7 +305,7 @@ class Window(QMainWindow):
         gap.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
         bar.addWidget(gap)
         bar.addActions([self.commands["live"], self.commands["regenerate"]])
-        for name in ("live", "regenerate", *(command.name for command in commands.TOOLS)):
+        for name in CAPTIONED:
             widget = bar.widgetForAction(self.commands[name])
             assert isinstance(widget, QToolButton)
             widget.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
@@ -320,6 +335,7 @@ class Window(QMainWindow):
             "Problems": self.problems,
             "Scenario": scrolled(self.scenario),
             "Road": self.road_dock,
+            "Path": self.path_dock,
             "Timeline": self.timeline,
         }
         self.docks = {name: QDockWidget(name, self) for name in panels}
@@ -362,6 +378,7 @@ class Window(QMainWindow):
         self.view.menu_wanted.connect(self._show_menu)
         self.insert.picked.connect(self._choose_tool_for)
         self.models.failed.connect(self._fail)
+        self.rehearsal.worker.failed.connect(self._fail)
         self.disk.failed.connect(self._fail)
         self.scenarios.worker.failed.connect(self._fail)
         self.gauge.worker.failed.connect(lambda _, cause: self._refuse(cause))
@@ -381,6 +398,9 @@ class Window(QMainWindow):
         if self.document.selection.actors and self._road_tab_raised:
             self._road_tab_raised = False
             self.docks["Inspector"].raise_()
+        if self.view.tool in ("move", "rotate", "resize") and self._tool_before in ("path", "meeting"):
+            self.docks["Inspector"].raise_()
+        self._tool_before = self.view.tool
         bindings.update_states(self)
         self.setWindowTitle(f"{self.document.title.replace('[*]', '')}[*] – LatentWorld Editor")
         self.setWindowModified(self.document.modified)

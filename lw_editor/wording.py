@@ -22,6 +22,7 @@ _MISSED = {
     "goal": "Goal missed by",
     "parked": "Parked, but moves",
     "placed": "Out of place by",
+    "meeting": "Meeting missed by",
     "template": "In the template's way:",
 }
 
@@ -65,7 +66,7 @@ def miss_size(miss: Miss) -> str:
     """A marker's few words."""
     if miss.actor is None:
         return "No voxels"
-    if miss.kind == "action":
+    if miss.kind == "action" or (miss.kind == "meeting" and not miss.size):
         return "Not carried out"
     size = f"{miss.size * KMH:.0f} km/h" if miss.unit == "m/s" else f"{miss.size:.1f} {miss.unit}"
     return f"{_MISSED[miss.kind]} {size}"

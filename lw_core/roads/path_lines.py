@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lw_core.errors import LatentWorldError
+from lw_core.roads.placing import bay_at
 from lw_core.roads.queries import lane_index, locate
 from lw_core.roads.routes import Route, lanes_ahead, lanes_behind, ways_from
 from lw_core.scene.classes import Label
@@ -24,12 +26,13 @@ SAME_PLACE = 0.02
 START_REACH, POINT_REACH = 8.0, 3.5
 """Metres from the middle of a lane within which a stretch can start along it, and end along it."""
 FURTHEST_ASKEW, SLIGHTLY_ASKEW = math.radians(110), math.radians(25)
-ASIDE_COST, ASKEW_COST = 12.0, 30.0
+ASIDE_COST, ASKEW_COST = 40.0, 100.0
 """What a metre from a lane's middle, and a radian from its direction, add to a route's length."""
 DETOUR, SLACK = 2.5, 60.0
 """A route is at most so many times the straight distance, and so many metres more."""
 DRIFT, STRAIGHTENING, LONGEST_CHANGE = 30.0, 10.0, 100.0
 """The most metres in which an actor moves across its lane, turns into line with it, and changes to the next."""
+OUT_OF_A_BAY = 3.5
 _BEARINGS = np.linspace(-np.pi, np.pi, 8, endpoint=False)
 
 
@@ -56,7 +59,7 @@ def stretches(network: RoadNetwork, label: Label, start: Planar, points: Sequenc
         if math.dist(pose[:2], place) < SAME_PLACE:
             poses = np.array([pose])
         elif point.free or point.reverse or (along := _along_lanes(network, label, pose, place)) is None:
-            poses = curve(pose, (*place, _facing(network, label, pose, point, following)), reverse=point.reverse)
+            poses = _free(network, pose, (*place, _facing(network, label, pose, point, following)), point.reverse)
         else:
             poses = along
         found.append(poses)
@@ -74,6 +77,7 @@ def on_route(network: RoadNetwork, label: Label, start: Planar, x: float, y: flo
     return x, y
 
 
+@lru_cache(maxsize=256)
 def lane_along(network: RoadNetwork, label: Label, pose: Planar) -> Foot | None:
     """The lane that an actor is driving along."""
     feet = _feet(network, label, pose[:2], POINT_REACH)
@@ -88,6 +92,18 @@ def onward(network: RoadNetwork, foot: Foot, length: float) -> np.ndarray:
     return np.column_stack([line.position(s, foot.t)[:, :2], line.heading(s)])
 
 
+def backward(network: RoadNetwork, label: Label, pose: Planar, length: float) -> Planar:
+    """The pose so many metres before another, along its lane or else straight back."""
+    if (foot := lane_along(network, label, pose)) is None:
+        x, y = (pose[:2] - turned([length, 0.0], pose[2])).tolist()
+        return x, y, pose[2]
+    route = lanes_behind(network, foot.lane, foot.lane.length - foot.s + length)
+    if (s := route.starts[-1] + foot.s - length) < 0:
+        raise LatentWorldError(f"the road behind is {-s:.0f} m too short")
+    x, y, _ = route.line.position(s, foot.t).tolist()
+    return x, y, float(route.line.heading(s))
+
+
 def curve(start: Planar, end: Planar, *, reverse: bool = False) -> np.ndarray:
     """A cubic between two poses, which is close to a circle's arc where one fits them."""
     chord, back = math.dist(start[:2], end[:2]), math.pi * reverse
@@ -100,6 +116,18 @@ def curve(start: Planar, end: Planar, *, reverse: bool = False) -> np.ndarray:
     xy = np.hstack([(1 - u) ** 3, 3 * u * (1 - u) ** 2, 3 * u**2 * (1 - u), u**3]) @ points
     dx, dy = (np.hstack([(1 - u) ** 2, 2 * u * (1 - u), u**2]) @ np.diff(points, axis=0)).T
     return np.column_stack([xy, np.arctan2(dy, dx) + back])
+
+
+def _free(network: RoadNetwork, start: Planar, end: Planar, reverse: bool) -> np.ndarray:
+    """It goes straight out of a bay and straight into one, so as to clear the cars on either side."""
+    gear, inner = -1 if reverse else 1, []
+    for pose, other, way in ((start, end, gear), (end, start, -gear)):
+        room = way * turned(np.subtract(other[:2], pose[:2]), -pose[2])[0]
+        straight = min(OUT_OF_A_BAY, room * 0.45) if room > 0 and bay_at(network, *pose[:2]) else 0.0
+        x, y = (pose[:2] + turned([way * straight, 0.0], pose[2])).tolist()
+        inner.append((x, y, pose[2]))
+    ends = [[each] if each != pose else [] for each, pose in zip((start, end), inner, strict=True)]
+    return np.array([*ends[0], *curve(inner[0], inner[1], reverse=reverse), *ends[1]])
 
 
 def _facing(network: RoadNetwork, label: Label, pose: Planar, point: PathPoint, following: PathPoint | None) -> float:

@@ -47,8 +47,8 @@ def lane_under(network: RoadNetwork, label: Label, x: float, y: float, yaw: floa
     return place if abs(place.t) <= place.lane.width_at(place.s) / 2 + CATCH else None
 
 
-def snapped(network: RoadNetwork, label: Label, x: float, y: float, yaw: float) -> tuple[float, float, float]:
-    """A vehicle's x, y and yaw, moved to the middle of the bay or the lane that it is in, if any."""
+def bay_at(network: RoadNetwork, x: float, y: float) -> tuple[float, float, float] | None:
+    """The x, y and yaw of a vehicle that is parked in the bay at a place."""
 
     def distance(bay: Area) -> float:
         return math.dist(bay.outline[:, :2].mean(0), (x, y))
@@ -57,5 +57,12 @@ def snapped(network: RoadNetwork, label: Label, x: float, y: float, yaw: float) 
     if (bay := min(near, key=distance, default=None)) and distance(bay) < BAY_CATCH:
         middle, (dx, dy, _) = bay.outline.mean(0), bay.outline[1] - bay.outline[0]
         return float(middle[0]), float(middle[1]), float(np.arctan2(dy, dx))
+    return None
+
+
+def snapped(network: RoadNetwork, label: Label, x: float, y: float, yaw: float) -> tuple[float, float, float]:
+    """A vehicle's x, y and yaw, moved to the middle of the bay or the lane that it is in, if any."""
+    if parked := bay_at(network, x, y):
+        return parked
     place = lane_under(network, label, x, y, yaw)
     return lane_pose(place.lane, place.s) if place else (x, y, yaw)

@@ -67,7 +67,7 @@ def unfinished(scene: Scene) -> list[str]:
     if pending := scene.background.pending:
         notes.append(f"{pending} of the background's latents still lack geometry; regenerate it")
     if scene.steps > 1 and scene.stale_from is not None:
-        frozen = [_name(actor) for actor in scene.actors.values() if _frozen(actor)]
+        frozen = [spoken_name(actor) for actor in scene.actors.values() if _frozen(actor)]
         more = f" and {len(frozen) - _MOST_NAMED} more" if len(frozen) > _MOST_NAMED else ""
         who = f", and leaves {', '.join(frozen[:_MOST_NAMED])}{more} standing still" if frozen else ""
         notes.append(f"the motion from {scene.stale_from / RATE:g} s on is older than the last edit{who}; animate it")
@@ -90,11 +90,11 @@ def _speed(scene: Scene, actor: Actor) -> Iterator[Miss]:
         # A log's actor that is yet to enter has a speed too, which nobody asked for.
         if is_users(scene, actor):
             last = min(step, scene.steps - 1)
-            text = f"{_name(actor)} {order} from {step / RATE:g} s, when it is not in the scene"
+            text = f"{spoken_name(actor)} {order} from {step / RATE:g} s, when it is not in the scene"
             yield Miss("speed", actor.id, last, _last_seen(actor, last), wanted, "m/s", text)
         return
     if abs(speed - wanted) > SPEED_TOLERANCE:
-        text = f"{_name(actor)} {order}, and goes at {speed * _KMH:.0f} km/h{_held(actor)}"
+        text = f"{spoken_name(actor)} {order}, and goes at {speed * _KMH:.0f} km/h{_held(actor)}"
         yield Miss("speed", actor.id, step, _last_seen(actor, step), abs(speed - wanted), "m/s", text)
 
 
@@ -116,15 +116,15 @@ def _appointment(
     place, last = (point.x, point.y), scene.steps - 1
     if point.step > last:
         late = (point.step - last) / RATE
-        text = f"the scene ends {late:g} s before {_name(actor)} is due at {what}"
+        text = f"the scene ends {late:g} s before {spoken_name(actor)} is due at {what}"
         yield Miss(kind, actor.id, last, place, late, "s", text)
         return
     distance = math.dist(_last_seen(actor, point.step), place)
     if actor.track.at(point.step) is None:
-        text = f"{_name(actor)} is not in the scene when it is due at {what}"
+        text = f"{spoken_name(actor)} is not in the scene when it is due at {what}"
         yield Miss(kind, actor.id, point.step, place, distance, "m", text)
     elif distance > tolerance:
-        text = f"{_name(actor)} misses {what} by {distance:.1f} m{_held(actor)}"
+        text = f"{spoken_name(actor)} misses {what} by {distance:.1f} m{_held(actor)}"
         yield Miss(kind, actor.id, point.step, place, distance, "m", text)
 
 
@@ -136,7 +136,7 @@ def _goal(scene: Scene, actor: Actor) -> Iterator[Miss]:
     distance, step = float(distances[row]), min(actor.track.start + row, scene.steps - 1)
     if distance > GOAL_REACHED:
         cause = _held(actor) or (", as the scene ends first" if row and step == scene.steps - 1 else "")
-        text = f"{_name(actor)} stays {distance:.1f} m from its goal{cause}"
+        text = f"{spoken_name(actor)} stays {distance:.1f} m from its goal{cause}"
         yield Miss("goal", actor.id, step, goal, distance, "m", text)
 
 
@@ -147,7 +147,7 @@ def _parking(scene: Scene, actor: Actor) -> Iterator[Miss]:
     places = actor.track.poses[first - actor.track.start : max(scene.steps - actor.track.start, 0), :2]
     strayed = np.nan_to_num(np.linalg.norm(places - places[:1], axis=1))
     if (distance := float(strayed.max(initial=0))) > PLACE_TOLERANCE:
-        text = f"{_name(actor)} was to stay parked, and moves {distance:.1f} m"
+        text = f"{spoken_name(actor)} was to stay parked, and moves {distance:.1f} m"
         step = first + int((strayed > PLACE_TOLERANCE).argmax())
         yield Miss("parked", actor.id, step, _last_seen(actor, first), distance, "m", text)
 
@@ -158,7 +158,7 @@ def _template_clashes(scene: Scene) -> Iterator[Miss]:
         return
     for actor in scenario.set_aside:
         if is_users(scene, actor):
-            text = f"{_name(actor)} was set aside, as it is in the way of {scenario.template}"
+            text = f"{spoken_name(actor)} was set aside, as it is in the way of {scenario.template}"
             yield Miss("template", actor.id, 0, actor.first_pose[:2], scene.seconds, "s", text)
     parts = [(scene.ego, 1), *((scene.actors[i], scene.steps) for i in scenario.cast if i in scene.actors)]
     for actor in scene.actors.values():
@@ -169,7 +169,9 @@ def _template_clashes(scene: Scene) -> Iterator[Miss]:
             depth = np.nan_to_num(-separation(*boxes))
             if (depth > 0).any():
                 step = int((depth > 0).argmax())
-                text = f"{_name(actor)} overlaps {_name(part)} of {scenario.template} by {depth.max():.1f} m"
+                text = (
+                    f"{spoken_name(actor)} overlaps {spoken_name(part)} of {scenario.template} by {depth.max():.1f} m"
+                )
                 yield Miss("template", actor.id, step, _last_seen(actor, step), float(depth.max()), "m", text)
 
 
@@ -185,14 +187,20 @@ def _failed_actions(scene: Scene) -> Iterator[Miss]:
 
 def _meeting(scene: Scene, meeting: Meeting) -> Iterator[Miss]:
     """A driver is there to avoid its meetings, so only the plan is held to them."""
-    if (solution := meeting.solution) is None:
+    if (solution := meeting.solution) is None or not {meeting.actor, meeting.other} <= scene.actors.keys():
         return
     own, other = scene.actors[meeting.actor], scene.actors[meeting.other]
     step, place = min(round(solution.time * RATE), scene.steps - 1), (meeting.x, meeting.y)
 
     def missed(cause: str, size: float, unit: Literal["m", "s"]) -> Miss:
         return Miss(
-            "meeting", own.id, step, place, size, unit, f"{_name(own)} misses its meeting with {_name(other)}: {cause}"
+            "meeting",
+            own.id,
+            step,
+            place,
+            size,
+            unit,
+            f"{spoken_name(own)} misses its meeting with {spoken_name(other)}: {cause}",
         )
 
     if solution.fault:
@@ -205,7 +213,7 @@ def _meeting(scene: Scene, meeting: Meeting) -> Iterator[Miss]:
     for actor, due in ((other, solution.other_place), (own, solution.place)):
         pose = actor.track.at(solution.time * RATE)
         if (distance := math.dist(pose[:2] if pose else _last_seen(actor, step), due)) > MEETING_TOLERANCE:
-            yield missed(f"something else moves {_name(actor)}, which is {distance:.1f} m away", distance, "m")
+            yield missed(f"something else moves {spoken_name(actor)}, which is {distance:.1f} m away", distance, "m")
             return
     boxes = [plan_boxes(each.track.during(0, max(step - 1, 1)), each.size) for each in (own, other)]
     if (touching := separation(*boxes) < 0).any():
@@ -240,5 +248,5 @@ def _last_seen(actor: Actor, step: int) -> tuple[float, float]:
     return x, y
 
 
-def _name(actor: Actor) -> str:
+def spoken_name(actor: Actor) -> str:
     return "the ego" if actor.id == EGO else actor.name or f"{actor.label.text.replace('_', ' ')} {actor.id}"

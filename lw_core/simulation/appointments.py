@@ -35,6 +35,7 @@ ROOM = 0.5
 SWERVES = (0.0, 0.3, -0.3)
 """The steering that each search starts with, as a share of the most."""
 _NUDGE = 1e-4
+_STORY = "Waypoints of actor "
 
 
 class Ability(NamedTuple):
@@ -70,14 +71,16 @@ def with_appointments(scene: Scene, run: Scene, keep: int) -> Scene | None:
 
 def without_appointments(run: Scene, scene: Scene) -> Scene:
     """A run of `with_appointments`, with the storyboard of `scene`. The waypoints stay the order."""
-    outcome, own = run.storyboard.outcome, len(list(scene.storyboard.events()))
+    stories = tuple(story for story in run.storyboard.stories if not story.name.startswith(_STORY))
+    storyboard = replace(run.storyboard, stories=stories) if scene.storyboard.paths else scene.storyboard
+    outcome, own = run.storyboard.outcome, len(list(storyboard.events()))
     if outcome:
         outcome = replace(outcome, firings=tuple(firing for firing in outcome.firings if firing.event < own))
-    return replace(run, storyboard=replace(scene.storyboard, outcome=outcome if scene.storyboard else None))
+    return replace(run, storyboard=replace(storyboard, outcome=outcome if scene.storyboard else None))
 
 
 def _story(actor: int, start: int, poses: np.ndarray) -> Story:
-    name = f"Waypoints of actor {actor}"
+    name = f"{_STORY}{actor}"
     drive = Event(name, (timed_trajectory(poses, start),), when.at(start / RATE))
     hand_back = (Action(actions.ActivateControllerAction("diffusion")),)
     return story_of(

@@ -270,6 +270,6 @@ def has_script(scene: Scene) -> bool:
 
 def played_for(scene: Scene, steps: int) -> Scene:
     simulation = Simulation([scene])
-    for _ in range(steps):
-        simulation.step()
+    while steps > 0:
+        steps -= simulation.run_ahead(steps)
     return simulation.scene()

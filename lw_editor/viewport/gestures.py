@@ -50,11 +50,11 @@ def left_button(view: Viewport, press: Pointer) -> Gesture:
     if view.tool == "region":
         yield from _mark_region(view, press)
     elif handle and handle.kind == "ring":
-        yield from _drag(view, press, "Turn", _turn(view, press, handle.point))
+        yield from _drag_selection(view, press, "Turn", _turn(view, press, handle.point))
     elif handle and handle.kind == "side":
-        yield from _drag(view, press, "Resize", _resize(view, press, handle))
+        yield from _drag_selection(view, press, "Resize", _resize(view, press, handle))
     elif handle:
-        yield from _drag(view, press, f"Move the {handle.kind} of", _route(view, handle))
+        yield from _drag_selection(view, press, f"Move the {handle.kind} of", _route(view, handle))
     elif under:
         before = document.selection
         if before | under != before:
@@ -63,13 +63,15 @@ def left_button(view: Viewport, press: Pointer) -> Gesture:
             verb, edit = "Turn", _turn(view, press, view.frame.underside(*under.actors))
         else:
             verb, edit = "Move", _move(view, press, under)
-        if not (yield from _drag(view, press, verb, edit)):
+        if not (yield from _drag_selection(view, press, verb, edit)):
             if len(under.objects) > 1 and before == under and not press.shift:
                 # A second click on a whole fence singles out the piece.
                 under = Selection(objects=under.objects & {view.frame.object_at(press.pixel)})
             document.select(before ^ under if press.shift else under)
+    elif gesture := view.grab_line(press):
+        yield from gesture
     else:
-        yield from _select_box(view, press)
+        yield from select_box(view, press)
 
 
 def navigate(view: Viewport, press: Pointer, *, pan: bool, click: Callable[[Pointer], None] | None = None) -> Gesture:
@@ -137,22 +139,26 @@ def leave(press: Pointer) -> Generator[None, Pointer, Pointer]:
     return pointer
 
 
-def _drag(view: Viewport, press: Pointer, verb: str, edit: Edit) -> Generator[None, Pointer, bool]:
+def _drag_selection(view: Viewport, press: Pointer, verb: str, edit: Edit) -> Generator[None, Pointer, bool]:
+    return drag(view, press, f"{verb} {selection_name(view.document.scene, view.document.selection)}", edit)
+
+
+def drag(view: Viewport, press: Pointer, text: str, edit: Edit) -> Generator[None, Pointer, bool]:
     """Preview `edit` while the pointer moves, and make it one undo step on release. False if it was only a click."""
-    document = view.document
-    text = f"{verb} {selection_name(document.scene, document.selection)}"
+    document, last = view.document, None
     pointer = yield from leave(press)
     if not pointer.down:
         return False
     while pointer.down:
-        change = _tried(edit, pointer) if document.selection.objects else edit(pointer)
-        document.show_preview(change or document.preview)
+        if change := _tried(edit, pointer) if document.selection.objects else edit(pointer):
+            view.rehearsal.preview(last := change)
         pointer = yield
-    if document.selection.objects and not document.preview:
+    if document.selection.objects and last is None:
         edit(pointer)  # raises the reason why it could not be done
     # The last preview is what the user saw, whatever happened to the Shift key since.
-    if change := document.preview:
-        document.edit(text, lambda _: change)
+    if last:
+        result = view.rehearsal.played(last)
+        document.edit(text, lambda _: result)
     return True
 
 
@@ -263,7 +269,7 @@ def _route(view: Viewport, handle: Handle) -> Edit:
     return edit
 
 
-def _select_box(view: Viewport, press: Pointer) -> Gesture:
+def select_box(view: Viewport, press: Pointer) -> Gesture:
     kept = view.document.selection if press.shift else Selection()
     pointer = yield from leave(press)
     if pointer.down:

@@ -45,14 +45,14 @@ def handles(frame: Frame, document: Document, tool: str) -> list[Handle]:
         box, radius = frame.object_boxes(one)[0], np.hypot(*one.size[0, :2]) / 2 + 1.2
         return [_ring(frame, one.position[0], radius, one.yaw[0]), *_sides(frame, box)]
     actor = document.actor
-    if actor is None or actor.id not in frame.poses or tool in ("background", "region"):
+    if actor is None or actor.id not in frame.poses or tool in ("background", "region", "path", "meeting"):
         return []
     pose, foot = frame.poses[actor.id], frame.underside(actor.id)
     if tool == "resize":
         return _sides(frame, pose.matrix() * (*actor.size, 1.0))
     ring = _ring(frame, foot, np.hypot(*actor.size[:2]) / 2 + 1.2, pose.yaw)
     found = [ring]
-    if actor.label in MOVERS:
+    if actor.label in MOVERS and not frame.scene.storyboard.path(actor.id):
         found += [
             Handle("waypoint", _grounded(frame, point.x, point.y, foot[2]), i)
             for i, point in enumerate(actor.intent.waypoints)

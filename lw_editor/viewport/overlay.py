@@ -86,7 +86,8 @@ class _Sketch(Sketch):
                     self.pen(ALTERNATIVE_COLOURS[index], 3.5 if index == offer.index else 1.5)
                     self.path(scene.actors[i], scene.steps)
             elif chosen or "paths" in self.layers:
-                old = frame.scene.stale_from is not None and not actor.intent.pinned
+                is_played = actor.controller == "script" and frame.scene.storyboard.outcome is not None
+                old = frame.scene.stale_from is not None and not actor.intent.pinned and not is_played
                 colour = SELECTED if chosen else self.colour(actor).lighter(130)
                 self.pen(colour, 2 if chosen or actor.intent.pinned else 1, dashed=old)
                 self.path(actor, PATH_STEPS * (4 if chosen else 1))

@@ -30,6 +30,7 @@ from lw_core.scene.track import Pose
 from lw_editor.document import Document, Selection
 from lw_editor.editing import Editing
 from lw_editor.playback import Playback
+from lw_editor.rehearsal import Rehearsal
 from lw_editor.viewport import gestures
 from lw_editor.viewport.camera import Rig
 from lw_editor.viewport.cloud import CloudSource
@@ -63,9 +64,14 @@ class Viewport(QVTKRenderWindowInteractor):
     menu_wanted = Signal(QPoint)
     gesture_ended = Signal()
 
-    def __init__(self, document: Document, editing: Editing, playback: Playback, worker: Worker) -> None:
+    def __init__(
+        self, document: Document, editing: Editing, playback: Playback, rehearsal: Rehearsal, worker: Worker
+    ) -> None:
         super().__init__()
         self.document, self.playback, self._editing = document, playback, editing
+        self.rehearsal = rehearsal
+        self.grab_line: Callable[[Pointer], Gesture | None] = lambda _: None
+        """The drag of the selected actor's line, if that is under the pointer."""
         self.rig, self.stage = Rig(), Stage()
         self.look, self.tool, self.snap = Look(), "move", True
         self.own_tools: dict[str, OwnTool] = {}
@@ -269,7 +275,7 @@ class Viewport(QVTKRenderWindowInteractor):
         elif self.own_tool:
             self.own_tool.hover(self._pointer)
         else:
-            self._hover(*self.under(self._pointer.pixel))
+            self.hover(*self.under(self._pointer.pixel))
         point = self.pointed_ground
         self.pointed.emit("" if point is None else f"x {point[0]:.1f} m   y {point[1]:.1f} m")
 
@@ -290,7 +296,7 @@ class Viewport(QVTKRenderWindowInteractor):
         self.pointed.emit("")
         if self.own_tool and not self._gesture:
             self.own_tool.hover(None)
-        self._hover(None, Selection())
+        self.hover(None, Selection())
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         event.ignore()
@@ -312,7 +318,7 @@ class Viewport(QVTKRenderWindowInteractor):
         self.document.end_drag()
         self.gesture_ended.emit()
 
-    def _hover(self, handle: Handle | None, thing: Selection) -> None:
+    def hover(self, handle: Handle | None, thing: Selection) -> None:
         hovered = handle.name if handle else None, thing
         if hovered != self.hovered:
             self.hovered = hovered
@@ -336,6 +342,8 @@ class Viewport(QVTKRenderWindowInteractor):
             if self.document.selection | thing != self.document.selection:
                 self.document.select(thing)
             self.menu_wanted.emit(self.mapToGlobal(QPoint(*click.pixel.astype(int).tolist())))
+        elif actor and self.document.scene.storyboard.path(actor.id):
+            self.own_tools["path"].right_click(click)
         elif actor and actor.label in MOVERS and (point := self.frame.ground_at(click.pixel)) is not None:
             self._editing.add_waypoint(*point[:2].tolist())
 

@@ -104,13 +104,13 @@ def test_a_trigger_starts_a_path_and_another_action_sets_its_speed():
 @pytest.mark.parametrize("seed", range(8))
 def test_a_meeting_has_its_impact_point_and_speed_after_any_edit(seed):
     rng = np.random.default_rng(seed)
-    speed, share = rng.uniform(30, 60) * KMH, rng.uniform(10, 90)
+    speed, share = rng.uniform(30, 60) * KMH, rng.uniform(0.1, 0.9)
     scene, car = crossing(speed=speed, impact=share)
     if seed % 2:
         scene = lw.set_start_speed(scene, car, rng.uniform(8, 16))
     scene = lw.set_start_speed(lw.move(scene, lw.EGO, rng.uniform(-120, -80), -LANE), lw.EGO, rng.uniform(6, 11))
     played = lw.play(lw.resize(scene, car, (rng.uniform(4, 6), 2, 1.6)), 24)
-    assert impact(played, car, lw.EGO) == pytest.approx((speed, share / 100 * scene.ego.size[0]), abs=0.05)
+    assert impact(played, car, lw.EGO) == pytest.approx((speed, share * scene.ego.size[0]), abs=0.05)
     assert not lw.missed_orders(played)
 
 
@@ -125,7 +125,7 @@ def test_a_miss_is_the_post_encroachment_time(miss):
 
 def test_a_pedestrian_waits_for_the_real_ego():
     scene, walker = with_actor(lw.set_path(crossroads(), lw.EGO, [(60, -LANE)], speed=8), "pedestrian", -20, -6, 0)
-    scene = lw.add_meeting(scene, walker, lw.EGO, (-20, -LANE), speed=5 * KMH, impact=25)
+    scene = lw.add_meeting(scene, walker, lw.EGO, (-20, -LANE), speed=5 * KMH, impact=0.25)
     played = lw.play(scene, 10)
     step = lw.criticality(played).collision.time * 10
     assert played.actors[walker].track.at(step).y == pytest.approx(-LANE - scene.ego.size[1] / 4, abs=0.02)
@@ -144,7 +144,7 @@ def test_a_moving_car_times_itself_by_a_driver_who_is_late():
 
 
 def test_the_other_may_be_moved_by_its_own_logic():
-    scene, car = crossing(speed=40 * KMH, impact=30)
+    scene, car = crossing(speed=40 * KMH, impact=0.3)
     played = lw.play(lw.add_event(scene, lw.EGO, when.at(2), do.speed(7, rate=2)), 16)
     assert impact(played, car, lw.EGO) == pytest.approx((40 * KMH, 0.3 * scene.ego.size[0]), abs=0.05)
 
@@ -163,12 +163,20 @@ def test_a_meeting_out_of_reach_is_a_missed_order():
     assert miss.kind == "meeting" and "late" in miss.text and miss.size > 1
 
 
+@pytest.mark.parametrize("start", [15, 150])
+def test_the_start_can_be_moved_to_where_one_speed_is_on_time(start):
+    scene, car = crossing(speed=50 * KMH)
+    played = lw.play(lw.start_for_meeting(lw.move(scene, car, -LANE, start), "meeting 1"), 9)
+    assert np.hypot(*played.actors[car].track.velocities().T) == pytest.approx(50 * KMH, abs=0.01)
+    assert impact(played, car, lw.EGO) == pytest.approx((50 * KMH, scene.ego.size[0] / 2), abs=0.05)
+
+
 def test_numbers_can_be_parameters_and_survive_saving_and_export(tmp_path):
     scene, car = crossing()
-    scene = lw.set_parameters(scene, {"kmh": 50, "door": 40}, declare=True)
+    scene = lw.set_parameters(scene, {"kmh": 50, "door": 0.4}, declare=True)
     scene = lw.change_meeting(scene, "meeting 1", speed="${$kmh / 3.6}", impact="$door")
     lw.save(scene, tmp_path / "a.lws")
-    played = lw.play(lw.set_parameters(lw.load(tmp_path / "a.lws"), {"kmh": 36, "door": 75}), 10)
+    played = lw.play(lw.set_parameters(lw.load(tmp_path / "a.lws"), {"kmh": 36, "door": 0.75}), 10)
     assert impact(played, car, lw.EGO) == pytest.approx((10, 0.75 * scene.ego.size[0]), abs=0.05)
     with pytest.warns(lw.MissedOrderWarning):
         notes = lw.export(played, "xosc", tmp_path / "a.xosc")

@@ -70,8 +70,8 @@ class Meeting:
     """The actor's, as they meet."""
     struck: bool = False
     """The other runs into the actor, and not the actor into the other."""
-    impact: float = 50.0
-    """In per cent. Where a motor vehicle is struck, along its side from its front. Otherwise across the striker's
+    impact: float = 0.5
+    """From 0 to 1. Where a motor vehicle is struck, along its side from its front. Otherwise across the striker's
     front, from the side that the other comes from. It has no say where the two go the same or opposite ways."""
     miss: float | None = None
     """They do not touch: the actor gets there so many seconds after the other has left, or below 0 leaves before."""
@@ -110,7 +110,7 @@ def check_meeting(meeting: Meeting) -> None:
         raise LatentWorldError("a meeting needs two different actors")
     _check_place(meeting.x, meeting.y)
     _check(meeting.speed, 0.1, FASTEST, f"a meeting's speed is from 0.1 to {FASTEST:g} m/s ({FASTEST * 3.6:g} km/h)")
-    _check(meeting.impact, 0, 100, "an impact point is from 0 to 100%")
+    _check(meeting.impact, 0, 1, "an impact point is from 0 to 1 (100%)")
     _check(meeting.miss, -60, 60, "a miss is by at most 60 s")
 
 

@@ -7,18 +7,19 @@ from itertools import count
 from typing import Any
 
 from lw_core.errors import LatentWorldError
-from lw_core.roads.path_lines import on_route
+from lw_core.roads.path_lines import backward, on_route
 from lw_core.scene.actor import Intent
 from lw_core.scene.classes import MOTOR_VEHICLES, MOVERS
-from lw_core.scene.edits import off_its_track_story, outdated, set_controller, set_intent
+from lw_core.scene.edits import off_its_track_story, outdated, place, set_controller, set_intent
+from lw_core.scene.lattice import RATE
 from lw_core.scene.scene import Scene
 from lw_core.scene.story_edits import checked, for_actor
 from lw_core.scene.storyboard.conditions import Trigger
-from lw_core.scene.storyboard.paths import USUAL_RATE, Meeting, Path, PathPoint, check_meeting, check_path
+from lw_core.scene.storyboard.paths import USUAL_RATE, Meeting, Path, PathPoint, Solution, check_meeting, check_path
 from lw_core.scene.storyboard.phrases import Number, number
 from lw_core.scene.storyboard.pruning import unsolved, without_path
 from lw_core.scene.track import turned
-from lw_core.simulation.paths.solving import course_of_track, solved
+from lw_core.simulation.paths.solving import course_of_track, planned, solved
 from lw_core.simulation.paths.taking_over import path_from_track
 from lw_core.simulation.paths.ways import way_of
 from lw_core.simulation.simulation import played_for
@@ -70,10 +71,10 @@ def add_meeting(
     scene: Scene,
     actor_id: int,
     other: int,
-    place: Sequence[Number],
+    at: Sequence[Number],
     *,
     speed: Number | None = None,
-    impact: Number = 50.0,
+    impact: Number = 0.5,
     struck: bool | None = None,
     miss: Number | None = None,
     name: str | None = None,
@@ -86,11 +87,11 @@ def add_meeting(
     name = name or next(free for n in count(1) if (free := f"meeting {n}") not in taken)
     if name in taken:
         raise LatentWorldError(f"the storyboard already has a meeting '{name}'")
-    if len(place) != 2:
+    if len(at) != 2:
         raise LatentWorldError("a meeting's place is (x, y)")
     if struck is None:
         struck = scene.actor(other).label in MOTOR_VEHICLES and scene.actor(actor_id).label not in MOTOR_VEHICLES
-    meeting = Meeting(name, actor_id, other, *place, speed, struck, impact, miss)  # type: ignore[call-arg, arg-type]
+    meeting = Meeting(name, actor_id, other, *at, speed, struck, impact, miss)  # type: ignore[call-arg, arg-type]
     return _with_meeting(scene, meeting, leads=True)
 
 
@@ -100,6 +101,28 @@ def change_meeting(scene: Scene, name: str, **changes: Any) -> Scene:
         raise LatentWorldError(f"a meeting has {', '.join(_WAYS_TO_MEET)}, but no '{wrong[0]}'")
     old = _named(scene, name)
     return _with_meeting(scene, replace(old, **changes), leads=bool(changes.keys() & {"actor", "other"}), old=old)
+
+
+def start_for_meeting(scene: Scene, name: str) -> Scene:
+    """Move the timed actor's start along its way, to where it is on time at the meeting's speed throughout."""
+    plans, meetings = planned(scene, played_for)
+    meeting = meetings[scene.storyboard.meetings.index(_named(scene, name))]
+    plan, solution = plans.get(meeting.actor), meeting.solution or Solution()
+    if plan is None or len(plan.ties) != 1 or plan.path.points[0].reverse:
+        raise LatentWorldError(
+            solution.fault or "only an actor that sets off forwards to one meeting can be moved for it"
+        )
+    actor, s = scene.actors[meeting.actor], plan.ties[0].s
+    speed = meeting.speed or plan.timetable.speed_at(solution.time)
+    begin = s - speed * (solution.time - solution.late - actor.track.start / RATE)
+    if begin >= s:
+        raise LatentWorldError("the meeting would be before the actor is in the scene")
+    pose: Any = tuple(plan.way.at(max(begin, 0.0)).tolist())
+    pose = backward(scene.roads, actor.label, pose, -begin) if begin < 0 else pose
+    marked = [(point, mark) for point, mark in zip(plan.path.points, plan.way.marks, strict=True) if mark > begin + 1]
+    points = tuple(replace(point, speed=None, wait=None) if mark < s else point for point, mark in marked)
+    path = replace(plan.path, points=points or plan.path.points[-1:], speed=speed, wait=None, start=())
+    return with_path(place(scene, actor.id, *pose), path)
 
 
 def remove_meeting(scene: Scene, name: str) -> Scene:

@@ -1,14 +1,14 @@
 """Where on their two ways actors must be to meet as stated. Timing has no part in it."""
 
 import math
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from lw_core.errors import LatentWorldError
-from lw_core.scene.actor import Actor
 from lw_core.scene.boxes import separation
-from lw_core.scene.classes import MOTOR_VEHICLES
+from lw_core.scene.classes import MOTOR_VEHICLES, Label
 from lw_core.scene.storyboard.paths import Meeting
 from lw_core.scene.track import turned
 from lw_core.simulation.paths.ways import Way
@@ -22,18 +22,20 @@ ON_THE_MARK = 0.1
 
 
 class Party(NamedTuple):
-    actor: Actor
+    title: str
+    label: Label
+    size: tuple[float, float, float]
     way: Way
     s: float = 0.0
     """Where it passes the place."""
 
     @property
     def length(self) -> float:
-        return self.actor.size[0]
+        return self.size[0]
 
     def boxes(self, s: np.ndarray) -> np.ndarray:
         poses = self.way.at(s)
-        return np.concatenate([poses, np.broadcast_to(self.actor.size[:2], (*poses.shape[:-1], 2))], -1)
+        return np.concatenate([poses, np.broadcast_to(self.size[:2], (*poses.shape[:-1], 2))], -1)
 
     def around(self, before: float, after: float, count: int) -> np.ndarray:
         return np.linspace(max(self.s - before, 0.0), min(self.s + after, self.way.length), count)
@@ -47,11 +49,12 @@ class Encounter(NamedTuple):
     lag: float = 0.0
 
 
+@lru_cache(maxsize=64)
 def encounter(meeting: Meeting, own: Party, other: Party) -> Encounter:
     own, other = (_at_the_place(meeting, party) for party in (own, other))
     if not other.way.length:
         if meeting.miss is not None:
-            raise LatentWorldError(f"{other.actor.title} does not move, so it cannot be missed by a time")
+            raise LatentWorldError(f"{other.title} does not move, so it cannot be missed by a time")
         return Encounter(_touching(own, other), 0.0)
     crosses = abs(math.sin(own.way.travel(own.s) - other.way.travel(other.s))) > math.sin(CROSSING)
     if crosses:
@@ -62,7 +65,7 @@ def encounter(meeting: Meeting, own: Party, other: Party) -> Encounter:
         return Encounter(*stations, meeting.miss)
     striker, struck = (other, own) if meeting.struck else (own, other)
     if crosses:
-        struck = struck._replace(s=_exposed(striker, struck, meeting.impact / 100))
+        struck = struck._replace(s=_exposed(striker, struck, meeting.impact))
     touching = _touching(striker, struck)
     return Encounter(struck.s, touching) if meeting.struck else Encounter(touching, struck.s)
 
@@ -70,7 +73,7 @@ def encounter(meeting: Meeting, own: Party, other: Party) -> Encounter:
 def _at_the_place(meeting: Meeting, party: Party) -> Party:
     s, distance = party.way.nearest(meeting.x, meeting.y)
     if distance > NEAR:
-        raise LatentWorldError(f"{party.actor.title} stays {distance:.0f} m from the place")
+        raise LatentWorldError(f"{party.title} stays {distance:.0f} m from the place")
     return party._replace(s=s)
 
 
@@ -85,7 +88,7 @@ def _at_the_crossing(own: Party, other: Party) -> tuple[Party, Party]:
 
 def _first_touches(striker: Party, struck: Party, stations: np.ndarray, count: int) -> np.ndarray:
     """Where the striker first touches the struck one's box at each of its stations; NaN if it does not."""
-    reach = (striker.length + struck.length) / 2 + striker.actor.size[1] + struck.actor.size[1]
+    reach = (striker.length + struck.length) / 2 + striker.size[1] + struck.size[1]
     s = striker.around(2 * reach, reach, count)
     gaps = separation(striker.boxes(s)[None], struck.boxes(stations)[:, None])
     return np.array([_entry(s, row) for row in gaps])
@@ -99,13 +102,13 @@ def _entry(s: np.ndarray, gaps: np.ndarray) -> float:
 
 def _touching(striker: Party, struck: Party) -> float:
     if math.isnan(s := float(_first_touches(striker, struck, np.array([struck.s]), 400)[0])):
-        raise LatentWorldError(f"the way of {striker.actor.title} does not run into {struck.actor.title} there")
+        raise LatentWorldError(f"the way of {striker.title} does not run into {struck.title} there")
     return s
 
 
 def _exposed(striker: Party, struck: Party, share: float) -> float:
     """The struck one's station at which it is hit at that impact point."""
-    reach = struck.length / 2 + striker.actor.size[1] + 1.0
+    reach = struck.length / 2 + striker.size[1] + 1.0
     stations = struck.around(reach, reach, 41)
     touches = _first_touches(striker, struck, stations, 80)
     stations, touches = stations[np.isfinite(touches)], touches[np.isfinite(touches)]
@@ -113,13 +116,13 @@ def _exposed(striker: Party, struck: Party, share: float) -> float:
         return struck.s
     hitting, hit = striker.way.at(touches), struck.way.at(stations)
     backwards = math.cos(striker.way.travel(float(np.median(touches))) - float(np.median(hitting[:, 2]))) < 0
-    if struck.actor.label in MOTOR_VEHICLES:
+    if struck.label in MOTOR_VEHICLES:
         nose = hitting[:, :2] + turned([striker.length / 2 * (-1 if backwards else 1), 0.0], hitting[:, 2])
         off = turned(nose - hit[:, :2], -hit[:, 2])[:, 0] - (0.5 - share) * struck.length
     else:
         leftwards = math.copysign(1, math.sin(struck.way.travel(struck.s) - float(np.median(hitting[:, 2]))))
         across = turned(hit[:, :2] - hitting[:, :2], -hitting[:, 2])[:, 1] * leftwards
-        off = across - (share - 0.5) * striker.actor.size[1]
+        off = across - (share - 0.5) * striker.size[1]
     if not math.isnan(found := _entry(stations, off * np.sign(off[0]))):
         return found
     if (least := float(np.abs(off).min())) > ON_THE_MARK:

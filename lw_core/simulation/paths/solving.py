@@ -12,6 +12,7 @@ import numpy as np
 from lw_core.errors import LatentWorldError
 from lw_core.scene.actor import Actor
 from lw_core.scene.lattice import RATE
+from lw_core.scene.orders import spoken_name
 from lw_core.scene.scene import Scene
 from lw_core.scene.storyboard import actions
 from lw_core.scene.storyboard.paths import Meeting, Path, Solution, check_meeting, check_path, is_solved
@@ -67,9 +68,11 @@ def _solution(scene: Scene, plans: dict[int, Plan], meeting: Meeting, play: Play
     """It changes the actor's plan."""
     actor = scene.actor(meeting.actor)
     if (plan := plans.get(actor.id)) is None:
-        raise LatentWorldError(f"{actor.title} is on no path, so it cannot be timed")
+        raise LatentWorldError("it is on no path, so it cannot be timed")
     other = _course(scene, plans, meeting.other, play)
-    s, other_s, lag = encounter(meeting, Party(actor, plan.way), Party(scene.actor(other.actor), other.way))
+    parties = ((actor, plan.way), (scene.actor(other.actor), other.way))
+    own, others = (Party(spoken_name(each), each.label, each.size, way) for each, way in parties)
+    s, other_s, lag = encounter(replace(meeting, solution=None), own, others)
     timed, late = partial(timetable_of, scene, plan.path), 0.0
     open_start = start_speed(scene, plan.path) is None
     anchors = plan.anchors
@@ -78,14 +81,14 @@ def _solution(scene: Scene, plans: dict[int, Plan], meeting: Meeting, play: Play
     anchors = with_speed(anchors, s, meeting.speed, timed)
     if other.way.length:
         if not math.isfinite(due := other.timetable.time_at(other_s) + lag):
-            raise LatentWorldError(f"{scene.actor(other.actor).title} never gets there")
+            raise LatentWorldError(f"{spoken_name(scene.actor(other.actor))} never gets there")
         anchors, changed, waits, late = on_time(anchors, s, due, timed, open_start=open_start)
         plan.ties.append(Tie(other, s, due + late, anchors[changed].s, waits))
     plan.anchors, plan.timetable = anchors, timed(anchors)
     time = plan.timetable.time_at(s)
     (x, y, _), (other_x, other_y, _) = plan.way.at(s).tolist(), other.way.at(other.timetable.station_at(time)).tolist()
     advice = "start it nearer, or the other further away" if late > 0 else "start it further away, or let it wait"
-    fault = f"{actor.title} is {abs(late):.2f} s {'late' if late > 0 else 'early'}; {advice}" if late else ""
+    fault = f"it is {abs(late):.2f} s {'late' if late > 0 else 'early'}; {advice}" if late else ""
     return Solution(time, (x, y), (other_x, other_y), fault, late)
 
 

@@ -5,6 +5,7 @@ The two are apart so that any other action can set the speed and leave the actor
 
 import math
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -92,15 +93,18 @@ def _lines(scene: Scene, plan: Plan, name: str, begins: Trigger) -> list[Event]:
     actor, events = plan.path.actor, []
     turns = [after.s for before, after in pairwise(plan.anchors) if before.gear != after.gear]
     for number, (low, high) in enumerate(pairwise([0.0, *turns, plan.way.length]), 1):
-        poses = plan.way.between(low, high)
-        rows = np.column_stack([reference_points(poses, scene.storyboard.entity(actor).center), poses[:, 2]])
-        vertices = tuple(positions.Vertex(positions.WorldPosition(*row)) for row in rows.round(5).tolist())
-        follow = actions.FollowTrajectoryAction(
-            positions.Trajectory(positions.Polyline(vertices), "path"), None, "follow"
-        )
+        follow = _trajectory(plan.way, low, high, scene.storyboard.entity(actor).center)
         arrived = when.all_of(when.travelled(low - 0.2, actor=actor), when.stood(0.1, actor=actor))
         events.append(Event(f"{name}: line {number}", (Action(follow),), arrived if low else begins))
     return events
+
+
+@lru_cache(maxsize=256)
+def _trajectory(way: Way, low: float, high: float, centre: tuple[float, float]) -> actions.FollowTrajectoryAction:
+    poses = way.between(low, high)
+    rows = np.column_stack([reference_points(poses, centre), poses[:, 2]]).round(5).tolist()
+    line = positions.Polyline(tuple(positions.Vertex(positions.WorldPosition(*row)) for row in rows))
+    return actions.FollowTrajectoryAction(positions.Trajectory(line, "path"), following_mode="follow")
 
 
 def _speeds(plan: Plan, name: str, begins: Trigger) -> list[Event]:

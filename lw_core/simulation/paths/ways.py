@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from lw_core.roads import path_lines
+from lw_core.roads.path_lines import Planar
+from lw_core.scene.classes import Label
 from lw_core.scene.roads.line import Line
+from lw_core.scene.roads.network import RoadNetwork
 from lw_core.scene.scene import Scene
-from lw_core.scene.storyboard.paths import Path
+from lw_core.scene.storyboard.paths import Path, PathPoint
 from lw_core.scene.track import turned
 
 RUN_OUT = 30.0
@@ -55,20 +59,28 @@ class Way:
 
 
 def way_of(scene: Scene, path: Path) -> Way:
-    actor, last = scene.actor(path.actor), path.points[-1]
-    start = actor.first_pose
-    parts = path_lines.stretches(scene.roads, actor.label, (start.x, start.y, start.yaw), path.points)
+    actor = scene.actor(path.actor)
+    x, y, _, yaw, _, _ = (round(each, 4) for each in actor.first_pose)
+    return _way(scene.roads, actor.label, (x, y, yaw), path.points, scene.storyboard.entity(actor.id).center)
+
+
+@lru_cache(maxsize=256)
+def _way(
+    network: RoadNetwork, label: Label, start: Planar, points: tuple[PathPoint, ...], centre: tuple[float, float]
+) -> Way:
+    """Kept, because every run solves every path, and an edit changes few."""
+    parts, last = path_lines.stretches(network, label, start, points), points[-1]
     end = tuple(parts[-1][-1].tolist())
-    lane = None if last.free or last.reverse else path_lines.lane_along(scene.roads, actor.label, end)
+    lane = None if last.free or last.reverse else path_lines.lane_along(network, label, end)
     ends = last.wait is not None or last.speed == 0 or last.reverse or not (lane or last.speed)
     if not ends:
         straight = np.array([end, (*(end[:2] + turned([RUN_OUT, 0.0], end[2])), end[2])])
-        parts.append(path_lines.onward(scene.roads, lane, RUN_OUT) if lane else straight)
+        parts.append(path_lines.onward(network, lane, RUN_OUT) if lane else straight)
     poses = np.concatenate([parts[0], *(part[1:] for part in parts[1:])])
-    rows = np.cumsum([len(part) - 1 for part in parts])[: len(path.points)]
+    rows = np.cumsum([len(part) - 1 for part in parts])[: len(points)]
     poses[:, 2] = np.unwrap(poses[:, 2])
     kept = sparse(poses / TOLERANCE, stations_of(poses), rows)
-    stations = stations_of(poses[kept], scene.storyboard.entity(actor.id).center)
+    stations = stations_of(poses[kept], centre)
     return Way(poses[kept], stations, tuple(stations[kept.searchsorted(rows)].tolist()), ends)
 
 

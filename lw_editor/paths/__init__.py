@@ -1,0 +1,1 @@
+"""The Path tool and the Meeting tool."""

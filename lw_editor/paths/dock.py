@@ -1,0 +1,34 @@
+"""The place of the Path and Meeting tools in the window. They load numba, so they arrive with the first scene."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QFrame, QScrollArea
+
+from lw_editor.viewport.view import Viewport
+
+if TYPE_CHECKING:
+    from lw_editor.paths.desk import PathDesk
+
+
+class PathDock(QScrollArea):
+    def __init__(self, view: Viewport, take_path_tool: QAction) -> None:
+        super().__init__(widgetResizable=True, focusPolicy=Qt.FocusPolicy.NoFocus, frameShape=QFrame.Shape.NoFrame)
+        self._view, self._take_path_tool = view, take_path_tool
+        self.desk: PathDesk | None = None
+        view.document.opened.connect(self._furnish, Qt.ConnectionType.SingleShotConnection)
+
+    def back_out(self) -> bool:
+        return self.desk is not None and self.desk.tool.back_out()
+
+    def delete(self) -> bool:
+        return self.desk is not None and self.desk.tool.delete()
+
+    def _furnish(self) -> None:
+        from lw_editor.paths.desk import PathDesk
+
+        self.desk = PathDesk(self._view, self._take_path_tool)
+        self.setWidget(self.desk)
