@@ -129,7 +129,9 @@ class Designer:
 
 
 @pytest.fixture
-def designer(open_window, tmp_path):
+def designer(open_window, tmp_path, request):
+    if "red_light" not in request.node.name and not request.config.getoption("--long"):
+        pytest.skip("only with --long")
     designer = Designer(open_window(), tmp_path)
     designer.key("Ctrl+Shift+N")
     return designer

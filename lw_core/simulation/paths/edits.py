@@ -170,8 +170,8 @@ def _led(scene: Scene, actor_id: int, meeting: Meeting) -> Scene:
     if passes and not is_timed:
         held = "recording" if way.length else "parked"
         return set_controller(scene, actor_id, held) if actor.controller == "diffusion" else scene  # type: ignore[arg-type]
-    if passes and way.length:
-        taken = path_from_track(scene.with_actors(actor), actor_id)
+    if passes and way.length and actor.controller != "script":
+        taken = path_from_track(scene, actor_id)
         points = tuple(replace(point, speed=None) for point in taken.points[:-1]) + taken.points[-1:]
         return _with_path(scene, replace(taken, points=points, rate=USUAL_RATE))
     start = (actor.first_pose.x, actor.first_pose.y, actor.first_pose.yaw)
