@@ -235,7 +235,9 @@ def _surroundings(m: Material) -> Tables:
         new = (generate(seed, Conditions(setting=setting), models=m.models) for seed in m.seeds(setting, 0.4))
         by_setting[f"{setting}, the corpus"] = surroundings(corpus_views(setting, styles * 3))
         by_setting[f"{setting}, new scenes"] = surroundings(map(view_at, new))
-        by_setting |= {f"{setting}, {kind}": surroundings(around(scenes, setting)) for kind, scenes in real.items()}
+        by_setting |= {
+            f"{setting}, {kind}": surroundings(around(scenes, setting), setting) for kind, scenes in real.items()
+        }
     return {"Beside the roads": rows, "By setting": by_setting}
 
 

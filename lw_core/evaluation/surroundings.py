@@ -9,7 +9,8 @@ from scipy import ndimage
 
 from lw_core.evaluation.tables import percent
 from lw_core.generation.geometry import shaped
-from lw_core.generation.level import Level
+from lw_core.generation.layout.settings import site_settings
+from lw_core.generation.level import Level, columns_of
 from lw_core.generation.outpainting import next_window, with_ground_in
 from lw_core.models.layout import WINDOW
 from lw_core.models.site_inputs import Style
@@ -23,7 +24,7 @@ from lw_core.scene.classes import FREE, ROAD, Label
 from lw_core.scene.latents import Origin
 from lw_core.scene.lattice import CELL, GRID, VOXEL, cell_index, voxel_centre, voxel_index
 from lw_core.scene.roads.network import CARRIAGEWAY, RoadNetwork
-from lw_core.scene.scene import Scene
+from lw_core.scene.scene import SETTINGS, Scene
 from lw_core.training.corpus.roadside import Roadside
 from lw_core.training.roadside import NETWORKS, held_out_land
 from lw_core.voxels.ground import surface
@@ -38,10 +39,13 @@ View = tuple[Scene | None, Block]
 """80 m of voxels, and the scene whose network and tracks they should agree with."""
 
 
-def surroundings(views: Iterable[View]) -> dict[str, float]:
+def surroundings(views: Iterable[View], setting: str | None = None) -> dict[str, float]:
+    """With the `setting` that was asked for, the shares are of its land alone, and not of a motorway's through it."""
     rows, squares, errors = [], [], [np.empty(0)]
     for scene, block in views:
-        rows.append(_land_tally(block) | (_clearance_tally(scene, block) if scene else {}))
+        rows.append(
+            _land_tally(block, _has_setting(scene, block, setting)) | (_clearance_tally(scene, block) if scene else {})
+        )
         squares += squareness(block)
         errors += [edge_errors(scene.roads, block)] if scene else []
     total, error = {key: float(sum(row[key] for row in rows)) for key in rows[0]}, np.concatenate(errors)
@@ -78,10 +82,18 @@ def squareness(block: Block) -> list[float]:
     return found
 
 
-def _land_tally(block: Block) -> dict[str, float]:
+def _has_setting(scene: Scene | None, block: Block, setting: str | None) -> np.ndarray:
+    if not (scene and setting):
+        return block.known
+    middles = voxel_centre(np.argwhere(np.ones((WINDOW, WINDOW))) * CELL + block.corner[:2] + CELL / 2)
+    cells = site_settings(scene.roads, middles, setting) == SETTINGS.index(setting)
+    return block.known & columns_of(cells.reshape(WINDOW, WINDOW))
+
+
+def _land_tally(block: Block, counted: np.ndarray) -> dict[str, float]:
     road, floors = (block.labels == ROAD).any(2), _floors(block)
     paved = road | np.isin(block.labels, (Label.SIDEWALK, Label.OTHER_FLAT)).any(2)
-    land = block.known & ~paved & road.any() & (ndimage.distance_transform_edt(~road) * VOXEL < BESIDE)
+    land = counted & ~paved & road.any() & (ndimage.distance_transform_edt(~road) * VOXEL < BESIDE)
     return {
         "land": land.sum(),
         "built": (land & floors).sum(),
