@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
@@ -87,7 +88,7 @@ def lane_along(network: RoadNetwork, label: Label, pose: Planar) -> Foot | None:
 
 def onward(network: RoadNetwork, foot: Foot, length: float) -> np.ndarray:
     """Poses from a place in a lane on, by the straightest way."""
-    line = lanes_ahead(network, foot.lane, foot.s + length).line
+    line = _joined(lanes_ahead(network, foot.lane, foot.s + length).lanes, foot.s).line
     s = _spaced(foot.s, foot.s + length)
     return np.column_stack([line.position(s, foot.t)[:, :2], line.heading(s)])
 
@@ -233,11 +234,11 @@ def _middle(network: RoadNetwork, routed: Routed) -> Line | None:
         else:
             runs.append([lane])
     goal, begin, done = routed.end.lane.line.position(routed.end.s), routed.start.s, []
-    route = Route(tuple(runs[0]))
+    route = _joined(runs[0], begin)
     for run in runs[1:]:
         ahead = lanes_ahead(network, route.lanes[-1], route.lanes[-1].length + LONGEST_CHANGE).lanes[1:]
         behind = lanes_behind(network, run[0], run[0].length + LONGEST_CHANGE).lanes[:-1]
-        old, new = Route((*route.lanes, *ahead)), Route((*behind, *run))
+        old, new = _joined([*route.lanes, *ahead], begin), _joined([*behind, *run])
         last = float(new.starts[-1]) + (routed.end.s if run is runs[-1] else run[-1].length)
         if (change := _change(old, len(route.lanes) - 1, begin, new, last)) is None:
             return None
@@ -249,6 +250,18 @@ def _middle(network: RoadNetwork, routed: Routed) -> Line | None:
         return None
     done[-1][-1] = goal
     return Line(np.concatenate(done))
+
+
+def _joined(lanes: Sequence[Lane], begin: float = 0.0) -> Route:
+    """A lane that narrows to nothing ends beside its successor, so its last metres after `begin` are bent over."""
+    bent = list(lanes)
+    for row, (lane, following) in enumerate(pairwise(lanes)):
+        gap, first = following.centre[0] - lane.centre[-1], max(lane.length - DRIFT, begin * (row == 0))
+        if math.hypot(*gap[:2]) > SPACING and first < lane.length:
+            s = lane.line.evenly(4 * SPACING)
+            centre = lane.line.position(s) + np.outer(_eased((s - first) / (lane.length - first)), gap)
+            bent[row] = replace(lane, centre=centre, width=lane.width_at(s))
+    return Route(tuple(bent))
 
 
 def _change(old: Route, lane: int, begin: float, new: Route, last: float) -> tuple[np.ndarray, float] | None:

@@ -289,8 +289,9 @@ def test_a_car_merges_into_dense_traffic_at_110(designer):
     tracks, [meeting] = d.tracks(), d.scene.storyboard.meetings
     own, ego = tracks.pop(merging), tracks[EGO]
     assert len(tracks) == 8 and all(np.abs(each.speed - 110).max() < KMH for each in tracks.values())
+    middle = ego.y[0] - lw.locate(d.scene.roads, (ego.x[0], ego.y[0])).t
     left = own.when_x(meeting.x + own.length[0] / 2)
     assert own.speed == pytest.approx(110, abs=KMH)
     assert ego.at(left + 0.5)[0] + ego.length[0] / 2 == pytest.approx(meeting.x, abs=PLACE)
-    assert own.y[0] < -3 and own.at(left)[1] == pytest.approx(ego.y[0], abs=PLACE + abs(ego.y[0] - meeting.y))
+    assert own.y[0] < -3 and own.at(left)[1] == pytest.approx(middle, abs=PLACE)
     assert not any(contact(own, each) for each in tracks.values())

@@ -1,6 +1,7 @@
 """Paths and meetings, judged by the tracks that playing them gives."""
 
 import math
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -77,6 +78,18 @@ def test_a_point_in_the_next_lane_is_a_smooth_change_of_lane():
     expected = -LANE - LANE * (1 - np.cos(np.pi * ((poses[:, 0] + 70) / 40).clip(0, 1)))
     assert np.abs(poses[:, 1] - expected).max() < 0.1
     assert np.abs(np.diff(poses[:, 3])).max() < 0.03
+
+
+def test_a_lane_that_ends_beside_its_successor_is_left_smoothly():
+    def lane(name, start, end, *successors):
+        return lw.Lane(name, "driving", np.array([(*start, 0.0), (*end, 0.0)]), np.full(2, 3.5), None, successors)
+
+    roads = lw.RoadNetwork({"a": lane("a", (0, 0), (60, 0), "b"), "b": lane("b", (60, 1.75), (120, 1.75))})
+    poses = lw.play(
+        lw.set_path(replace(lw.empty_scene(), roads=roads), lw.EGO, [(90, 1.75)], speed=10), 9
+    ).ego.track.poses
+    assert poses[-1, 1] == pytest.approx(1.75) and np.abs(poses[:, 3]).max() < 0.1
+    assert np.abs(np.diff(poses[:, 1])).max() < 0.1
 
 
 def test_a_car_reverses_out_and_drives_off():
