@@ -88,7 +88,9 @@ def _places(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each point's lane (N,), and the other fields of `Places` (6, N), from its nearest piece."""
     lanes, numbers = np.full(len(rows), -1), np.full((6, len(rows)), np.nan)
-    for n in np.flatnonzero(rows >= 0):
+    for n in range(len(rows)):
+        if rows[n] < 0:
+            continue
         piece, share, lanes[n] = table[rows[n]], shares[n], owner[rows[n]]
         heading = np.arctan2(piece[pieces.DY], piece[pieces.DX])
         dx = points[n, 0] - (piece[pieces.X] + share * piece[pieces.DX])
@@ -98,7 +100,9 @@ def _places(
             piece[pieces.S] + share * piece[pieces.LENGTH] + along,
             piece[pieces.WIDTH] + share * piece[pieces.WIDENING],
         )
-        numbers[:, n] = s, aside, heading, width, piece[pieces.Z] + share * piece[pieces.DZ], np.hypot(along, aside)
+        z = piece[pieces.Z] + share * piece[pieces.DZ]
+        for field, value in enumerate((s, aside, heading, width, z, np.hypot(along, aside))):
+            numbers[field, n] = value
     return lanes, numbers
 
 

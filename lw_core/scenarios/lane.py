@@ -168,23 +168,34 @@ def _corners(poses: np.ndarray) -> np.ndarray:
 @kernel
 def _smoothed(corners: np.ndarray) -> np.ndarray:
     """Points (N, 3) of cubics. Their tangent at each corner is that of the parabola through it and its neighbours."""
-    lengths = np.abs(np.diff(corners))
-    sides, tangents = np.diff(corners) / lengths, np.empty_like(corners)
-    tangents[1:-1] = (sides[:-1] * lengths[1:] + sides[1:] * lengths[:-1]) / (lengths[:-1] + lengths[1:])
-    if len(corners) == 2:
-        tangents[:] = sides[0]
-    else:
-        tangents[0], tangents[-1] = 2 * sides[0] - tangents[1], 2 * sides[-1] - tangents[-2]
-    counts = np.ceil(lengths / SPACING).astype(np.int64)
-    points, row = np.zeros((counts.sum() + 1, 3)), 0
-    for side in range(len(sides)):
-        for part in range(counts[side]):
-            u = part / counts[side]
-            bulge = (1 - u) * (tangents[side] - sides[side]) - u * (tangents[side + 1] - sides[side])
-            point = corners[side] + lengths[side] * u * (sides[side] + (1 - u) * bulge)
+    rows = 1
+    for side in range(len(corners) - 1):
+        rows += math.ceil(abs(corners[side + 1] - corners[side]) / SPACING)
+    points, row = np.zeros((rows, 3)), 0
+    for side in range(len(corners) - 1):
+        move = corners[side + 1] - corners[side]
+        leaving, arriving = (
+            (_tangent(corners, side) * abs(move) - move),
+            (_tangent(corners, side + 1) * abs(move) - move),
+        )
+        count = math.ceil(abs(move) / SPACING)
+        for part in range(count):
+            u = part / count
+            point = corners[side] + u * (move + (1 - u) * ((1 - u) * leaving - u * arriving))
             points[row, X], points[row, Y], row = point.real, point.imag, row + 1
     points[row, X], points[row, Y] = corners[-1].real, corners[-1].imag
     return points
+
+
+@inner
+def _tangent(corners: np.ndarray, corner: int) -> complex:
+    if len(corners) == 2:
+        return (corners[1] - corners[0]) / abs(corners[1] - corners[0])
+    middle = min(max(corner, 1), len(corners) - 2)
+    before, after = corners[middle] - corners[middle - 1], corners[middle + 1] - corners[middle]
+    between = (before / abs(before) * abs(after) + after / abs(after) * abs(before)) / (abs(before) + abs(after))
+    side = before if corner < middle else after
+    return between if corner == middle else 2 * side / abs(side) - between
 
 
 @kernel

@@ -109,7 +109,9 @@ def _driven(agents: np.ndarray, poses: np.ndarray, controls: np.ndarray) -> np.n
     futures = np.empty((len(agents), controls.shape[1], HORIZON, 4))
     for row, branch in np.ndindex(controls.shape[:2]):
         agent, pose = agents[row], poses[row]
-        futures[row, branch] = rolled_out(agent, pose[0], pose[1], pose[3], agent.speed, controls[row, branch])
+        ahead = rolled_out(agent, pose[0], pose[1], pose[3], agent.speed, controls[row, branch])
+        for step, axis in np.ndindex(ahead.shape):
+            futures[row, branch, step, axis] = ahead[step, axis]
     return futures
 
 

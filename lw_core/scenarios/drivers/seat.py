@@ -153,15 +153,29 @@ def _rows(
     route: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray, float, float]:
     """The columns of those who are present, by id; and the ego's station and offset."""
-    present = np.isfinite(poses[:, 0])
-    present[0] = True
-    columns = np.flatnonzero(present)
-    columns = columns[ids[columns].argsort()]
-    poses, velocities = poses[columns], velocities[columns]
+    columns, count = np.empty(len(ids), np.int64), 0
+    for column in range(len(ids)):
+        if column == 0 or np.isfinite(poses[column, 0]):
+            # An insertion sort, since the columns are nearly always in order.
+            at, count = count, count + 1
+            while at and ids[columns[at - 1]] > ids[column]:
+                columns[at], at = columns[at - 1], at - 1
+            columns[at] = column
+    columns = columns[:count]
+    poses, velocities = _picked(poses, columns), _picked(velocities, columns)
     poses[0, 3] = yaw = _facing(poses[0, 3], gear)
     velocities[0, 0], velocities[0, 1] = speed * math.cos(yaw), speed * math.sin(yaw)
-    station, offset, _ = feet(route, poses[:1])[0]
-    return ids[columns], labels[columns], poses, sizes[columns], velocities, station, offset
+    foot = feet(route, poses[:1])
+    return ids[columns], labels[columns], poses, _picked(sizes, columns), velocities, foot[0, 0], foot[0, 1]
+
+
+@kernel
+def _picked(table: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """table[rows], which numba takes seconds to compile."""
+    out = np.empty((len(rows), table.shape[1]))
+    for row, column in np.ndindex(out.shape):
+        out[row, column] = table[rows[row], column]
+    return out
 
 
 @kernel

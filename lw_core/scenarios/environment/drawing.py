@@ -11,7 +11,7 @@ from lw_core.errors import LatentWorldError
 from lw_core.formats import lws
 from lw_core.scenarios.parameters import TEMPLATES, parameters
 from lw_core.scenarios.sweeps.axes import DRIVER
-from lw_core.scenarios.sweeps.cases import Setup, make_base
+from lw_core.scenarios.sweeps.cases import Setup, make_base, unpacked
 from lw_core.scenarios.sweeps.plan import Generated, Plan, ScenarioFile, Suite, Unreadable, plan_sweep
 from lw_core.scenarios.sweeps.plan_files import read_plan
 from lw_core.scenarios.sweeps.tables import check_keys, of_type, whole
@@ -116,15 +116,15 @@ def _values(suite: Suite, rng: np.random.Generator) -> dict[str, Value]:
     return {name: value for name, value in values.items() if not name.startswith(DRIVER)}
 
 
-def _base(suite: Suite, seed: int, weights: Path | None) -> bytes:
+def _base(suite: Suite, seed: int, weights: Path | None) -> Scene:
     if isinstance(suite.source, Generated):
         return _generated(suite.source, suite.name, suite.template, suite.axes, seed, weights)
     source = lws.as_bytes(suite.source) if isinstance(suite.source, Scene) else suite.source
     assert isinstance(source, bytes | Path)
-    return make_base(source, suite.name, suite.template, suite.settings, suite.axes, seed, weights)
+    return unpacked(make_base(source, suite.name, suite.template, suite.settings, suite.axes, seed, weights))
 
 
 @lru_cache(maxsize=16)
-def _generated(road: Generated, name: str, template: str, *rest: Any) -> bytes:
+def _generated(road: Generated, name: str, template: str, *rest: Any) -> Scene:
     """Environments that are made side by side share their roads."""
-    return make_base(road, name, template, {}, *rest)
+    return unpacked(make_base(road, name, template, {}, *rest))

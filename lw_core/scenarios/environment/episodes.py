@@ -198,11 +198,11 @@ class Episodes:
 def _touches(before: np.ndarray, after: np.ndarray, sizes: np.ndarray) -> bool:
     """Whether the ego has touched anyone between poses (A, 6) that are a step apart."""
     pair = np.empty((2, 2, 6))
-    pair[0, 0], pair[0, 1] = before[0], after[0]
     for row in range(1, len(after)):
         reach = (sizes[0, 0] + sizes[0, 1] + sizes[row, 0] + sizes[row, 1]) / 2 + _FASTEST / RATE
         if abs(after[row, 0] - after[0, 0]) < reach and abs(after[row, 1] - after[0, 1]) < reach:
-            pair[1, 0], pair[1, 1] = before[row], after[row]
+            for side, axis in np.ndindex(2, 6):
+                pair[side, 0, axis], pair[side, 1, axis] = before[row * side, axis], after[row * side, axis]
             if encounter(pair[0], sizes[0], pair[1], sizes[row])[1] >= 0:
                 return True
     return False

@@ -90,10 +90,8 @@ def _see_actors(
     acceleration: float,
 ) -> None:
     """It comes last, and also holds all numbers within bounds. An ego that its script has not placed yet sees zeros."""
-    apart = np.sqrt((poses[:, 0] - poses[0, 0]) ** 2 + (poses[:, 1] - poses[0, 1]) ** 2)
-    apart[0] = -1.0
-    rows = apart.argsort()[: min(NEIGHBOURS + 1, (apart < SIGHT).sum())]
-    on_route = feet(route, poses[rows])
+    rows, nearest = _nearest(poses)
+    on_route = feet(route, nearest)
     _see_self(out, route, on_route[0], poses[0], math.hypot(velocities[0, 0], velocities[0, 1]), wanted_speed)
     out[EGO + 2], own_speed = acceleration / ACCELERATION, _along(velocities[0], on_route[0, 2])[0]
     for slot in range(1, len(rows)):
@@ -115,6 +113,20 @@ def _see_actors(
             out[OTHERS + (slot - 1) * NEIGHBOUR + number] = values[number]
     for number in range(SIZE):
         out[number] = 0.0 if np.isnan(out[number]) else min(max(out[number], -BOUND), BOUND)
+
+
+@kernel
+def _nearest(poses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows and the places of the ego and of its neighbours, the nearest first."""
+    apart, rows, places = np.zeros(len(poses)), np.zeros(NEIGHBOURS + 1, np.int64), np.empty((NEIGHBOURS + 1, 2))
+    for row in range(1, len(poses)):
+        apart[row] = math.hypot(poses[row, 0] - poses[0, 0], poses[row, 1] - poses[0, 1])
+    for slot in range(NEIGHBOURS + 1):
+        rows[slot] = row = apart.argmin() if slot else 0
+        if not apart[row] < SIGHT:
+            return rows[:slot], places[:slot]
+        places[slot, 0], places[slot, 1], apart[row] = poses[row, 0], poses[row, 1], np.inf
+    return rows, places
 
 
 @inner
