@@ -1,4 +1,4 @@
-"""What a sweep asks of Ray, seen by a stand-in. The long run of test_sweeps.py has a real cluster."""
+"""What a sweep asks of Ray, seen by a stand-in. test_sweeps.py has a real cluster."""
 
 import os
 import socket

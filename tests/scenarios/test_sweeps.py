@@ -1,9 +1,6 @@
 import csv
 import json
 import multiprocessing
-import os
-import secrets
-import socket
 import subprocess
 import sys
 import time
@@ -20,6 +17,7 @@ from lw_core.scenarios.sweeps.dependencies import fingerprint
 from lw_core.scenarios.sweeps.plan_files import read_plan
 from lw_core.scene.classes import Label
 from tests.samples import moving
+from tests.scenarios.ray_head import LW, ray_head
 from tests.scenarios.roads import road
 
 NAME = "=1+1 <i> é"
@@ -34,7 +32,6 @@ seconds = 4
 [thresholds]
 min_distance = 0.5
 """
-LW = [sys.executable, "-c", "import sys; from lw_core.cli.main import main; sys.exit(main())"]
 slow = pytest.mark.skipif("not config.getoption('--long')", reason="starts many processes; use --long")
 
 
@@ -198,35 +195,9 @@ def test_a_cancelled_sweep_does_not_wait_for_a_driver_that_hangs(faulty):
     assert not Path("woke").exists() and not multiprocessing.active_children()
 
 
-@slow
 def test_a_ray_cluster_gives_the_same_results(file, results, tmp_path):
-    pytest.importorskip("ray")
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    # Even with statistics off, a head asks the clouds' metadata services who hosts it unless it finds this file,
-    # and tells a server that they are off. That server is a socket of ours here.
-    (tmp_path / "ray_bootstrap_config.yaml").write_text("provider: {type: local}")
-    sink = socket.create_server(("127.0.0.1", 0))
-    alone = os.environ | {
-        "HOME": str(tmp_path),
-        "RAY_AUTH_MODE": "token",
-        "RAY_AUTH_TOKEN": secrets.token_hex(32),
-        "RAY_USAGE_STATS_ENABLED": "0",
-        "RAY_USAGE_STATS_REPORT_URL": f"http://127.0.0.1:{sink.getsockname()[1]}",
-        "no_proxy": "127.0.0.1",
-        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
-        "PYTHONUNBUFFERED": "1",
-    }
-    start = "start --head --block --disable-usage-stats --include-dashboard=false --node-ip-address=127.0.0.1"
-    command = [Path(sys.executable).with_name("ray"), *start.split(), f"--port={port}", "--num-cpus=2"]
-    with sink, subprocess.Popen(command, env=alone, stdout=subprocess.PIPE, text=True) as head:
-        try:
-            assert any("Ray runtime started" in line for line in head.stdout)
-            sweep = ["sweep", file, "-o", tmp_path / "out", "--ray", f"127.0.0.1:{port}"]
-            subprocess.run([*LW, *sweep], env=alone, check=True, timeout=300)
-        finally:
-            head.terminate()
-            head.stdout.read()
+    with ray_head(tmp_path) as lw:
+        lw("sweep", file, "-o", tmp_path / "out")
     assert rows(tmp_path / "out") == rows(results.folder)
 
 
