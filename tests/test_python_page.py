@@ -13,3 +13,11 @@ def test_the_storyboards_pages_examples_run(capsys):
     page = (Path(__file__).parents[1] / "docs" / "storyboards.md").read_text(encoding="utf-8")
     exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), {})
     assert capsys.readouterr().out.startswith("[3.18]\npass")
+
+
+def test_the_sweeps_pages_example_runs(tmp_path, monkeypatch, capsys):
+    page = (Path(__file__).parents[1] / "docs" / "sweeps.md").read_text(encoding="utf-8")
+    monkeypatch.chdir(tmp_path)
+    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), {})
+    printed = capsys.readouterr().out
+    assert printed.count("driver.reaction") == 4 and "error" not in printed

@@ -119,7 +119,7 @@ def plan_sweep(
     name: str = "",
     root: Path | None = None,
 ) -> Plan:
-    """A checked plan. `variations` are as for `vary`, and take the place of those that a scene stores.
+    """A checked plan. `variations` are as for `vary`. Any but the driver's replace those that a scene stores.
 
     OpenSCENARIO files are named by their paths from `root`.
     """
@@ -158,7 +158,8 @@ def _suite(
     if isinstance(source, Path) and not (template and all(key in own or key.startswith(DRIVER) for key in given)):
         source = formats.load(source)
     subject = subject_of(source, template) if isinstance(source, Scene) else Subject(template=template)
-    stored = source.variations if isinstance(source, Scene) and not (given or template) else {}
+    replaced = template or any(not key.startswith(DRIVER) for key in given)
+    stored = source.variations if isinstance(source, Scene) and not replaced else {}
     axes = tuple({(axis := axis_of(*each, subject)).name: axis for each in {**stored, **given}.items()}.values())
     suite = Suite(name, source, axes, cases_of(axes, *drawing), template)
     if template or not isinstance(source, Scene):
