@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Callable, Mapping
-from dataclasses import fields, is_dataclass
+from dataclasses import fields
 from functools import cache
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
@@ -18,6 +18,7 @@ MAX_LENGTH = 20_000_000.0
 _LARGEST = 1e12
 _CLASS = "class"
 _PARAMETERS = {"line": 0, "arc": 1, "spiral": 2, "poly3": 4, "paramPoly3": 9}
+_PLAIN = (str, int, float, type(None))
 
 Put = Callable[[np.ndarray], Any]
 Get = Callable[..., np.ndarray]
@@ -25,9 +26,15 @@ Get = Callable[..., np.ndarray]
 
 def packed(value: Any, put: Put) -> Any:
     """As JSON can hold it, with its arrays handed to `put`."""
+    if type(value) is tuple:
+        return [packed(item, put) for item in value]
+    if hasattr(value, "__dataclass_fields__"):
+        entry, defaults = _layout(type(value))
+        own = ((name, getattr(value, name), default) for name, default in defaults)
+        return entry | {name: packed(item, put) for name, item, default in own if item is not default}
     if isinstance(value, Expression):
         return {"value": float(value), "expression": value.text}
-    if isinstance(value, str | int | float | None):
+    if isinstance(value, _PLAIN):
         return value
     if isinstance(value, np.ndarray):
         return put(value.astype(float, copy=False))
@@ -35,12 +42,15 @@ def packed(value: Any, put: Put) -> Any:
         return put(np.frombuffer(zlib.compress(value, 1), np.uint8))
     if isinstance(value, Mapping):
         return {key: packed(item, put) for key, item in value.items()}
-    if is_dataclass(value):
-        own = ((field, getattr(value, field.name)) for field in fields(value))
-        entry = {field.name: packed(item, put) for field, item in own if item is not field.default}
-        # A storyboard's fields can hold one of several classes.
-        return {_CLASS: type(value).__name__, **entry} if ".storyboard." in type(value).__module__ else entry
     return value.item() if isinstance(value, np.generic) else [packed(item, put) for item in value]
+
+
+@cache
+def _layout(kind: Any) -> tuple[dict[str, Any], list[tuple[str, Any]]]:
+    """What a dataclass's entry starts with, and its fields' defaults."""
+    # A storyboard's fields can hold one of several classes.
+    named = {_CLASS: kind.__name__} if ".storyboard." in kind.__module__ else {}
+    return named, [(field.name, field.default) for field in fields(kind)]
 
 
 def unpacked_network(entry: Any, get: Get) -> RoadNetwork:

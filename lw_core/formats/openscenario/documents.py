@@ -65,8 +65,8 @@ def named_file(name: str, beside: Path, what: str) -> Path:
 class Catalogs:
     def __init__(self, folders: list[str], beside: Path) -> None:
         self._beside = beside
-        self._folders = list(dict.fromkeys(beside.parent / folder.replace("\\", "/") for folder in folders))
-        self._files = [path for folder in self._folders if folder.is_dir() for path in frame_files(folder, ".xosc")]
+        self._folders = _folders(tuple(folders), beside)
+        self._files = [path for each in self._folders if each.is_dir() for path in _listed(each, _stamp(each))]
         if len(self._files) > MOST_CATALOGS:
             raise LatentWorldError(f"the catalog folders of {beside} have more than the limit of {MOST_CATALOGS} files")
         self._entries: dict[tuple[str, str], tuple[Element, Document]] = {}
@@ -79,11 +79,13 @@ class Catalogs:
     def _search(self, catalog: str, name: str) -> tuple[Element, Document]:
         known = False
         for path in sorted(self._files, key=lambda path: path.stem != catalog):
-            entries = document(path).root.find("Catalog") if path.is_file() else None
+            if not path.is_file():
+                continue
+            entries = (file := document(path)).root.find("Catalog")
             if entries is not None and catalog in (entries.get("name"), path.stem):
                 known = True
                 if (entry := next((each for each in entries if each.get("name") == name), None)) is not None:
-                    return entry, document(path)
+                    return entry, file
         if known:
             raise LatentWorldError(f"the catalog '{catalog}' of {self._beside} has no entry '{name}'")
         searched = ", ".join(map(str, self._folders)) or "no folder, as it names none"
@@ -96,6 +98,16 @@ def _stamp(path: Path) -> tuple[int, ...]:
 
 
 @lru_cache(maxsize=32)
+def _folders(names: tuple[str, ...], beside: Path) -> list[Path]:
+    return list(dict.fromkeys(beside.parent / name.replace("\\", "/") for name in names))
+
+
+@lru_cache(maxsize=32)
+def _listed(folder: Path, stamp: tuple[int, ...]) -> list[Path]:
+    return frame_files(folder, ".xosc")
+
+
+@lru_cache(maxsize=64)
 def _document(path: Path, stamp: tuple[int, ...]) -> Document:
     root = read_xml(path)
     for element in root.iter():

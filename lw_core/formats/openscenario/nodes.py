@@ -98,7 +98,7 @@ class Node:
 
     def allow(self, *tags: str) -> Node:
         for element in self.element:
-            if element.tag not in (*tags, "ParameterDeclarations"):
+            if element.tag not in tags and element.tag != "ParameterDeclarations":
                 self.refuse(f"<{element.tag}> in <{self.tag}>")
         return self
 
@@ -150,7 +150,7 @@ class Node:
         if default is not _REQUIRED and name not in self.element.attrib:
             return default
         value, text, _ = self.binding(name)
-        if isinstance(value, str) and value.lower() in ("inf", "+inf") and default is None:
+        if default is None and isinstance(value, str) and value.lower() in ("inf", "+inf"):
             return None
         number = as_number(value, f"'{name}' of <{self.tag}> in {self.document.path.name}")
         return Expression(number, text) if text else number

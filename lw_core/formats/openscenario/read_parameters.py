@@ -25,10 +25,12 @@ def declare(root: Node, given: Mapping[str, Value]) -> list[Parameter]:
         parameters[name] = Parameter(name, value, kind)
     root.scope = {name: Binding(each.value, f"${name}", each.type) for name, each in parameters.items()}
     for name, node in zip(names, root.all("ParameterDeclarations/ParameterDeclaration"), strict=True):
+        if not (stated_groups := node.all("ConstraintGroup")):
+            continue
         kind = parameters[name].type
         groups = tuple(
             tuple(Constraint(each.choice("rule", Rule), each.value("value", kind)) for each in group)
-            for group in node.all("ConstraintGroup")
+            for group in stated_groups
         )
         parameters[name] = replace(parameters[name], constraints=groups)
         check_constraints(parameters[name])

@@ -65,6 +65,7 @@ class Body:
         self.actor, self.lanes = actor, lanes
         self.half_length, self.half_width = actor.size[0] / 2, actor.size[1] / 2
         self.ahead, self.aside = map(float, entity.center)
+        self.box = np.array([self.ahead, self.aside, self.half_length, self.half_width])
         self.limits, self.bound = entity.performance, entity.bound_to_road
         self.present = self.scripted = False
         self.handed_to: int | None = None

@@ -83,9 +83,7 @@ def closing_speed(body: Body, other: Body, measure: Measure, apart: Offset) -> f
 
 def separation(body: Body, other: Body) -> float:
     """The widest gap along any of the boxes' four axes: negative where they overlap."""
-    (x, y, _, yaw, _, _), (other_x, other_y, _, other_yaw, _, _) = body.pose(), other.pose()
-    halves = body.half_length, body.half_width, other.half_length, other.half_width
-    return kernels.separation(other_x - x, other_y - y, yaw, other_yaw, *halves)
+    return kernels.separation(body.x, body.y, body.yaw, body.box, other.x, other.y, other.yaw, other.box)
 
 
 def _clearance(body: Body, other: Body) -> float:

@@ -124,15 +124,15 @@ def cruise(
 
 @numba.njit(cache=True, nogil=True)
 def separation(
-    dx: float, dy: float, yaw: float, other_yaw: float, long: float, wide: float, other_long: float, other_wide: float
+    x: float, y: float, yaw: float, box: np.ndarray, other_x: float, other_y: float, other_yaw: float, other: np.ndarray
 ) -> float:
-    """Of two boxes whose centres lie so far apart, from their yaws and half their sizes."""
-    cos, sin, widest = abs(math.cos(other_yaw - yaw)), abs(math.sin(other_yaw - yaw)), -math.inf
-    for heading, own, rest in (
-        (yaw, (long, wide), (other_long, other_wide)),
-        (other_yaw, (other_long, other_wide), (long, wide)),
-    ):
+    """Of two actors. A box is its centre, ahead and aside, and half its length and width."""
+    own_x, own_y = box_pose(x, y, 0.0, yaw, 0.0, box[0], box[1], 0.0)[:2]
+    its_x, its_y = box_pose(other_x, other_y, 0.0, other_yaw, 0.0, other[0], other[1], 0.0)[:2]
+    dx, dy, widest = its_x - own_x, its_y - own_y, -math.inf
+    cos, sin = abs(math.cos(other_yaw - yaw)), abs(math.sin(other_yaw - yaw))
+    for heading, own, rest in ((yaw, box, other), (other_yaw, other, box)):
         along, aside = dx * math.cos(heading) + dy * math.sin(heading), dy * math.cos(heading) - dx * math.sin(heading)
-        widest = max(widest, abs(along) - own[0] - rest[0] * cos - rest[1] * sin)
-        widest = max(widest, abs(aside) - own[1] - rest[0] * sin - rest[1] * cos)
+        widest = max(widest, abs(along) - own[2] - rest[2] * cos - rest[3] * sin)
+        widest = max(widest, abs(aside) - own[3] - rest[2] * sin - rest[3] * cos)
     return widest
