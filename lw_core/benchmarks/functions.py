@@ -20,9 +20,11 @@ from lw_core.benchmarks.inputs import (
 )
 from lw_core.benchmarks.rows import Row, Sheet, figure
 from lw_core.benchmarks.yardsticks import DYNAMIC_CITY, torch_splat
+from lw_core.formats.openscenario import read_scenario
 from lw_core.generation.codec import decode_patches
 from lw_core.models.patches import patch_corners
 from lw_core.models.vae import GAUSSIANS
+from lw_core.scenarios.trial import trial
 from lw_core.scene.latents import Latents
 from lw_core.scene.lattice import GRID
 from lw_core.scene.scene import Scene
@@ -122,6 +124,9 @@ def scenarios(sheet: Sheet, inputs: Inputs) -> None:
     sheet.time(
         "Play a storyboard", f"a {TEMPLATE}, 20 s", partial(_same, lw.play, inputs.storyboard(), 20.0), 15
     ).within(0.02)
+    path, case = inputs.scenario_file(), f"OpenSCENARIO, a {TEMPLATE}, 20 s"
+    sheet.time("Read, play and judge a case", case, lambda _: trial(read_scenario(path)), 25).within(0.019)
+    sheet.time("The same, with `careful`", case, lambda _: trial(read_scenario(path), "careful"), 9)
     sheet.time(
         "Make it critical", describe(staged), partial(_seeded, lw.make_critical, staged, subject(staged), 1.0), 3
     )

@@ -1,9 +1,8 @@
 """Where a map is cut off. The map ends there, and the road may not."""
 
-from functools import lru_cache
-
 import numpy as np
 
+from lw_core.caching import weak_cache
 from lw_core.roads.queries import locate
 from lw_core.scene.roads.network import RoadNetwork
 from lw_core.scene.track import turned
@@ -25,7 +24,7 @@ def loose_ends(network: RoadNetwork) -> np.ndarray:
     return poses[locate(network, poses[:, :2] + turned([_PROBE_M, 0.0], poses[:, 2]), reach=_CLEAR_M).lane < 0]
 
 
-@lru_cache(maxsize=1)
+@weak_cache(1)
 def beyond_ends(network: RoadNetwork) -> np.ndarray:
     """(N, 2): points that cover the way on from each loose end, up to any other road that it comes near."""
     poses, along = loose_ends(network), np.arange(0.2, OPEN_M, 0.4)
