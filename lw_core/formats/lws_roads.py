@@ -18,7 +18,7 @@ MAX_LENGTH = 20_000_000.0
 _LARGEST = 1e12
 _CLASS = "class"
 _PARAMETERS = {"line": 0, "arc": 1, "spiral": 2, "poly3": 4, "paramPoly3": 9}
-_PLAIN = (str, int, float, type(None))
+_SCALARS = (str, int, float, type(None))
 
 Put = Callable[[np.ndarray], Any]
 Get = Callable[..., np.ndarray]
@@ -34,7 +34,7 @@ def packed(value: Any, put: Put) -> Any:
         return entry | {name: packed(item, put) for name, item, default in own if item is not default}
     if isinstance(value, Expression):
         return {"value": float(value), "expression": value.text}
-    if isinstance(value, _PLAIN):
+    if isinstance(value, _SCALARS):
         return value
     if isinstance(value, np.ndarray):
         return put(value.astype(float, copy=False))
