@@ -14,6 +14,8 @@ from lw_core.scene.classes import MOVERS, Label
 from lw_core.scene.lattice import CELL, RATE, VOXEL, voxel_centre
 from lw_core.scene.scenario import checksum
 from lw_core.scene.scene import Scene
+from lw_core.scene.storyboard.actions import DeleteEntityAction
+from lw_core.scene.storyboard.story import InitAction
 from lw_core.scene.storyboard.paths import Meeting
 
 SPEED_TOLERANCE = 0.5
@@ -105,7 +107,9 @@ def _waypoints(scene: Scene, actor: Actor) -> Iterator[Miss]:
 
 def _placement(scene: Scene, actor: Actor) -> Iterator[Miss]:
     # A pinned track is a later order than the placing, or else the placing moved it.
-    if (placed := actor.placed) and not actor.intent.pinned:
+    # So is an entrance, which has a place of its own.
+    is_absent = actor.track.start and InitAction(DeleteEntityAction(actor.id)) in scene.storyboard.init
+    if (placed := actor.placed) and not actor.intent.pinned and not is_absent:
         point = Waypoint(placed.step, placed.x, placed.y)
         yield from _appointment(scene, actor, "placed", point, "the place where it was put", PLACE_TOLERANCE)
 

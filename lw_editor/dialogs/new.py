@@ -121,7 +121,7 @@ class NewDialog(QDialog):
             layout.addLayout(part)
 
         self._memory = memory
-        self._remembered: dict[str, Number | QComboBox] = {**lines[0], **lines[1]}
+        self._remembered: dict[str, QWidget] = {**lines[0], **lines[1]}
         self._recall()
         for box in (*fields.values(), self.signals, self.setting):
             box.currentIndexChanged.connect(self._fill)
@@ -158,7 +158,8 @@ class NewDialog(QDialog):
 
     def _remember(self) -> None:
         for name, field in self._remembered.items():
-            self._memory.setValue(f"new/{name}", field.value() if isinstance(field, Number) else field.currentText())
+            shown = field.value() if isinstance(field, Number) else cast(QComboBox, field).currentText()
+            self._memory.setValue(f"new/{name}", shown)
         self._memory.setValue("new/Free roads", self.free_roads.isChecked())
 
     def _recall(self) -> None:
@@ -166,7 +167,7 @@ class NewDialog(QDialog):
             if isinstance(field, Number):
                 field.setValue(cast(float, self._memory.value(f"new/{name}", 0.0, float)))
             else:
-                field.setCurrentText(str(self._memory.value(f"new/{name}", "")))
+                cast(QComboBox, field).setCurrentText(str(self._memory.value(f"new/{name}", "")))
         self.free_roads.setChecked(bool(self._memory.value("new/Free roads", False, bool)))
 
     def _submit(self, place: int, *, geometry: bool) -> None:

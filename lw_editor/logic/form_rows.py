@@ -223,7 +223,7 @@ class FormRows:
             words = [each.name for each in storyboard.parameters]
         elif name == "controller" and hasattr(owner, "phase"):
             words = [each.name for each in storyboard.signal_controllers]
-        elif name == "phase":
+        elif name == "phase" and hasattr(owner, "controller"):
             words = [
                 p.name for each in storyboard.signal_controllers if each.name == owner.controller for p in each.phases
             ]

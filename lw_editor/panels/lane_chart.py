@@ -191,7 +191,7 @@ class LaneChart:
         seen = np.clip(
             np.array([self.first_step - 1, self.step_at(self.size.width()) + 1]) - track.start, 0, len(track.poses) - 1
         )
-        rows = np.unique(np.linspace(*seen, 120).round().astype(int))
+        rows = np.unique(np.linspace(seen[0], seen[1], 120).round().astype(int))
         speeds = np.hypot(*track.velocities().T)
         tops = bar.bottom() - 1 - speeds[rows] / max(speeds.max(), FULL_SPEED) * (bar.height() - 1)
         xs = self.x_of(track.start) + rows * self.pixels_per_step

@@ -108,7 +108,7 @@ class RowTool(Page):
             sketch.tag(foot, sentence(str(error)), FAULT)
             return
         boxes = np.column_stack([poses, np.tile(usual_size(self.thing.currentData())[:2], (len(poses), 1))])
-        levels = np.broadcast_to(np.linspace(*heights, len(poses))[:, None, None], (len(poses), 4, 1))
+        levels = np.broadcast_to(np.linspace(heights[0], heights[1], len(poses))[:, None, None], (len(poses), 4, 1))
         sketch.pen(SELECTED, 1.5, fill=faded(SELECTED, 90))
         for outline in sketch.project(np.concatenate([corners(boxes), levels], -1)):
             sketch.line(outline[[0, 1, 2, 3, 0]])
