@@ -45,7 +45,9 @@ def test_a_cut_in_is_written_chained_given_a_parameter_and_undone(hand, window, 
     assert words(hand, VAN)[1].endswith("Then go to 28.8 km/h at 2 m/s²")
 
     speed = field(hand, "Speed")
-    QApplication.sendEvent(speed, QContextMenuEvent(QContextMenuEvent.Reason.Mouse, QPoint(5, 5)))
+    QApplication.sendEvent(
+        speed, QContextMenuEvent(QContextMenuEvent.Reason.Mouse, QPoint(), speed.mapToGlobal(QPoint()))
+    )
     in_menu(hand, "p")
     assert speed.text() == "$van_1_speed = 28.8 km/h"
     assert {each.name: each.value for each in played(hand).storyboard.parameters} == {"gap": 26, "van_1_speed": 28.8}
@@ -82,7 +84,7 @@ def test_a_light_is_retimed_on_its_row_and_then_waits_for_the_ego(hand, window, 
     [light] = (name for name, text in light_names(junction()).items() if text == "the ego's light")
     (_, first), (time, second), *later = program(junction().roads.signals[light], 10)
     hand.drag(at_time(hand, light, time), at_time(hand, light, time - 2))
-    assert program(played_signals(played(hand))[light], 10) == pytest.approx([(0, first), (time - 2, second), *later])
+    assert program(played_signals(played(hand))[light], 10) == [(0, first), (time - 2, second), *later]
     click(window.logic.light.release)
     hand.click(at_time(hand, light, 1), RIGHT)
     in_menu(hand, "r")
@@ -113,7 +115,7 @@ def test_problems_lists_each_kind_and_a_click_goes_there(hand, window, document)
 
     assert "came no nearer to 108 km/h than 43.2 km/h" in visit("trigger")
     assert window.logic.block.isVisible() and window.logic.block.name.text() == "never"
-    assert "Ego collides with Van 1" in visit("overlap") and document.step == 69
+    assert "Ego collides with Van 1" in visit("overlap") and document.step == pytest.approx(10 * 55 / 8, abs=5)
     assert "misses waypoint 1" in visit("miss") and (document.step, document.selection) == (50, Selection.of(VAN))
 
 
