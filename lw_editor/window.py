@@ -118,7 +118,8 @@ class Window(QMainWindow):
         self.history = QUndoView(self.document.history, emptyLabel="Oldest state")
         self.logic = LogicDesk(self.view, self.editing, self.commands, self)
         self.inspector, self.timeline = self.logic.inspector, self.logic.timeline
-        self.traffic, self.problems = TrafficPanel(self.document), ProblemList(self.view, self.gauge)
+        self.traffic = TrafficPanel(self.document, self.generator, self.commands)
+        self.problems = ProblemList(self.view, self.gauge)
         self.generation = GenerationPanel(self.generator, self.commands)
         self.scenario = ScenarioPanel(self.document, self.scenarios, self.gauge, self.commands)
         self.criticality = CriticalityStrip(self.view, self.timeline.lanes, self.gauge)

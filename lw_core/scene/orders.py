@@ -15,8 +15,8 @@ from lw_core.scene.lattice import CELL, RATE, VOXEL, voxel_centre
 from lw_core.scene.scenario import checksum
 from lw_core.scene.scene import Scene
 from lw_core.scene.storyboard.actions import DeleteEntityAction
-from lw_core.scene.storyboard.story import InitAction
 from lw_core.scene.storyboard.paths import Meeting
+from lw_core.scene.storyboard.story import InitAction
 
 SPEED_TOLERANCE = 0.5
 """In m/s. The hardest braking takes a little less than this off a step's mean speed."""

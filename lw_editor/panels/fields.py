@@ -118,6 +118,9 @@ def label(text: str = "", style: str = "", *, wrap: bool = False) -> QLabel:
     widget.setTextFormat(Qt.TextFormat.PlainText)
     widget.setObjectName(style)
     widget.setWordWrap(wrap)
+    if wrap:
+        # One long word, such as an imported name, must not widen a panel.
+        widget.setMinimumWidth(1)
     return widget
 
 

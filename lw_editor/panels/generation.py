@@ -4,10 +4,10 @@ from dataclasses import replace
 
 from PySide6.QtWidgets import QCheckBox, QWidget
 
-from lw_core.scene.scene import MAX_SECONDS, Conditions
+from lw_core.scene.scene import MAX_SECONDS
 from lw_editor.commands import Actions
 from lw_editor.generator import MAX_SEED, Generator
-from lw_editor.panels.fields import DENSITIES, Number, button, choice, form, row, tick, tipped, tool
+from lw_editor.panels.fields import Number, button, form, row, tick, tipped, tool
 
 
 class GenerationPanel(QWidget):
@@ -23,20 +23,16 @@ class GenerationPanel(QWidget):
         self.outpaint = tipped(
             QCheckBox("New ground ahead of the ego"), "Generate road and traffic wherever the ego drives"
         )
-        self.traffic, self.pedestrians = choice(DENSITIES), choice(DENSITIES)
         layout = form(self)
         layout.addRow("Seed", row(self.seed, tool(actions["reseed"]), stretch=(1, 0)))
         layout.addRow("Duration", self.seconds)
         layout.addRow(self.outpaint)
         layout.addRow(tick(actions["review"], "Play when done"))
         layout.addRow("Further", row(self.further, button(actions["drive"], "Drive on")))
-        layout.addRow("Vehicles", self.traffic)
-        layout.addRow("Pedestrians", self.pedestrians)
-        layout.addRow(row(button(actions["traffic"], "Add traffic"), button(actions["geometries"], "Geometries")))
+        layout.addRow(button(actions["geometries"], "Other geometries"))
         self._follow()
         for signal in (
             *(field.valueChanged for field in (self.seed, self.seconds)),
-            *(box.activated for box in (self.traffic, self.pedestrians)),
             self.outpaint.clicked,
         ):
             signal.connect(self._apply)
@@ -49,7 +45,6 @@ class GenerationPanel(QWidget):
                 seed=int(self.seed.value()),
                 seconds=self.seconds.value(),
                 outpaint=self.outpaint.isChecked(),
-                conditions=Conditions(None, self.traffic.currentData(), self.pedestrians.currentData()),
             )
         )
 

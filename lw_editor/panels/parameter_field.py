@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from html import escape
 
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QContextMenuEvent, QFocusEvent
@@ -69,7 +70,12 @@ class ParameterField(Entry):
 
     def show_number(self, number: float | None) -> None:
         self.number = number
-        self.show_text("" if number is None else number_text(number, self.unit))
+        before, text = self._shown, "" if number is None else number_text(number, self.unit)
+        self.show_text(text)
+        if text != before:
+            # A long name gives way to the value, which comes last.
+            self.setCursorPosition(len(text))
+            self.setToolTip(f"<p>{escape(text)}</p>{TIP}" if isinstance(number, Expression) else TIP)
         if (font := self.font()).italic() != isinstance(number, Expression):
             font.setItalic(isinstance(number, Expression))
             self.setFont(font)

@@ -1,16 +1,19 @@
 """The scene's settings for the traffic that G_M drives."""
 
+from dataclasses import replace
 from functools import partial
 
 from PySide6.QtWidgets import QWidget
 
 from lw_core.scene.classes import actor_class
-from lw_core.scene.scene import Scene
+from lw_core.scene.scene import Conditions, Scene
 from lw_core.scene.storyboard.units import figure
 from lw_core.scene.traffic import set_traffic
 from lw_core.scene.typed_numbers import typed_quantity
+from lw_editor.commands import Actions
 from lw_editor.document import Document
-from lw_editor.panels.fields import form, label, row
+from lw_editor.generator import Generator
+from lw_editor.panels.fields import DENSITIES, button, choice, form, label, row
 from lw_editor.panels.parameter_field import Entry
 
 SETTINGS = {
@@ -23,21 +26,27 @@ MIX = {"car": "Car", "truck": "Truck", "bus": "Bus", "motorcycle": "Moto", "bicy
 
 
 class TrafficPanel(QWidget):
-    def __init__(self, document: Document) -> None:
+    def __init__(self, document: Document, generator: Generator, actions: Actions) -> None:
         super().__init__()
-        self._document = document
+        self._document, self._generator = document, generator
+        self.vehicles, self.pedestrians = choice(DENSITIES), choice(DENSITIES)
         self.fields = {name: Entry(empty) for name, (_, _, empty, _) in SETTINGS.items()}
         self.mix = {name: Entry() for name in MIX}
         layout = form(self)
+        for text, box in (("Vehicles", self.vehicles), ("Pedestrians", self.pedestrians)):
+            box.setToolTip("How many Add traffic brings")
+            box.currentIndexChanged.connect(self._set_densities)
+            layout.addRow(text, box)
         for name, (text, _, _, tip) in SETTINGS.items():
             self.fields[name].setToolTip(tip)
             self.fields[name].entered.connect(partial(self._set, name))
             layout.addRow(text, self.fields[name])
         for name, field in self.mix.items():
             field.entered.connect(partial(self._set_share, name))
-        layout.addRow(label("Mix of added vehicles, in shares", "heading"))
+            field.setToolTip("Its share of the vehicles that are added")
         layout.addRow(row(*(label(text, "muted") for text in MIX.values())))
         layout.addRow(row(*self.mix.values()))
+        layout.addRow(button(actions["traffic"], "Add traffic"))
         document.changed.connect(self._follow)
         self._follow()
 
@@ -50,6 +59,10 @@ class TrafficPanel(QWidget):
         for name, field in self.mix.items():
             field.show_text(figure(shares[name], "") if name in shares else "")
             field.setPlaceholderText("0" if shares else "any")
+
+    def _set_densities(self) -> None:
+        conditions = Conditions(traffic=self.vehicles.currentData(), pedestrians=self.pedestrians.currentData())
+        self._generator.set_recipe(replace(self._generator.recipe, conditions=conditions))
 
     def _set(self, name: str, text: str) -> None:
         title, unit, _, _ = SETTINGS[name]

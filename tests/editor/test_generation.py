@@ -207,7 +207,7 @@ def test_inpainting_adding_traffic_and_driving_on(hand, window, document):
     latents = document.scene.background.latents
     made = latents.position[latents.origin == Origin.GENERATED, :2]
     assert len(made) and (np.abs(made - (8, 19)) < (12, 9)).all()
-    window.generation.traffic.setCurrentText("Dense")
+    window.traffic.vehicles.setCurrentText("Dense")
     hand.keys("Ctrl+T")
     hand.settle()
     assert sum(actor.label in VEHICLES for actor in document.scene.actors.values()) > 3

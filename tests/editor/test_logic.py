@@ -73,7 +73,7 @@ def test_blocks_are_dragged_stretched_chained_copied_and_deleted(hand, window, d
     assert played(hand).ego.track.speed_after(21) == 0
     start, end = block_at(hand, EGO), block_at(hand, VAN)
     band_of(hand, EGO)
-    hand.drag(start, end + (0, window.timeline.lanes.row_height))
+    hand.drag(start, (end[0], end[1] + window.timeline.lanes.row_height))
     assert played(hand).storyboard.fired("event 2") == [pytest.approx(4, abs=0.02)]
     hand.click(block_at(hand, VAN))
     hand.keys("Del", "Del")
@@ -86,6 +86,7 @@ def test_a_light_is_retimed_on_its_row_and_then_waits_for_the_ego(hand, window, 
     hand.drag(at_time(hand, light, time), at_time(hand, light, time - 2))
     assert program(played_signals(played(hand))[light], 10) == [(0, first), (time - 2, second), *later]
     click(window.logic.light.release)
+    hand.settle()
     hand.click(at_time(hand, light, 1), RIGHT)
     in_menu(hand, "r")
     played(hand)

@@ -13,6 +13,7 @@ from lw_core.scene.storyboard.expressions import NAME, Expression, Value
 from lw_core.scene.storyboard.parameters import as_text
 from lw_core.scene.storyboard.units import figure
 
+LONGEST_NAME = 16
 RULES = {
     "equalTo": "exactly",
     "notEqualTo": "not",
@@ -145,9 +146,10 @@ def place_words(position: positions.Position, voice: Voice) -> str:
 
 
 def amount(number: float, unit: str, decimals: int = 2) -> str:
-    """In that unit, and led by its parameter if it has just one."""
-    names = set(NAME.findall(number.text)) if isinstance(number, Expression) else set()
-    return f"${names.pop()} ({figure(number, unit, decimals)})" if len(names) == 1 else figure(number, unit, decimals)
+    """In that unit, and led by its parameter if it has just one, whose name leaves room for the rest."""
+    name, *others = (set(NAME.findall(number.text)) if isinstance(number, Expression) else None) or [""]
+    plain = figure(number, unit, decimals)
+    return f"${name} ({plain})" if 0 < len(name) <= LONGEST_NAME and not others else plain
 
 
 def spaced(name: str) -> str:
