@@ -4,7 +4,7 @@ import sys
 
 import lw_core as lw
 from lw_core.benchmarks.inputs import SECONDS, TEMPLATE, USUAL, Inputs, describe, source_name, subject
-from lw_core.benchmarks.rows import Row, Sheet
+from lw_core.benchmarks.rows import GROWTH, Row, Sheet, figure
 from lw_core.benchmarks.runs import launched
 from lw_core.scene.scene import Scene
 
@@ -42,6 +42,12 @@ def commands(sheet: Sheet, inputs: Inputs) -> None:
     on(staged, "report")
     on(staged, "compare")
     run("sweep", f"{inputs.sizes.cases // 10} cases", inputs.sweep(inputs.sizes.cases // 10))
+    alone, counts = ("--ego", "replay", "--workers", 1), (inputs.sizes.cases, 10 * inputs.sizes.cases)
+    fewer, more = (run("sweep", f"{count:,} of OpenSCENARIO", inputs.scenario_sweep(count), *alone) for count in counts)
+    if fewer.cpu_seconds and more.cpu_seconds and fewer.peak_mb:
+        rate = (counts[1] - counts[0]) / (more.cpu_seconds - fewer.cpu_seconds)
+        more.within_mb(round(GROWTH * fewer.peak_mb))
+        more.note = f"{figure(rate)} cases a second of one core with `replay`, start-up aside"
     short = inputs.drive(2.0)
     for format, entry in lw.EXPORTS.items():
         on(short, f"export --format {format}", "-o", inputs.output(entry.suffix))

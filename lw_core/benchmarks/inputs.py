@@ -100,7 +100,8 @@ class Inputs:
             van, when, do = scene.next_id, lw.when, lw.do
             scene = lw.insert(lw.place(scene, EGO, 0, -1.75, 0), "car", 60, -5.25)
             scene = lw.add_event(lw.add_event(scene, EGO, None, do.speed(20)), van, None, do.speed(12))
-            scene = lw.add_event(scene, van, when.within(30), do.change_lane("left", rate=1.5), name="cut in")
+            scene = lw.set_parameters(scene, {"gap": 30.0}, declare=True)
+            scene = lw.add_event(scene, van, when.within("$gap"), do.change_lane("left", rate=1.5), name="cut in")
             scene = lw.add_event(scene, EGO, when.within(20, of=van), do.keep_gap(van, metres=10))
             scene = lw.add_event(scene, van, when.after("cut in", 1), do.stop(), do.wait(2), do.speed(12, rate=2))
             return lw.play(scene, 20.0)
@@ -137,6 +138,14 @@ class Inputs:
         path.write_text(
             f'template = "{TEMPLATE}"\nscenes = ["{self.file(self.motorway()).name}"]\n'
             f"[parameters]\ngap = {np.linspace(5, 60, cases).round(3).tolist()}\nseconds = {SECONDS}\n"
+        )
+        return path
+
+    def scenario_sweep(self, cases: int) -> Path:
+        path = self.output(".toml")
+        path.write_text(
+            f'scenes = ["{self.scenario_file().name}"]\nsamples = {cases}\n'
+            "[parameters]\ngap = { from = 5, to = 50 }\n"
         )
         return path
 

@@ -121,7 +121,7 @@ def _arrays(scene: Scene, ground: str | None) -> dict[str, np.ndarray]:
         "storyboard": packed(scene.storyboard, put),
         "variations": packed(scene.variations, put),
     }
-    text = json.dumps(header, default=lambda number: number.tolist()).encode()
+    text = json.dumps(header, check_circular=False, default=lambda number: number.tolist()).encode()
     arrays = {HEADER: np.frombuffer(text, np.uint8), **{kind: np.concatenate(put.pools[kind]) for kind in put.pools}}
     if len(text) + 128 > MAX_TEXT or sum(array.nbytes + 128 for array in arrays.values()) > MAX_UNPACKED:
         raise LatentWorldError(f"the scene is larger than a scene file's limit of {MAX_UNPACKED >> 20} MB")

@@ -29,9 +29,12 @@ def packed(value: Any, put: Put) -> Any:
     if type(value) is tuple:
         return [packed(item, put) for item in value]
     if hasattr(value, "__dataclass_fields__"):
-        entry, defaults = _layout(type(value))
-        own = ((name, getattr(value, name), default) for name, default in defaults)
-        return entry | {name: packed(item, put) for name, item, default in own if item is not default}
+        named, defaults = _layout(type(value))
+        entry = named.copy()
+        for name, default in defaults:
+            if (item := getattr(value, name)) is not default:
+                entry[name] = item if type(item) in _SCALARS else packed(item, put)
+        return entry
     if isinstance(value, Expression):
         return {"value": float(value), "expression": value.text}
     if isinstance(value, _SCALARS):

@@ -48,6 +48,24 @@ def _written(copy: _Copy) -> str:
     return tostring(copy.element(), encoding="unicode")
 
 
+@lru_cache(maxsize=4096)
+def _literal(element: Element) -> tuple[_Copy, int] | None:
+    """A copy of an element that uses no parameter and no catalog, and how many elements it holds."""
+    if element.tag in ("CatalogReference", "ParameterDeclarations") or "$" in "".join(element.attrib.values()):
+        return None
+    inner = [found for each in element if (found := _literal(each))]
+    if len(inner) < len(element):
+        return None
+    attributes = tuple((name, text.strip()) for name, text in element.items())
+    copy = _Copy(element.tag, attributes, (element.text or "").strip(), tuple(copy for copy, _ in inner))
+    return copy, len(inner) + sum(count for _, count in inner)
+
+
+@lru_cache(maxsize=4096)
+def _found(element: Element, path: str) -> list[Element]:
+    return element.findall(path)
+
+
 class Binding(NamedTuple):
     value: Value
     text: str = ""
@@ -82,11 +100,11 @@ class Node:
         return (self._inner(element) for element in self.element if element.tag != "ParameterDeclarations")
 
     def all(self, path: str) -> list[Node]:
-        return [self._inner(element) for element in self.element.findall(path)]
+        return [self._inner(element) for element in _found(self.element, path)]
 
     def find(self, path: str) -> Node | None:
-        element = self.element.find(path)
-        return None if element is None else self._inner(element)
+        found = _found(self.element, path)
+        return self._inner(found[0]) if found else None
 
     def child(self, path: str) -> Node:
         return self.find(path) or self.wrong(f"lacks <{path}>")
@@ -240,6 +258,9 @@ class Node:
 
     def _filled_in(self) -> _Copy:
         node = self.looked_up()
+        if literal := _literal(node.element):
+            self.context.elements += literal[1]
+            return literal[0]
         read = (lambda name: as_text(node.binding(name).value)) if node.tag in _HELD_AS_NUMBERS else node.text
         attributes = tuple([(name, read(name)) for name in node.element.keys()])  # noqa: SIM118
         return _Copy(node.tag, attributes, (node.element.text or "").strip(), tuple(map(Node._filled_in, node)))

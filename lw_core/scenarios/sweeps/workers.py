@@ -1,5 +1,6 @@
 """Where a sweep's work runs: in processes on this machine, or on a Ray cluster."""
 
+import gc
 import logging
 import multiprocessing
 import os
@@ -21,6 +22,8 @@ from lw_core.assets import DEVICE_VARIABLE, default_device
 from lw_core.errors import LatentWorldError, extra
 
 MAX_WORKERS = 256
+_OBJECTS_TO_A_COLLECTION = 20_000
+"""A case makes thousands of objects. At Python's usual 700, looking for garbage takes a twelfth of a worker's time."""
 
 
 @dataclass(frozen=True)
@@ -128,5 +131,6 @@ def _follow_sweep(lifeline: Connection) -> None:
         os._exit(1)
 
     _use_one_thread()
+    gc.set_threshold(_OBJECTS_TO_A_COLLECTION)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=end_with_sweep, daemon=True).start()
