@@ -1,5 +1,6 @@
 """Motion that could not happen: off the road, through another actor, or beyond what tyres can do."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,6 +22,12 @@ SPAN = 3
 """Steps over which speeds and turns are taken, so that a log's jitter raises no flag."""
 _CHUNK = 50_000
 """Poses that are looked at together, unless that is under a minute."""
+_FAULTS = {
+    "off_road": "is off the road",
+    "overlap": "runs through another actor",
+    "acceleration": "changes speed faster than tyres allow",
+    "turning": "turns more tightly than it can",
+}
 _IS_MOTOR, _IS_VEHICLE = (np.isin(np.arange(max(Label) + 1), labels) for labels in (MOTOR_VEHICLES, VEHICLES))
 
 
@@ -54,6 +61,15 @@ def flags(scene: Scene) -> tuple[Flag, ...]:
                 found.setdefault(("overlap", actors[a].id, actors[b].id), start + int(steps[a, b]))
     listed = (Flag(kind, actor, step / RATE, other) for (kind, actor, other), step in found.items())
     return tuple(sorted(listed, key=lambda flag: flag.time))
+
+
+def infeasibility(scene: Scene, found: Sequence[Flag], actors: Collection[int], until: float | None) -> str | None:
+    """The first flag of those actors, the ego aside, up to that time, in words."""
+    for flag in found:
+        for actor in (flag.actor, flag.other):
+            if actor and actor in actors and (until is None or flag.time <= until):
+                return f"{scene.actors[actor].title} {_FAULTS[flag.kind]} at {flag.time:g} s"
+    return None
 
 
 def own_faults(background: Background, poses: np.ndarray, labels: np.ndarray) -> dict[str, np.ndarray]:

@@ -15,8 +15,10 @@ from lw_core import formats
 from lw_core.errors import LatentWorldError
 from lw_core.formats import lws
 from lw_core.formats.openscenario import read_scenario
+from lw_core.scenarios.aims import ADVERSARY, AIM
 from lw_core.scenarios.criticality import criticality
 from lw_core.scenarios.drivers import Ego, with_settings
+from lw_core.scenarios.feasibility import infeasibility
 from lw_core.scenarios.parameters import METRICS, parameters
 from lw_core.scenarios.sweeps.actor_changes import CHANGES, named_actor, with_changed_actor
 from lw_core.scenarios.sweeps.axes import DRIVER, Axis
@@ -85,6 +87,12 @@ class Setup:
     def tried(self, values: Mapping[str, Value], seed: int = 0) -> Trial:
         """A case, driven and judged."""
         ego, models = self.driver(values), self.models()
+        if ADVERSARY in values:
+            from lw_core.generation.loading import load_models
+            from lw_core.scenarios.adversary import steered_trial
+
+            own = {name: value for name, value in values.items() if name not in (ADVERSARY, *AIM)}
+            return steered_trial(self.opening(own, seed), values, ego, self.limits, seed, load_models(self.weights))
         if not self.template:
             return trial(self.opening(values, seed), ego, self.limits, seed, models)
         from lw_core.scenarios.staging import apply_template
@@ -168,6 +176,7 @@ def measured(done: Trial) -> Row:
         **{name: (extreme := getattr(found, name)) and extreme.value for name in METRICS},
         "flags": " ".join(sorted({flag.kind for flag in found.flags if flag.actor in (EGO, *cast)})),
         "notes": "; ".join(scenario.notes if scenario else ()),
+        "infeasible": infeasibility(scene, found.flags, cast, verdict.time) if verdict.result == "fail" else None,
     }
     return {name: value for name, value in row.items() if value is not None and value != ""}
 

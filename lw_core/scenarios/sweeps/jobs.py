@@ -13,6 +13,7 @@ from typing import NamedTuple, TextIO
 
 from lw_core.errors import LatentWorldError
 from lw_core.formats import lws
+from lw_core.scenarios.aims import aim_measures
 from lw_core.scenarios.parameters import BUILT_IN
 from lw_core.scenarios.sweeps.cases import LEFT_OUT, Row, Setup, measured, not_run, severity
 from lw_core.scenarios.sweeps.dependencies import Dependency, used, watching
@@ -77,7 +78,7 @@ def run_job(job: Job) -> Done:
             try:
                 with _ending_after(job.time_limit):
                     done = setup.tried(case.values, case.seed)
-                row |= measured(done)
+                row |= measured(done) | aim_measures(done.scene, case.values)
                 if wanted and row["result"] in wanted.keep:
                     files |= _files(setup, case, done.scene)
             except ConstraintError as error:

@@ -21,7 +21,7 @@ RECORD = "sweep.json"
 """In CASES: what it takes to make a case again."""
 UNFINISHED = ".unfinished"
 """What the cases so far depend on. It names the user's files, so it goes when the sweep ends."""
-REPORTS = ("results.csv", "report.html", "worse.csv")
+REPORTS = ("results.csv", "report.html", "worse.csv", "failures.csv", "boundary.csv")
 OUTPUTS = (*REPORTS, CASES, JOURNAL)
 FORMAT = 3
 _BY_CHANCE = ("sketch", "file")
@@ -76,9 +76,11 @@ class Journal:
 
     def rows(self) -> Iterator[Row]:
         """In the order of the cases."""
-        for start in filter(None, self._starts):
-            self._stream.seek(start)
-            yield json.loads(self._stream.readline())[1]
+        return (self.row(case) for case, start in enumerate(self._starts) if start)
+
+    def row(self, case: int) -> Row:
+        self._stream.seek(self._starts[case])
+        return json.loads(self._stream.readline())[1]
 
     def _place(self, case: int, start: int) -> None:
         self._starts.extend([0] * (case + 1 - len(self._starts)))

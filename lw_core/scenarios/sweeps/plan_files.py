@@ -28,7 +28,7 @@ _KEYS = ("template", "name", "ego", *_AS_GIVEN, "parameters", "driver", "thresho
 def read_plan(path: str | Path, ego: Ego | None = None, samples: int | None = None) -> Plan:
     """`ego` takes the place of the file's driver, and is the only way to name one that is not built in."""
     path = Path(path)
-    if not _is_toml(path):
+    if not is_toml(path):
         sources = _sources(path)
         root = path if path.is_dir() else None
         plan = plan_sweep(sources, ego=ego or "careful", samples=samples, name=path.resolve().stem, root=root)
@@ -54,7 +54,7 @@ def read_table(path: Path) -> dict[str, Any]:
         raise LatentWorldError(f"{path} is not valid TOML: {error}{hint}") from error
 
 
-def _is_toml(path: Path) -> bool:
+def is_toml(path: Path) -> bool:
     """Whatever is no scene, log or scenario, under any name."""
     if path.suffix.lower() in (".xosc", ".lws") or path.is_dir():
         return False

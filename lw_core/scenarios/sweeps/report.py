@@ -2,10 +2,12 @@
 
 import math
 from collections import Counter
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import jinja2
+from markupsafe import Markup
 
 from lw_core.formats.files import staged_file
 from lw_core.scenarios.criticality import TTC_DEFINITION
@@ -25,20 +27,19 @@ SAFE_TTC = 3.0
 """A map's colour fades out at this TTC."""
 PLOT = (200, 120)
 """The size of a time plot's frame, in pixels."""
+Sections = Mapping[int | None, Markup]
+"""What a search adds to the page of each suite, by its number, and under None to the overview."""
 
 
-def write_report(plan: Plan, summaries: list[Summary], comparison: Comparison | None, out: Path) -> None:
+def write_report(
+    plan: Plan, summaries: list[Summary], comparison: Comparison | None, out: Path, sections: Sections
+) -> None:
     reasons: dict[tuple[str, str], Reason] = {}
     for summary in summaries:
         for key, reason in summary.reasons.items():
             known = reasons.get(key, Reason(0, reason.worst))
             reasons[key] = Reason(known.count + reason.count, max(known.worst, reason.worst, key=severity))
-    loader = jinja2.FileSystemLoader(Path(__file__).parent)
-    pages = jinja2.Environment(
-        loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
-    )
-    pages.filters |= {"short": _short, "many": "{:,}".format, "ranked": _ranked, "plotted": _plotted, "cell": _cell}
-    page = pages.get_template(REPORT).stream(
+    page = template(Path(__file__).with_name(REPORT)).stream(
         plan=plan,
         driver=name_of(plan.ego),
         own_driver=plan.ego not in BUILT_IN,
@@ -47,6 +48,7 @@ def write_report(plan: Plan, summaries: list[Summary], comparison: Comparison | 
         reasons=reasons,
         worst=sorted((row for summary in summaries for row in summary.drawn[:1]), key=severity, reverse=True)[:WORST],
         comparison=comparison,
+        sections=sections,
         thresholds=THRESHOLDS,
         ttc_definition=TTC_DEFINITION,
         kmh=KMH,
@@ -55,6 +57,16 @@ def write_report(plan: Plan, summaries: list[Summary], comparison: Comparison | 
     )
     with staged_file(out / REPORT) as staged:
         page.dump(str(staged), "utf-8", errors="replace")
+
+
+def template(path: Path) -> jinja2.Template:
+    """It escapes all that it is given."""
+    loader = jinja2.FileSystemLoader(path.parent)
+    pages = jinja2.Environment(
+        loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
+    )
+    pages.filters |= {"short": _short, "many": "{:,}".format, "ranked": _ranked, "plotted": _plotted, "cell": _cell}
+    return pages.get_template(path.name)
 
 
 def _short(value: object) -> str:

@@ -11,7 +11,7 @@ from lw_core.formats.files import staged_file
 from lw_core.scenarios.sweeps.baseline import Baseline, Comparison, compare
 from lw_core.scenarios.sweeps.cases import LEFT_OUT, Row
 from lw_core.scenarios.sweeps.plan import Plan
-from lw_core.scenarios.sweeps.report import REPORT, write_report
+from lw_core.scenarios.sweeps.report import REPORT, Sections, write_report
 from lw_core.scenarios.sweeps.summary import Summary
 from lw_core.scenarios.sweeps.table import CSV, cells, header, inert
 
@@ -41,7 +41,9 @@ class Results:
         return self.folder / REPORT
 
 
-def write_results(plan: Plan, rows: Iterable[Row], out: Path, earlier: Baseline | None = None) -> Results:
+def write_results(
+    plan: Plan, rows: Iterable[Row], out: Path, earlier: Baseline | None = None, sections: Sections | None = None
+) -> Results:
     """In one pass over the rows, which come in the order of their suites."""
     parameters, summaries = list(plan.axes), []
     # The mark at its start makes a spreadsheet read the file as UTF-8.
@@ -59,7 +61,7 @@ def write_results(plan: Plan, rows: Iterable[Row], out: Path, earlier: Baseline 
                     table.writerow(map(inert, cells(row, summary.suite.name, parameters)))
             summary.finish()
     comparison = None if earlier is None else compare(out / CSV, earlier)
-    write_report(plan, summaries, comparison, out)
+    write_report(plan, summaries, comparison, out, sections or {})
     counts = sum((summary.counts for summary in summaries), Counter[str]())
     return Results(
         out,

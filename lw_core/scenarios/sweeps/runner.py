@@ -12,7 +12,7 @@ from typing import Any
 
 from lw_core.errors import LatentWorldError
 from lw_core.formats import lws
-from lw_core.scenarios.drivers import new_driver
+from lw_core.scenarios.drivers import Ego, new_driver
 from lw_core.scenarios.parameters import BUILT_IN
 from lw_core.scenarios.sweeps.axes import DRIVER
 from lw_core.scenarios.sweeps.cases import Row, Setup, make_base, not_run
@@ -53,6 +53,12 @@ class Runner:
     def run(self, cases: Iterable[Case], tick: Tick = _nothing) -> Iterator[Row]:
         """Their rows, as they finish."""
         return (row for done in self.finished(cases, tick) for row in done.rows)
+
+    def with_driver(self, ego: Ego) -> "Runner":
+        """On the same workers, and with the roads that have been made."""
+        other = Runner(replace(self.plan, ego=ego), self.pool, self._weights)
+        other._bases = dict(self._bases)
+        return other
 
     def scene(self, row: Row) -> Scene:
         """A row's scene, made again in this process."""
