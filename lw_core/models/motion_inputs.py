@@ -13,8 +13,11 @@ CONFLICTS = 6
 LOOKAHEADS = np.array([0.6, 1.0, 1.6, 2.5, 4.0, 7.0])
 """Multiples of `lookahead` at which the actor sees its path."""
 NO_STOP, GREEN, AMBER, RED, STOP_SIGN = range(5)
-NO_LANE, OPEN, SOLID, ONCOMING, HOME = range(5)
-"""What is beside the actor. HOME is its own lane, seen from the oncoming one."""
+NO_LANE, OPEN, SOLID, ONCOMING, HOME, BARRED = range(6)
+"""What is beside the actor. HOME is its own lane, seen from the oncoming one. BARRED is an oncoming lane
+beyond a solid line, which a view shows as ONCOMING or NO_LANE."""
+RUN_OUT = 4.0
+"""An actor has left a merge once its tail is this many metres past where that begins."""
 LEFT, RIGHT = range(2)
 
 
@@ -46,7 +49,7 @@ of it. The hold line is where one waits to enter a junction or to cross a road. 
 for a change to the left or right. The leaders are the nearest and the most pressing. `settled` is the time since
 the last change of lane."""
 
-OWN, OTHER = 128, 24
+OWN, OTHER = 128, 32
 
 
 @inner
@@ -185,13 +188,29 @@ def _put_own(out: np.ndarray, view: Record) -> None:
             _put_neighbour(out, _put_neighbour(out, at + 8, speed, side["ahead"], False), speed, side["behind"], True)
         at += 26
     out[at], out[at + 1] = view["leaders"][0]["length"] / 5, view["width"] - 2
+    if leader["gap"] < FAR:
+        gains = overtaking_gain(view, view["sides"][LEFT]), overtaking_gain(view, view["sides"][RIGHT])
+        _put(out, at + 2, (2 * gains[0], 2 * gains[1], 3 * max(1 - max(leader["speed"], 0.0) / (desired + 0.1), 0.0)))
 
 
 @inner
 def lane_speed(view: Record, leader: Record) -> float:
     """How fast the actor could go for the next few seconds behind a leader."""
     spare = max(leader["gap"] - 1.5 * view["speed"] - 8, 0.0)
-    return min(view["desired_speed"], max(leader["speed"], 0.0) + spare / (12.0 if leader["fixed"] else 7.0))
+    return min(view["desired_speed"], max(leader["speed"], 0.0) + spare / 12)
+
+
+@inner
+def overtaking_gain(view: Record, side: Record) -> float:
+    """From 0 to 1: how much better a lane beside is than its own."""
+    gain = lane_speed(view, side["ahead"]) - lane_speed(view, view["leaders"][0]) - 0.3
+    return np.tanh(max(gain, 0.0) / (0.5 + 0.04 * view["desired_speed"])) * (side["kind"] != NO_LANE)
+
+
+@inner
+def merging_gap(conflict: Record) -> float:
+    """To the other's tail, if both were in one lane already."""
+    return conflict["entry"] - conflict["other_exit"] + RUN_OUT
 
 
 @inner
@@ -220,9 +239,14 @@ def _put_conflict(out: np.ndarray, view: Record, conflict: Record) -> None:
     own_need = braking_needed(speed, min(entry, view["hold_gap"]), 0.0)
     other_need = braking_needed(other, min(other_entry, conflict["other_hold"]), 0.0)
     timing = 2 * (entry - 2 - speed * (other_leaves + 1)) / (other_leaves + 1) ** 2
-    _put(
-        out, at, (own_need / 3, other_need / 3, _soft(timing), _near(entry, 25.0), np.sign(conflict["priority"]) / 2.0)
-    )
+    at = _put(out, at, (own_need / 3, other_need / 3, _soft(timing), _near(entry, 25.0)))
+    at = _put(out, at, (np.sign(conflict["priority"]) / 2.0, 1.0 * (entry < 0), 1.0 * (other_entry < 0)))
+    at = _put(out, at, (1.0 * (entry < view["hold_gap"]), 1.0 * (other_entry < conflict["other_hold"])))
+    out[at] = braking_needed(other, other_entry, 0.0) / 3
+    if conflict["merges"]:
+        gap = merging_gap(conflict)
+        need = braking_behind(speed, gap - 1, other, conflict["acceleration"])
+        _put(out, at + 1, (_soft(gap / 2), _near(gap / (2 + speed), 1.2), need / 3))
     out[0] = 1
 
 

@@ -64,6 +64,7 @@ def fit(name: str, network: nn.Module, objective: Objective, steps: float, rate:
     rng = np.random.default_rng([step, ranks.rank()])
     torch.manual_seed(rng.integers(2**62))
     torch.set_flush_denormal(True)
+    tf32, torch.backends.cuda.matmul.allow_tf32 = torch.backends.cuda.matmul.allow_tf32, True
     began, saved, first, recent = run.began - spent, time.monotonic(), step, 0.0
     seconds = 60 * (run.minutes or math.inf)
     done = max(step / steps, spent / seconds)
@@ -88,6 +89,7 @@ def fit(name: str, network: nn.Module, objective: Objective, steps: float, rate:
             run.progress(done, f"{name}: step {step}, loss {recent:.4f}")
     finally:
         torch.set_flush_denormal(False)
+        torch.backends.cuda.matmul.allow_tf32 = tf32
     ranks.wait_for_all()
 
 

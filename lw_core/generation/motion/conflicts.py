@@ -1,56 +1,45 @@
-"""Where two actors' paths cross or merge, and which of them has right of way there."""
+"""Where the boxes of two actors would touch as each goes along its path, and which of them has right of way there."""
 
 import numpy as np
 
 from lw_core.generation.motion import paths as P
-from lw_core.generation.motion.lines import offset_after, on_one_level
-from lw_core.generation.motion.paths import place, project
+from lw_core.generation.motion.lines import clearance, offset_after, on_one_level, sweep
+from lw_core.generation.motion.paths import project
 from lw_core.models import motion_inputs as inputs
 from lw_core.models.kernels import Record, inner, kernel
-from lw_core.models.motion_inputs import CONFLICTS, FAR, braking_needed
+from lw_core.models.motion_inputs import CONFLICTS, FAR, RUN_OUT, braking_needed
 
-CORRIDOR = 48
-"""The points that stand for where an actor is about to go."""
-_STEP, _REACH, _HOLD, _QUEUE, _FROM, _TO = range(6)
-"""About a corridor: its points' spacing, its length, the gap to the hold line, and that to a standing leader;
-and the stretch of it that is in junctions, which is infinite for one that is on no lane."""
+POSES = 48
+CORRIDOR = np.dtype([("step", float), ("count", int), ("queue", float), ("alert", bool)], align=True)
+"""Where an actor is about to go: the spacing and the number of its poses, and the gap to a standing leader.
+
+Only one that is `alert` can meet others but as a leader: it nears a junction or a tight bend, or keeps to no lane.
+"""
+SWING = 0.12
+"""A bend is tight if it makes a box take up this many more metres to one side."""
+MARGIN, WALKERS_MARGIN = 0.2, 0.45
+"""Boxes that come within this many metres meet."""
+ALIGNED, LONGEST_MERGE = 0.7, 12.0
+"""Two actors merge if the cosine between them is over the first where they have met for the second's metres."""
 
 
 @inner
-def lay_corridor(me: Record, path: np.ndarray, view: Record, points: np.ndarray, corridor: np.ndarray) -> None:
-    """From its tail to as far as it may get in some seconds, which is no further than a light that it can stop at."""
+def lay_corridor(me: Record, path: np.ndarray, view: Record, poses: np.ndarray, corridor: Record) -> None:
+    """As far as it may get in some seconds, which is no further than a light that it can stop at."""
     reach = 0.0 if me.fixed else 22.0 if me.walks else min(25 + 6.5 * me.speed, 130.0)
-    corridor[_HOLD], corridor[_QUEUE], corridor[_FROM], corridor[_TO] = FAR, FAR, -np.inf, np.inf
+    corridor.queue, corridor.alert = FAR, not (me.driven and me.on_network)
     if me.driven:
-        stops = view.stop_kind > inputs.GREEN and braking_needed(me.speed, view.stop_gap + 0.5, 0.0) < (
-            2.5 if view.stop_kind == inputs.AMBER else 5
-        )
+        hardest = 2.5 if view.stop_kind == inputs.AMBER else 5.0
+        stops = view.stop_kind > inputs.GREEN and braking_needed(me.speed, view.stop_gap + 0.5, 0.0) < hardest
         reach = min(reach, view.stop_gap if stops else FAR, view.end_gap)
-        leader = view.leaders[0]
-        corridor[_HOLD], corridor[_QUEUE] = view.hold_gap, leader.gap if abs(leader.speed) < 1 else FAR
+        corridor.queue = view.leaders[0].gap if abs(view.leaders[0].speed) < 1 else FAR
     else:
         reach = min(reach, me.laid_to - me.station)
-    corridor[_REACH] = reach = max(reach, 0.0)
-    corridor[_STEP] = step = (reach + me.length) / (CORRIDOR - 1)
-    if me.driven and me.on_network:
-        corridor[_FROM], corridor[_TO] = FAR, -FAR
-        for row in range(
-            max(int(me.station - me.length), 0), min(int(me.station + me.length / 2 + reach) + 1, len(path))
-        ):
-            if path[row, P.ZONE]:
-                corridor[_FROM], corridor[_TO] = min(corridor[_FROM], row - me.station - 3), row - me.station + 14
-    for number in range(CORRIDOR if reach else 0):
-        distance = number * step - me.length / 2
-        x, y, heading = place(path, me.station + distance, offset_after(me, me.offset, distance))
-        points[number, 0], points[number, 1], points[number, 2] = x, y, heading
-
-
-@inner
-def _sweep(agent: Record, path: np.ndarray, station: float) -> float:
-    """Half the width that it takes up, which is more in a bend."""
-    return agent.width / 2 + min(
-        0.11 * agent.length**2 * abs(path[min(max(int(station), 0), len(path) - 1), P.BEND]), 1.5
-    )
+    corridor.step = max(reach / (POSES - 1), 0.5 if me.walks else 0.8)
+    corridor.count = min(int(reach / corridor.step + 0.5) + 1, POSES) if reach > 0 else 0
+    for row in range(max(int(me.station - me.length), 0), min(int(me.station + me.length / 2 + reach) + 1, len(path))):
+        corridor.alert |= path[row, P.ZONE] > 0 or me.length**2 / 8 * abs(path[row, P.BEND]) > SWING
+    sweep(me, path, corridor.step, poses[: corridor.count])
 
 
 @inner
@@ -65,73 +54,122 @@ def _rank(agent: Record, path: np.ndarray, entry: float) -> float:
 
 @inner
 def see_conflicts(
-    everyone: np.ndarray, row: int, paths: np.ndarray, points: np.ndarray, corridors: np.ndarray, view: Record
+    everyone: np.ndarray, paths: np.ndarray, poses: np.ndarray, corridors: np.ndarray, views: np.ndarray
 ) -> None:
-    me, path, reach = everyone[row], paths[row], corridors[row, _REACH]
-    for number in range(len(everyone) if reach else 0):
-        other, step = everyone[number], corridors[number, _STEP]
-        if number == row or number == me.ignores or not other.present or not corridors[number, _REACH]:
-            continue
-        apart = np.sqrt((other.x - me.x) ** 2 + (other.y - me.y) ** 2) - (me.length + other.length) / 2
-        if (me.walks and other.walks and apart > 4) or apart > reach + corridors[number, _REACH] or other.waited > 2:
-            continue
-        point, stop = 0, CORRIDOR
-        if np.isfinite(corridors[row, _TO]) and np.isfinite(corridors[number, _TO]):
-            # Those who keep to lanes and sidewalks meet only in junctions and where people cross.
-            if corridors[row, _TO] > -FAR and corridors[number, _TO] > -FAR and not (me.walks or other.walks):
-                point = max(int((corridors[number, _FROM] + other.length / 2) / step), 0)
-                stop = min(int((corridors[number, _TO] + other.length / 2) / step) + 1, stop)
-            elif not (
-                (me.walks and (other.walks or corridors[row, _TO] > -FAR))
-                or (other.walks and corridors[number, _TO] > -FAR)
-            ):
+    """Each pair is measured once, so that both decide on the same figures."""
+    for row in range(len(everyone)):
+        for number in range(row if everyone[row].present and corridors[row].count > 0 else 0):
+            me, other, mine, theirs = everyone[row], everyone[number], corridors[row], corridors[number]
+            if not (other.present and theirs.count > 0 and _may_meet(me, mine, other, theirs)):
                 continue
-        first, last, low, high, along = -1, -1, FAR, -FAR, 0.0
-        while point < stop:
-            x, y, heading = points[number, point, 0], points[number, point, 1], points[number, point, 2]
-            s, t = project(
-                path, x, y, me.station - me.length / 2, me.station + me.length / 2 + reach, 4.5 + abs(me.offset)
+            if _follows(me, paths[row], mine, other) or _follows(other, paths[number], theirs, me):
+                continue
+            entry, leaving, other_entry, other_leaving, along = _meeting(
+                me, poses[row], mine, other, poses[number], theirs
             )
-            hit = False
-            if s >= 0 and -me.length / 2 - 0.5 < s - me.station < me.length / 2 + reach + 0.5:
-                turn = heading - path[min(int(s), len(path) - 1), P.HEADING]
-                theirs = _sweep(other, paths[number], other.station + point * step - other.length / 2)
-                across, mine = abs(np.sin(turn)), _sweep(me, path, s)
-                room = mine + theirs * abs(np.cos(turn)) + 0.1 + across * max(0.5, step / 2 - mine + 0.1)
-                hit = abs(t - offset_after(me, me.offset, s - me.station)) < room
-                if hit:
-                    if first < 0:
-                        first, along = point, np.cos(turn)
-                    spread = theirs * across + 0.3
-                    last, low, high = point, min(low, s - me.station - spread), max(high, s - me.station + spread)
-            if first >= 0 and (not hit or high - low > 16):
+            # People, and those who keep to no lane or overtake, see each other coming as leaders.
+            in_lanes = me.driven and me.on_network and other.driven and other.on_network
+            steers_clear = not in_lanes or me.shift != 0 or other.shift != 0 or (me.walks and other.walks)
+            if entry >= FAR or (along < -0.9 and leaving - entry > 15 and steers_clear):
+                continue
+            ranks = _rank(other, paths[number], other_entry) - _rank(me, paths[row], entry)
+            order = np.sign(ranks) if ranks else -0.1
+            if _heeds(me, number, other, theirs, other_entry):
+                _note(views[row], other, views[number], (entry, leaving, other_entry, other_leaving), order, along)
+            if _heeds(other, row, me, mine, entry):
+                _note(views[number], me, views[row], (other_entry, other_leaving, entry, leaving), -order, along)
+
+
+@inner
+def _may_meet(me: Record, mine: Record, other: Record, theirs: Record) -> bool:
+    apart = np.sqrt((other.x - me.x) ** 2 + (other.y - me.y) ** 2) - (me.length + other.length) / 2
+    if me.walks and other.walks:
+        near = apart < 4
+    else:
+        near = (mine.alert or theirs.alert) and apart < mine.count * mine.step + theirs.count * theirs.step
+    return near and (me.driven or other.driven) and min(me.waited, other.waited) <= 2 and on_one_level(me, other)
+
+
+@inner
+def _follows(me: Record, path: np.ndarray, corridor: Record, other: Record) -> bool:
+    """Whether the other is plainly its leader."""
+    in_line, far = 0.35 if me.walks else 0.9, me.station + corridor.count * corridor.step + me.length + other.length
+    s, t = project(path, other.x, other.y, me.station, far, in_line + abs(me.offset))
+    return (
+        s > me.station
+        and abs(t - offset_after(me, me.offset, s - me.station)) < in_line
+        and np.cos(other.yaw - path[min(int(s), len(path) - 1), P.HEADING]) > ALIGNED
+    )
+
+
+@inner
+def _meeting(
+    me: Record, poses: np.ndarray, mine: Record, other: Record, others: np.ndarray, theirs: Record
+) -> tuple[float, float, float, float, float]:
+    """How far each goes to enter and to leave the first place where they would meet, and the cosine between them.
+
+    The entry is FAR if they do not meet, and negative for one that is in the other's way already.
+    """
+    margin = WALKERS_MARGIN if me.walks != other.walks else 0.05 if me.walks else MARGIN
+    # A short box is stretched, so that none slips through between two of the other's poses.
+    size = max(me.length, mine.step), me.width
+    other_size = max(other.length, theirs.step), other.width
+    radii = (np.sqrt(size[0] ** 2 + size[1] ** 2) + np.sqrt(other_size[0] ** 2 + other_size[1] ** 2)) / 2 + margin
+    first = last = other_last = cleared = other_cleared = -1
+    own, other_first, along = 0, POSES, 0.0
+    while own < mine.count:
+        number, low, high, least = 0, -1, -1, FAR
+        while number < theirs.count:
+            apart = np.sqrt((poses[own, 0] - others[number, 0]) ** 2 + (poses[own, 1] - others[number, 1]) ** 2) - radii
+            if apart < 0 and clearance(poses[own], size, others[number], other_size) < margin:
+                low, high = number if low < 0 else low, number
+            elif low >= 0:
                 break
-            clear = 0.0 if hit else abs(t) - abs(me.offset) - 3.5
-            point += max(int(clear / step), 1)
-        if first < 0 or not on_one_level(me, other):
-            continue
-        entry, other_entry = low - me.length / 2, (first - 0.5) * step - other.length
-        in_line = along > 0.7 and (
-            first * step < other.length / 2 + step or (low < 0 and np.cos(other.yaw - me.yaw) > 0.7)
-        )
-        head_on = along < -0.9 and high - low > 15
-        if in_line or head_on or corridors[number, _QUEUE] < other_entry - 0.5:
-            continue
-        merges = along > 0.3 and high - low > 12
-        worst = 0
-        for slot in range(CONFLICTS):
-            if _remoteness(view.conflicts[slot]) > _remoteness(view.conflicts[worst]):
-                worst = slot
-        conflict = view.conflicts[worst]
-        if _remoteness(conflict) < max(entry, 0.0) / 8 + max(other_entry, 0.0) / (other.speed + 2):
-            continue
-        conflict.entry, conflict.other_entry, conflict.merges = entry, other_entry, merges
-        conflict.exit = (low + 6 if merges else high) + me.length / 2
-        conflict.other_exit = first * step + 6 if merges else (last + 0.5) * step
-        conflict.speed, conflict.acceleration, conflict.walks = other.speed, other.acceleration, other.walks
-        conflict.other_hold = corridors[number, _HOLD]
-        order = np.sign(_rank(other, paths[number], other_entry) - _rank(me, path, entry))
-        conflict.priority = order if order else 0.1 * np.sign(number - row)
+            stride = max(int(apart / theirs.step), 1)
+            least, number = min(least, apart - (stride - 1) * theirs.step / 2), number + stride
+        if low >= 0:
+            if first < 0:
+                first, other_cleared = own, high
+            if low <= other_first:
+                other_first, cleared = low, own
+            middle = (low + high) // 2
+            last, other_last = own, max(other_last, high)
+            along = poses[own, 2] * others[middle, 2] + poses[own, 3] * others[middle, 3]
+        if first >= 0 and (low < 0 or (along > ALIGNED and (own - first) * mine.step > me.length + LONGEST_MERGE)):
+            break
+        own += max(int(least / mine.step), 1)
+    if first < 0:
+        return FAR, FAR, FAR, FAR, 0.0
+    entry, other_entry = (first - 0.5) * mine.step, (other_first - 0.5) * theirs.step
+    if first == other_first == 0:
+        # Each is in the other's way, and the one that is in front counts as further in.
+        ahead = (other.x - me.x) * (poses[0, 2] + others[0, 2]) + (other.y - me.y) * (poses[0, 3] + others[0, 3])
+        entry, other_entry = -1 + 0.9 * np.tanh(ahead + 1e-3), -1 - 0.9 * np.tanh(ahead + 1e-3)
+    if along > ALIGNED:
+        return entry, cleared * mine.step + RUN_OUT, other_entry, other_cleared * theirs.step + RUN_OUT, along
+    return entry, (last + 0.5) * mine.step, other_entry, (other_last + 0.5) * theirs.step, along
+
+
+@inner
+def _heeds(me: Record, number: int, other: Record, theirs: Record, other_entry: float) -> bool:
+    """One that waits, or that is queued short of the place, has no claim to it."""
+    return me.driven and me.ignores != number and other.waited <= 2 and theirs.queue > other_entry - 0.5
+
+
+@inner
+def _note(
+    view: Record, other: Record, others_view: Record, gaps: tuple[float, ...], order: float, along: float
+) -> None:
+    """In place of the view's most remote conflict, if this one is nearer."""
+    conflict = view.conflicts[0]
+    for each in view.conflicts:
+        if _remoteness(each) > _remoteness(conflict):
+            conflict = each
+    if _remoteness(conflict) < max(gaps[0], 0.0) / 8 + max(gaps[2], 0.0) / (other.speed + 2):
+        return
+    conflict.entry, conflict.exit, conflict.other_entry, conflict.other_exit = gaps
+    conflict.speed, conflict.acceleration, conflict.walks = other.speed, other.acceleration, other.walks
+    conflict.priority, conflict.merges, conflict.other_hold = order, along > ALIGNED, others_view.hold_gap
 
 
 @inner

@@ -6,8 +6,10 @@ from lw_core.generation.motion import paths as P
 from lw_core.generation.motion.paths import place
 from lw_core.models.kernels import Record, inner
 from lw_core.models.motion_inputs import FAR, lookahead
-from lw_core.simulation.vehicle import REAR_AXLE
+from lw_core.simulation.vehicle import REAR_AXLE, TIGHTEST
 
+Pose = np.ndarray | tuple[float, float, float, float]
+"""x, y, and the cosine and sine of the yaw."""
 NUDGE, WALKERS_NUDGE = 0.8, 1.1
 """How far, in metres, an actor moves within its lane to pass what juts into it."""
 
@@ -85,30 +87,52 @@ def pursuit(me: Record, path: np.ndarray, distance: float) -> float:
 
 @inner
 def sweep(me: Record, path: np.ndarray, step: float, poses: np.ndarray) -> None:
-    """Fill `poses` (N, 4) with the x, y, and cosine and sine of the yaw that it will have after every `step` metres."""
+    """Fill `poses` (N, 4) with those that it will have after every `step` metres."""
     x, y, cos, sin = me.x, me.y, np.cos(me.yaw), np.sin(me.yaw)
     axle = 0.1 if me.walks else REAR_AXLE * me.length
+    widest = np.pi if me.walks else min(TIGHTEST * step, 1.0)
+    widest_cos, widest_sin = np.cos(widest), np.sin(widest)
     for number in range(len(poses)):
         poses[number, 0], poses[number, 1], poses[number, 2], poses[number, 3] = x, y, cos, sin
         rear_x, rear_y, gone = x - axle * cos, y - axle * sin, (number + 1) * step
         x, y, _ = place(path, me.station + gone, offset_after(me, me.offset, gone))
         length = np.sqrt((x - rear_x) ** 2 + (y - rear_y) ** 2) + 1e-9
-        cos, sin = (x - rear_x) / length, (y - rear_y) / length
+        to_x, to_y = (x - rear_x) / length, (y - rear_y) / length
+        if cos * to_x + sin * to_y < widest_cos:
+            # The path bends more than it can steer, so it runs wide.
+            turn = widest_sin if cos * to_y > sin * to_x else -widest_sin
+            to_x, to_y, length = cos * widest_cos - sin * turn, sin * widest_cos + cos * turn, axle + step
+        cos, sin, length = to_x, to_y, min(length, axle + 1.2 * step)
+        x, y = rear_x + length * cos, rear_y + length * sin
+
+
+@inner
+def clearance(pose: Pose, size: tuple[float, float], other: Pose, other_size: tuple[float, float]) -> float:
+    """The widest gap between two boxes along one of their sides. It is negative if they overlap."""
+    dx, dy, cos, sin, other_cos, other_sin = (
+        other[0] - pose[0],
+        other[1] - pose[1],
+        pose[2],
+        pose[3],
+        other[2],
+        other[3],
+    )
+    along, across = abs(cos * other_cos + sin * other_sin), abs(cos * other_sin - sin * other_cos)
+    (length, width), (other_length, other_width) = size, other_size
+    return max(
+        abs(cos * dx + sin * dy) - (length + other_length * along + other_width * across) / 2,
+        abs(cos * dy - sin * dx) - (width + other_length * across + other_width * along) / 2,
+        abs(other_cos * dx + other_sin * dy) - (other_length + length * along + width * across) / 2,
+        abs(other_cos * dy - other_sin * dx) - (other_width + length * across + width * along) / 2,
+    )
 
 
 @inner
 def gap_along(me: Record, poses: np.ndarray, step: float, other: Record) -> float:
     """How far it gets through `poses` before it all but touches the other; FAR if it passes."""
-    other_cos, other_sin, before, margin = np.cos(other.yaw), np.sin(other.yaw), 0.0, 0.05 if me.walks else 0.2
+    pose, before, margin = (other.x, other.y, np.cos(other.yaw), np.sin(other.yaw)), 0.0, 0.05 if me.walks else 0.2
     for number in range(len(poses)):
-        dx, dy, cos, sin = other.x - poses[number, 0], other.y - poses[number, 1], poses[number, 2], poses[number, 3]
-        along, across = abs(cos * other_cos + sin * other_sin), abs(cos * other_sin - sin * other_cos)
-        apart = max(
-            abs(cos * dx + sin * dy) - (me.length + other.length * along + other.width * across) / 2,
-            abs(cos * dy - sin * dx) - (me.width + other.length * across + other.width * along) / 2,
-            abs(other_cos * dx + other_sin * dy) - (other.length + me.length * along + me.width * across) / 2,
-            abs(other_cos * dy - other_sin * dx) - (other.width + me.length * across + me.width * along) / 2,
-        )
+        apart = clearance(poses[number], (me.length, me.width), pose, (other.length, other.width))
         # Those who are close already may move apart.
         if number and apart < min(margin, before - 0.01):
             return step * (number - 1 + min(before / (before - apart), 1.0))

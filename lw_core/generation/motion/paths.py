@@ -5,9 +5,10 @@ import numpy as np
 from lw_core.models.kernels import inner, kernel
 
 X, Y, HEADING, BEND, LIMIT, WIDTH, LEFT, RIGHT, LEFT_KIND, RIGHT_KIND, RANK, ZONE, SIGNAL, LANE = range(14)
-COS, SIN, COLUMNS = range(14, 17)
+COS, SIN, STOP, COLUMNS = range(14, 18)
 """LEFT and RIGHT are the distances to the middles of the lanes beside. Of two actors the lower RANK has right of way.
-ZONE is 1 in a junction, and for a pedestrian on the road. SIGNAL is the number of the signal that the row leads up to.
+ZONE is 1 in a junction, and for a pedestrian on the road. SIGNAL is the number of a signal whose stop line is STOP
+metres on from the row.
 """
 ROWS, BEHIND = 384, 70
 """A path has this many rows, of which the actor has passed this many when it is laid."""
@@ -90,6 +91,21 @@ def lay(rows: np.ndarray, start: float, rounding: int, path: np.ndarray) -> floa
                 )
     reorient(path)
     return stations[-1] - start
+
+
+@kernel
+def mark_stops(path: np.ndarray, stops: np.ndarray) -> None:
+    """Put stop lines on a path. Each of `stops` (N, 4) is an x, a y, roughly its station, and its signal's number.
+
+    They go by place, since the path may have lost the rows of a short lane or of one that doubles back.
+    """
+    row = -1
+    for number in range(len(stops)):
+        x, y, station, signal = stops[number, 0], stops[number, 1], stops[number, 2], stops[number, 3]
+        s = project(path, x, y, station - 2 * LONGEST_REVERSAL, station + LONGEST_REVERSAL, 3.0)[0]
+        if s >= 0 and max(s, row + 1) < len(path):
+            row = max(int(s), row + 1)
+            path[row, SIGNAL], path[row, STOP] = signal, s - row
 
 
 @kernel

@@ -3,7 +3,7 @@
 import numpy as np
 
 from lw_core.generation.motion import paths as P
-from lw_core.generation.motion.conflicts import CORRIDOR, lay_corridor, see_conflicts
+from lw_core.generation.motion.conflicts import CORRIDOR, POSES, lay_corridor, see_conflicts
 from lw_core.generation.motion.lines import (
     base_line,
     choose_line,
@@ -18,7 +18,7 @@ from lw_core.generation.motion.lines import (
 from lw_core.generation.motion.paths import place, project, wrapped
 from lw_core.models import motion_inputs as inputs
 from lw_core.models.kernels import Record, inner, kernel
-from lw_core.models.motion_inputs import FAR, LOOKAHEADS, VIEW, braking_behind, lookahead
+from lw_core.models.motion_inputs import FAR, LOOKAHEADS, VIEW, braking_behind, braking_needed, lookahead
 
 LOST = 5.5
 """An agent that is this many metres from its path needs another."""
@@ -57,7 +57,7 @@ def _perceive(
     agents: np.ndarray, paths: np.ndarray, signals: np.ndarray, unposted: np.ndarray, due: np.ndarray, views: np.ndarray
 ) -> None:
     count = agents.shape[1]
-    points, corridors, seen = np.empty((count, CORRIDOR, 3)), np.empty((count, 6)), np.empty((count, 6))
+    points, corridors, seen = np.empty((count, POSES, 4)), np.empty(count, CORRIDOR), np.empty((count, 6))
     poses = np.empty((SWEPT, 4))
     for world in range(len(agents)):
         if not due[world]:
@@ -74,9 +74,7 @@ def _perceive(
                 _see_neighbours(everyone, row, own[row], seen, poses, view[row])
             if me.present:
                 lay_corridor(me, own[row], view[row], points[row], corridors[row])
-        for row in range(count):
-            if everyone[row].present and everyone[row].driven:
-                see_conflicts(everyone, row, own, points, corridors, view[row])
+        see_conflicts(everyone, own, points, corridors, view)
 
 
 @kernel
@@ -135,12 +133,8 @@ def _see_road(me: Record, path: np.ndarray, signals: np.ndarray, unposted: float
         if not me.walks and squared < (max(view.desired_speed, me.speed) + 2) ** 2 and squared + 3 * gap < slowest_bend:
             slowest_bend, view.bend_gap, view.bend_speed = squared + 3 * gap, gap, np.sqrt(squared)
         if row + 1 > front - 0.5:
-            signal = int(path[row, P.SIGNAL])
-            if signal >= 0 and signal != path[row + 1, P.SIGNAL] and view.stop_kind <= inputs.GREEN and me.ignores < 0:
-                if signals[signal, 0] == inputs.STOP_SIGN and me.speed < 0.2 and row - front < 3:
-                    me.served = signal
-                if signal != me.served and (view.stop_kind == inputs.NO_STOP or signals[signal, 0] > inputs.GREEN):
-                    view.stop_gap, view.stop_kind, view.stop_time = row - front, signals[signal, 0], signals[signal, 1]
+            if path[row, P.SIGNAL] >= 0 and me.ignores < 0:
+                _see_signal(me, int(path[row, P.SIGNAL]), signals, row + path[row, P.STOP] - 0.5 - front, view)
             if path[row + 1, P.ZONE] > path[row, P.ZONE] and view.hold_gap == FAR:
                 view.hold_gap = row - front
             if path[row + 1, P.ZONE] < path[row, P.ZONE] and view.hold_gap < FAR and view.junction_exit == FAR:
@@ -150,10 +144,22 @@ def _see_road(me: Record, path: np.ndarray, signals: np.ndarray, unposted: float
 
 
 @inner
+def _see_signal(me: Record, signal: int, signals: np.ndarray, gap: float, view: Record) -> None:
+    """It takes the place of a nearer one that will be passed: a green, or for a red an amber too late to stop at."""
+    kind = signals[signal, 0]
+    if kind == inputs.STOP_SIGN and me.speed < 0.2 and gap < 3:
+        me.served = signal
+    late = view.stop_kind == inputs.AMBER and braking_needed(me.speed, view.stop_gap + 0.5, 0.0) > 2.5
+    passed = (view.stop_kind == inputs.GREEN and kind > inputs.GREEN) or (late and kind >= inputs.RED)
+    if signal != me.served and gap > -1.0 and (view.stop_kind == inputs.NO_STOP or passed):
+        view.stop_gap, view.stop_kind, view.stop_time = gap, kind, signals[signal, 1]
+
+
+@inner
 def _project_others(everyone: np.ndarray, row: int, path: np.ndarray, seen: np.ndarray) -> None:
     """For each: how far ahead its middle is or NaN, its half length, its right and left edges, and its velocity."""
     me = everyone[row]
-    sight = _sight(me) + (0 if me.walks else 100 * (path[int(me.station), P.LEFT_KIND] == inputs.ONCOMING))
+    sight = _sight(me) + (0 if me.walks else 100 * (path[int(me.station), P.LEFT_KIND] >= inputs.ONCOMING))
     for number in range(len(everyone)):
         other = everyone[number]
         seen[number, 0] = np.nan
@@ -212,14 +218,8 @@ def _see_neighbours(
     me, here = everyone[row], int(everyone[row].station)
     middles = float(path[here, P.LEFT]) + 0.0, 0.0 if me.shift else -path[here, P.RIGHT] + 0.0
     for number in range(2):
-        side, column = view.sides[number], P.LEFT_KIND + number
-        side.kind = (inputs.HOME if number else inputs.NO_LANE) if me.shift else path[here, column]
-        column, ahead = P.LEFT_KIND if me.shift else column, here
-        while ahead < min(here + FAR, len(path) - 1) and path[ahead, column] != inputs.NO_LANE:
-            if path[ahead, column] == inputs.ONCOMING and abs(path[ahead, P.BEND]) > BLIND_BEND and ahead > here + 25:
-                break
-            ahead += 1
-        side.room = ahead - here
+        kind = path[here, P.LEFT_KIND + number]
+        view.sides[number].kind = (inputs.HOME if number else inputs.NO_LANE) if me.shift else kind
     base, pressing, swept = base_line(me, path), -1.0, False
     horizon = min((4 if me.walks else 12) + me.speed * (1 + me.speed / 5), 45.0)
     nose = me.offset + np.sin(view.heading_error) * me.length / 2
@@ -249,3 +249,21 @@ def _see_neighbours(
             if need > pressing:
                 pressing = need
                 _note(view.leaders[1], other, gap, speed)
+    _see_room(me, path, view)
+
+
+@inner
+def _see_room(me: Record, path: np.ndarray, view: Record) -> None:
+    """How far the lanes beside go on. One beyond a solid centre line is there only to get round what will not move."""
+    here, barred = int(me.station), not (me.shift or view.leaders[0].fixed)
+    for number in range(2):
+        side, column, ahead = view.sides[number], P.LEFT_KIND + (0 if me.shift else number), here
+        while ahead < min(here + FAR, len(path) - 1):
+            kind = path[ahead, column]
+            blind = kind >= inputs.ONCOMING and abs(path[ahead, P.BEND]) > BLIND_BEND and ahead > here + 25
+            if kind == inputs.NO_LANE or blind or (barred and kind == inputs.BARRED):
+                break
+            ahead += 1
+        side.room = ahead - here
+        if side.kind == inputs.BARRED:
+            side.kind = inputs.NO_LANE if barred else inputs.ONCOMING

@@ -7,7 +7,7 @@ import numpy as np
 from lw_core.generation.motion import paths
 from lw_core.generation.motion.lane_map import NARROWEST, LaneMap
 from lw_core.models.kernels import Record, kernel
-from lw_core.models.motion_inputs import NO_LANE, ONCOMING
+from lw_core.models.motion_inputs import OPEN, SOLID
 
 AHEAD = paths.ROWS - paths.BEHIND
 MOST_LANES, MOST_MISSED = 200, 5
@@ -73,6 +73,12 @@ def lay_route(roads: LaneMap, agent: Record, path: np.ndarray, route: Sequence[i
         start += roads.lanes[lanes[0]].length
     rows, along = paths.without_reversals(np.concatenate([roads.rows(lane) for lane in lanes]), start + paths.BEHIND)
     agent["laid_to"] = paths.lay(rows, along - paths.BEHIND, 2, path)
+    stops, station = [], paths.BEHIND - s
+    for lane in route if roads.signals else ():
+        stops += [(x, y, station + along, signal) for x, y, along, signal in roads.stops(lane)]
+        station += roads.lanes[lane].length
+    if stops:
+        paths.mark_stops(path, np.array(stops))
     agent["routed"], agent["station"], agent["need"] = True, paths.BEHIND, 0
     agent["end"], agent["need_by"], agent["on_network"] = np.inf, np.inf, True
     last = int(min(agent["laid_to"], paths.ROWS)) - 1
@@ -94,7 +100,7 @@ def _note_closing(roads: LaneMap, agent: Record, path: np.ndarray, last: int) ->
     end = paths.BEHIND + int(narrows[0]) if len(narrows) else last
     for need, column in ((1, 0), (-1, 1)):
         row = max(end - 4, 0)
-        if path[row, paths.LEFT_KIND + column] not in (NO_LANE, ONCOMING):
+        if path[row, paths.LEFT_KIND + column] in (OPEN, SOLID):
             beyond = np.array(paths.place(path, end + 12, need * path[row, paths.LEFT + column]))
             if roads.locate(beyond, ("driving",), 2.0).lane >= 0:
                 agent["need"], agent["need_by"], agent["end"] = need, end, end

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 import numpy as np
+from scipy import ndimage
 
 from lw_core.generation.motion import paths
 from lw_core.generation.motion.lane_map import LaneMap
@@ -25,7 +26,15 @@ def walk(roads: LaneMap, pose: np.ndarray, rng: np.random.Generator) -> np.ndarr
         length += np.hypot(*np.diff(leg[:, :2], axis=0).T).sum() + 1
         if length > LENGTH:
             break
-    return np.concatenate(legs) if len(legs) > 1 else None
+    if len(legs) == 1:
+        return None
+    rows = np.concatenate(legs)
+    if not roads.is_drawn:
+        # A map's sidewalk may run across a road, where people then wait for a gap.
+        road = roads.locate(np.column_stack([rows[:, :2], np.full(len(rows), np.nan)]), ("driving",), 2.5)
+        on_road = ndimage.binary_dilation(road.distance < road.width / 2) & (rows[:, paths.ZONE] == 0)
+        rows[on_road, paths.ZONE], rows[on_road, paths.RANK] = 1, paths.LAST
+    return rows
 
 
 def _legs(roads: LaneMap, pose: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:

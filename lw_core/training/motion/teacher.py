@@ -43,8 +43,8 @@ def _drive(view: Record, me: Record, path: np.ndarray, style: Record, plan: np.n
     for conflict in view.conflicts:
         if conflict.entry < FAR and _gives_way(view, conflict, style):
             clear = conflict_times(view, conflict)[3] + 1
-            if conflict.merges and min(view.speed, conflict.speed) > 6 and conflict.entry < view.hold_gap:
-                slowing = min(slowing, 2 * (conflict.entry - 2 - view.speed * clear) / clear**2)
+            if conflict.merges and conflict.entry < view.hold_gap:
+                slowing = min(slowing, _merging(view, style, conflict, clear))
             else:
                 hold, hold_for = min(hold, _waiting_gap(view, conflict)), max(hold_for, clear)
     start, scale, knot, step = me.station, inputs.steering_scale(me.speed, me.walks), 0, 0
@@ -72,6 +72,20 @@ def _drive(view: Record, me: Record, path: np.ndarray, style: Record, plan: np.n
             plan[motion.ACCELERATIONS + knot] = pedal / motion.ACCELERATION_UNIT
             plan[motion.CURVATURES + knot] = min(max(me.curvature * scale, -5.0), 5.0)
             knot += 1
+
+
+@inner
+def _merging(view: Record, style: Record, conflict: Record, clear: float) -> float:
+    """The most acceleration that lets the other in: by falling in behind it, by coming later, or by stopping short."""
+    gap, stopping = inputs.merging_gap(conflict), _towards(view, style, view.speed, conflict.entry - 1, 0.0)
+    if gap > 0.5:
+        return max(
+            stopping, _behind(view, style, view.speed, gap, conflict.speed, min(conflict.acceleration, 0.0), 2.2)
+        )
+    if conflict.entry < 0:
+        return -4.5 if view.speed > conflict.speed - 1 else -2.0
+    on_time = 2 * (conflict.entry - 2 - view.speed * clear) / clear**2
+    return max(stopping, on_time) if view.speed + on_time * clear > 0 else stopping
 
 
 @inner
@@ -122,13 +136,18 @@ def _acceleration(view: Record, style: Record, speed: float, gone: float, time: 
 
 @inner
 def _following(view: Record, style: Record, leader: Record, speed: float, gone: float, time: float) -> float:
-    """The intelligent driver model, which here brakes little harder than it must, and no less."""
     slowing = min(leader.acceleration, 0.0)
     rolling = min(time, leader.speed / -slowing) if slowing < 0 and leader.speed > 0 else time
     pace = leader.speed + slowing * rolling
     gap = leader.gap + (leader.speed + pace) / 2 * rolling - gone
     # Behind something that will never move, there must be room to pull out.
     rest = 0.3 if view.walks else 1.0 if abs(view.offset) > 0.7 else 6.5 if leader.fixed else 2.2
+    return _behind(view, style, speed, gap, pace, slowing, rest)
+
+
+@inner
+def _behind(view: Record, style: Record, speed: float, gap: float, pace: float, slowing: float, rest: float) -> float:
+    """The intelligent driver model, which here brakes little harder than it must, and no less."""
     if abs(pace) < 0.3:
         comfort = _towards(view, style, speed, gap - rest, 0.0)
         return max(comfort, -braking_needed(speed, gap - min(rest, 1.0) - 0.2 * speed, 0.0) - 1.0)
@@ -250,14 +269,11 @@ def _lane_change(view: Record, style: Record) -> int:
             wish = 0.0
         else:
             keep_right = style.tidiness > 0.8 and view.speed > 17 and side.ahead.gap > 4 * view.speed
-            patience = (
-                (1 - style.restlessness) ** 1.3
-                * (1.4 - view.assertiveness)
-                * min(max(leader.speed - 4, 1.0), 0.7 * view.desired_speed)
-                * 1.3
-            )
-            least = (0.6 + patience) * (1.6 if number else 1.0)
-            wish = (gain + 0.2 if number and keep_right else gain - least) * _is_clear(view, side, 0.0)
+            # However much it would gain, only some drivers overtake one that is not crawling.
+            crawls = min(max(2.5 - 5 * leader.speed / (view.desired_speed + 0.1), 0.0), 1.0)
+            share = (0.45 + 0.2 * view.assertiveness + 0.45 * crawls) * (0.5 + 0.4 * crawls if number else 1.0)
+            eager = share * inputs.overtaking_gain(view, side) + style.restlessness - 1
+            wish = (gain + 0.2 if number and keep_right else eager) * _is_clear(view, side, 0.0)
         if wish > best:
             choice, best = number, wish
     return choice
