@@ -39,7 +39,7 @@ def controls(plans: np.ndarray, views: np.ndarray, steps: int) -> np.ndarray:
             if step >= KNOTS[knot]:
                 pedal, wheel, start, knot = plan[ACCELERATIONS + knot], plan[CURVATURES + knot], KNOTS[knot], knot + 1
             share = (step + 1 - start) / (KNOTS[knot] - start)
-            wanted = 0.0 if waits else (pedal + share * (plan[ACCELERATIONS + knot] - pedal)) * ACCELERATION_UNIT
+            wanted = -1.0 if waits else (pedal + share * (plan[ACCELERATIONS + knot] - pedal)) * ACCELERATION_UNIT
             acceleration = followed(acceleration, wanted, speed)
             speed += acceleration / RATE
             out[row, step, 0] = acceleration

@@ -37,7 +37,7 @@ SIDE = _record("kind room", ("ahead", NEIGHBOUR), ("behind", NEIGHBOUR))
 VIEW = _record(
     "speed acceleration curvature length width walks cycles assertiveness waited settled "
     "desired_speed limit_gap limit_speed bend_gap bend_speed due_gap due_in "
-    "offset heading_error stop_gap stop_kind stop_time end_gap hold_gap junction_exit need need_gap",
+    "offset heading_error stop_gap stop_kind stop_time end_gap hold_gap junction_exit need need_gap beyond",
     ("pursuit", float, len(LOOKAHEADS)),
     ("leaders", NEIGHBOUR, 2),
     ("sides", SIDE, 2),
@@ -47,7 +47,7 @@ VIEW = _record(
 waypoint. `offset` is from the line that the actor is to follow, and `pursuit` the curvature of the arc to each point
 of it. The hold line is where one waits to enter a junction or to cross a road. `need` is 1 or -1 if the route calls
 for a change to the left or right. The leaders are the nearest and the most pressing. `settled` is the time since
-the last change of lane."""
+the last change of lane, and `beyond` the gap to the next vehicle after the nearest leader that is not fixed."""
 
 OWN, OTHER = 128, 32
 
@@ -102,6 +102,13 @@ def conflict_times(view: Record, conflict: Record) -> tuple[float, float, float,
         arrival(conflict["other_entry"], other, 1.6, 1.5 if conflict["walks"] else max(other + 1, 7.0)),
         arrival(conflict["other_exit"], max(other + slowing, 0.0), 0.8, 1.0 if conflict["walks"] else 3.0),
     )
+
+
+@inner
+def head_start(view: Record, conflict: Record) -> float:
+    """The seconds by which it would enter before the other. Both reckon alike, so that they agree on who is first."""
+    own = arrival(conflict["entry"], view["speed"], 1.6, 1.5 if view["walks"] else max(view["speed"] + 1, 7.0))
+    return conflict_times(view, conflict)[2] - own
 
 
 @inner
@@ -223,7 +230,12 @@ def time_to_spare(view: Record, side: Record) -> float:
     way = lead + pace * seconds
     oncoming = side["ahead"]
     closing = 0.5 if oncoming["fixed"] else max(-oncoming["speed"], 5.0)
-    return min((oncoming["gap"] - way) / closing - seconds, (side["room"] + 8 - way) / 2, 10.0)
+    # It must get back in: ahead of the leader, and for one that moves, well before the road changes.
+    slot = (
+        view["beyond"] - leader["gap"] - leader["length"] - view["length"] - (4 if leader["fixed"] else 15 + 3 * pace)
+    )
+    room = side["room"] - way + (8 if leader["fixed"] else -20)
+    return min((oncoming["gap"] - way) / closing - seconds, min(room, slot) / 2, 10.0)
 
 
 @inner
@@ -232,7 +244,8 @@ def _put_conflict(out: np.ndarray, view: Record, conflict: Record) -> None:
     speed, other = view["speed"], conflict["speed"]
     entry, other_entry = conflict["entry"], conflict["other_entry"]
     at = _put_target(out, 1, speed, entry - 1, 0.0)
-    at = _put(out, at, (_soft(other_enters - leaves), _soft(enters - other_leaves), _soft(other_enters - enters)))
+    first = _soft(3 * head_start(view, conflict)) / 1.5
+    at = _put(out, at, (_soft(other_enters - leaves), _soft(enters - other_leaves), first))
     at = _put(out, at, (_near(other_leaves, 3.0), np.tanh(entry), np.tanh(other_entry), _soft(other_entry - entry) / 2))
     at = _put(out, at, (other / 8 - 1, _near(other, 1.0), _soft(other - speed) / 2, conflict["acceleration"] / 2.0))
     at = _put(out, at, (1.5 * conflict["priority"], conflict["merges"], conflict["walks"]))

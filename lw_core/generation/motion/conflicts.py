@@ -7,7 +7,7 @@ from lw_core.generation.motion.lines import clearance, offset_after, on_one_leve
 from lw_core.generation.motion.paths import project
 from lw_core.models import motion_inputs as inputs
 from lw_core.models.kernels import Record, inner, kernel
-from lw_core.models.motion_inputs import CONFLICTS, FAR, RUN_OUT, braking_needed
+from lw_core.models.motion_inputs import FAR, RUN_OUT, braking_needed
 
 POSES = 48
 CORRIDOR = np.dtype([("step", float), ("count", int), ("queue", float), ("alert", bool)], align=True)

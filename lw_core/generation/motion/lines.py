@@ -12,6 +12,10 @@ Pose = np.ndarray | tuple[float, float, float, float]
 """x, y, and the cosine and sine of the yaw."""
 NUDGE, WALKERS_NUDGE = 0.8, 1.1
 """How far, in metres, an actor moves within its lane to pass what juts into it."""
+SQUEEZES = 0.3, 0.6, 1.0, 1.5, 2.0
+"""How far it may cut a corner, or run wide, so as not to swing into a vehicle that waits there."""
+STANDING = 0.5
+"""In m/s."""
 
 
 @inner
@@ -23,7 +27,7 @@ def passable(me: Record, other: Record, seen: np.ndarray, base: float) -> float:
     if not (other.fixed or other.walks or me.walks) and other.driven and np.cos(other.yaw - me.yaw) > 0.5:
         # It waits in a queue, and will move off.
         return np.nan
-    room = me.width / 2 + (0.2 if me.walks else 0.4)
+    room = me.width / 2 + (0.2 if strolling else 0.4)
     # People keep right of those who come towards them, and overtake on the left.
     on_left = (seen[2] + seen[3]) / 2 > base + (0.0 if not strolling else -0.25 if seen[4] < -0.2 else 0.45)
     line = seen[2] - room if on_left else seen[3] + room
@@ -59,6 +63,27 @@ def choose_line(everyone: np.ndarray, row: int, path: np.ndarray, seen: np.ndarr
 
 
 @inner
+def squeeze_past(everyone: np.ndarray, row: int, path: np.ndarray, seen: np.ndarray, poses: np.ndarray) -> None:
+    """Where its box would swing into one that stands facing or across it, take the nearest line on which it does not."""
+    me = everyone[row]
+    horizon, line = min(8 + 2.5 * me.speed, 20.0) + me.length / 2, me.line
+    for number in range(len(everyone)):
+        other = everyone[number]
+        across = 0 < seen[number, 0] < horizon and other.speed < STANDING and np.cos(other.yaw - me.yaw) < 0.5
+        if across and not other.walks and seen[number, 2] * seen[number, 3] > 0:
+            sweep(me, path, horizon / len(poses), poses)
+            if gap_along(me, poses, horizon / len(poses), other) == FAR:
+                continue
+            for aside in SQUEEZES:
+                me.line = line - aside * np.sign(seen[number, 2])
+                sweep(me, path, horizon / len(poses), poses)
+                if gap_along(me, poses, horizon / len(poses), other) == FAR:
+                    me.line -= 0.25 * np.sign(seen[number, 2])
+                    return
+            me.line = line
+
+
+@inner
 def steepest(speed: float, walks: bool) -> float:
     """The slope at which an actor makes for its line."""
     return 0.7 if walks else min(0.55, 1.15 / (speed + 0.1))
@@ -90,7 +115,7 @@ def sweep(me: Record, path: np.ndarray, step: float, poses: np.ndarray) -> None:
     """Fill `poses` (N, 4) with those that it will have after every `step` metres."""
     x, y, cos, sin = me.x, me.y, np.cos(me.yaw), np.sin(me.yaw)
     axle = 0.1 if me.walks else REAR_AXLE * me.length
-    widest = np.pi if me.walks else min(TIGHTEST * step, 1.0)
+    widest = np.pi if me.walks else min(0.85 * TIGHTEST * step, 1.0)
     widest_cos, widest_sin = np.cos(widest), np.sin(widest)
     for number in range(len(poses)):
         poses[number, 0], poses[number, 1], poses[number, 2], poses[number, 3] = x, y, cos, sin
@@ -130,7 +155,7 @@ def clearance(pose: Pose, size: tuple[float, float], other: Pose, other_size: tu
 @inner
 def gap_along(me: Record, poses: np.ndarray, step: float, other: Record) -> float:
     """How far it gets through `poses` before it all but touches the other; FAR if it passes."""
-    pose, before, margin = (other.x, other.y, np.cos(other.yaw), np.sin(other.yaw)), 0.0, 0.05 if me.walks else 0.2
+    pose, before, margin = (other.x, other.y, np.cos(other.yaw), np.sin(other.yaw)), 0.0, 0.15 if me.walks else 0.2
     for number in range(len(poses)):
         apart = clearance(poses[number], (me.length, me.width), pose, (other.length, other.width))
         # Those who are close already may move apart.

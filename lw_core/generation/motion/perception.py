@@ -13,6 +13,7 @@ from lw_core.generation.motion.lines import (
     on_one_level,
     passable,
     pursuit,
+    squeeze_past,
     sweep,
 )
 from lw_core.generation.motion.paths import place, project, wrapped
@@ -32,7 +33,7 @@ def _blank_view() -> np.ndarray:
     view = np.zeros(1, VIEW)
     for name in ("limit_gap", "bend_gap", "due_in", "stop_gap", "end_gap", "hold_gap", "junction_exit", "need_gap"):
         view[name] = FAR
-    view["leaders"]["gap"] = view["sides"]["ahead"]["gap"] = view["sides"]["behind"]["gap"] = FAR
+    view["beyond"] = view["leaders"]["gap"] = view["sides"]["ahead"]["gap"] = view["sides"]["behind"]["gap"] = FAR
     view["conflicts"]["entry"] = FAR
     return view.view(float)
 
@@ -70,6 +71,8 @@ def _perceive(
                 _see_road(me, own[row], signals[world], unposted[world], view[row])
                 _project_others(everyone, row, own[row], seen)
                 choose_line(everyone, row, own[row], seen)
+                if not me.walks and _turns(me, own[row]):
+                    squeeze_past(everyone, row, own[row], seen, poses)
                 _see_line(me, own[row], view[row])
                 _see_neighbours(everyone, row, own[row], seen, poses, view[row])
             if me.present:
@@ -189,6 +192,13 @@ def _project_others(everyone: np.ndarray, row: int, path: np.ndarray, seen: np.n
 
 
 @inner
+def _turns(me: Record, path: np.ndarray) -> bool:
+    """Whether it is in a tight bend or about to be."""
+    before, after = max(int(me.station - me.length), 0), min(int(me.station) + 12, len(path) - 1)
+    return abs(path[after, P.HEADING] - path[before, P.HEADING]) > 0.4
+
+
+@inner
 def _see_line(me: Record, path: np.ndarray, view: Record) -> None:
     view.offset, view.heading_error = me.offset - me.line, wrapped(me.yaw - place(path, me.station, 0.0)[2])
     for number in range(len(LOOKAHEADS)):
@@ -203,7 +213,9 @@ def _note(slot: Record, other: Record, gap: float, speed: float) -> None:
 
 @inner
 def _in_the_way(me: Record, seen: np.ndarray, gap: float, nose: float) -> bool:
-    line, room = offset_after(me, nose, gap), me.width / 2 + (0.03 if me.walks else 0.15)
+    # One that comes towards it is met part of the way.
+    way = gap * (me.speed + 0.1) / (me.speed + 0.1 - min(seen[4], 0.0)) if me.walks else gap
+    line, room = offset_after(me, nose, way), me.width / 2 + (0.03 if me.walks else 0.15)
     later = me.line if gap > 3 else line
     return (
         (me.walks or gap > -me.length / 2) and seen[2] < max(line, later) + room and seen[3] > min(line, later) - room
@@ -244,7 +256,10 @@ def _see_neighbours(
             gap = FAR
         if gap < FAR and not (gap > nudging_gap(me, speed) and np.isfinite(passable(me, other, seen[number], base))):
             if gap < view.leaders[0].gap:
+                view.beyond = view.beyond if view.leaders[0].fixed else view.leaders[0].gap
                 _note(view.leaders[0], other, gap, speed)
+            elif not other.fixed:
+                view.beyond = min(view.beyond, gap)
             need = braking_behind(me.speed + 1, gap - 1, speed, other.acceleration)
             if need > pressing:
                 pressing = need

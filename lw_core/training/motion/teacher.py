@@ -195,21 +195,25 @@ def _gives_way(view: Record, conflict: Record, style: Record) -> bool:
     enters, leaves, other_enters, other_leaves = conflict_times(view, conflict)
     if enters > other_leaves + 1.0 or conflict.exit < 0:
         return False
+    if conflict.entry < 0 < conflict.other_entry and view.speed < 1 and conflict.speed > 2 and other_enters < leaves:
+        # It stands at the edge of the other's way, and to move off would only make that worse.
+        return True
     if conflict.entry < 0 or conflict.other_entry < 0:
         # Whoever is further in goes on.
         return conflict.other_entry < conflict.entry
+    head_start = inputs.head_start(view, conflict)
     committed = braking_needed(view.speed, conflict.entry, 0.0) > COMMITTED + 1.5 * (conflict.priority < -0.5)
     other_committed = braking_needed(conflict.speed, conflict.other_entry, 0.0) > COMMITTED
     # One that has passed its hold line has taken its turn.
     entered, other_entered = conflict.entry < view.hold_gap, conflict.other_entry < conflict.other_hold
     if committed:
-        return other_committed and other_enters < enters
+        return other_committed and head_start < 0
     if other_committed:
         return leaves + 0.3 > other_enters
     if conflict.priority > 0.5:
-        return other_entered and conflict.speed > 1 and other_enters + 0.5 < enters
+        return other_entered and conflict.speed > 1 and head_start < -0.5
     if conflict.priority > -0.5:
-        return other_enters + conflict.priority < enters and leaves + 1 > other_enters
+        return head_start + conflict.priority < 0 and leaves + 1 > other_enters
     margin = max(2.0 - 1.4 * view.assertiveness + 1.0 * style.margin - view.waited / 15, 0.5)
     margin += conflict.merges * max(conflict.speed - view.speed - 4, 0.0) / 6
     return leaves + (0.2 if entered and view.speed > 1 else margin) > other_enters
@@ -256,7 +260,7 @@ def _lane_change(view: Record, style: Record) -> int:
         if side.kind == inputs.ONCOMING:
             slow = blocked or (
                 1 < leader.speed < 0.55 * view.desired_speed
-                and leader.acceleration > -0.3
+                and abs(leader.acceleration) < 0.3
                 and not queues
                 and not view.cycles
             )
