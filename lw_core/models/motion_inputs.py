@@ -203,8 +203,10 @@ def _put_own(out: np.ndarray, view: Record) -> None:
 @inner
 def lane_speed(view: Record, leader: Record) -> float:
     """How fast the actor could go for the next few seconds behind a leader."""
+    if leader["gap"] >= FAR:
+        return view["desired_speed"]
     spare = max(leader["gap"] - 1.5 * view["speed"] - 8, 0.0)
-    return min(view["desired_speed"], max(leader["speed"], 0.0) + spare / 12)
+    return min(view["desired_speed"], max(leader["speed"], 0.0) + spare / (6 + view["speed"]))
 
 
 @inner

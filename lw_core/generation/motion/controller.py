@@ -14,7 +14,7 @@ from lw_core.generation.motion.fleet import Fleet, Index
 from lw_core.generation.motion.forecasting import foresee
 from lw_core.generation.motion.heights import follow_the_road
 from lw_core.generation.motion.lane_map import lane_map
-from lw_core.generation.motion.obstacles import end_paths_at_obstacles
+from lw_core.generation.motion.obstacles import show_obstacles
 from lw_core.generation.motion.recordings import Recordings
 from lw_core.generation.motion.roaming import roam
 from lw_core.generation.motion.safety import brake_in_time, is_reserved
@@ -127,7 +127,7 @@ class Diffusion:
         if recorded := {index: trip for index, trip in trips if trip.past_speeds is not None}:
             foresee(fleet, recorded, state.step, signals, self._models.forecast)
         for world in np.flatnonzero(due).tolist():
-            end_paths_at_obstacles(fleet, world, simulation.worlds[world].scene.background)
+            show_obstacles(fleet, world, simulation.worlds[world].scene.background)
         expected = self._recordings.expected(simulation, fleet.agents, due)
         if (fresh := fleet.agents["driven"] & np.isnan(fleet.agents["speed"])).any():
             start_moving(fleet, fresh, signals)

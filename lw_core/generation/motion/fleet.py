@@ -29,6 +29,8 @@ class Fleet:
     def __init__(self, roads: list[LaneMap], agents: np.ndarray) -> None:
         self.roads, self.agents = dict(enumerate(roads)), agents
         self.paths = np.zeros((*agents.shape, paths.ROWS, paths.COLUMNS), np.float32)
+        self.obstacles: dict[int, np.ndarray] = {}
+        """For some worlds, fixed agents that are no actors."""
 
     def widen(self, rows: int) -> None:
         more = len(self.agents), rows - self.agents.shape[1]
@@ -117,9 +119,8 @@ class Fleet:
         known = np.empty((len(flat), 0, 2)) if expected is None else expected.reshape(len(flat), -1, 2)
         conflicts.lay_expected(flat, known, self.paths.reshape(-1, *self.paths.shape[2:]))
         unposted = np.array([self.roads[world].unposted_speed if world in self.roads else 0.0 for world in worlds])
-        return perception.perceive(
-            self.agents, self.paths, signals, unposted, np.ones(len(worlds), bool) if due is None else due
-        )
+        due = np.ones(len(worlds), bool) if due is None else due
+        return perception.perceive(self.agents, self.paths, signals, unposted, due, self.obstacles)
 
     def views_at(
         self,

@@ -64,7 +64,7 @@ def choose_line(everyone: np.ndarray, row: int, path: np.ndarray, seen: np.ndarr
 
 @inner
 def squeeze_past(everyone: np.ndarray, row: int, path: np.ndarray, seen: np.ndarray, poses: np.ndarray) -> None:
-    """Where its box would swing into one that stands facing or across it, take the nearest line on which it does not."""
+    """If its box would swing into one that stands facing or across it, take the nearest line that is clear."""
     me = everyone[row]
     horizon, line = min(8 + 2.5 * me.speed, 20.0) + me.length / 2, me.line
     for number in range(len(everyone)):
@@ -84,14 +84,14 @@ def squeeze_past(everyone: np.ndarray, row: int, path: np.ndarray, seen: np.ndar
 
 
 @inner
-def steepest(speed: float, walks: bool) -> float:
-    """The slope at which an actor makes for its line."""
-    return 0.7 if walks else min(0.55, 1.15 / (speed + 0.1))
+def steepest(me: Record) -> float:
+    """The slope at which an actor makes for its line. A long vehicle's nose must not swing into the lane beyond."""
+    return 0.7 if me.walks else min(0.55, 1.15 / (me.speed + 0.1), 2.6 / me.length)
 
 
 @inner
 def offset_after(me: Record, start: float, distance: float) -> float:
-    span = abs(start - me.line) / steepest(me.speed, me.walks) + 0.6 * lookahead(me.speed, me.walks)
+    span = abs(start - me.line) / steepest(me) + 0.6 * lookahead(me.speed, me.walks)
     return me.line + (start - me.line) * max(1 - max(distance, 0.0) / span, 0.0)
 
 
@@ -101,7 +101,7 @@ def pursuit(me: Record, path: np.ndarray, distance: float) -> float:
     axle = 0.0 if me.walks else REAR_AXLE * me.length
     bend = path[min(int(me.station), len(path) - 1), P.BEND]
     offset = me.offset - axle * np.sin(me.yaw - place(path, me.station, 0.0)[2])
-    furthest = steepest(me.speed, me.walks) * distance
+    furthest = steepest(me) * distance
     # The rear axle runs inside a bend, so that the middle of the box runs on the line.
     aim = offset + min(max(me.line + axle * axle * bend / 2 - offset, -furthest), furthest)
     x, y, _ = place(path, me.station - axle + distance, aim)

@@ -1,5 +1,7 @@
 """Each driven actor's view of its path and of the others. It measures, and decides nothing but the line to follow."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from lw_core.generation.motion import paths as P
@@ -42,14 +44,27 @@ _BLANK = _blank_view()
 
 
 def perceive(
-    agents: np.ndarray, paths: np.ndarray, signals: np.ndarray, unposted: np.ndarray, due: np.ndarray
+    agents: np.ndarray,
+    paths: np.ndarray,
+    signals: np.ndarray,
+    unposted: np.ndarray,
+    due: np.ndarray,
+    obstacles: Mapping[int, np.ndarray],
 ) -> np.ndarray:
     """Views (worlds, actors), filled in for the driven agents of the worlds that are `due`.
 
     Their `line` and `served` are updated. `unposted` is each world's speed limit where its lanes have none.
     """
     views = np.tile(_BLANK, (*agents.shape, 1)).view(VIEW)[..., 0]
-    _perceive(agents, paths, signals, unposted, due, views)
+    blocked = [world for world, boxes in obstacles.items() if len(boxes) and due[world]]
+    clear = due.copy()
+    clear[blocked] = False
+    _perceive(agents, paths, signals, unposted, clear, views)
+    for world in blocked:
+        own = slice(world, world + 1)
+        everyone = np.concatenate([agents[own], obstacles[world][None]], 1, dtype=agents.dtype)
+        _perceive(everyone, paths[own], signals[own], unposted[own], due[own], views[own])
+        agents[own] = everyone[:, : agents.shape[1]]
     return views
 
 
@@ -57,8 +72,9 @@ def perceive(
 def _perceive(
     agents: np.ndarray, paths: np.ndarray, signals: np.ndarray, unposted: np.ndarray, due: np.ndarray, views: np.ndarray
 ) -> None:
-    count = agents.shape[1]
-    points, corridors, seen = np.empty((count, POSES, 4)), np.empty(count, CORRIDOR), np.empty((count, 6))
+    """Any agents beyond those that have paths and views are fixed."""
+    count = views.shape[1]
+    points, corridors, seen = np.empty((count, POSES, 4)), np.empty(count, CORRIDOR), np.empty((agents.shape[1], 6))
     poses = np.empty((SWEPT, 4))
     for world in range(len(agents)):
         if not due[world]:
@@ -77,7 +93,7 @@ def _perceive(
                 _see_neighbours(everyone, row, own[row], seen, poses, view[row])
             if me.present:
                 lay_corridor(me, own[row], view[row], points[row], corridors[row])
-        see_conflicts(everyone, own, points, corridors, view)
+        see_conflicts(everyone[:count], own, points, corridors, view)
 
 
 @kernel

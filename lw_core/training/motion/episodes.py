@@ -129,8 +129,11 @@ class Episode:
             aside = rng.choice([rng.normal(0, 0.3), rng.uniform(-2.6, -0.8), rng.uniform(-2, 2)])
             agent["x"] -= aside * np.sin(agent["yaw"])
             agent["y"] += aside * np.cos(agent["yaw"])
-            if rng.random() < 0.3:
-                agent["length"] = agent["width"] = 0.4
+            if rng.random() < 0.45:
+                agent["length"], agent["width"] = (
+                    rng.choice([0.4, 0.4, 0.8, 2.4, 4.0]),
+                    rng.choice([0.4, 0.4, 1.6, 3.4]),
+                )
             agent["present"] = agent["fixed"] = True
             return
         if scripted < SCRIPTED:

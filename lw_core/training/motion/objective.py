@@ -25,7 +25,7 @@ KEPT, FRESH = 600, 0.2
 """In batches: how many examples are kept to draw from, and how many more are driven a step if there are no workers."""
 NOVICE = 0.25
 """G_M drives once the loss has fallen below this."""
-SHARING = 10
+SHARING = 25
 """The steps between two looks at the loss, and two copies of the weights for the workers."""
 WEIGHTS = 1.0, 2.0, 0.4, 0.1, 0.03, 6.0, 10.0, 1.5, 0.2, 0.04, 0.4, 0.4
 """Of each number of a plan. Only its first half second is ever driven, and steering must be exact."""
@@ -66,7 +66,7 @@ class _Replay:
             denoise = partial(self._network, context=context.repeat(DRAWS, 1))
             loss = flow.loss(denoise, plans.repeat(DRAWS, 1), self._weights)
         if self._steps % SHARING == 0:
-            self._recent += 0.4 * (loss.item() - self._recent)
+            self._recent += 0.6 * (loss.item() - self._recent)
             if self._workers and self._recent < NOVICE:
                 self._workers.share(self._network)
         return loss

@@ -141,7 +141,8 @@ def _following(view: Record, style: Record, leader: Record, speed: float, gone: 
     pace = leader.speed + slowing * rolling
     gap = leader.gap + (leader.speed + pace) / 2 * rolling - gone
     # Behind something that will never move, there must be room to pull out.
-    rest = 0.3 if view.walks else 1.0 if abs(view.offset) > 0.7 else 6.5 if leader.fixed else 2.2
+    pulling_out = max(3.7 + 0.6 * view.length, 6.5)
+    rest = 0.3 if view.walks else 1.0 if abs(view.offset) > 0.7 else pulling_out if leader.fixed else 2.2
     return _behind(view, style, speed, gap, pace, slowing, rest)
 
 
@@ -264,7 +265,9 @@ def _lane_change(view: Record, style: Record) -> int:
                 and not queues
                 and not view.cycles
             )
-            near = leader.gap < 11 + 3.0 * max(view.speed - leader.speed, 0.0) + leader.speed
+            near = (
+                leader.gap < 8 + 0.65 * max(view.length, 4.6) + 3.0 * max(view.speed - leader.speed, 0.0) + leader.speed
+            )
             spare = inputs.time_to_spare(view, side) > 2.5 - 1.5 * view.assertiveness + style.margin
             wish = 0.5 if slow and near and spare and side.behind.gap > 3 + 2 * max(side.behind.speed, 0.0) else 0.0
         elif needed or (blocked and gain > 0.5):
