@@ -21,7 +21,7 @@ def drawn_network(rng: np.random.Generator) -> RoadNetwork:
     while True:
         kind = str(rng.choice(list(KINDS), p=list(KINDS.values())))
         fast = kind in ("street", "curve") and rng.random() < 0.4
-        conditions = Conditions(signals=bool(rng.random() < 0.4), speed_limit=rng.uniform(15, 28) if fast else None)
+        conditions = Conditions(signals=bool(rng.random() < 0.45), speed_limit=rng.uniform(15, 28) if fast else None)
         plan = _town(rng) if kind == "town" else planning.planned(kind, conditions, "right", rng)
         if kind in planning.MOTORWAYS or fast:
             plan = replace(plan, roads=(_longer(plan.roads[0], 350.0), *plan.roads[1:]))

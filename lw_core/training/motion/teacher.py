@@ -228,7 +228,7 @@ def _is_clear(view: Record, side: Record, urgency: float) -> bool:
     follower = max(behind.speed, 0.0)
     return (
         ahead.gap > 1.5 + seconds * view.speed
-        and braking_behind(view.speed, ahead.gap - 2, ahead.speed, ahead.acceleration) < braking
+        and (ahead.gap >= FAR or braking_behind(view.speed, ahead.gap - 2, ahead.speed, ahead.acceleration) < braking)
         and behind.gap > 1.5 + seconds * follower
         and braking_behind(follower, behind.gap - 2 - max(follower - view.speed, 0.0), view.speed, 0.0) < braking
     )
