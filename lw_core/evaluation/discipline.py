@@ -13,7 +13,7 @@ from lw_core.roads.queries import locate
 from lw_core.scene.actor import EGO, Actor
 from lw_core.scene.classes import MOTOR_VEHICLES
 from lw_core.scene.lattice import RATE
-from lw_core.scene.roads.network import SignalState
+from lw_core.scene.roads.network import Lane, SignalState
 from lw_core.scene.scene import Scene
 from lw_core.scene.track import turned, wrap
 from lw_core.simulation.vehicle import REAR_AXLE
@@ -22,6 +22,8 @@ CENTRED, BETWEEN_LANES = 0.4, 1.3
 """Metres from a lane's middle. A vehicle that gets as far as the second, and stays on lanes, is changing lane."""
 SLIDING, STUCK, SIGHT = 0.2, 60 * RATE, 60.0
 """In m/s, steps and metres."""
+ON_A_TURN, LONGEST_TURN = 1.6, 60 * RATE
+"""A vehicle takes a junction's lane if it stays within this many metres of it, for at most this many steps."""
 
 
 def discipline(scenes: Iterable[Scene]) -> dict[str, float]:
@@ -35,6 +37,7 @@ def discipline(scenes: Iterable[Scene]) -> dict[str, float]:
         "unparked vehicles": totals["vehicles"],
         "crossings at lights": totals["crossings"],
         "crossings on red %": percent(totals, "red", "crossings"),
+        "red lights passed that are another turn's, or whose turn is not seen": totals["other_red"],
         "drive on a shoulder %": percent(totals, "shoulder", "vehicles"),
         "positions within 0.4 m of a lane's middle %": percent(totals, "centred", "positions"),
         "change lane %": percent(totals, "changes", "vehicles"),
@@ -65,11 +68,12 @@ def _tally(scene: Scene, actor: Actor) -> dict[str, int]:
         changing[span] = aside[span].max() > BETWEEN_LANES and np.isfinite(nearest.distance[span]).all()
     axle = places - turned([REAR_AXLE * actor.size[0], 0.0], yaw)
     slip = turned(np.diff(axle, axis=0) * RATE, -(yaw[:-1] + wrap(np.diff(yaw)) / 2))[:, 1]
-    states = lights_passed(scene, actor)
+    crossed = _stop_lines_crossed(scene, actor)
     return {
         "vehicles": 1,
-        "crossings": len(states),
-        "red": states.count("red"),
+        "crossings": sum(governs for _, governs in crossed),
+        "red": crossed.count(("red", True)),
+        "other_red": crossed.count(("red", False)),
         "shoulder": int(on_shoulder.sum() > RATE),
         "positions": int((counts & ~changing).sum()),
         "centred": int((counts & ~changing & (aside < CENTRED)).sum()),
@@ -80,15 +84,33 @@ def _tally(scene: Scene, actor: Actor) -> dict[str, int]:
 
 
 def lights_passed(scene: Scene, actor: Actor) -> list[SignalState]:
-    """What each light showed as the actor's front crossed its stop line."""
-    poses, states = actor.track.poses, []
+    """What each light that governs the actor showed as its front crossed the stop line."""
+    return [state for state, governs in _stop_lines_crossed(scene, actor) if governs]
+
+
+def _stop_lines_crossed(scene: Scene, actor: Actor) -> list[tuple[SignalState, bool]]:
+    poses, crossed = actor.track.poses, []
     front = poses[:, :2] + turned([actor.size[0] / 2, 0.0], poses[:, 3])
     for signal in (signal for signal in scene.roads.signals.values() if signal.kind == "light"):
         left, right = signal.stop_line[:, :2]
         across, beyond = turned(front - left, -np.arctan2(*(right - left)[::-1])).T
         crosses = (beyond[:-1] <= 0) & (beyond[1:] > 0) & (across[1:] > 0) & (across[1:] < math.dist(left, right))
-        states += [signal.state((actor.track.start + row + 1) / RATE) for row in np.flatnonzero(crosses)]
-    return states
+        for row in np.flatnonzero(crosses):
+            governs = any(_takes(scene.roads.lanes[name], poses[row:]) for name in signal.lanes)
+            crossed.append((signal.state((actor.track.start + row + 1) / RATE), governs))
+    return crossed
+
+
+def _takes(lane: Lane, poses: np.ndarray) -> bool:
+    """Whether a track that crosses a lane's stop line is on that lane. A turn's own light binds those who take it.
+
+    In a junction, where lanes overlap, it must be seen to go along the lane to its end.
+    """
+    if not lane.junction:
+        return True
+    s, aside = lane.line.locate(poses[:LONGEST_TURN, :2])
+    through = np.flatnonzero(s > lane.length)
+    return bool(len(through) and (np.abs(aside[: through[0] + 1])[s[: through[0] + 1] > 0] < ON_A_TURN).all())
 
 
 def _pops(scene: Scene, actor: Actor) -> int:

@@ -7,7 +7,7 @@ import numpy as np
 
 from lw_core.evaluation.contacts import touches
 from lw_core.evaluation.tables import percent
-from lw_core.roads.queries import locate
+from lw_core.roads.queries import locate, marking_index
 from lw_core.scene.boxes import plan_boxes, separation
 from lw_core.scene.classes import VEHICLES
 from lw_core.scene.lattice import RATE
@@ -37,6 +37,7 @@ def driving(scenes: Iterable[Scene], first: int = 0) -> dict[str, float]:
         "collide %": percent(totals, "collide", "actors"),
         "leave the road %": percent(totals, "off_road", "moving"),
         "against traffic %": percent(totals, "against", "moving"),
+        "… of which pass somebody, over a broken line or none %": percent(totals, "passing", "moving"),
         "slide sideways %": percent(totals, "slides", "moving"),
         "uncomfortable time %": percent(totals, "harsh", "steps"),
         "mean speed, km/h": 3.6 * percent(totals, "speed", "steps") / 100,
@@ -69,12 +70,14 @@ def tally(scene: Scene, first: int = 0) -> dict[str, float]:
     # Of the lanes under a vehicle, the one that best agrees with it counts, since lanes overlap in a junction.
     lanes = locate(scene.roads, boxes[:, :-1, :2], boxes[:, :-1, 2], reach=IN_LANE).heading
     against = (np.abs(wrap(boxes[:, :-1, 2] - lanes)) > 2.4) & (speed > MOVING)
+    wrong_way = np.flatnonzero(moving & (against.sum(1) > RATE))
     return {
         "actors": inside.any(1).sum(),
         "collide": collide.sum(),
         "moving": moving.sum(),
         "off_road": (moving & left).sum(),
-        "against": (moving & (against.sum(1) > RATE)).sum(),
+        "against": len(wrong_way),
+        "passing": sum(_passes_lawfully(scene, boxes[:, :-1], row, against[row]) for row in wrong_way),
         "slides": (moving & (np.abs(turned(smooth, -heading)[..., 1]) > SLIDING).any(1)).sum(),
         "harsh": (acceleration[moving] > COMFORT).sum(),
         "steps": steps[moving].sum(),
@@ -84,6 +87,16 @@ def tally(scene: Scene, first: int = 0) -> dict[str, float]:
         "turns": (moving & (np.abs(np.nansum(wrap(np.diff(boxes[..., 2])), 1)) > np.pi / 4)).sum(),
         "queues": (moving & queues).sum(),
     }
+
+
+def _passes_lawfully(scene: Scene, boxes: np.ndarray, row: int, against: np.ndarray) -> bool:
+    """Whether, while against traffic, it has somebody near in its own lane and never a solid line beside it."""
+    own, roads, kerb = boxes[row, against], scene.roads, -1.0 if scene.side == "right" else 1.0
+    x, y = np.moveaxis(turned(boxes[:, against, :2] - own[:, :2], -own[:, 2]), 2, 0)
+    somebody = ((np.abs(x) < CLEAR_AHEAD) & (np.abs(y * kerb - 3.5) < CLEAR_ASIDE)).any()
+    edge = np.column_stack([own[:, :2] + turned([0.0, kerb], own[:, 2]), np.full((len(own), 2), np.nan)])
+    solid = np.array([marking.kind in ("solid", "solid solid") for marking in roads.markings], bool)
+    return bool(somebody and not (solid.any() and (marking_index(roads).nearest(edge, 1.2, solid)[0] >= 0).any()))
 
 
 def _among(boxes: np.ndarray, speed: np.ndarray, vehicle: np.ndarray, row: int) -> tuple[bool, bool, bool]:

@@ -261,6 +261,8 @@ def _see_neighbours(
             side, room = view.sides[which], me.width / 2 + 0.2
             slot = side.ahead if ahead > 0 else side.behind
             inside = right < middles[which] + room and left > middles[which] - room
+            # A cone on the line between is in the way of a change too.
+            inside |= me.shift == 0 and middles[which] != 0 and 0.35 < (left + right) / 2 / middles[which] < 1
             if side.kind != inputs.NO_LANE and inside and gap < slot.gap and (ahead > 0 or speed > -0.5 or gap < 0):
                 _note(slot, other, gap, speed)
         awkward = abs(np.sin(other.yaw - me.yaw)) > 0.15 or abs(view.offset) > 0.3 or abs(view.heading_error) > 0.1

@@ -249,7 +249,8 @@ def _lane_change(view: Record, style: Record) -> int:
         return -1
     blocked = leader.fixed and leader.gap < 20 + 5 * view.speed
     queues = min(view.stop_gap, view.hold_gap) < leader.gap + 30 and not blocked
-    rolling = view.speed > 3 or min(view.speed, leader.speed) > 0.5
+    # Far below the speed of the road, it would not see in time who comes up behind.
+    rolling = (view.speed > 3 or min(view.speed, leader.speed) > 0.5) and view.speed > view.desired_speed - 20
     at_liberty = rolling and view.settled >= 6 and not (view.cycles or view.due_in < FAR or queues)
     choice, best = -1, 0.0
     for number in range(2):
