@@ -22,6 +22,8 @@ CENTRED, BETWEEN_LANES = 0.4, 1.3
 """Metres from a lane's middle. A vehicle that gets as far as the second, and stays on lanes, is changing lane."""
 SLIDING, STUCK, SIGHT = 0.2, 60 * RATE, 60.0
 """In m/s, steps and metres."""
+FACING = math.cos(math.radians(50))
+"""Traffic that crosses a stop line more sideways than this is another road's."""
 ON_A_TURN, LONGEST_TURN = 1.6, 60 * RATE
 """A vehicle takes a junction's lane if it stays within this many metres of it, for at most this many steps."""
 
@@ -37,7 +39,7 @@ def discipline(scenes: Iterable[Scene]) -> dict[str, float]:
         "unparked vehicles": totals["vehicles"],
         "crossings at lights": totals["crossings"],
         "crossings on red %": percent(totals, "red", "crossings"),
-        "red lights passed that are another turn's, or whose turn is not seen": totals["other_red"],
+        "red lights passed that govern another road or turn, or one not yet seen": totals["other_red"],
         "drive on a shoulder %": percent(totals, "shoulder", "vehicles"),
         "positions within 0.4 m of a lane's middle %": percent(totals, "centred", "positions"),
         "change lane %": percent(totals, "changes", "vehicles"),
@@ -96,7 +98,8 @@ def _stop_lines_crossed(scene: Scene, actor: Actor) -> list[tuple[SignalState, b
         across, beyond = turned(front - left, -np.arctan2(*(right - left)[::-1])).T
         crosses = (beyond[:-1] <= 0) & (beyond[1:] > 0) & (across[1:] > 0) & (across[1:] < math.dist(left, right))
         for row in np.flatnonzero(crosses):
-            governs = any(_takes(scene.roads.lanes[name], poses[row:]) for name in signal.lanes)
+            facing = math.sin(poses[row, 3] - math.atan2(*(right - left)[::-1])) > FACING
+            governs = facing and any(_takes(scene.roads.lanes[name], poses[row:]) for name in signal.lanes)
             crossed.append((signal.state((actor.track.start + row + 1) / RATE), governs))
     return crossed
 
