@@ -19,7 +19,7 @@ def test_a_vehicle_stops_for_what_stands_across_the_road(kind, side):
 
 
 @pytest.mark.filterwarnings("ignore::lw_core.MissedOrderWarning")
-@pytest.mark.parametrize(("kind", "side", "place", "edge"), [("pole", "right", 0, 0.2), ("wall", "left", 1, 1)])
+@pytest.mark.parametrize(("kind", "side", "place", "edge"), [("pole", "right", 0, 0.2), ("wall", "left", 3.2, 0.8)])
 def test_a_vehicle_goes_round_what_stands_on_its_lane(kind, side, place, edge):
     x, y = drive_at(kind, side, [place])[:, :2].T
     assert x[-1] > 55 and abs(y[-1]) < 0.5

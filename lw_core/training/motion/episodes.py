@@ -7,6 +7,7 @@ from lw_core.generation.motion.agents import moved, new_agents
 from lw_core.generation.motion.fleet import Fleet, Index
 from lw_core.generation.motion.lane_map import NARROWEST, LaneMap
 from lw_core.generation.motion.sampling import REPLAN, drifted
+from lw_core.generation.motion.schedules import LEAD
 from lw_core.generation.motion.starting import start_moving
 from lw_core.models import motion
 from lw_core.scene.classes import TYPICAL_SIZE, Label
@@ -17,7 +18,7 @@ from lw_core.scene.track import turned
 MIX = {Label.CAR: 0.62, Label.TRUCK: 0.06, Label.BUS: 0.025, Label.MOTORCYCLE: 0.025, Label.BICYCLE: 0.06}
 MIX |= {Label.PEDESTRIAN: 0.21}
 MOST_ACTORS, WORLDS = 44, 2
-OBSTACLES, SCRIPTED, SET_SPEEDS, OWN_PATHS, APPOINTMENTS = 0.05, 0.04, 0.25, 0.04, 0.1
+OBSTACLES, SCRIPTED, SET_SPEEDS, OWN_PATHS, APPOINTMENTS = 0.05, 0.04, 0.25, 0.04, 0.14
 """The shares of actors that stand in or beside a lane, that brake at random and heed nobody, that have a set speed,
 that follow a path which is no lane, and that have timed waypoints."""
 JOLTS = 0.012
@@ -173,15 +174,12 @@ class Episode:
         whims = scripted & ~agents["walks"] & (chance[1] < 0.15)
         agents["acceleration"][whims] = rng.choice([-8.0, -5.0, -2.0, 0.0, 1.5], whims.sum())
         agents["present"] &= agents["driven"] | (chance[1] < np.where(scripted, 0.95, 0.99))
-        due = self._keeps_appointments & agents["driven"] & ~(
-            agents["due_in"] > 0
-        ) | self._keeps_appointments & np.isinf(agents["due_in"])
-        seconds = 1 + 7 * chance[2] ** 1.5
-        speed = np.clip(
-            agents["speed"] + size[4] * np.where(agents["walks"], 0.5, 0.9 * seconds**0.8),
-            0,
-            1.3 * agents["top_speed"].clip(2, 30),
-        )
+        # Half of them are led as a forecast leads its actors: by an appointment that is renewed for every plan.
+        led = np.arange(agents.shape[1]) % 2 == 1
+        due = self._keeps_appointments & agents["driven"] & (led | np.isinf(agents["due_in"]) | (agents["due_in"] <= 0))
+        seconds = np.where(led, LEAD / RATE, 1 + 7 * chance[2] ** 1.5)
+        change = size[4] * np.where(agents["walks"], 0.5, 0.9 * seconds**0.8) * np.where(led, 0.4, 1)
+        speed = np.clip(agents["speed"] + change, 0, 1.3 * agents["top_speed"].clip(2, 30))
         agents["due"][due], agents["due_in"][due] = (agents["station"] + speed * seconds)[due], seconds[due]
 
 
