@@ -18,9 +18,11 @@ from lw_core.benchmarks.inputs import SECONDS, TEMPLATE, describe, nudged, sourc
 from lw_core.benchmarks.rows import Sheet, duration, figure
 from lw_core.benchmarks.runs import Run, launched, timed
 from lw_core.errors import LatentWorldError
+from lw_core.scene.actor import EGO
 from lw_editor.dialogs.export import ExportDialog
 from lw_editor.dialogs.new import NewDialog
 from lw_editor.document import Selection
+from lw_editor.drag_latency import POINT, crossing, dragged
 from lw_editor.files import EXAMPLE
 from lw_editor.frame_rates import cube_glyphs, dragging, outlining, playing
 from lw_editor.hand import Hand, run_events
@@ -186,6 +188,7 @@ def measure(session: Session, scenes: list[Path], sources: list[Path]) -> None:
     session.time("Save", window.files.save)
     session.time("Drive on for 10 s", partial(generator.drive_on, 10.0))
     draw_roads(session)
+    drag_paths(session)
 
 
 def draw_roads(session: Session) -> None:
@@ -209,6 +212,26 @@ def draw_roads(session: Session) -> None:
     session.time("Drag a point", partial(hand.drag, hand.pixel(20, -20), hand.pixel(20, -35)), road)
     if window.document.history.count() != 5:
         raise RuntimeError("a road edit did not take hold")
+
+
+def drag_paths(session: Session) -> None:
+    """From a move of the pointer, with a point of a path in hand, until its effect can be seen."""
+    hand, window = session.hand, session.window
+    for bystanders in (0, 12):
+        window.document.open(crossing(bystanders))
+        hand.keys("7", "W")
+        hand.wheel(hand.actor(EGO), -6)
+        window.document.select(Selection.of(1))
+        hand.settle()
+        latency, input = (
+            dragged(hand, hand.pixel(*POINT), 3 if session.sheet.quick else 30),
+            f"{bystanders + 2} paths, a meeting",
+        )
+        memory = timed(hand.settle).peak_mb
+        for what, times in (("played", latency.tracks), ("drawn", latency.drawn), ("measured", latency.metrics)):
+            runs = [Run(seconds, cpu, memory) for seconds, cpu in zip(times, latency.cpu, strict=True)]
+            row = session.sheet.add(f"Drag a path, until it is {what}", input, partial(list, runs))
+            row.note = f"held {duration(max(latency.held))}"
 
 
 def main() -> None:

@@ -26,6 +26,8 @@ class Latency(NamedTuple):
     metrics: list[float]
     held: list[float]
     """The longest time in which the GUI thread took no event, drawing included."""
+    cpu: list[float]
+    """Of all threads, for all of that."""
 
 
 def crossing(bystanders: int) -> Scene:
@@ -41,7 +43,7 @@ def crossing(bystanders: int) -> Scene:
 
 def dragged(hand: Hand, start: np.ndarray, moves: int) -> Latency:
     """To and fro from a pixel. Each move waits until the one before is on the screen and has been measured."""
-    window, loop, found = hand.window, QEventLoop(), Latency([], [], [], [])
+    window, loop, found = hand.window, QEventLoop(), Latency([], [], [], [], [])
     document, seen, ticks = window.document, dict[str, float](), list[float]()
 
     def note(what: str, holds: bool) -> None:
@@ -62,12 +64,13 @@ def dragged(hand: Hand, start: np.ndarray, moves: int) -> Latency:
     timer.start()
     for move in range(moves + _FIRST_MOVES):
         seen.clear()
-        ticks[:] = [began := time.perf_counter()]
+        ticks[:], cpu = [began := time.perf_counter()], time.process_time()
         hand.move(start + (8 + move % 12) * np.array([1, 0]))
         loop.exec()
         if move >= _FIRST_MOVES:
             for times, what in zip(found, ("tracks", "drawn", "metrics"), strict=False):
                 times.append(seen[what] - began)
+            found.cpu.append(time.process_time() - cpu)
             found.held.append(float(np.diff([*ticks, time.perf_counter()]).max()))
     for link in links:
         timer.disconnect(link)

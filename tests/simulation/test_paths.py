@@ -198,6 +198,13 @@ def test_numbers_can_be_parameters_and_survive_saving_and_export(tmp_path):
     assert impact(back, car, lw.EGO) == pytest.approx((10, 0.75 * scene.ego.size[0]), abs=0.05)
 
 
+def test_an_ego_that_is_exported_free_keeps_its_path_as_a_route(tmp_path):
+    played = lw.play(lw.set_path(crossroads(), lw.EGO, [(-LANE, -30)], speed=10), 12)
+    lw.export(played, "xosc", tmp_path / "a.xosc", ego="free")
+    assert "FollowTrajectoryAction" not in (tmp_path / "a.xosc").read_text()
+    assert lw.load(tmp_path / "a.xosc").ego.track.poses[-1, 1] < -30
+
+
 def test_a_track_is_taken_over_and_handed_back():
     points = [PathPoint(-15, -LANE, wait=1.5), PathPoint(-LANE, -40, speed=8)]
     driven = lw.play(lw.set_path(crossroads(), lw.EGO, points, speed=12), 18)

@@ -1,5 +1,6 @@
 """A track as a path of few points, with its speeds, stops and reversals."""
 
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -10,11 +11,13 @@ from lw_core.scene.lattice import RATE
 from lw_core.scene.roads.line import Line
 from lw_core.scene.scene import Scene
 from lw_core.scene.storyboard.paths import MOST_POINTS, Path, PathPoint
-from lw_core.scene.track import turned
+from lw_core.scene.track import Track, turned
 from lw_core.simulation.paths.ways import sparse, stations_of
 
-STANDING = 0.1
-"""In m/s."""
+STANDING, SHORTEST_RUN = 0.2, 0.4
+"""In m/s and metres. Anything less is a recording's noise."""
+SMOOTHING = 7
+"""In steps."""
 ASIDE, OFF_SPEED = 0.6, 0.4
 """In metres and m/s: a point is kept where straight lines between the others would be further off."""
 ALONG_THE_LANES = 0.3
@@ -23,36 +26,57 @@ ALONG_THE_LANES = 0.3
 
 def path_from_track(scene: Scene, actor_id: int) -> Path:
     actor = scene.actor(actor_id)
-    steps = np.flatnonzero(np.isfinite(actor.track.poses[:, 0]))
-    poses, times = actor.track.poses[steps][:, [0, 1, 3]], steps / RATE
+    poses = _smoothed(actor.track)
     stations = stations_of(poses)
-    moves = np.diff(stations) / np.diff(times)
-    if not (moving := moves > STANDING).any():
+    speeds = np.gradient(stations) * RATE if len(poses) > 1 else stations
+    if not (runs := _runs(poses, stations)):
         raise LatentWorldError(f"{actor.title} does not move, so it has no path to take over")
-    backwards = turned(np.diff(poses[:, :2], axis=0), -poses[:-1, 2])[:, 0] < -np.diff(stations) / 2
-    gears = np.where(backwards, -1, 1) * moving
-    speeds = np.r_[moves[0], (moves[1:] + moves[:-1]) / 2, moves[-1]]
-    changes = np.flatnonzero(np.diff(gears)) + 1
-    runs = [run for run in np.split(np.arange(len(gears)), changes) if gears[run[0]]]
     points: list[PathPoint] = []
-    for run, following in zip(runs, [*runs[1:], None], strict=True):
-        rows, reverse = np.append(run, run[-1] + 1), bool(gears[run[0]] < 0)
+    clock, first_wait = 0.0, None
+    for rows, reverse in runs:
         chords = sparse(poses[rows, :2] / ASIDE, stations[rows])
-        kept = rows[sparse(speeds[rows, None] / OFF_SPEED, times[rows], chords)]
-        # Between two stops, a point says how fast it went.
-        kept = np.union1d(kept, rows[[speeds[rows].argmax()]]) if len(kept) == 2 and rows[0] else kept
-        for before, row in pairwise(kept):
-            stops = row == rows[-1] and row < len(poses) - 1
-            wait = round(float(times[following[0]] - times[row]), 2) if following is not None else 0.0
-            x, y, yaw = poses[row].tolist()
+        kept = rows[sparse(speeds[rows, None] / OFF_SPEED, rows, [*chords, speeds[rows].argmax() * (rows[0] > 0)])]
+        stops = kept[-1] < len(poses) - 1
+        at_points = np.maximum(speeds[kept].round(2), STANDING)
+        at_points[0], at_points[-1] = at_points[0] * (kept[0] == 0), at_points[-1] * (not stops)
+        seconds = 2 * np.diff(stations[kept]) / np.maximum(at_points[1:] + at_points[:-1], STANDING)
+        # Each wait ends so that the actor is on time where it is fastest, since that is where an error is largest.
+        to_fastest = float(seconds[: at_points.argmax()].sum())
+        wait = round(max(float(kept[at_points.argmax()]) / RATE - to_fastest - clock, 0.0), 2) if kept[0] else None
+        if points:
+            points[-1] = replace(points[-1], wait=wait)
+        else:
+            first_wait = wait
+        clock += (wait or 0.0) + float(seconds.sum())
+        for (before, row), speed in zip(pairwise(kept), at_points[1:].tolist(), strict=True):
+            x, y, yaw = poses[row].round(3).tolist()
             free = reverse or not _keeps_to_lanes(scene, actor_id, poses[before : row + 1])
-            speed = None if stops else round(float(speeds[row]), 2)
-            points.append(PathPoint(x, y, speed, wait if stops else None, free, reverse, yaw if free else None))
+            points.append(PathPoint(x, y, speed or None, None if speed else 0.0, free, reverse, yaw if free else None))
     if len(points) > MOST_POINTS:
         raise LatentWorldError(f"the track of {actor.title} needs over {MOST_POINTS} points; pin it instead")
-    first = int(runs[0][0])
-    speed, wait = (None, float(times[first])) if first else (round(float(speeds[0]), 2), None)
-    return Path(actor_id, tuple(points), speed, wait, rate=None)
+    speed = round(float(speeds[0]), 2) if first_wait is None else None
+    return Path(actor_id, tuple(points), speed, first_wait, rate=None)
+
+
+def _smoothed(track: Track) -> np.ndarray:
+    """Poses (T, 3) with no gaps, and with less of a recording's noise."""
+    from scipy.signal import savgol_filter
+
+    rows = np.flatnonzero(np.isfinite(track.poses[:, 0]))
+    poses = Track.through(rows, track.poses[rows]).poses[:, [0, 1, 3]]
+    if len(poses) >= SMOOTHING:
+        poses[:, :2] = savgol_filter(poses[:, :2], SMOOTHING, 2, axis=0)
+    return poses
+
+
+def _runs(poses: np.ndarray, stations: np.ndarray) -> list[tuple[np.ndarray, bool]]:
+    """The rows of each stretch between two stops, and whether it is in reverse."""
+    moves = np.diff(stations)
+    backwards = turned(np.diff(poses[:, :2], axis=0), -poses[:-1, 2])[:, 0] < -moves / 2
+    gears = np.where(backwards, -1, 1) * (moves * RATE > STANDING)
+    parts = np.split(np.arange(len(gears)), np.flatnonzero(np.diff(gears)) + 1)
+    runs = (part for part in parts if moves[part].sum() > SHORTEST_RUN and gears[part[0]])
+    return [(np.append(run, run[-1] + 1), bool(gears[run[0]] < 0)) for run in runs]
 
 
 def _keeps_to_lanes(scene: Scene, actor_id: int, poses: np.ndarray) -> bool:

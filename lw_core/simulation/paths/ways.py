@@ -4,17 +4,20 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from lw_core.roads import path_lines
 from lw_core.roads.path_lines import Planar
+from lw_core.roads.routes import shortest_way
 from lw_core.scene.classes import Label
 from lw_core.scene.roads.line import Line
 from lw_core.scene.roads.network import RoadNetwork
 from lw_core.scene.scene import Scene
 from lw_core.scene.storyboard.paths import Path, PathPoint
+from lw_core.scene.storyboard.positions import NetworkPosition, Route
 from lw_core.scene.track import turned
 
 RUN_OUT = 30.0
@@ -82,6 +85,18 @@ def _way(
     kept = sparse(poses / TOLERANCE, stations_of(poses), rows)
     stations = stations_of(poses[kept], centre)
     return Way(poses[kept], stations, tuple(stations[kept.searchsorted(rows)].tolist()), ends)
+
+
+def route_along(scene: Scene, actor_id: int) -> Route | None:
+    """The lanes of an actor's path, for a driver who is to take its place. None if the path leaves them."""
+    if (path := scene.storyboard.path(actor_id)) is None or any(each.free or each.reverse for each in path.points):
+        return None
+    way, label = way_of(scene, path), scene.actors[actor_id].label
+    poses = way.at([0.0, *way.marks]).tolist()
+    feet = [foot for pose in poses if (foot := path_lines.lane_along(scene.roads, label, tuple(pose)))]
+    if len(feet) < len(poses) or not all(shortest_way(scene.roads, a.lane, b.lane) for a, b in pairwise(feet)):
+        return None
+    return Route(tuple(NetworkPosition(foot.lane.id, round(foot.s, 3)) for foot in feet))
 
 
 def stations_of(poses: np.ndarray, centre: tuple[float, float] = (0.0, 0.0)) -> np.ndarray:

@@ -26,9 +26,11 @@ from lw_core.progress import within
 from lw_core.scene.actor import EGO
 from lw_core.scene.lattice import RATE
 from lw_core.scene.scene import Scene
-from lw_core.scene.storyboard.actions import SpeedAction
+from lw_core.scene.storyboard.actions import AssignRouteAction, SpeedAction
 from lw_core.scene.storyboard.expressions import NAME, Expression
+from lw_core.scene.storyboard.story import InitAction
 from lw_core.scene.storyboard.walking import parts
+from lw_core.simulation.paths.ways import route_along
 from lw_core.simulation.playing import play
 from lw_core.simulation.simulation import has_script
 
@@ -42,7 +44,7 @@ def write(clip: Clip, out: Path, version: str, ego: str, motion: str) -> list[st
     wants_logic = motion == "logic" and has_script(clip.scene)
     has_logic = wants_logic and not clip.steps[0]
     fixed = _solved_for(clip.scene) if has_logic else []
-    clip = _up_to_date(clip) if has_logic else clip
+    clip = _up_to_date(clip, free_ego=ego == "free") if has_logic else clip
     scene = clip.scene
     with staged_file(out) as staged:
         map_file = _written_map(replace(clip, progress=within(progress, 0.0, 0.3)), staged)
@@ -97,7 +99,7 @@ def _solved_for(scene: Scene) -> list[str]:
     ] * bool(names)
 
 
-def _up_to_date(clip: Clip) -> Clip:
+def _up_to_date(clip: Clip, *, free_ego: bool) -> Clip:
     """With the storyboard played, if an edit came since, and with names that a file can use."""
     scene = clip.scene
     if scene.steps == 1:
@@ -106,7 +108,8 @@ def _up_to_date(clip: Clip) -> Clip:
     elif scene.storyboard.outcome is None or scene.stale_from is not None:
         scene = play(scene, scene.seconds)
     # What paths and meetings were solved into is what goes out.
-    storyboard = replace(scene.storyboard, paths=(), meetings=())
+    route = [InitAction(AssignRouteAction(found), EGO)] if free_ego and (found := route_along(scene, EGO)) else []
+    storyboard = replace(scene.storyboard, init=(*scene.storyboard.init, *route), paths=(), meetings=())
     return replace(clip, scene=replace(scene, storyboard=with_unique_names(storyboard)))
 
 
