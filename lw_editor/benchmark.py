@@ -217,7 +217,7 @@ def draw_roads(session: Session) -> None:
 def drag_paths(session: Session) -> None:
     """From a move of the pointer, with a point of a path in hand, until its effect can be seen."""
     hand, window = session.hand, session.window
-    for bystanders in (0, 12):
+    for bystanders in (0, 30):
         window.document.open(crossing(bystanders))
         hand.keys("7", "W")
         hand.wheel(hand.actor(EGO), -6)

@@ -44,11 +44,15 @@ class Rehearsal(QObject):
             return
         self._wanted = change
         if not self.worker.jobs:
-            self._submit(change.scene, partial(self._show, change))
+            self._submit_in_part(change)
 
     def played(self, change: Change) -> Change:
-        """A drag's last scene as it was shown, if it has been."""
-        return self._shown[1] if self._shown and self._shown[0] is change else change
+        """A drag's last scene with the tracks that were shown, which stand in until all of it has been played."""
+        if not self._shown or self._shown[0] is not change:
+            return change
+        shown = self._shown[1].scene
+        self._lengths = shown.steps, self._least(change.scene)
+        return replace(change, scene=replace(change.scene, actors=shown.actors, steps=shown.steps))
 
     def cancel(self) -> None:
         self.worker.cancel(self._job)
@@ -62,20 +66,21 @@ class Rehearsal(QObject):
             return
         self._shown = change, change if isinstance(result, str) else replace(change, scene=result)
         if self._wanted is not change:
-            self._submit(self._wanted.scene, partial(self._show, self._wanted))
+            self._submit_in_part(self._wanted)
         self._document.show_preview(self._shown[1])
 
     def _follow_edit(self) -> None:
         if self.follows_edits and _is_due(scene := self._document.scene):
-            self._submit(scene, self._hold)
+            self._submit_whole(scene)
         elif self._lengths[0] != self._document.scene.steps:
             self._lengths = self._document.scene.steps, self._least(self._document.scene)
 
-    def _hold(self, result: Scene | str) -> None:
+    def _hold(self, least: float, result: Scene | str) -> None:
         document = self._document
         if isinstance(result, str):
             document.refused.emit(result)
         else:
+            self._lengths = result.steps, least
             self._held = partial(document.commit, "Play the scripts", result, join=True)
             self._release()
 
@@ -89,23 +94,38 @@ class Rehearsal(QObject):
         """A scene that was made longer for a path gets shorter again with it."""
         return self._lengths[1] if scene.steps == self._lengths[0] else scene.seconds
 
-    def _submit(self, scene: Scene, done: Callable[[Scene | str], None]) -> None:
+    def _submit_in_part(self, change: Change) -> None:
+        unedited = self._document.scene
+        last = self._shown[1].scene if self._shown and self._shown[1] is not self._shown[0] else unedited
+
+        def play(progress: Progress) -> Scene:
+            from lw_core.simulation.rehearsing import rehearsed_in_part
+
+            return rehearsed_in_part(change.scene, unedited, last, progress)
+
+        self._submit(play, partial(self._show, change))
+
+    def _submit_whole(self, scene: Scene) -> None:
         least = self._least(scene)
 
-        def work(progress: Progress) -> tuple[Scene | str, float]:
+        def play(progress: Progress) -> Scene:
             from lw_core.simulation.rehearsing import rehearsed  # loads numba, which start-up does not wait for
 
+            return rehearsed(scene, least, progress)
+
+        self._submit(play, partial(self._hold, least))
+
+    def _submit(self, play: Callable[[Progress], Scene], done: Callable[[Scene | str], None]) -> None:
+        def work(progress: Progress) -> tuple[Scene | str, float]:
             began = time.thread_time()
             try:
-                return rehearsed(scene, least, progress), time.thread_time() - began
+                return play(progress), time.thread_time() - began
             except LatentWorldError as error:
                 return str(error), 0.0
 
         def arrive(outcome: tuple[Scene | str, float]) -> None:
-            result, self._is_slow = outcome[0], outcome[1] > LIVE_SECONDS
-            if isinstance(result, Scene) and not self._document.dragging:
-                self._lengths = result.steps, least
-            done(result)
+            self._is_slow = outcome[1] > LIVE_SECONDS
+            done(outcome[0])
 
         self._job = self.worker.submit("Play the scripts", work, arrive)
 

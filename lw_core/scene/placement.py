@@ -1,6 +1,7 @@
 """What is wrong with where actors stand."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 
 import numpy as np
 
@@ -54,7 +55,9 @@ def _footprint(background: Background, size: tuple[float, float, float], pose: P
     return block, (np.abs(turned(centres - pose[:2], -pose.yaw)) <= np.maximum(size[:2], 2 * VOXEL) / 2).all(-1)
 
 
+@lru_cache(maxsize=32)
 def _ground_fault(background: Background, label: Label, size: tuple[float, float, float], pose: Pose) -> str | None:
+    """Kept, because each frame of a drag asks again about those that have not moved."""
     block, under = _footprint(background, size, pose)
     if not block.known[under].any():
         return "beyond the scene"

@@ -2,7 +2,6 @@
 
 import csv
 import math
-import os
 
 import numpy as np
 import pytest
@@ -14,9 +13,10 @@ from lw_core.scene.boxes import separation
 from lw_core.scene.track import turned
 from lw_editor.hand import run_events
 from tests.editor.dialogs import click, type_into
+from tests.formats.xosc_checks import furthest_apart, replayed
 
 MOST_ACTIONS = 25
-KMH, PLACE = 0.5, 0.1
+KMH, PLACE, REOPENED = 0.5, 0.1, 0.01
 COLUMNS = ("time", "x", "y", "yaw", "speed", "length", "width")
 FINE = np.arange(0, 20, 0.001)
 SHIFT = Qt.KeyboardModifier.ShiftModifier
@@ -101,15 +101,11 @@ class Designer:
         self._act(type_into, field, text)
 
     def tracks(self):
+        print(f"{self.actions} actions")
         assert self.actions <= MOST_ACTIONS
-        if folder := os.environ.get("SHOTS"):
-            print("ACTIONS", self.actions)
-            meetings = self.scene.storyboard.meetings
-            self.window.playback.go_to(round(meetings[0].solution.time * 10) - 15 if meetings else 30)
-            self.hand.settle()
-            run_events(200)
-            self.window.grab().save(f"{folder}/{self.folder.name[:16]}.png")
         assert self.scene.stale_from is None and not self.window.document.misses
+        lw.export(self.scene, "xosc", logic := self.folder / "scenario.xosc")
+        assert furthest_apart(self.scene, replayed(logic, self.scene.seconds)) < REOPENED
         lw.export(self.scene, "tracks", self.folder / "tracks.csv")
         rows = list(csv.DictReader((self.folder / "tracks.csv").read_text().splitlines()))
         return {
