@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 
 from lw_core.progress import Progress, silent
-from lw_core.scene.actor import EGO, Actor
+from lw_core.scene.actor import Actor
 from lw_core.scene.classes import MOVERS
 from lw_core.scene.edits import lengthened
 from lw_core.scene.lattice import RATE
@@ -12,8 +12,7 @@ from lw_core.scene.scene import Scene
 from lw_core.scene.storyboard.blocks import blocks, clock_time
 from lw_core.scene.storyboard.paths import is_solved
 from lw_core.scene.storyboard.pruning import unsolved
-from lw_core.scene.storyboard.walking import actors_in
-from lw_core.simulation.paths.solving import planned
+from lw_core.simulation.paths.solving import planned, with_only
 from lw_core.simulation.playing import AFTERWARDS, LONGEST, SHORTEST, needs_diffusion, play
 from lw_core.simulation.simulation import played_for
 
@@ -41,32 +40,20 @@ def rehearsed_in_part(scene: Scene, unedited: Scene, last: Scene, progress: Prog
 
     It is no shorter than `last`, and its outcome tells only of the others.
     """
-    storyboard = unsolved(scene.storyboard)
+    storyboard = scene.storyboard
     if last.storyboard.outcome is None or storyboard.stop or (scene.scenario and scene.scenario.template):
         return rehearsed(scene, last.seconds, progress)
-    kept = _bystanders(scene, unedited)
-    init, paths = (tuple(each for each in own if each.actor not in kept) for own in (storyboard.init, storyboard.paths))
-    actors = {i: actor for i, actor in scene.actors.items() if i not in kept}
-    part = replace(scene, actors=actors, storyboard=replace(storyboard, init=init, paths=paths))
-    played = rehearsed(part, last.seconds, progress)
-    if kept and played.steps != last.steps:
+    edited = {path.actor for path in storyboard.paths if path is not unedited.storyboard.path(path.actor)}
+    edited |= {i for i, actor in scene.actors.items() if actor is not unedited.actors.get(i)}
+    played = rehearsed(with_only(scene, edited), last.seconds, progress)
+    if len(played.actors) < len(scene.actors) and played.steps != last.steps:
         return rehearsed(scene, last.seconds, progress)
     return replace(
         played,
-        actors={i: (last if i in kept else played).actors[i] for i in scene.actors},
-        storyboard=replace(scene.storyboard, meetings=played.storyboard.meetings, outcome=played.storyboard.outcome),
+        actors={i: played.actors.get(i) or last.actors[i] for i in scene.actors},
+        storyboard=replace(storyboard, meetings=played.storyboard.meetings, outcome=played.storyboard.outcome),
         stale_from=scene.stale_from if _waits_for_diffusion(scene) else None,
     )
-
-
-def _bystanders(scene: Scene, unedited: Scene) -> set[int]:
-    """The actors that are as they were, and that neither heed another nor are heeded."""
-    storyboard = unsolved(scene.storyboard)
-    linked = {EGO} | actors_in((storyboard.stories, storyboard.meetings))
-    linked |= actors_in(tuple(each for each in storyboard.init if actors_in(each) != {each.actor}))
-    linked |= actors_in(tuple(path for path in storyboard.paths if path.start))
-    linked |= {path.actor for path in storyboard.paths if path is not unedited.storyboard.path(path.actor)}
-    return {i for i, actor in scene.actors.items() if i not in linked and actor is unedited.actors.get(i)}
 
 
 def _waits_for_diffusion(scene: Scene) -> bool:

@@ -1,5 +1,6 @@
 """The fields of a path, of one of its points and of a meeting. Each number can be a parameter."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -10,11 +11,15 @@ from PySide6.QtWidgets import QCheckBox, QPushButton, QWidget
 
 from lw_core.scene.actor import EGO
 from lw_core.scene.classes import MOTOR_VEHICLES
+from lw_core.scene.lattice import RATE
 from lw_core.scene.scene import Scene
 from lw_core.scene.storyboard import when
 from lw_core.scene.storyboard.blocks import sole
 from lw_core.scene.storyboard.conditions import RelativeDistanceCondition, TimeToCollisionCondition
-from lw_core.scene.storyboard.paths import Meeting, Path
+from lw_core.scene.storyboard.paths import Meeting, Path, Solution
+from lw_core.scene.storyboard.units import figure
+from lw_core.simulation.paths.solving import course_of_track
+from lw_core.simulation.paths.ways import way_of
 from lw_editor.panels.fields import choice, form, label, row, tipped
 from lw_editor.panels.parameter_field import ParameterField
 from lw_editor.paths.tool import PathTool, start_speed, with_start_speed
@@ -23,6 +28,8 @@ from lw_editor.wording import actor_name, sentence
 SETTING_OFF = {"moving": "Is under way", "wait": "Waits for", "near": "Ego within", "ttc": "Ego's TTC"}
 FIRST_VALUES = {"moving": 0.0, "wait": 1.0, "near": 20.0, "ttc": 2.0}
 FIRST_MISS = 1.0
+ARRIVED = 0.05
+"""Metres short of a point, since a track cuts the corners of its way."""
 
 Put = Callable[[Scene, Any], Scene]
 
@@ -136,7 +143,11 @@ class PointForm(Form):
         if path is None or number is None:
             return False
         point = path.points[number]
-        self.title.setText(f"Point {number + 1} of {len(path.points)}")
+        scene = self.tool.document.shown
+        course = course_of_track(scene.actors[path.actor], scene.storyboard.entity(path.actor).center)
+        time = course.timetable.time_at(way_of(scene, path).marks[number] - ARRIVED)
+        reached = f", at {time:.1f} s" if scene.storyboard.outcome and math.isfinite(time) else ""
+        self.title.setText(f"Point {number + 1} of {len(path.points)}{reached}")
         for field, value in zip(
             (*self.place, self.speed, self.wait), (point.x, point.y, point.speed, point.wait), strict=True
         ):
@@ -197,7 +208,7 @@ class MeetingForm(Form):
         self.rows.setRowVisible(self.impact, meeting.miss is None)
         self.measured.setText(_measure(scene, meeting))
         if solution:
-            self.result.setText(sentence(solution.fault) if solution.fault else f"Solved: at {solution.time:.2f} s.")
+            self.result.setText(sentence(solution.fault) if solution.fault else _solved(scene, meeting, solution))
         return True
 
     def _with_other_speed(self, scene: Scene, speed: float | None) -> Scene:
@@ -216,6 +227,20 @@ class MeetingForm(Form):
             changes = {name: getattr(new, name) for name in ("actor", "other", "speed", "struck")}
             changes["miss"] = None if old.miss is None else -old.miss
             self.tool.document.edit("Time the other actor", lambda scene: self.tool.changed_meeting(scene, **changes))
+
+
+def _solved(scene: Scene, meeting: Meeting, solution: Solution) -> str:
+    """With what the solving did to the timed actor, once it has been played."""
+    words, step = f"Solved: at {solution.time:.2f} s", math.floor(solution.time * RATE)
+    own, other = scene.actors[meeting.actor], scene.actors[meeting.other]
+    if scene.storyboard.outcome is None:
+        return f"{words}."
+    speeds = (
+        f"{actor_name(each)} at {figure(each.track.speed_after(step) or 0.0, 'km/h', 0)}" for each in (own, other)
+    )
+    first, moves = own.track.speed_after(own.track.start) or 0.0, course_of_track(own).timetable.time_at(1e-3)
+    start = f"starts at {figure(first, 'km/h', 0)}" if first else f"sets off at {moves:.1f} s"
+    return f"{words}, with {' and '.join(speeds)}. {actor_name(own)} {start}."
 
 
 def _measure(scene: Scene, meeting: Meeting) -> str:

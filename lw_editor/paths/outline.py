@@ -45,7 +45,17 @@ class Outline(Sketch):
                         self.project(self.frame.underside(actor)) + np.array([0, 36]), role, QColor(MEETING).darker(160)
                     )
         else:
+            self.next_stretch()
             self.path()
+
+    def next_stretch(self) -> None:
+        if found := self._pointing.next_stretch:
+            point, pixels = found[0], self.project(found[1])
+            self.pen(REVERSE if point.reverse else "white", 2, dashed=True)
+            self.line(pixels)
+            self.dot(pixels[-1], 5, None, REVERSE if point.reverse else "white", square=point.free)
+            if point.reverse:
+                self.tag(pixels[-1] - (0, 10), "In reverse")
 
     def path(self) -> None:
         drawn, path = self._pointing.drawn, self._tool.path

@@ -54,6 +54,8 @@ class Pointing:
         self.hot: int | str | None = None
         """The row of the point under the pointer, or the name of the meeting."""
         self._drawn: tuple[Scene, Path, Drawn] | None = None
+        self._aim: Pointer | None = None
+        """Over ground on which a click would add a point."""
 
     @property
     def drawn(self) -> Drawn | None:
@@ -65,6 +67,17 @@ class Pointing:
             line, points = way.between(0.0, way.marks[-1]), np.array([(point.x, point.y) for point in path.points])
             self._drawn = scene, path, Drawn(way, grounded(scene, line), grounded(scene, points))
         return self._drawn[2]
+
+    @property
+    def next_stretch(self) -> tuple[PathPoint, np.ndarray] | None:
+        """The point that a click would add, and the line (N, 3) to it."""
+        view, aim = self.view, self._aim
+        if aim is None or view.document.dragging or (place := view.frame.ground_at(aim.pixel)) is None:
+            return None
+        if (path := self.tool.longer_path(*place[:2].tolist(), snap=view.snap and not aim.shift)) is None:
+            return None
+        way = way_of(view.document.scene, path)
+        return path.points[-1], grounded(view.document.scene, way.between(*(0.0, *way.marks)[-2:]))
 
     def point_at(self, pixel: np.ndarray) -> int | None:
         return nearest(self.view.frame.camera.project(drawn.points), pixel) if (drawn := self.drawn) else None
@@ -92,12 +105,14 @@ class Pointing:
         hot = None if pointer is None else find(pointer.pixel)
         actor = None if pointer is None or hot is not None else self.view.frame.actor_at(pointer.pixel)
         self.view.hover(None, Selection() if actor is None else Selection.of(actor))
-        if hot != self.hot:
-            self.hot = hot
+        is_clear = pointer and hot is None and actor is None and self.view.tool == "path" and self.tool.actor
+        aim = pointer if pointer and is_clear and not self.is_on_the_line(pointer.pixel) else None
+        if hot != self.hot or aim is not self._aim:
+            self.hot, self._aim = hot, aim
             self.view.update()
 
     def path_button(self, press: Pointer) -> Gesture:
-        view, tool = self.view, self.tool
+        view, tool, self._aim = self.view, self.tool, None
         if (row := self.point_at(press.pixel)) is not None:
             tool.pick_point(row)
             yield from self._drag_point(press, row)
@@ -147,6 +162,7 @@ class Pointing:
             tool.meet_at(*point[:2].tolist())
 
     def _add_point(self, click: Pointer) -> None:
+        self._aim = None
         if (point := self.view.frame.ground_at(click.pixel)) is not None:
             self.tool.add_point(*point[:2].tolist(), snap=self.view.snap and not click.shift)
 

@@ -22,10 +22,11 @@ from lw_core.simulation.paths import edits
 from lw_core.simulation.paths.ways import way_of
 from lw_editor.document import Document, Selection
 from lw_editor.editing import selection_name
-from lw_editor.wording import actor_name
+from lw_editor.wording import KMH, actor_name
 
 BACKING_UP = 15.0
 """A click within this many metres behind a motor vehicle is reached in reverse."""
+CREEPING = 10 / KMH
 
 
 def start_speed(scene: Scene, actor: Actor) -> float | None:
@@ -46,8 +47,12 @@ def with_start_speed(scene: Scene, actor_id: int, speed: float | None) -> Scene:
 
 
 def path_or_new(scene: Scene, actor: Actor) -> Path:
-    speed = start_speed(scene, actor)
-    path = scene.storyboard.path(actor.id) or Path(actor.id, ())
+    """One that has been driving keeps its first speed on a new path, or pulls away if it had next to none."""
+    speed, path = start_speed(scene, actor), scene.storyboard.path(actor.id)
+    if path is None and speed is None and actor.label in MOTOR_VEHICLES and not actor.stands:
+        own = round((actor.track.speed_after(actor.track.start) or 0.0) * KMH) / KMH
+        return Path(actor.id, (), speed=own) if own > CREEPING else Path(actor.id, (), wait=0.0)
+    path = path or Path(actor.id, ())
     return replace(path, speed=-speed if speed and speed < 0 else speed)
 
 
@@ -130,16 +135,18 @@ class PathTool(QObject):
         self.put_down()
         return held
 
+    def longer_path(self, x: float, y: float, *, snap: bool) -> Path | None:
+        """The selected actor's, as a click there would leave it."""
+        if (actor := self.actor) is None:
+            return None
+        path = path_or_new(scene := self.document.scene, actor)
+        return replace(path, points=(*path.points, aimed(scene, path, len(path.points), x, y, snap=snap, like=None)))
+
     def add_point(self, x: float, y: float, *, snap: bool) -> None:
-        if actor := self.actor:
-            path = path_or_new(self.document.scene, actor)
-            row = len(path.points)
-
-            def longer(scene: Scene) -> Scene:
-                return with_point(scene, path, row, aimed(scene, path, row, x, y, snap=snap, like=None), replaces=False)
-
-            self.document.edit(f"Add a point to the path of {actor_name(actor)}", longer)
-            self.pick_point(row)
+        if (actor := self.actor) and (path := self.longer_path(x, y, snap=snap)):
+            text = f"Add a point to the path of {actor_name(actor)}"
+            self.document.edit(text, lambda scene: edits.with_path(scene, path))
+            self.pick_point(len(path.points) - 1)
 
     def remove_point(self, row: int) -> None:
         if (actor := self.actor) and (path := self.path):

@@ -136,7 +136,7 @@ def designer(open_window, tmp_path, request):
 def test_a_cut_out_at_90_reveals_a_stopped_car(designer):
     d, panel = designer, designer.panel
     d.type(d.window.roads.panel.section.fields["lanes"], "2")
-    d.road((-30, 5.25), (240, 5.25))
+    d.road((-30, 5.25), (268, 5.25))
     d.zoom(120, 0, 5)
     d.key("W")
     d.move(EGO, 20, 0)
@@ -172,9 +172,9 @@ def test_a_cyclist_comes_from_behind_a_parked_van_as_the_ego_turns_right(designe
     d.move(EGO, 8, 0)
     d.type(panel.path.speed, "20")
     d.click(48.3, -20)
-    d.insert("van", 38, -4)
+    van = d.insert("van", 38, -4)
     d.key("K")
-    cyclist = d.insert(Label.BICYCLE, 28, -6.5)
+    cyclist = d.insert(Label.BICYCLE, 39, -6.5)
     d.click(62, -6.5, SHIFT)
     d.type(panel.point.place[1], "-6.5")
     d.key("Z")
@@ -189,6 +189,8 @@ def test_a_cyclist_comes_from_behind_a_parked_van_as_the_ego_turns_right(designe
     assert (tracks[EGO].speed_at(time), tracks[cyclist].speed_at(time)) == pytest.approx((20, 15), abs=KMH)
     ego, hit = tracks[EGO].at(time), tracks[cyclist].at(time)
     assert ego[2] < -0.5
+    sight = np.linspace(tracks[EGO].at(time - 3), tracks[cyclist].at(time - 3), 100) * (1, 1, 0, 0, 0)
+    assert separation(sight, tracks[van].at(0)).min() < 0
     assert turned(hit[:2] - ego[:2], -ego[2])[1] == pytest.approx(-ego[4] / 4, abs=PLACE)
 
 
@@ -261,10 +263,11 @@ def test_a_car_reverses_out_of_a_bay(designer):
 def test_a_car_merges_into_dense_traffic_at_110(designer):
     d, panel = designer, designer.panel
     d.type(d.window.roads.panel.section.fields["lanes"], "2")
-    d.road((-150, 5.25), (270, 5.25))
+    d.zoom(0, 0, -2)
+    d.road((-150, 5.25), (340, 5.25))
     d.press(d.window.roads.panel.modes["on"])
     d.click(60, -1)
-    d.zoom(90, 0, 3)
+    d.zoom(80, 0, 5)
     for x, y in ((45, 0), (25, 3.5), (-15, 3.5)):
         d.insert(Label.CAR, x, y)
     d.key("Ctrl+A")

@@ -47,6 +47,17 @@ def test_dragging_a_generated_path_takes_it_over_and_one_click_hands_it_back(han
     assert scene.actors[AHEAD].controller == "diffusion" and not scene.storyboard
 
 
+def test_the_line_shown_before_a_click_is_driven_at_the_actors_own_speed(hand, window, document):
+    hand.keys("7", "W")
+    hand.click(hand.actor(AHEAD))
+    hand.move(pixel := hand.pixel(30, -7))
+    point, line = window.path_dock.desk.pointing.next_stretch
+    scene = done(hand, hand.click, pixel)
+    track = scene.actors[AHEAD].track
+    assert scene.storyboard.path(AHEAD).points == (point,) and track.speed_after(0) == pytest.approx(5, abs=0.05)
+    assert max(np.hypot(*(track.poses[:, :2] - place).T).min() for place in line[:, :2]) < 0.3
+
+
 def test_points_are_added_typed_and_removed(hand, window, document):
     hand.keys("7", "W")
     hand.click(hand.actor(WALKER))

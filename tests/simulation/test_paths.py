@@ -10,6 +10,7 @@ import pytest
 import lw_core as lw
 from lw_core import PathPoint, do, when
 from lw_core.scene.track import turned
+from lw_core.simulation.rehearsing import rehearsed, rehearsed_in_part
 
 KMH = 1 / 3.6
 LANE = 1.75
@@ -196,6 +197,27 @@ def test_numbers_can_be_parameters_and_survive_saving_and_export(tmp_path):
     assert len(notes) == 1 and "door, kmh" in notes[0]
     back = lw.load(tmp_path / "a.xosc")
     assert impact(back, car, lw.EGO) == pytest.approx((10, 0.75 * scene.ego.size[0]), abs=0.05)
+
+
+@pytest.mark.parametrize("points", [[(-LANE, -60)], [PathPoint(-12, -LANE, wait=1), PathPoint(LANE, 40, wait=0)]])
+def test_a_vehicle_with_no_speed_slows_for_a_bend(points):
+    poses = lw.play(lw.set_path(crossroads(), lw.EGO, points), 25).ego.track.poses
+    speeds, turns = np.hypot(*np.diff(poses[:, :2], axis=0).T) * 10, np.diff(np.unwrap(poses[:, 3])) * 10
+    assert 2 < np.abs(speeds * turns).max() < 3.5 and np.abs(np.diff(speeds)).max() * 10 < 2.7
+    assert speeds.max() > 11 and abs(poses[-1, 1]) > 39.9
+
+
+def test_a_drag_replays_only_whom_it_can_affect_and_shows_the_same():
+    scene = lw.insert(lw.insert(crossroads(), "car", -LANE, 60, -math.pi / 2), "car", 80, LANE, math.pi)
+    car, bystander = scene.next_id - 2, scene.next_id - 1
+    scene = lw.set_path(lw.set_path(scene, lw.EGO, [(40, -LANE)], speed=10), bystander, [(LANE, 40)], speed=6)
+    scene = rehearsed(lw.add_meeting(scene, car, lw.EGO, (-LANE, -LANE), speed=14), 12)
+    for speed, is_kept in ((11, True), (4, False)):
+        edited = lw.set_path(scene, lw.EGO, [(40, -LANE)], speed=speed)
+        part, whole = rehearsed_in_part(edited, scene, scene), rehearsed(edited, 12)
+        assert (part.actors[bystander] is scene.actors[bystander]) == is_kept
+        for number, actor in whole.actors.items():
+            assert part.actors[number].track.poses[:, :3] == pytest.approx(actor.track.poses[:, :3], abs=1e-3)
 
 
 def test_an_ego_that_is_exported_free_keeps_its_path_as_a_route(tmp_path):

@@ -1,5 +1,6 @@
 """Keeping a storyboard in step with edits of its actors."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
@@ -62,6 +63,21 @@ def without_path(storyboard: Storyboard, actor: int) -> Storyboard:
 def unsolved(storyboard: Storyboard) -> Storyboard:
     """Without the stories that were written from its paths."""
     return replace(storyboard, stories=tuple(each for each in storyboard.stories if not is_solved(each)), outcome=None)
+
+
+def interacting(storyboard: Storyboard) -> set[int]:
+    """The actors that have logic or a meeting, or that another heeds. The rest move the same whoever else is there."""
+    heeding = (each for each in storyboard.init if actors_in(each) != {each.actor})
+    cued = (path for path in storyboard.paths if path.start)
+    return actors_in((unsolved(storyboard).stories, storyboard.stop, storyboard.meetings, *heeding, *cued))
+
+
+def for_actors(storyboard: Storyboard, actors: Collection[int]) -> Storyboard:
+    """Unsolved, and without the paths and first actions of the others, none of which may be `interacting`."""
+    init = tuple(each for each in storyboard.init if each.actor is None or each.actor in actors)
+    return replace(
+        unsolved(storyboard), init=init, paths=tuple(each for each in storyboard.paths if each.actor in actors)
+    )
 
 
 def unplaced(storyboard: Storyboard, actor: int) -> Storyboard:

@@ -19,7 +19,7 @@ from lw_core.scene.storyboard.paths import USUAL_RATE, Meeting, Path, PathPoint,
 from lw_core.scene.storyboard.phrases import Number, number
 from lw_core.scene.storyboard.pruning import unsolved, without_path
 from lw_core.scene.track import turned
-from lw_core.simulation.paths.solving import course_of_track, planned, solved
+from lw_core.simulation.paths.solving import LOOK_AHEAD, course_of_track, planned, solved, with_only
 from lw_core.simulation.paths.taking_over import path_from_track
 from lw_core.simulation.paths.ways import way_of
 from lw_core.simulation.simulation import played_for
@@ -162,7 +162,7 @@ def _led(scene: Scene, actor_id: int, meeting: Meeting) -> Scene:
     """With the actor on a way that passes the place, and that later motion leaves as it is."""
     actor, path, is_timed = scene.actor(actor_id), scene.storyboard.path(actor_id), actor_id == meeting.actor
     if path is None and actor.controller == "script":
-        actor = played_for(scene, max(scene.steps - 1, 200)).actors[actor_id]
+        actor = played_for(with_only(scene, {actor_id}), max(scene.steps - 1, LOOK_AHEAD)).actors[actor_id]
     way = way_of(scene, path) if path else course_of_track(actor).way
     passes = way.nearest(meeting.x, meeting.y)[1] < PASSES + actor.size[0] / 2 * (not way.length)
     if path and passes:

@@ -10,13 +10,16 @@ from functools import partial
 import numpy as np
 
 from lw_core.errors import LatentWorldError
-from lw_core.scene.actor import Actor
+from lw_core.scene.actor import EGO, Actor
 from lw_core.scene.lattice import RATE
 from lw_core.scene.orders import spoken_name
 from lw_core.scene.scene import Scene
 from lw_core.scene.storyboard import actions
+from lw_core.scene.storyboard.conditions import CollisionCondition
 from lw_core.scene.storyboard.paths import Meeting, Path, Solution, check_meeting, check_path, is_solved
+from lw_core.scene.storyboard.pruning import for_actors, interacting, unsolved
 from lw_core.scene.storyboard.story import InitAction, Storyboard
+from lw_core.scene.storyboard.walking import parts
 from lw_core.simulation.paths.encounters import Party, encounter
 from lw_core.simulation.paths.stories import Course, Plan, Tie, first_speed, story_from
 from lw_core.simulation.paths.timetables import Timetable, anchors_of, start_speed, timetable_of
@@ -55,6 +58,15 @@ def planned(scene: Scene, play: Player) -> tuple[dict[int, Plan], tuple[Meeting,
         except LatentWorldError as error:
             solutions[meeting.name] = Solution(fault=str(error))
     return plans, tuple(replace(each, solution=solutions[each.name]) for each in scene.storyboard.meetings)
+
+
+def with_only(scene: Scene, actors: set[int]) -> Scene:
+    """Those actors, the ego, and all that interact: enough to play them as the whole scene would."""
+    own = parts((unsolved(scene.storyboard).stories, scene.storyboard.stop, scene.storyboard.paths))
+    heeds_anyone = any(isinstance(part, CollisionCondition) and part.entity is None for part in own)
+    kept = scene.actors.keys() if heeds_anyone else {EGO, *actors} | interacting(scene.storyboard)
+    cast = {i: actor for i, actor in scene.actors.items() if i in kept}
+    return replace(scene, actors=cast, storyboard=for_actors(scene.storyboard, kept))
 
 
 def _plan(scene: Scene, path: Path) -> Plan:
@@ -99,8 +111,10 @@ def _course(scene: Scene, plans: dict[int, Plan], actor_id: int, play: Player) -
     if plan and not is_told and (plan.ties or not plan.path.start):
         return Course(actor_id, plan.way, plan.timetable)
     if actor.controller == "script" or is_told:
-        storyboard = replace(_written(scene, plans), paths=(), meetings=())
-        actor = play(replace(scene, storyboard=storyboard), max(scene.steps - 1, LOOK_AHEAD)).actors[actor_id]
+        part = with_only(scene, {actor_id})
+        storyboard = _written(part, {i: each for i, each in plans.items() if i in part.actors})
+        part = replace(part, storyboard=replace(storyboard, paths=(), meetings=()))
+        actor = play(part, max(scene.steps - 1, LOOK_AHEAD)).actors[actor_id]
     return course_of_track(actor, scene.storyboard.entity(actor_id).center)
 
 

@@ -68,7 +68,8 @@ class Plan:
 def story_from(scene: Scene, plan: Plan) -> Story:
     name, table = story_name(plan.path.actor), plan.timetable
     begins = when.at(float(table.times[0])) if table.times[0] else ()
-    events = [*_lines(scene, plan, name, begins), *([] if _is_steady(plan) else _speeds(plan, name, begins))]
+    # esmini runs actions in their order, and would move along the line at the speed of the tick before.
+    events = [*([] if _is_steady(plan) else _speeds(plan, name, begins)), *_lines(scene, plan, name, begins)]
     story = story_of(name, plan.path.actor, *events)
     # Each in an act of its own, which an export starts a tick late.
     for number, tie in enumerate(plan.ties, 1):
@@ -116,18 +117,24 @@ def _speeds(plan: Plan, name: str, begins: Trigger) -> list[Event]:
         row = next(row for row, anchor in zip(table.departures, plan.anchors, strict=True) if anchor.s == tie.since)
         release, other = math.floor(table.times[row] / TICK) * TICK, tie.other.timetable
         if release > table.times[row - 1] + 3 * TICK and other.speed_at(release) > MOVING:
-            events.append(_profile(f"{name}: speeds {len(events) + 1}", table, first, row, start, cue))
+            if table.speeds[first:row].any():
+                events.append(_profile(f"{name}: speeds {len(events) + 1}", table, first, row, start, cue))
+                cue = _ended(events[-1].name)
             gone = when.travelled(other.station_at(release - TICK / 2), actor=tie.other.actor)
-            first, start, cue = row, release, when.all_of(_ended(events[-1].name), gone)
+            first, start, cue = row, release, when.all_of(*filter(any, [cue, gone]))
     return [*events, _profile(f"{name}: speeds {len(events) + 1}", table, first, len(table.times), start, cue)]
 
 
 def _profile(name: str, table: Timetable, first: int, stop: int, start: float, trigger: Trigger) -> Event:
     """Half a tick late, since a player moves through each tick at the speed of its end."""
-    seconds = np.diff(table.times[first:stop] + TICK / 2, prepend=start).round(6).tolist()
-    speeds = table.speeds[first:stop].round(6).tolist()
-    entries = [actions.SpeedProfileEntry(speed, time) for speed, time in zip(speeds, seconds, strict=True) if time > 0]
-    profile = actions.SpeedProfileAction((actions.SpeedProfileEntry(speeds[0], 0.0), *entries))
+    times, knots = np.r_[start, table.times[first:stop] + TICK / 2], table.speeds[[first, *range(first, stop)]]
+    # esmini never ends a profile that has an entry at which the acceleration does not change.
+    slopes = np.diff(knots) / np.maximum(np.diff(times), 1e-9)
+    lasting = np.flatnonzero(np.diff(times) > 1e-6)
+    corners = 1 + lasting[np.abs(np.diff(slopes[lasting], append=0.0)) > 1e-6]
+    seconds, speeds = np.diff(times[corners], prepend=start).round(6).tolist(), knots[corners].round(6).tolist()
+    entries = [actions.SpeedProfileEntry(speed, time) for speed, time in zip(speeds, seconds, strict=True)]
+    profile = actions.SpeedProfileAction((actions.SpeedProfileEntry(round(float(knots[0]), 6), 0.0), *entries))
     return Event(name, (Action(profile),), trigger if any(trigger) else ())
 
 

@@ -19,6 +19,10 @@ USUAL_SPEEDS = {Label.PEDESTRIAN: 5 / 3.6, Label.BICYCLE: 15 / 3.6}
 IN_TOWN, OFF_THE_LANES, IN_REVERSE = 50 / 3.6, 15 / 3.6, 5 / 3.6
 GEAR_CHANGE = 0.5
 """The least seconds for which an actor stands between going forwards and in reverse."""
+CORNERING = 3.0
+"""In m/s²: what a vehicle that has been given no speed keeps to in a bend."""
+BEND_STEP = 2.0
+"""Metres over which a way's curvature is taken."""
 
 
 @dataclass(frozen=True)
@@ -100,7 +104,39 @@ def anchors_of(scene: Scene, path: Path, way: Way) -> list[Anchor]:
         last = anchors[-1]
         room = last.cruise**2 / (2 * (last.rate or USUAL_RATE))
         anchors.append(replace(last, s=max(last.s + room, way.length), speed=last.cruise, wait=0.0))
-    return anchors
+    is_timed = any(meeting.actor == path.actor for meeting in scene.storyboard.meetings)
+    is_told = stated or is_timed or any(point.speed for point in path.points)
+    return anchors if is_told or scene.actors[path.actor].label == Label.PEDESTRIAN else _slowed_in_bends(anchors, way)
+
+
+def _slowed_in_bends(anchors: list[Anchor], way: Way) -> list[Anchor]:
+    """With an anchor at each end of each bend, and one where the speed is back to what it was."""
+    rate, usual = anchors[0].rate or USUAL_RATE, max(anchor.cruise for anchor in anchors)
+    s = np.arange(0.0, way.length, BEND_STEP)
+    limits = np.sqrt(CORNERING * BEND_STEP / np.maximum(np.abs(np.diff(way.at(s)[:, 2])), 1e-9))
+    bends = np.flatnonzero(np.diff(np.r_[False, limits < usual, False])).reshape(-1, 2)
+    if not len(bends):
+        return anchors
+    known = np.array([anchor.s for anchor in anchors])
+    added = []
+    for first, stop in bends.tolist():
+        speed = float(limits[first:stop].min())
+        for station, cruise in ((float(s[first]), speed), (float(s[stop]), usual)):
+            before = anchors[int(known.searchsorted(station, "right")) - 1]
+            if before.gear > 0 and station - before.s > SAME_PLACE and not (way.ends and before is anchors[-1]):
+                added.append(replace(before, s=station, speed=speed, cruise=cruise, wait=0.0))
+        anchors = [
+            replace(each, speed=min(each.speed, speed), cruise=min(each.cruise, speed))
+            if s[first] <= each.s < s[stop]
+            else each
+            for each in anchors
+        ]
+    slowed = sorted([*anchors, *added], key=lambda anchor: anchor.s)
+    if not way.ends:
+        slowed.append(replace(slowed[-1], s=slowed[-1].s + usual**2 / (2 * rate), speed=usual, wait=0.0))
+    stations, squares = np.array([(anchor.s, anchor.speed**2) for anchor in slowed]).T
+    reachable = np.sqrt((squares + 2 * rate * np.abs(stations[:, None] - stations)).min(1))
+    return [replace(anchor, speed=speed) for anchor, speed in zip(slowed, reachable.tolist(), strict=True)]
 
 
 def timetable_of(scene: Scene, path: Path, anchors: list[Anchor]) -> Timetable:
