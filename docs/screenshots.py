@@ -15,14 +15,14 @@ from PySide6.QtWidgets import QApplication, QWidget
 
 import lw_core
 from lw_core.scene.classes import Label
+from lw_core.scene.lattice import RATE
 from lw_editor.dialogs.export import ExportDialog
-from lw_editor.dialogs.new import NewDialog
-from lw_editor.editing import speed_at
 from lw_editor.files import EXAMPLE
 from lw_editor.hand import Hand, run_events
 from lw_editor.window import Window
 
 IMAGES = Path(__file__).parent / "images"
+SIDE_ROAD, CROSSING = (24.6, 26), (24.6, 0)
 CITY = lw_core.Conditions(road="crossroads", signals=True, setting="city", traffic=0.75, pedestrians=0.6, lanes=1)
 
 
@@ -50,32 +50,44 @@ def show_the_cameras(hand: Hand) -> None:
     hand.keys("H", "8")
 
 
+def stage_a_crash(hand: Hand) -> None:
+    window, car = hand.window, hand.window.document.scene.next_id
+    assert window.path_dock.desk
+    form = window.path_dock.desk.meeting
+    hand.keys("7")
+    hand.wheel(hand.pixel(*CROSSING), -2)
+    hand.drag(hand.middle(window.insert.sources[Label.CAR]), hand.pixel(*SIDE_ROAD))
+    hand.keys("Z")
+    for pixel in (hand.actor(car), hand.actor(lw_core.EGO), hand.pixel(*CROSSING)):
+        hand.click(pixel)
+    form.speed.entered.emit("50")
+    form.impact.entered.emit("45")
+    form.slide.click()
+    hand.keys("R")
+    hand.settle()
+    solution = window.document.scene.storyboard.meetings[0].solution
+    assert solution
+    window.playback.go_to(round(solution.time * RATE) - RATE)
+    window.view.aim(replace(window.view.frame.camera, target=np.array([20.0, 5.0, 0.2]), distance=62.0))
+    save(picture(hand, window), "meeting")
+
+
 def follow_the_guide(hand: Hand) -> None:
     window, view = hand.window, hand.window.view
     window.start(None)
     save(picture(hand, window), "guide-start")
     window.welcome.dismiss.click()
 
-    scene, middle = window.document.scene, np.array(view.frame.camera.size) / 2
-    cars = [i for i in view.frame.poses if i and scene.actors[i].label == Label.CAR]
-    car = min(cars, key=lambda i: np.hypot(*(hand.actor(i) - middle)) + 200 * (speed_at(scene.actors[i], 0) < 2))
-    hand.drag(
-        hand.middle(window.insert.sources[Label.PEDESTRIAN]),
-        hand.pixel(*scene.ego.first_pose.matrix()[:2] @ (14, -2, 0, 1)),
-    )
-    pose = scene.actors[car].first_pose
-    hand.drag(hand.actor(car), view.frame.camera.project(pose.matrix()[:3] @ (2, 0, 0, 1)))
+    hand.drag(hand.middle(window.insert.sources[Label.PEDESTRIAN]), hand.pixel(14, -3))
     hand.move(hand.middle(window.notice))
-    save(picture(hand, window), "guide-edit")
-
     hand.keys("R")
     save(picture(hand, window), "editor")
-    hand.keys("7", "A")
-    save(picture(hand, window.centralWidget()), "guide-futures")
-    hand.keys("Esc", "Esc", "F", "8", "Ctrl+E")
+    stage_a_crash(hand)
+    hand.keys("1", "Esc", "Home", "8", "F", "Ctrl+E")
     export = window.findChild(ExportDialog)
     assert export
-    export.path.setText("~/scenes/example-occ3d")
+    export.format.setCurrentIndex(export.format.findData("xosc"))
+    export.path.setText("~/scenes/example.xosc")
     save(picture(hand, export), "guide-export")
     export.reject()
     hand.activate(window)
@@ -86,13 +98,6 @@ def follow_the_guide(hand: Hand) -> None:
         layers.paste(picture(hand, view), (place % 2 * view.width(), place // 2 * view.height()))
         hand.keys(*(keys or ["8"]))
     save(layers.resize((1200, 1200 * layers.height // layers.width), Image.Resampling.BOX), "layers")
-
-    hand.keys("Ctrl+N")
-    new = window.findChild(NewDialog)
-    assert new
-    save(picture(hand, new), "guide-new")
-    new.reject()
-    hand.activate(window)
 
 
 def draw_a_junction(hand: Hand) -> None:

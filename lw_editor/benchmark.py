@@ -22,7 +22,7 @@ from lw_core.scene.actor import EGO
 from lw_editor.dialogs.export import ExportDialog
 from lw_editor.dialogs.new import NewDialog
 from lw_editor.document import Selection
-from lw_editor.drag_latency import POINT, crossing, dragged
+from lw_editor.drag_latency import LANE, POINT, crossing, dragged
 from lw_editor.files import EXAMPLE
 from lw_editor.frame_rates import cube_glyphs, dragging, outlining, playing
 from lw_editor.hand import Hand, run_events
@@ -189,6 +189,7 @@ def measure(session: Session, scenes: list[Path], sources: list[Path]) -> None:
     session.time("Drive on for 10 s", partial(generator.drive_on, 10.0))
     draw_roads(session)
     drag_paths(session)
+    edit_paths(session)
 
 
 def draw_roads(session: Session) -> None:
@@ -214,6 +215,24 @@ def draw_roads(session: Session) -> None:
         raise RuntimeError("a road edit did not take hold")
 
 
+def edit_paths(session: Session) -> None:
+    """Among 32 actors on paths, from the last click or key of each edit until it has been played and measured."""
+    hand, window, input = session.hand, session.window, "32 paths"
+    assert window.path_dock.desk
+    desk = window.path_dock.desk
+    session.time("Add a point to a path", partial(hand.click, hand.pixel(-LANE, -45)), input)
+    session.time("Type a speed", partial(desk.point.speed.entered.emit, "30"), input)
+    hand.keys("Z")
+    hand.click(hand.pixel(-LANE, -LANE))
+    session.time("Remove a meeting", desk.meeting.remove.click, input)
+    for actor in (1, EGO):
+        hand.click(hand.actor(actor))
+    session.time("Add a meeting", partial(hand.click, hand.pixel(-LANE, -LANE)), input)
+    session.time("Type its impact point", partial(desk.meeting.impact.entered.emit, "20"), input)
+    if window.document.history.count() != 5:
+        raise RuntimeError("an edit of a path did not take hold")
+
+
 def drag_paths(session: Session) -> None:
     """From a move of the pointer, with a point of a path in hand, until its effect can be seen."""
     hand, window = session.hand, session.window
@@ -223,11 +242,8 @@ def drag_paths(session: Session) -> None:
         hand.wheel(hand.actor(EGO), -6)
         window.document.select(Selection.of(1))
         hand.settle()
-        latency, input = (
-            dragged(hand, hand.pixel(*POINT), 3 if session.sheet.quick else 30),
-            f"{bystanders + 2} paths, a meeting",
-        )
-        memory = timed(hand.settle).peak_mb
+        latency = dragged(hand, hand.pixel(*POINT), 3 if session.sheet.quick else 30)
+        input, memory = f"{bystanders + 2} paths, a meeting", timed(hand.settle).peak_mb
         for what, times in (("played", latency.tracks), ("drawn", latency.drawn), ("measured", latency.metrics)):
             runs = [Run(seconds, cpu, memory) for seconds, cpu in zip(times, latency.cpu, strict=True)]
             row = session.sheet.add(f"Drag a path, until it is {what}", input, partial(list, runs))

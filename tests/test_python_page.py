@@ -21,3 +21,9 @@ def test_the_sweeps_pages_example_runs(tmp_path, monkeypatch, capsys):
     exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), {})
     printed = capsys.readouterr().out
     assert printed.count("driver.reaction") == 4 and "error" not in printed
+
+
+def test_the_authoring_pages_example_runs():
+    page = (Path(__file__).parents[1] / "docs" / "authoring.md").read_text(encoding="utf-8")
+    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names := {})
+    assert names["near_miss"].storyboard.meetings[0].miss == 0.8

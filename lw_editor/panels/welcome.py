@@ -9,6 +9,7 @@ STEPS = (
     "Drag a car. Drag its ring to turn it.",
     "Drag a person in from Insert, on the left.",
     "Press Regenerate, and watch what happens.",
+    "For a crash, press Z. Click two actors, then a place.",
     "Export it with File > Export.",
 )
 

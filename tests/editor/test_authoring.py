@@ -11,8 +11,7 @@ import lw_core as lw
 from lw_core import EGO, Label
 from lw_core.scene.boxes import separation
 from lw_core.scene.track import turned
-from lw_editor.hand import run_events
-from tests.editor.dialogs import click, type_into
+from tests.editor.designer import Designer
 from tests.formats.xosc_checks import furthest_apart, replayed
 
 MOST_ACTIONS = 25
@@ -50,78 +49,19 @@ def contact(one, other):
     return FINE[touching.argmax()] if touching.any() else None
 
 
-class Designer:
-    """Each method is one action: a key, a click, a drag, a turn of the wheel, or a value typed into a field."""
-
-    def __init__(self, hand, folder):
-        self.hand, self.window, self.folder, self.actions = hand, hand.window, folder, 0
-
-    @property
-    def scene(self):
-        return self.window.document.scene
-
-    @property
-    def panel(self):
-        return self.window.path_dock.desk
-
-    def key(self, key):
-        self._act(self.hand.keys, key)
-
-    def click(self, x, y, modifier=Qt.KeyboardModifier.NoModifier):
-        self._act(self.hand.click, self._seen(self.hand.pixel(x, y)), Qt.MouseButton.LeftButton, modifier)
-
-    def pick(self, actor):
-        self._act(self.hand.click, self._seen(self.hand.actor(actor)))
-
-    def drag(self, start, end):
-        self._act(self.hand.drag, self._seen(self.hand.pixel(*start)), self._seen(self.hand.pixel(*end)))
-
-    def move(self, actor, x, y):
-        self._act(self.hand.drag, self._seen(self.hand.actor(actor)), self._seen(self.hand.pixel(x, y)))
-
-    def insert(self, thing, x, y):
-        added, tile = self.scene.next_id, self.hand.middle(self.window.insert.sources[thing])
-        self._act(self.hand.drag, tile, self._seen(self.hand.pixel(x, y)))
-        assert added in self.scene.actors
-        return added
-
-    def road(self, start, end):
-        self.click(*start)
-        self.click(*end)
-        self.key("Return")
-
-    def zoom(self, x, y, notches):
-        self._act(self.hand.wheel, self._seen(self.hand.pixel(x, y)), notches)
-
-    def press(self, button):
-        self._act(click, button)
-
-    def type(self, field, text):
-        assert field.isVisible() and field.isEnabled()
-        self._act(type_into, field, text)
-
-    def tracks(self):
-        print(f"{self.actions} actions")
-        assert self.actions <= MOST_ACTIONS
-        assert self.scene.stale_from is None and not self.window.document.misses
-        lw.export(self.scene, "xosc", logic := self.folder / "scenario.xosc")
-        assert furthest_apart(self.scene, replayed(logic, self.scene.seconds)) < REOPENED
-        lw.export(self.scene, "tracks", self.folder / "tracks.csv")
-        rows = list(csv.DictReader((self.folder / "tracks.csv").read_text().splitlines()))
-        return {
-            actor: Exported(np.array([[float(row[key]) for key in COLUMNS] for row in rows if int(row["id"]) == actor]))
-            for actor in self.scene.actors
-        }
-
-    def _seen(self, pixel):
-        assert self.window.view.rect().contains(*pixel.astype(int).tolist())
-        return pixel
-
-    def _act(self, action, *arguments):
-        self.actions += 1
-        action(*arguments)
-        run_events(0)
-        self.hand.settle()
+def exported_tracks(d):
+    """Once the OpenSCENARIO export has been seen to reopen the same."""
+    print(f"{d.actions} actions")
+    assert d.actions <= MOST_ACTIONS
+    assert d.scene.stale_from is None and not d.window.document.misses
+    lw.export(d.scene, "xosc", logic := d.folder / "scenario.xosc")
+    assert furthest_apart(d.scene, replayed(logic, d.scene.seconds)) < REOPENED
+    lw.export(d.scene, "tracks", d.folder / "tracks.csv")
+    rows = list(csv.DictReader((d.folder / "tracks.csv").read_text().splitlines()))
+    return {
+        actor: Exported(np.array([[float(row[key]) for key in COLUMNS] for row in rows if int(row["id"]) == actor]))
+        for actor in d.scene.actors
+    }
 
 
 @pytest.fixture
@@ -152,7 +92,7 @@ def test_a_cut_out_at_90_reveals_a_stopped_car(designer):
     d.key("1")
     d.type(d.window.inspector.place[0], "160")
 
-    tracks = d.tracks()
+    tracks = exported_tracks(d)
     for actor in (EGO, lead):
         assert tracks[actor].speed == pytest.approx(90, abs=KMH)
     assert tracks[stopped].x == pytest.approx(160, abs=PLACE) and not tracks[stopped].speed.any()
@@ -184,7 +124,7 @@ def test_a_cyclist_comes_from_behind_a_parked_van_as_the_ego_turns_right(designe
     d.type(panel.meeting.speed, "15")
     d.type(panel.meeting.impact, "25")
 
-    tracks = d.tracks()
+    tracks = exported_tracks(d)
     time = contact(tracks[EGO], tracks[cyclist])
     assert (tracks[EGO].speed_at(time), tracks[cyclist].speed_at(time)) == pytest.approx((20, 15), abs=KMH)
     ego, hit = tracks[EGO].at(time), tracks[cyclist].at(time)
@@ -213,7 +153,7 @@ def test_a_car_runs_a_red_light_into_the_egos_door_at_50_while_others_wait(desig
     d.type(panel.meeting.impact, "45")
     d.type(panel.meeting.other_speed, "40")
 
-    tracks = d.tracks()
+    tracks = exported_tracks(d)
     time = contact(tracks[EGO], tracks[runner])
     assert (tracks[EGO].speed_at(time), tracks[runner].speed_at(time)) == pytest.approx((40, 50), abs=KMH)
     ego, hitting = tracks[EGO].at(time), tracks[runner].at(time)
@@ -250,7 +190,7 @@ def test_a_car_reverses_out_of_a_bay(designer):
     d.pick(EGO)
     d.type(panel.path.speed, "10")
 
-    tracks, (turn, end) = d.tracks(), d.scene.storyboard.path(car).points
+    tracks, (turn, end) = exported_tracks(d), d.scene.storyboard.path(car).points
     own = tracks[car]
     forwards = turned(np.diff(np.column_stack([own.x, own.y]), axis=0), -own.yaw[:-1])[:, 0] * 36
     assert forwards[:10].max() < 0 and forwards.min() == pytest.approx(-6, abs=KMH)
@@ -285,7 +225,7 @@ def test_a_car_merges_into_dense_traffic_at_110(designer):
     d.type(panel.meeting.speed, "110")
     d.press(panel.meeting.slide)
 
-    tracks, [meeting] = d.tracks(), d.scene.storyboard.meetings
+    tracks, [meeting] = exported_tracks(d), d.scene.storyboard.meetings
     own, ego = tracks.pop(merging), tracks[EGO]
     assert len(tracks) == 8 and all(np.abs(each.speed - 110).max() < KMH for each in tracks.values())
     middle = ego.y[0] - lw.locate(d.scene.roads, (ego.x[0], ego.y[0])).t
