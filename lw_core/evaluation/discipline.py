@@ -32,7 +32,7 @@ def discipline(scenes: Iterable[Scene]) -> dict[str, float]:
     totals: Counter[str] = Counter()
     for scene in scenes:
         for actor in (actor for actor in scene.actors.values() if actor.track.start < scene.steps):
-            totals["pops"] += _pops(scene, actor)
+            totals["pops"] += pops(scene, actor)
             if actor.label in MOTOR_VEHICLES and not _is_parked(scene, actor):
                 totals.update(_tally(scene, actor))
     return {
@@ -116,7 +116,7 @@ def _takes(lane: Lane, poses: np.ndarray) -> bool:
     return bool(len(through) and (np.abs(aside[: through[0] + 1])[s[: through[0] + 1] > 0] < ON_A_TURN).all())
 
 
-def _pops(scene: Scene, actor: Actor) -> int:
+def pops(scene: Scene, actor: Actor) -> int:
     steps = [step for step in (actor.track.start, actor.track.stop - 1) if 0 < step < scene.steps - 1]
     pairs = ((actor.track.at(step), scene.actors[EGO].track.at(step)) for step in steps)
     return sum(bool(own and ego and math.dist(own[:2], ego[:2]) < SIGHT) for own, ego in pairs)
