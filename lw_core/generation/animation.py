@@ -85,7 +85,8 @@ def _rolled_out(
             ego = rollout.ego
             while outpaint and ego[3] > 0.1 and (first := next_window(rollout.scene, ego, 2 + 0.6 * ego[3])):
                 report((rollout.step - keep) / (last - keep), "New ground")
-                rollout.extend(*outpainted(rollout.scene, first, rollout.boxes(), rollout.step + 1, seed, models))
+                standing, step = rollout.boxes(), rollout.step + 1
+                rollout.extend(*outpainted(rollout.scene, first, standing, step, seed, models, rollout.frontier))
             rollout.advance(last - rollout.step)
         result = rollout.finished()
         if result.background is scene.background:

@@ -16,6 +16,7 @@ from lw_core.progress import Progress, silent
 from lw_core.roads.growing import grown
 from lw_core.scene.actor import Actor
 from lw_core.scene.lattice import CELL, GRID, RATE, VOXEL, cell_index, voxel_centre
+from lw_core.scene.roads.plan import OpenEnd
 from lw_core.scene.scene import Scene
 from lw_core.scene.track import turned
 from lw_core.voxels.road_ground import followed
@@ -59,32 +60,42 @@ def _in_windows(cells: np.ndarray) -> np.ndarray:
     return sliding_window_view(sliding_window_view(cells, WINDOW, 0).sum(2), WINDOW, 1).sum(2)
 
 
-def with_roads_across(scene: Scene, first: tuple[int, int], seed: int) -> Scene:
+def with_roads_across(scene: Scene, first: tuple[int, int], seed: int, frontier: OpenEnd | None = None) -> Scene:
     """With the network grown out through the window from cell `first` on, before any ground can close its ends."""
     if scene.conditions.free_roads:
         return scene
     low = voxel_centre(np.array(first) * CELL - 0.5)
     by_place = partial(random, seed, "layout", scene.seeds.get("layout", 0))
-    roads = grown(scene, low - GROWTH_MARGIN, low + WINDOW * CELL * VOXEL + GROWTH_MARGIN, by_place)
+    roads = grown(scene, low - GROWTH_MARGIN, low + WINDOW * CELL * VOXEL + GROWTH_MARGIN, by_place, frontier)
     return (
         scene if roads is scene.roads else replace(scene, roads=roads, background=followed(scene, roads, spread=False))
     )
 
 
-def with_ground_in(scene: Scene, first: tuple[int, int], seed: int, models: Models, *key: int) -> Scene:
+def with_ground_in(
+    scene: Scene, first: tuple[int, int], seed: int, models: Models, *key: int, frontier: OpenEnd | None = None
+) -> Scene:
     """With roads and ground in the missing cells of the window from cell `first` on."""
     cells = ~scene.background.known_cells(first, (WINDOW, WINDOW))
-    return painted(with_roads_across(scene, first, seed), first, cells, seed, random(seed, "layout", *key), models)
+    return painted(
+        with_roads_across(scene, first, seed, frontier), first, cells, seed, random(seed, "layout", *key), models
+    )
 
 
 def outpainted(
-    scene: Scene, first: tuple[int, int], standing: np.ndarray, step: int, seed: int, models: Models
+    scene: Scene,
+    first: tuple[int, int],
+    standing: np.ndarray,
+    step: int,
+    seed: int,
+    models: Models,
+    frontier: OpenEnd | None = None,
 ) -> tuple[Scene, list[Actor]]:
     """The scene with a window's missing cells filled, and the actors that enter on them at `step`."""
     cells = ~scene.background.known_cells(first, (WINDOW, WINDOW))
     # Two scenes that are animated with one seed should not come to the same bend.
     key = (*first, scene.seeds.get("layout", 0))
-    scene = with_ground_in(scene, first, seed, models, *key)
+    scene = with_ground_in(scene, first, seed, models, *key, frontier=frontier)
     level = Level.of(scene.background, first, (WINDOW, WINDOW))
     density = densities(scene.conditions, scene.seeds.get("layout", seed))
     return scene, new_actors(scene, level, cells, standing, density, random(seed, "traffic", *key), models, step)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
+import shapely
 
 from lw_core.errors import LatentWorldError
 from lw_core.roads import planning
@@ -15,7 +16,7 @@ from lw_core.scene.roads.line import Line
 from lw_core.scene.roads.network import CARRIAGEWAY, RoadNetwork
 from lw_core.scene.roads.plan import DrawnRoad, RoadPlan, RoadPoint
 from lw_core.scene.scene import Scene
-from lw_core.scene.track import wrap
+from lw_core.scene.track import turned, wrap
 
 JUNCTION_SHARE, ROUNDABOUT_SHARE, BEND_SHARE = 0.55, 0.2, 0.55
 """Of a street's stretches, those with a junction; of junctions, the roundabouts; of all stretches, those that bend."""
@@ -25,38 +26,73 @@ ROOM, OUTLOOK, MOUTH = 22.0, 70.0, 12.0
 """A new road keeps this far from other lanes, has this much room to go on, and may start on this much old ground."""
 STUB = 45.0
 """The length of the plain stretch that is tried when nothing else fits."""
+OPEN_COUNTRY = 500.0
+"""A road that has this many metres of room straight ahead is taken to be able to go on for ever."""
 ROUNDS = 4
 
 Random = Callable[[int, int], np.random.Generator]
 
 
-def grown(scene: Scene, low: np.ndarray, high: np.ndarray, random: Random) -> RoadNetwork:
-    """With each road that ends in a rectangle carried on out of it, where there is room. `random` is by place."""
+def grown(
+    scene: Scene, low: np.ndarray, high: np.ndarray, random: Random, frontier: OpenEnd | None = None
+) -> RoadNetwork:
+    """With each road that ends in a rectangle carried on out of it, where there is room. `random` is by place.
+
+    `frontier` is the end that the ego makes for. That road grows only into open country, which the others leave to it.
+    """
     network = scene.roads
     for _ in range(0 if network.whole else ROUNDS):
         before = network
         for end in open_ends(network):
             x, y = end.point[:2]
             if (low <= (x, y)).all() and (high >= (x, y)).all():
-                network = _carried_on(scene, network, end, random(round(x), round(y)))
+                leads = frontier is not None and end.point == frontier.point
+                network, new_end = _carried_on(scene, network, end, frontier, leads, random(round(x), round(y)))
+                frontier = new_end if leads else frontier
         if network is before:
             break
     return network
 
 
-def _carried_on(scene: Scene, network: RoadNetwork, end: OpenEnd, rng: np.random.Generator) -> RoadNetwork:
+def faces_open_country(scene: Scene, end: OpenEnd) -> bool:
+    start = RoadPoint(*end.point[:2])
+    ahead = DrawnRoad(0, (start, planning.onwards(start, end.heading, OPEN_COUNTRY)), end.section)
+    return _fits(scene, scene.roads, ahead, attached=True, plain=False, outlook=0.0)
+
+
+def _carried_on(
+    scene: Scene, network: RoadNetwork, end: OpenEnd, frontier: OpenEnd | None, leads: bool, rng: np.random.Generator
+) -> tuple[RoadNetwork, OpenEnd]:
+    """The network, and where that road now ends."""
     ahead = planning.onwards(RoadPoint(*end.point[:2]), end.heading, MOUTH + 2)
     if scene.background.has(np.array([[ahead.x, ahead.y]]))[0]:
-        return network
+        return network, end
     plan = network.plan
     for stretch, plain in _stretches(scene, end, max((road.id for road in plan.roads), default=0) + 1, rng):
-        if all(_fits(scene, network, road, road is stretch.roads[0], plain) for road in stretch.roads):
+        main, *sides = stretch.roads
+        outlook = 0.0 if plain else OPEN_COUNTRY if leads else OUTLOOK
+        if (
+            _fits(scene, network, main, attached=True, plain=plain, outlook=outlook)
+            and all(_fits(scene, network, side, attached=False, plain=False, outlook=OUTLOOK) for side in sides)
+            and (frontier is None or leads or not any(_bars(road, frontier) for road in stretch.roads))
+        ):
             longer = replace(plan, roads=plan.roads + stretch.roads, junctions=plan.junctions + stretch.junctions)
             try:
-                return with_plan(network, longer, scene.side)
+                network = with_plan(network, longer, scene.side)
             except LatentWorldError:
                 continue
-    return network
+            last = main.points[-1].x, main.points[-1].y
+            return network, min(open_ends(network), key=lambda each: math.dist(each.point[:2], last))
+    return network, end
+
+
+def _bars(road: DrawnRoad, frontier: OpenEnd) -> bool:
+    """Whether a road would take from the room ahead of an end."""
+    ahead = frontier.point[:2] + turned([[2 * ROOM, 0.0], [2 * OPEN_COUNTRY, 0.0]], frontier.heading)
+    room = planning.half_width(road.section) + planning.half_width(frontier.section) + ROOM
+    return bool(
+        shapely.LineString([(point.x, point.y) for point in road.points]).dwithin(shapely.LineString(ahead), room)
+    )
 
 
 def _stretches(scene: Scene, end: OpenEnd, number: int, rng: np.random.Generator) -> Iterator[tuple[RoadPlan, bool]]:
@@ -89,13 +125,13 @@ def _stretches(scene: Scene, end: OpenEnd, number: int, rng: np.random.Generator
     yield RoadPlan((DrawnRoad(number, (start, planning.onwards(start, end.heading, STUB)), section),)), True
 
 
-def _fits(scene: Scene, network: RoadNetwork, road: DrawnRoad, attached: bool, plain: bool) -> bool:
-    """Whether a road, and the way on from it, keep clear of the ground that exists and of other lanes."""
+def _fits(scene: Scene, network: RoadNetwork, road: DrawnRoad, *, attached: bool, plain: bool, outlook: float) -> bool:
+    """Whether a road, and `outlook` metres on from it, keep clear of the ground that exists and of other lanes."""
     line, half = (
         Line(np.array([(point.x, point.y, point.z) for point in road.points])),
         planning.half_width(road.section),
     )
-    s = np.arange(MOUTH if attached else -OUTLOOK, line.length + OUTLOOK * (not plain), 3.0)
+    s = np.arange(MOUTH if attached else -outlook, line.length + outlook, 3.0)
     # A neighbouring road may come to its end beside this one's start.
     room = np.minimum(half + ROOM * (not plain), np.where(attached, 0.5 * s - 3, np.inf))
     near = locate(network, line.position(s)[:, :2], kinds=CARRIAGEWAY, reach=half + ROOM).distance < room

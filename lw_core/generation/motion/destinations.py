@@ -8,13 +8,15 @@ from lw_core.generation.motion import paths, routes
 from lw_core.generation.motion.fleet import Fleet, Index
 from lw_core.generation.motion.lane_map import LaneMap
 from lw_core.generation.motion.trips import Trip
+from lw_core.roads.building import open_ends
+from lw_core.roads.growing import faces_open_country
 from lw_core.roads.queries import locate
 from lw_core.roads.routes import ways_from
 from lw_core.scene.roads.network import Lane
 from lw_core.scene.scene import Scene
 from lw_core.scene.track import turned
 
-HORIZON, COMMITTED = 400.0, 30.0
+HORIZON, COMMITTED = 600.0, 30.0
 """How far ahead a way is looked for, and how much of the last one is kept, in metres."""
 WHIM, DISTRICT = 1.5, 200.0
 """The ego bears away from where the scene began, give or take so many radians, which change over so many metres."""
@@ -62,7 +64,12 @@ def onwards(fleet: Fleet, index: Index, trip: Trip, scene: Scene, lanes: list[in
         return float(60 * turned(offset, -bearing)[0] / (direct + 5) - 0.5 * (travelled - direct))
 
     last = [name for name in ways.costs if not any(each in ways.costs for each in roads.network.lanes[name].successors)]
-    _follow(fleet, index, trip, [*kept[:-1], *ways.to(max(last or ways.costs, key=promise))], s)
+    best_first = sorted(last or ways.costs, key=promise, reverse=True)
+    growing = {} if scene.roads.whole else {name: end for end in open_ends(scene.roads) for name in end.lanes}
+    clear = (name for name in best_first if name in growing and faces_open_country(scene, growing[name]))
+    goal = next(clear, best_first[0])
+    trip.frontier = growing.get(goal)
+    _follow(fleet, index, trip, [*kept[:-1], *ways.to(goal)], s)
 
 
 def _follow(fleet: Fleet, index: Index, trip: Trip, way: list[Lane], s: float, goal: np.ndarray | None = None) -> None:

@@ -14,6 +14,7 @@ from lw_core.roads.queries import locate
 from lw_core.scene.actor import EGO, Actor
 from lw_core.scene.boxes import plan_boxes
 from lw_core.scene.classes import PROPS, Label
+from lw_core.scene.roads.plan import OpenEnd
 from lw_core.scene.scene import Scene
 from lw_core.scene.track import Track
 from lw_core.simulation.simulation import Simulation
@@ -59,6 +60,12 @@ class Rollout:
     def ego(self) -> np.ndarray:
         """x, y, yaw and speed."""
         return np.r_[self._state.pose[0, 0, [0, 1, 3]], self._state.speed[0, 0]]
+
+    @property
+    def frontier(self) -> OpenEnd | None:
+        """The end of the network that the ego makes for."""
+        trip = self._diffusion.trips.get((0, 0))
+        return trip.frontier if trip else None
 
     def boxes(self) -> np.ndarray:
         """Everyone's box (N, 5) now."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from lw_core.generation.motion.draws import Draws
 from lw_core.scene.actor import Actor, Waypoint
+from lw_core.scene.roads.plan import OpenEnd
 
 LONG = 7.5
 
@@ -45,6 +46,8 @@ class Trip:
     """It is on no lane or sidewalk, and has no orders."""
     whim: float | None = None
     """If it is to go on for ever: how much it likes to bear left, from -1 to 1."""
+    frontier: OpenEnd | None = None
+    """The end of the network that it then makes for."""
     heading_for: Waypoint | None = None
     stations: dict[Waypoint, float] = field(default_factory=dict)
     """Where its waypoints are on its path."""
