@@ -21,13 +21,14 @@ from lw_core.scenarios.contact import TTC, encounter, first_overlaps
 from lw_core.scenarios.feasibility import own_faults
 from lw_core.scenarios.parameters import HORIZON
 from lw_core.scene.actor import EGO, Intent, Waypoint
-from lw_core.scene.classes import MOTOR_VEHICLES, MOVERS
+from lw_core.scene.classes import MOTOR_VEHICLES, MOVERS, VEHICLES
 from lw_core.scene.lattice import RATE
 from lw_core.scene.scene import Scene
 from lw_core.scene.storyboard.story import Storyboard
 from lw_core.scene.track import Track, turned, wrap
 from lw_core.simulation.simulation import Simulation
 from lw_core.simulation.state import DIFFUSION, RECORDING
+from lw_core.simulation.vehicle import REAR_AXLE
 
 TOLERANCE = 0.3
 LONGEST_TTC = 5.0
@@ -39,7 +40,9 @@ DIFFERENT = 1.0
 _MEETING, _LEAD, _AHEAD, _ASIDE = range(4)
 _MUTATION = np.array([6.0, 5.0, 3.0, 1.0])
 SMOOTHING, HARDEST_JERK = 2.0, 14.0
-"""Candidates are smoothed over this many steps, and may then have so many m/s³, or as many as the actor's own track."""
+"""Candidates are smoothed over this many steps, and may then have so many m/s³."""
+SEAM = RATE
+"""Where they carry a track on, smoothing sets in over this many steps. Those may jolt as much as that track does."""
 NEAR = 25.0
 """G_M sees the actors that come within this many metres of the actor's track or the ego's at the same moment."""
 
@@ -74,7 +77,13 @@ class Trial:
         self.other_sizes = np.array([a.size for a in self.others])
         self.sign = mirror(scene)
         self.roads = roads_near(scene, own[apart.argmin(), :2] * self.sign)
-        self._hardest_jerk = max(HARDEST_JERK, _jerk(_smoothed(self.own[None]))[0].max(initial=0))
+        self._before = self.actor.track.during(self.start - 3, self.start)
+        self.has_past = bool(np.isfinite(self._before[-1, 0]))
+        self._hardest_jerk = np.full(len(self.own), HARDEST_JERK)
+        if self.has_past:
+            self._hardest_jerk[: SEAM + 3] = np.fmax.reduce(
+                self._jerk(self.own[None])[0, : SEAM + 3], initial=HARDEST_JERK
+            )
         self._earlier = self._least_ttc(ego[: self.start], own[: self.start])[0]
 
     def stage(self) -> Scene:
@@ -95,7 +104,7 @@ class Trial:
         edge = self.roads.road[column][..., outlook.EDGE] * outlook.EDGE_STEP
         faults.append(inside & self.roads.blocked[column] & ~self.roads.blocked[column][:, :1])
         faults.append(inside & (edge < np.minimum(edge[:, :1], 0.4)) & (self.actor.label in MOTOR_VEHICLES))
-        faults.append(_jerk(poses) > self._hardest_jerk)
+        faults.append(self._jerk(poses) > self._hardest_jerk[:steps])
         sizes, others = np.tile(self.sizes[1], (len(poses), 1)), np.ascontiguousarray(self.poses[1:, :steps])
         met = first_overlaps(poses, sizes, others, self.other_sizes[1:], 0.0)
         first = np.where(met >= 0, met, steps).min(1, initial=steps)
@@ -106,6 +115,11 @@ class Trial:
         open_ended = last_ttc < HORIZON
         cost = miss + (miss > 1) * distance / 10 + (first < steps) * (2 - first / steps) + open_ended
         return ttc, (first == steps) & ~open_ended, cost
+
+    def _jerk(self, poses: np.ndarray) -> np.ndarray:
+        """(K, T) in m/s³, over the three steps up to each."""
+        places = np.concatenate([np.tile(self._before, (len(poses), 1, 1)), poses], 1)[..., :2]
+        return np.linalg.norm(np.diff(places, 3, axis=1), axis=-1) * RATE**3
 
     def _least_ttc(self, ego: np.ndarray, own: np.ndarray) -> tuple[float, float, float]:
         """With the least distance, and the TTC at the last step, which is NaN if there is none or after a collision."""
@@ -213,19 +227,30 @@ def _driven(trial: Trial, aims: np.ndarray, seeds: np.ndarray, models: Models) -
         state.controller[:, column] = np.where(step < leaves, RECORDING, DIFFUSION)
         simulation.step()
         poses[:, step + 1] = state.pose[:, column]
-    return _smoothed(poses)
+    poses = _smoothed(poses, trial.has_past)
+    if trial.actor.label in VEHICLES:
+        _trail_rear_axle(poses, leaves, REAR_AXLE * trial.actor.size[0])
+    return poses
 
 
-def _smoothed(poses: np.ndarray) -> np.ndarray:
+def _smoothed(poses: np.ndarray, has_past: bool) -> np.ndarray:
     """Poses (K, T, 6) without the small jolts of replanning. The first and the last stay."""
     margin = int(4 * SMOOTHING)
     unwrapped = np.concatenate([poses[..., :3], np.unwrap(poses[..., 3:], axis=1)], -1)
     padded = np.pad(unwrapped, ((0, 0), (margin, margin), (0, 0)), "reflect", reflect_type="odd")
     smooth = ndimage.gaussian_filter1d(padded, SMOOTHING, axis=1)[:, margin:-margin]
+    if has_past:
+        share = (1 - np.cos(np.pi * np.minimum(np.arange(poses.shape[1]) / SEAM, 1))) / 2
+        smooth = unwrapped + share[:, None] ** 2 * (smooth - unwrapped)
     smooth[..., 3:], smooth[:, 0] = wrap(smooth[..., 3:]), poses[:, 0]
     return smooth
 
 
-def _jerk(poses: np.ndarray) -> np.ndarray:
-    """(K, T) in m/s³, over the three steps up to each."""
-    return np.pad(np.linalg.norm(np.diff(poses[..., :2], 3, axis=1), axis=-1) * RATE**3, ((0, 0), (3, 0)))
+def _trail_rear_axle(poses: np.ndarray, first: np.ndarray, axle: float) -> None:
+    """From each candidate's `first` step on, turn its box so that the axle, so far behind the middle, does not slide."""
+    moves = np.diff(poses[..., :2], axis=1)
+    courses, lengths = np.arctan2(moves[..., 1], moves[..., 0]), np.linalg.norm(moves, axis=-1)
+    for step in range(moves.shape[1]):
+        # The tractrix's closed form.
+        askew = 2 * np.arctan(np.tan((poses[:, step, 3] - courses[:, step]) / 2) * np.exp(-lengths[:, step] / axle))
+        poses[:, step + 1, 3] = np.where(step >= first, wrap(courses[:, step] + askew), poses[:, step + 1, 3])

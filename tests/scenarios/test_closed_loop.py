@@ -5,10 +5,12 @@ import pytest
 
 import lw_core
 from lw_core import Controls, Intent, LatentWorldError, criticality, drive, make_critical, report, set_trigger
+from lw_core.evaluation.discipline import discipline
 from lw_core.scenarios.achieved import outcomes
 from lw_core.scenarios.survey import coherence, deliberation_cost
 from lw_core.scene.classes import Label
 from lw_core.scene.scenario import Scenario
+from lw_core.scene.track import Track
 from tests.samples import moving
 from tests.scenarios.roads import along, played, road
 from tests.scenarios.test_templates import staged
@@ -144,6 +146,23 @@ def test_near_misses_are_on_target_feasible_and_different(ttc):
         assert miss.on_target and measured.min_ttc.value == pytest.approx(miss.ttc) == pytest.approx(ttc, abs=0.3)
         assert not measured.flags and miss.scene.actors[2].track is actors[2].track
     assert np.abs(found[0].scene.actors[1].track.poses - found[1].scene.actors[1].track.poses).max() > 1
+
+
+def test_a_side_impact_at_a_junction_is_one_that_a_person_could_drive():
+    seconds = np.arange(101) / 10
+    # It is still speeding up where the new motion takes over from its track.
+    other = moving(1, CAR, 26.25, 0, np.pi / 2, 0, 101)
+    poses = other.track.poses.copy()
+    poses[:, 1] = seconds**2 - 38
+    ego = moving(0, CAR, -33, 0, 0, 8, 101)
+    found = make_critical(played(road("crossroads"), ego, replace(other, track=Track(poses))), 1, 0.0)
+    angles = []
+    for miss in found:
+        own, collision = miss.scene.actors[1].track.poses, criticality(miss.scene).collision
+        assert np.linalg.norm(np.diff(own[:, :2], 3, axis=0), axis=1).max() * 10**3 < 15
+        assert discipline([miss.scene])["rear axle slides %"] == 0
+        angles.append(np.degrees(own[int(10 * collision.time), 3]))
+    assert any(abs(angle - 90) < 20 for angle in angles)
 
 
 def test_an_actor_out_of_reach_is_refused():
