@@ -1,12 +1,16 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from lw_core import Conditions, Scene
-from lw_core.roads.building import open_ends
-from lw_core.roads.growing import grown
+from lw_core.roads.building import open_ends, with_plan
+from lw_core.roads.growing import faces_open_country, grown
 from lw_core.roads.planning import planned_network
 from lw_core.roads.queries import lane_at
 from lw_core.scene.background import Background
+from lw_core.scene.roads.network import RoadNetwork
+from lw_core.scene.roads.plan import DrawnRoad, RoadPlan, RoadPoint
 from lw_core.scene.scene import ROAD_KINDS
 
 
@@ -41,3 +45,16 @@ def test_a_network_grows_out_of_a_rectangle_with_junctions_and_roundabouts():
     larger = grown(scene, -reach, reach, lambda x, y: np.random.default_rng([x % 999, y % 999]))
     assert {"priority", "roundabout"} == {junction.control for junction in larger.junctions.values()}
     assert np.mean([np.abs(end.point[:2]).max() > 420 for end in open_ends(larger)]) > 0.6
+
+
+def test_the_other_roads_leave_open_country_to_the_one_that_the_ego_takes():
+    own, other = (RoadPoint(-100, 0), RoadPoint(0, 0)), (RoadPoint(300, -200), RoadPoint(300, -100))
+    network = with_plan(RoadNetwork(), RoadPlan((DrawnRoad(1, own), DrawnRoad(2, other))), "right")
+    scene, frontier = (
+        Scene(Background(), {}, 0, roads=network),
+        min(open_ends(network), key=lambda end: abs(end.point[0])),
+    )
+    low, high = np.array([200, -120]), np.array([400, 50])
+    for kept in (None, frontier):
+        larger = grown(scene, low, high, lambda x, y: np.random.default_rng([x % 999, y % 999]), kept)
+        assert larger is not network and faces_open_country(replace(scene, roads=larger), frontier) == bool(kept)
