@@ -247,7 +247,7 @@ def _smoothed(poses: np.ndarray, has_past: bool) -> np.ndarray:
 
 
 def _trail_rear_axle(poses: np.ndarray, first: np.ndarray, axle: float) -> None:
-    """From each candidate's `first` step on, turn its box so that the axle, so far behind the middle, does not slide."""
+    """From each candidate's `first` step on, turn its box so that the axle, so far back, does not slide."""
     moves = np.diff(poses[..., :2], axis=1)
     courses, lengths = np.arctan2(moves[..., 1], moves[..., 0]), np.linalg.norm(moves, axis=-1)
     for step in range(moves.shape[1]):
