@@ -39,6 +39,9 @@ class Gauge(QObject):
         super().__init__(parent)
         self.reading: Reading | None = None
         self.worker = Worker(parent)
+        self._quick = Worker(parent)
+        """For a drag, which must not wait for the careful driver's run of the edit before it."""
+        self._quick.failed.connect(self.worker.failed)
         self._document = document
         self._pause = QTimer(self, interval=PAUSE_MS, singleShot=True)
         self._pause.timeout.connect(self._measure)
@@ -55,10 +58,13 @@ class Gauge(QObject):
 
     def _measure(self) -> None:
         scene, final = self._document.shown, not self._document.dragging
-        if self.current or self.worker.jobs or self._pause.isActive() or not scene.background.tiles:
+        worker = self.worker if final else self._quick
+        if not final and self._document.preview:
+            self.worker.cancel(next(iter(self.worker.jobs), None))
+        if self.current or self.worker.jobs or self._quick.jobs or self._pause.isActive() or not scene.background.tiles:
             return
 
-        def work(_: Progress) -> Reading:
+        def work(progress: Progress) -> Reading:
             from lw_core.scenarios.achieved import outcomes
             from lw_core.scenarios.closed_loop import careful_avoids
             from lw_core.scenarios.criticality import criticality
@@ -68,10 +74,11 @@ class Gauge(QObject):
             # Without a collision there is nothing to avoid, unless a driver has avoided it already.
             tested = final and (found.collision or scene.scenario)
             avoided = careful_avoids(scene, found) if tested else None
+            progress(0.5, "the verdict")
             verdict = judge(scene, found=found) if final and scene.steps > 1 else None
             return Reading(scene, found, final, avoided, outcomes(scene) if final else [], verdict)
 
-        self.worker.submit("Measure criticality", work, self._arrive)
+        worker.submit("Measure criticality", work, self._arrive)
 
     def _arrive(self, reading: Reading) -> None:
         self.reading = reading

@@ -125,7 +125,7 @@ class Window(QMainWindow):
         self.criticality = CriticalityStrip(self.view, self.timeline.lanes, self.gauge)
         self.timeline.add_below(self.criticality)
         self.road_dock = RoadDock(self.view, self.commands["road"])
-        self.path_dock = PathDock(self.view, self.commands["path"])
+        self.path_dock = PathDock(self.view, self.commands)
         self._road_tab_raised, self._tool_before = False, "move"
         self._hint, self._position = label(style="muted"), label(style="muted")
         self._add_toolbar()

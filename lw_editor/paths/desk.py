@@ -1,14 +1,15 @@
 """Puts the Path and Meeting tools together with their panel."""
 
-from PySide6.QtGui import QAction, QPainter
 from PySide6.QtWidgets import QSizePolicy, QVBoxLayout, QWidget
 
+from lw_editor.commands import Actions
 from lw_editor.editing import selection_name
 from lw_editor.panels.fields import label
 from lw_editor.paths.forms import MeetingForm, PathForm, PointForm
 from lw_editor.paths.outline import Outline
 from lw_editor.paths.pointing import Pointing
 from lw_editor.paths.tool import PathTool
+from lw_editor.viewport.sketch import Sketch
 from lw_editor.viewport.view import OwnTool, Viewport
 
 MEETING_STEPS = (
@@ -19,10 +20,12 @@ MEETING_STEPS = (
 
 
 class PathDesk(QWidget):
-    def __init__(self, view: Viewport, take_path_tool: QAction) -> None:
+    def __init__(self, view: Viewport, actions: Actions) -> None:
         super().__init__()
         self._view, self.tool = view, PathTool(view.document, self)
-        self.pointing = pointing = Pointing(view, self.tool, take_path_tool.trigger)
+        self.pointing = pointing = Pointing(
+            view, self.tool, {name: actions[name].trigger for name in ("path", "meeting")}
+        )
         self.title, self.hint = label(style="title"), label(style="muted", wrap=True)
         self.title.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.path, self.point, self.meeting = PathForm(self.tool), PointForm(self.tool), MeetingForm(self.tool)
@@ -36,8 +39,8 @@ class PathDesk(QWidget):
             "meeting": (pointing.meeting_button, pointing.meeting_right_click),
         }
         for name, (left, right) in buttons.items():
-            view.own_tools[name] = OwnTool(left, right, pointing.hover, self._paint, self.tool.put_down)
-        view.grab_line = pointing.grab
+            view.own_tools[name] = OwnTool(left, right, pointing.hover, lambda _: None, self.tool.put_down)
+        view.grab_line, view.paint_paths = pointing.grab, self._paint
         self.tool.changed.connect(self.follow)
         self.tool.changed.connect(view.update)
 
@@ -66,5 +69,6 @@ class PathDesk(QWidget):
             "" if self.tool.path else "Click where it should go. Shift leaves the lanes, and just behind it reverses."
         )
 
-    def _paint(self, painter: QPainter) -> None:
-        Outline(painter, self.pointing).paint()
+    def _paint(self, under: Sketch) -> None:
+        if self._view.tool in ("move", "path", "meeting"):
+            Outline(under, self.pointing).paint()

@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QFrame, QScrollArea
 
+from lw_editor.commands import Actions
 from lw_editor.viewport.view import Viewport
 
 if TYPE_CHECKING:
@@ -15,9 +15,9 @@ if TYPE_CHECKING:
 
 
 class PathDock(QScrollArea):
-    def __init__(self, view: Viewport, take_path_tool: QAction) -> None:
+    def __init__(self, view: Viewport, actions: Actions) -> None:
         super().__init__(widgetResizable=True, focusPolicy=Qt.FocusPolicy.NoFocus, frameShape=QFrame.Shape.NoFrame)
-        self._view, self._take_path_tool = view, take_path_tool
+        self._view, self._actions = view, actions
         self.desk: PathDesk | None = None
         view.document.opened.connect(self._furnish, Qt.ConnectionType.SingleShotConnection)
 
@@ -30,5 +30,5 @@ class PathDock(QScrollArea):
     def _furnish(self) -> None:
         from lw_editor.paths.desk import PathDesk
 
-        self.desk = PathDesk(self._view, self._take_path_tool)
+        self.desk = PathDesk(self._view, self._actions)
         self.setWidget(self.desk)

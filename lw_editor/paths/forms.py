@@ -6,9 +6,11 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import numpy as np
 from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QCheckBox, QPushButton, QWidget
 
+from lw_core.scenarios.parameters import KMH
 from lw_core.scene.actor import EGO
 from lw_core.scene.classes import MOTOR_VEHICLES
 from lw_core.scene.lattice import RATE
@@ -17,7 +19,6 @@ from lw_core.scene.storyboard import when
 from lw_core.scene.storyboard.blocks import sole
 from lw_core.scene.storyboard.conditions import RelativeDistanceCondition, TimeToCollisionCondition
 from lw_core.scene.storyboard.paths import Meeting, Path, Solution
-from lw_core.scene.storyboard.units import figure
 from lw_core.simulation.paths.solving import course_of_track
 from lw_core.simulation.paths.ways import way_of
 from lw_editor.panels.fields import choice, form, label, row, tipped
@@ -28,6 +29,8 @@ from lw_editor.wording import actor_name, sentence
 SETTING_OFF = {"moving": "Is under way", "wait": "Waits for", "near": "Ego within", "ttc": "Ego's TTC"}
 FIRST_VALUES = {"moving": 0.0, "wait": 1.0, "near": 20.0, "ttc": 2.0}
 FIRST_MISS = 1.0
+NOTICED = 0.2
+"""The least change of speed that is told of, in m/s."""
 ARRIVED = 0.05
 """Metres short of a point, since a track cuts the corners of its way."""
 
@@ -233,14 +236,23 @@ def _solved(scene: Scene, meeting: Meeting, solution: Solution) -> str:
     """With what the solving did to the timed actor, once it has been played."""
     words, step = f"Solved: at {solution.time:.2f} s", math.floor(solution.time * RATE)
     own, other = scene.actors[meeting.actor], scene.actors[meeting.other]
-    if scene.storyboard.outcome is None:
+    speeds = np.array([own.track.speed_after(each) or 0.0 for each in range(own.track.start, step + 1)])
+    if scene.storyboard.outcome is None or not speeds.any():
         return f"{words}."
-    speeds = (
-        f"{actor_name(each)} at {figure(each.track.speed_after(step) or 0.0, 'km/h', 0)}" for each in (own, other)
-    )
-    first, moves = own.track.speed_after(own.track.start) or 0.0, course_of_track(own).timetable.time_at(1e-3)
-    start = f"starts at {figure(first, 'km/h', 0)}" if first else f"sets off at {moves:.1f} s"
-    return f"{words}, with {' and '.join(speeds)}. {actor_name(own)} {start}."
+    words += f", with {actor_name(other)} at {_kmh(other.track.speed_after(step) or 0.0)}. {actor_name(own)}"
+    if waits := int((speeds > 0).argmax()):
+        return f"{words} sets off at {(own.track.start + waits) / RATE:.1f} s, and reaches {_kmh(speeds[-1])}."
+    paces = [speeds[0], speeds[-1]]
+    beyond = np.maximum(speeds - max(paces), min(paces) - speeds)
+    paces[1:1] = [speeds[beyond.argmax()]] if beyond.max() > NOTICED else []
+    if np.ptp(paces) < NOTICED:
+        return f"{words} keeps to {_kmh(paces[0])}."
+    return f"{words} goes from {' to '.join(map(_kmh, paces))}; Move its start evens that out."
+
+
+def _kmh(speed: float) -> str:
+    """It is not broken over two lines."""
+    return f"{speed * KMH:.0f}\N{NO-BREAK SPACE}km/\N{WORD JOINER}h"
 
 
 def _measure(scene: Scene, meeting: Meeting) -> str:

@@ -1,7 +1,7 @@
 """What the Path and Meeting tools paint over the view."""
 
 import numpy as np
-from PySide6.QtGui import QColor, QPainter
+from PySide6.QtGui import QColor
 
 from lw_core.scene.boxes import corners, plan_boxes
 from lw_core.scene.lattice import RATE
@@ -29,8 +29,9 @@ def meeting_words(meeting: Meeting) -> str:
 
 
 class Outline(Sketch):
-    def __init__(self, painter: QPainter, pointing: Pointing) -> None:
-        super().__init__(painter, pointing.view.frame)
+    def __init__(self, under: Sketch, pointing: Pointing) -> None:
+        super().__init__(under.painter, under.frame)
+        self.tags = under.tags
         self._pointing, self._tool, self._scene = pointing, pointing.tool, self.frame.scene
 
     def paint(self) -> None:
@@ -71,7 +72,7 @@ class Outline(Sketch):
             colour = "white" if is_lit else REVERSE if point.reverse else SELECTED
             self.dot(pixel, 7 if row == self._tool.row else 5, colour, INK, square=point.free)
             if words := point_words(point, row == len(path.points) - 1):
-                self.tag(pixel - (0, 10), words, may_yield=not is_lit)
+                self.tag(self.free_foot(pixel - (0, 10), words) if is_lit else pixel - (0, 10), words, may_yield=True)
 
     def meeting(self, meeting: Meeting, *, picked: bool) -> None:
         """With both boxes where they are when they meet."""
@@ -88,4 +89,5 @@ class Outline(Sketch):
         if np.isfinite(pixel[0]):
             self.pen(INK, 1.4, fill=QColor("white" if picked or meeting.name == self._pointing.hot else colour))
             self.painter.drawPolygon(polygon(pixel + DIAMOND))
-            self.tag(np.array([pixel[0], top]), meeting_words(meeting), QColor(colour).darker(160))
+            words = meeting_words(meeting)
+            self.tag(self.free_foot(np.array([pixel[0], top]), words), words, QColor(colour).darker(160))

@@ -1,6 +1,6 @@
 """The mouse in the Path and Meeting tools, and where their handles are."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Mapping
 from functools import cache
 from typing import NamedTuple
 
@@ -49,8 +49,8 @@ def touches(pixels: np.ndarray, pixel: np.ndarray) -> bool:
 
 
 class Pointing:
-    def __init__(self, view: Viewport, tool: PathTool, take_path_tool: Callable[[], None]) -> None:
-        self.view, self.tool, self._take_path_tool = view, tool, take_path_tool
+    def __init__(self, view: Viewport, tool: PathTool, take_tool: Mapping[str, Callable[[], None]]) -> None:
+        self.view, self.tool, self._take_tool = view, tool, take_tool
         self.hot: int | str | None = None
         """The row of the point under the pointer, or the name of the meeting."""
         self._drawn: tuple[Scene, Path, Drawn] | None = None
@@ -128,13 +128,23 @@ class Pointing:
             self._add_point(press)
 
     def grab(self, press: Pointer) -> Gesture | None:
-        """In the Move tool, a drag of the selected actor's line. It then hands over to the Path tool."""
+        """In the Move tool, on the selected actor's line, point or meeting. It then hands over to that one's tool."""
+        if self.view.tool != "move":
+            return None
+        chosen = self.view.document.selection.actors
+        shown = {
+            each.name for each in self.view.document.scene.storyboard.meetings if {each.actor, each.other} & chosen
+        }
 
-        def gesture() -> Gesture:
-            if (yield from self._drag_line(press)):
-                self._take_path_tool()
+        def then(tool: str, gesture: Generator[None, Pointer, bool | None], *, on_a_click: bool = True) -> Gesture:
+            if (yield from gesture) or on_a_click:
+                self._take_tool[tool]()
 
-        return gesture() if self.view.tool == "move" and self.is_on_the_line(press.pixel) else None
+        if self.meeting_at(press.pixel) in shown:
+            return then("meeting", self.meeting_button(press))
+        if self.point_at(press.pixel) is not None:
+            return then("path", self.path_button(press))
+        return then("path", self._drag_line(press), on_a_click=False) if self.is_on_the_line(press.pixel) else None
 
     def path_right_click(self, click: Pointer) -> None:
         if (row := self.point_at(click.pixel)) is not None:

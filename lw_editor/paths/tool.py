@@ -10,6 +10,7 @@ from PySide6.QtCore import QObject, Signal
 from lw_core.errors import LatentWorldError
 from lw_core.roads.path_lines import on_route
 from lw_core.roads.placing import bay_at
+from lw_core.scenarios.parameters import KMH
 from lw_core.scene.actor import Actor
 from lw_core.scene.classes import MOTOR_VEHICLES, MOVERS, Label
 from lw_core.scene.edits import set_controller
@@ -22,7 +23,7 @@ from lw_core.simulation.paths import edits
 from lw_core.simulation.paths.ways import way_of
 from lw_editor.document import Document, Selection
 from lw_editor.editing import selection_name
-from lw_editor.wording import KMH, actor_name
+from lw_editor.wording import actor_name
 
 BACKING_UP = 15.0
 """A click within this many metres behind a motor vehicle is reached in reverse."""

@@ -41,7 +41,10 @@ class Overlay(QWidget):
         if self._view.frame.scene.background.tiles:
             with QPainter(self) as painter:
                 painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-                _Sketch(painter, self._view).paint()
+                sketch = _Sketch(painter, self._view)
+                sketch.paint()
+                if not self._view.document.offer:
+                    self._view.paint_paths(sketch)
                 if tool := self._view.own_tool:
                     tool.paint(painter)
 

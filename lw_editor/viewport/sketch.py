@@ -43,12 +43,16 @@ class Sketch:
             self.pen(rim, 1.4, fill=QColor(fill) if fill else None)
             (self.painter.drawRect if square else self.painter.drawEllipse)(around(pixel, radius))
 
+    def free_foot(self, foot: np.ndarray, text: str) -> np.ndarray:
+        """Where a tag covers no earlier one: there, or as little higher as will do."""
+        while any(self._tag_box(foot, text).intersects(other) for other in self.tags):
+            foot = foot - (0, 4)
+        return foot
+
     def tag(self, foot: np.ndarray, text: str, colour: QColor | str | None = None, *, may_yield: bool = False) -> None:
         """One that may yield is left out where it would cover an earlier one."""
         if np.isfinite(foot[0]):
-            metrics = self.painter.fontMetrics()
-            width, height = metrics.horizontalAdvance(text) + 12, metrics.height() + 4
-            box = QRectF(foot[0] - width / 2, foot[1] - height, width, height)
+            box = self._tag_box(foot, text)
             if may_yield and any(box.intersects(other) for other in self.tags):
                 return
             self.tags.append(box)
@@ -56,6 +60,11 @@ class Sketch:
             self.painter.drawRoundedRect(box, 4, 4)
             self.pen("white")
             self.painter.drawText(box, Qt.AlignmentFlag.AlignCenter, text)
+
+    def _tag_box(self, foot: np.ndarray, text: str) -> QRectF:
+        metrics = self.painter.fontMetrics()
+        width, height = metrics.horizontalAdvance(text) + 12, metrics.height() + 4
+        return QRectF(foot[0] - width / 2, foot[1] - height, width, height)
 
 
 def faded(colour: QColor | str, alpha: int) -> QColor:

@@ -39,6 +39,7 @@ from lw_editor.viewport.gestures import Gesture, Pointer
 from lw_editor.viewport.handles import Handle, handle_at, handles
 from lw_editor.viewport.look import Look
 from lw_editor.viewport.overlay import Overlay
+from lw_editor.viewport.sketch import Sketch
 from lw_editor.viewport.stage import Stage
 from lw_editor.worker import Worker
 
@@ -71,7 +72,9 @@ class Viewport(QVTKRenderWindowInteractor):
         self.document, self.playback, self._editing = document, playback, editing
         self.rehearsal = rehearsal
         self.grab_line: Callable[[Pointer], Gesture | None] = lambda _: None
-        """The drag of the selected actor's line, if that is under the pointer."""
+        """The drag of the selected actor's line, or of one of its points, if that is under the pointer."""
+        self.paint_paths: Callable[[Sketch], None] = lambda _: None
+        """Adds the selected actors' paths and meetings to what has been painted."""
         self.rig, self.stage = Rig(), Stage()
         self.look, self.tool, self.snap = Look(), "move", True
         self.own_tools: dict[str, OwnTool] = {}

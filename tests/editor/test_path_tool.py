@@ -103,6 +103,16 @@ def test_a_meeting_becomes_a_miss_and_is_deleted(meeting):
     assert not scene.storyboard.meetings and len(scene.actors) == 2
 
 
+def test_the_move_tool_hands_a_point_and_a_meeting_to_their_tools(meeting):
+    hand, desk = meeting, meeting.window.path_dock.desk
+    done(hand, hand.click, hand.actor(1))
+    scene = done(hand, hand.drag, hand.pixel(*POINT), hand.pixel(-LANE, -40))
+    assert hand.window.view.tool == "path" and [round(each.y) for each in scene.storyboard.path(1).points] == [-40]
+    hand.keys("1")
+    done(hand, hand.click, hand.pixel(-LANE, -LANE))
+    assert hand.window.view.tool == "meeting" and desk.meeting.isVisible()
+
+
 def test_each_move_of_a_point_is_played_drawn_and_measured(meeting):
     meeting.keys("W")
     done(meeting, meeting.click, meeting.actor(1))

@@ -207,6 +207,14 @@ def test_a_vehicle_with_no_speed_slows_for_a_bend(points):
     assert speeds.max() > 11 and abs(poses[-1, 1]) > 39.9
 
 
+def test_a_walker_with_time_to_spare_waits_and_keeps_its_speed():
+    scene = lw.set_path(lw.insert(crossroads(), "pedestrian", 20, -7, 0), lw.EGO, [(40, -LANE)], speed=10)
+    walker = scene.next_id - 1
+    scene = lw.play(lw.add_meeting(lw.set_path(scene, walker, [(20, 7)], speed=2), walker, lw.EGO, (20, -LANE)), 12)
+    step, track = round(lw.criticality(scene).collision.time * 10), scene.actors[walker].track
+    assert track.speed_after(10) == 0 and [track.speed_after(step - n) for n in (0, 15)] == pytest.approx([2, 2])
+
+
 def test_a_drag_replays_only_whom_it_can_affect_and_shows_the_same():
     scene = lw.insert(lw.insert(crossroads(), "car", -LANE, 60, -math.pi / 2), "car", 80, LANE, math.pi)
     car, bystander = scene.next_id - 2, scene.next_id - 1

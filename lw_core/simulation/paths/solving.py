@@ -11,6 +11,7 @@ import numpy as np
 
 from lw_core.errors import LatentWorldError
 from lw_core.scene.actor import EGO, Actor
+from lw_core.scene.classes import MOTOR_VEHICLES
 from lw_core.scene.lattice import RATE
 from lw_core.scene.orders import spoken_name
 from lw_core.scene.scene import Scene
@@ -94,7 +95,8 @@ def _solution(scene: Scene, plans: dict[int, Plan], meeting: Meeting, play: Play
     if other.way.length:
         if not math.isfinite(due := other.timetable.time_at(other_s) + lag):
             raise LatentWorldError(f"{spoken_name(scene.actor(other.actor))} never gets there")
-        anchors, changed, waits, late = on_time(anchors, s, due, timed, open_start=open_start)
+        may_wait = open_start or actor.label not in MOTOR_VEHICLES
+        anchors, changed, waits, late = on_time(anchors, s, due, timed, open_start=open_start, may_wait=may_wait)
         plan.ties.append(Tie(other, s, due + late, anchors[changed].s, waits))
     plan.anchors, plan.timetable = anchors, timed(anchors)
     time = plan.timetable.time_at(s)

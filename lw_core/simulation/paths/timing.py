@@ -48,8 +48,11 @@ def with_speed(anchors: list[Anchor], s: float, speed: float | None, timed: Time
     return [*before, *steady, there, *beyond, *after]
 
 
-def on_time(anchors: list[Anchor], s: float, due: float, timed: Timed, *, open_start: bool) -> Timing:
-    """A stop before `s` is waited out. Without one the pace changes; with an `open_start`, the first speed too."""
+def on_time(anchors: list[Anchor], s: float, due: float, timed: Timed, *, open_start: bool, may_wait: bool) -> Timing:
+    """A stop before `s` is waited out, and so is the start of one that `may_wait`.
+
+    Otherwise the pace changes; with an `open_start`, the first speed too.
+    """
 
     def late(tried: list[Anchor]) -> float:
         return timed(tried).time_at(s) - due
@@ -57,7 +60,7 @@ def on_time(anchors: list[Anchor], s: float, due: float, timed: Timed, *, open_s
     first = max((row for row, anchor in enumerate(anchors) if anchor.settled), default=0)
     rows = [row for row in range(first, len(anchors) - 1) if anchors[row + 1].s <= s + SAME_PLACE]
     best = Timing(anchors, 0, False, late(anchors))
-    for timing in _attempts(anchors, rows, late, open_start and not first):
+    for timing in _attempts(anchors, rows, late, open_start=open_start and not first, may_wait=may_wait and not first):
         if abs(timing.late) < abs(best.late) or abs(timing.late) < ON_TIME:
             best = timing
         if abs(timing.late) < ON_TIME:
@@ -67,11 +70,11 @@ def on_time(anchors: list[Anchor], s: float, due: float, timed: Timed, *, open_s
 
 
 def _attempts(
-    anchors: list[Anchor], rows: list[int], late: Callable[[list[Anchor]], float], open_start: bool
+    anchors: list[Anchor], rows: list[int], late: Callable[[list[Anchor]], float], *, open_start: bool, may_wait: bool
 ) -> Iterator[Timing]:
     stops = [row for row in rows if not anchors[row].speed]
-    if open_start and rows and not stops and not anchors[1].s < _pulling_away(anchors[1].speed, anchors[0].rate):
-        from_rest = _with(anchors, 0, speed=0.0, cruise=anchors[1].speed or anchors[0].cruise)
+    if may_wait and rows and not stops and not anchors[1].s < _pulling_away(anchors[1].speed, anchors[0].rate):
+        from_rest = _with(anchors, 0, speed=0.0, cruise=(open_start and anchors[1].speed) or anchors[0].cruise)
         if (spare := -late(from_rest)) >= 0:
             yield Timing(_with(from_rest, 0, wait=spare), 0, True)
     for row in stops[-1:]:
