@@ -219,10 +219,11 @@ def _meeting(scene: Scene, meeting: Meeting) -> Iterator[Miss]:
         if (distance := math.dist(pose[:2] if pose else _last_seen(actor, step), due)) > MEETING_TOLERANCE:
             yield missed(f"something else moves {spoken_name(actor)}, which is {distance:.1f} m away", distance, "m")
             return
-    boxes = [plan_boxes(each.track.during(0, max(step - 1, 1)), each.size) for each in (own, other)]
+    apart_until = max(step - 1, 1) if meeting.miss is None else scene.steps
+    boxes = [plan_boxes(each.track.during(0, apart_until), each.size) for each in (own, other)]
     if (touching := separation(*boxes) < 0).any():
         early = solution.time - int(touching.argmax()) / RATE
-        yield missed(f"they touch {early:.1f} s sooner", early, "s")
+        yield missed(f"they touch {abs(early):.1f} s {'sooner' if early > 0 else 'later'}", abs(early), "s")
 
 
 def _is_driven(scene: Scene) -> bool:

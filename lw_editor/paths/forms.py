@@ -19,6 +19,7 @@ from lw_core.scene.storyboard import when
 from lw_core.scene.storyboard.blocks import sole
 from lw_core.scene.storyboard.conditions import RelativeDistanceCondition, TimeToCollisionCondition
 from lw_core.scene.storyboard.paths import Meeting, Path, Solution
+from lw_core.simulation.paths.encounters import CROSSING
 from lw_core.simulation.paths.solving import course_of_track
 from lw_core.simulation.paths.ways import way_of
 from lw_editor.panels.fields import choice, form, label, row, tipped
@@ -208,9 +209,14 @@ class MeetingForm(Form):
         fields = (self.speed, self.other_speed, self.impact, self.miss, *self.place)
         for field, value in zip(fields, (*values, meeting.x, meeting.y), strict=True):
             field.show_number(value)
-        self.rows.setRowVisible(self.impact, meeting.miss is None)
+        is_in_line = _is_in_line(scene, meeting)
+        self.rows.setRowVisible(self.impact, meeting.miss is None and not is_in_line)
+        self.rows.setRowVisible(self.measured, meeting.miss is not None or not is_in_line)
         self.measured.setText(_measure(scene, meeting))
-        if solution:
+        misses = (each for each in self.tool.document.misses if each.kind == "meeting" and each.actor == meeting.actor)
+        if miss := next((each for each in misses if each.place == (meeting.x, meeting.y)), None):
+            self.result.setText(sentence(miss.text))
+        elif solution:
             self.result.setText(sentence(solution.fault) if solution.fault else _solved(scene, meeting, solution))
         return True
 
@@ -230,6 +236,13 @@ class MeetingForm(Form):
             changes = {name: getattr(new, name) for name in ("actor", "other", "speed", "struck")}
             changes["miss"] = None if old.miss is None else -old.miss
             self.tool.document.edit("Time the other actor", lambda scene: self.tool.changed_meeting(scene, **changes))
+
+
+def _is_in_line(scene: Scene, meeting: Meeting) -> bool:
+    """As in a rear-end or head-on crash, in which the impact point has no say. Half the angle leaves no doubt."""
+    step = (meeting.solution or Solution()).time * RATE
+    own, other = (scene.actors[each].track.at(step) for each in (meeting.actor, meeting.other))
+    return bool(step and own and other and abs(math.sin(own.yaw - other.yaw)) < math.sin(CROSSING / 2))
 
 
 def _solved(scene: Scene, meeting: Meeting, solution: Solution) -> str:

@@ -9,6 +9,7 @@ import pytest
 
 import lw_core as lw
 from lw_core import PathPoint, do, when
+from lw_core.scene.boxes import corners, plan_boxes
 from lw_core.scene.track import turned
 from lw_core.simulation.rehearsing import rehearsed, rehearsed_in_part
 
@@ -213,6 +214,18 @@ def test_a_walker_with_time_to_spare_waits_and_keeps_its_speed():
     scene = lw.play(lw.add_meeting(lw.set_path(scene, walker, [(20, 7)], speed=2), walker, lw.EGO, (20, -LANE)), 12)
     step, track = round(lw.criticality(scene).collision.time * 10), scene.actors[walker].track
     assert track.speed_after(10) == 0 and [track.speed_after(step - n) for n in (0, 15)] == pytest.approx([2, 2])
+
+
+def test_an_overtaker_misses_oncoming_traffic_where_it_clears_the_lane():
+    scene = lw.place(lw.add_road(lw.empty_scene(), [(-50, 0), (400, 0)]), lw.EGO, 0, -LANE, 0)
+    scene = lw.set_path(scene, lw.EGO, [(10, -LANE), (35, LANE), (75, LANE), (105, -LANE)], speed=16)
+    scene, car = with_actor(scene, "car", 220, LANE, math.pi)
+    scene = lw.play(lw.add_meeting(scene, car, lw.EGO, (60, LANE), speed=20, miss=1), 10)
+    assert not lw.missed_orders(scene) and lw.criticality(scene).collision is None
+    ego, fine = scene.ego.track, np.arange(0, 100, 0.1)
+    tops = np.array([corners(plan_boxes(np.array(ego.at(step)), scene.ego.size))[:, 1].max() for step in fine])
+    clear = fine[tops > LANE - scene.actors[car].size[1] / 2][-1]
+    assert abs(scene.actors[car].track.at(clear + 10).x - ego.at(clear).x) < 1.5 * scene.ego.size[0]
 
 
 def test_a_drag_replays_only_whom_it_can_affect_and_shows_the_same():

@@ -56,10 +56,12 @@ def encounter(meeting: Meeting, own: Party, other: Party) -> Encounter:
         if meeting.miss is not None:
             raise LatentWorldError(f"{other.title} does not move, so it cannot be missed by a time")
         return Encounter(_touching(own, other), 0.0)
-    crosses = abs(math.sin(own.way.travel(own.s) - other.way.travel(other.s))) > math.sin(CROSSING)
-    if crosses:
+    angle = own.way.travel(own.s) - other.way.travel(other.s)
+    if crosses := abs(math.sin(angle)) > math.sin(CROSSING):
         own, other = _at_the_crossing(own, other)
     if meeting.miss is not None:
+        if not crosses and math.cos(angle) < 0 and (parted := _where_they_part(own, other, meeting.miss >= 0)):
+            (own, other), crosses = parted, True
         (enters, leaves), (other_enters, other_leaves) = _shared(own, other, crosses)
         stations = (enters, other_leaves) if meeting.miss >= 0 else (leaves, other_enters)
         return Encounter(*stations, meeting.miss)
@@ -84,6 +86,21 @@ def _at_the_crossing(own: Party, other: Party) -> tuple[Party, Party]:
     apart += 0.05 * (np.abs(mine - own.s)[:, None] + np.abs(theirs - other.s))
     row, column = np.unravel_index(apart.argmin(), apart.shape)
     return own._replace(s=float(mine[row])), other._replace(s=float(theirs[column]))
+
+
+def _where_they_part(own: Party, other: Party, other_first: bool) -> tuple[Party, Party] | None:
+    """Of opposite ways: the end of the shared stretch at which the first one leaves it. None if there is no stretch."""
+    theirs = np.arange(0.0, other.way.length, 1.0)
+    mine = own.way.nearest_stations(other.way.at(theirs)[:, :2])
+    is_shared = separation(own.boxes(mine), other.boxes(theirs)) <= 0
+    if not is_shared.any():
+        return None
+    rows = np.flatnonzero(is_shared)
+    start, apart = rows[np.abs(theirs[rows] - other.s).argmin()], np.flatnonzero(~is_shared)
+    ends = apart[apart > start][:1] - 1 if other_first else apart[apart < start][-1:] + 1
+    if not len(ends):
+        raise LatentWorldError(f"{own.title} and {other.title} face each other, and neither gets out of the way")
+    return own._replace(s=float(mine[ends[0]])), other._replace(s=float(theirs[ends[0]]))
 
 
 def _first_touches(striker: Party, struck: Party, stations: np.ndarray, count: int) -> np.ndarray:

@@ -104,8 +104,8 @@ def anchors_of(scene: Scene, path: Path, way: Way) -> list[Anchor]:
         last = anchors[-1]
         room = last.cruise**2 / (2 * (last.rate or USUAL_RATE))
         anchors.append(replace(last, s=max(last.s + room, way.length), speed=last.cruise, wait=0.0))
-    is_timed = any(meeting.actor == path.actor for meeting in scene.storyboard.meetings)
-    is_told = stated or is_timed or any(point.speed for point in path.points)
+    meetings = (meeting for meeting in scene.storyboard.meetings if meeting.actor == path.actor)
+    is_told = stated or any(each.speed for each in (*path.points, *meetings))
     return anchors if is_told or scene.actors[path.actor].label == Label.PEDESTRIAN else _slowed_in_bends(anchors, way)
 
 

@@ -50,11 +50,12 @@ class Way:
 
     def nearest(self, x: float, y: float) -> tuple[float, float]:
         """The station that is nearest to a place, and the distance."""
-        s = 0.0
-        if len(self.poses) > 1:
-            line = Line(self.poses * (1, 1, 0))
-            s = float(np.interp(line.locate((x, y))[0], line.stations, self.stations))
+        s = float(self.nearest_stations((x, y))) if len(self.poses) > 1 else 0.0
         return s, float(np.hypot(*(self.at(s)[:2] - (x, y))))
+
+    def nearest_stations(self, places: ArrayLike) -> np.ndarray:
+        line = Line(self.poses * (1, 1, 0))
+        return np.asarray(np.interp(line.locate(places)[0], line.stations, self.stations))
 
     def between(self, low: float, high: float) -> np.ndarray:
         inside = self.stations[(self.stations > low + 1e-9) & (self.stations < high - 1e-9)]
