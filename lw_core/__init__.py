@@ -111,6 +111,7 @@ _PUBLIC = {
     "scenarios.sweeps.plan": ("plan_sweep",),
     "scenarios.sweeps.plan_files": ("read_plan",),
     "scenarios.sweeps.running": ("sweep",),
+    "scenarios.search.running": ("search",),
     "scenarios.sweeps.runner": ("open_runner",),
     "scenarios.sweeps.archive": ("open_case",),
     "generation": (

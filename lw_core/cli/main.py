@@ -28,6 +28,7 @@ COMMANDS = {
     "report": ("report", "measure how critical a scene is"),
     "compare": ("compare", "score drivers over a suite of scenarios"),
     "sweep": ("sweep", "test a driver over the variations of a template, a scene or OpenSCENARIO files"),
+    "search": ("search", "find where a driver begins to fail, on a budget of runs"),
     "export": ("export", "write a scene for another tool"),
     "corpus": ("corpus", "make towns and traffic to train on"),
     "train": ("train", "train the models"),

@@ -36,6 +36,7 @@ class Variations:
     """By its number, from 0. The last parameter of a deterministic distribution changes fastest."""
     distributions: Mapping[str, Distribution]
     """Each parameter on its own. Those of a value set take their values only together."""
+    value_sets: tuple[Cases, ...] = ()
 
 
 def read_variations(path: Path) -> Variations | None:
@@ -49,7 +50,8 @@ def read_variations(path: Path) -> Variations | None:
             return _stochastic(scenario, stochastic)
         axes = [_axis(each) for each in node.child("Deterministic")]
     cases = combined([cases for cases, _ in axes])
-    return Variations(scenario, *cases, {name: each for _, named in axes for name, each in named.items()})
+    distributions = {name: each for _, named in axes for name, each in named.items()}
+    return Variations(scenario, *cases, distributions, tuple(own for own, named in axes if len(named) > 1))
 
 
 def _axis(node: Node) -> tuple[Cases, dict[str, Distribution]]:

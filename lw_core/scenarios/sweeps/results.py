@@ -1,19 +1,17 @@
 """What a finished sweep writes: its table and its report."""
 
-import csv
 import itertools
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from lw_core.formats.files import staged_file
 from lw_core.scenarios.sweeps.baseline import Baseline, Comparison, compare
 from lw_core.scenarios.sweeps.cases import LEFT_OUT, Row
 from lw_core.scenarios.sweeps.plan import Plan
 from lw_core.scenarios.sweeps.report import REPORT, Sections, write_report
 from lw_core.scenarios.sweeps.summary import Summary
-from lw_core.scenarios.sweeps.table import CSV, cells, header, inert
+from lw_core.scenarios.sweeps.table import CSV, cells, header, table_writer
 
 
 @dataclass(frozen=True)
@@ -46,19 +44,13 @@ def write_results(
 ) -> Results:
     """In one pass over the rows, which come in the order of their suites."""
     parameters, summaries = list(plan.axes), []
-    # The mark at its start makes a spreadsheet read the file as UTF-8.
-    with (
-        staged_file(out / CSV) as staged,
-        staged.open("w", newline="", encoding="utf-8-sig", errors="replace") as stream,
-    ):
-        table = csv.writer(stream, lineterminator="\n")
-        table.writerow(map(inert, header(plan)))
+    with table_writer(out / CSV, header(plan)) as write:
         for number, own in itertools.groupby(rows, lambda row: row["suite"]):
             summaries.append(summary := Summary(plan.suites[number], plan.seeds))
             for row in own:
                 summary.add(row)
                 if row["result"] != LEFT_OUT:
-                    table.writerow(map(inert, cells(row, summary.suite.name, parameters)))
+                    write(cells(row, summary.suite.name, parameters))
             summary.finish()
     comparison = None if earlier is None else compare(out / CSV, earlier)
     write_report(plan, summaries, comparison, out, sections or {})

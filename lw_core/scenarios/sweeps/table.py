@@ -2,10 +2,12 @@
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from lw_core.errors import LatentWorldError
+from lw_core.formats.files import staged_file
 from lw_core.formats.reading import reading
 from lw_core.formats.tracks import text_cell
 from lw_core.scenarios.sweeps.cases import DETAILS, MEASURES, Row
@@ -28,6 +30,16 @@ def cells(row: Row, scene: str, parameters: list[str]) -> list[str]:
     values = row["values"]
     given = (value_text(values[name]) if name in values else "" for name in parameters)
     return [str(row["case"]), scene, str(row["seed"]), *given, *(_measure_text(row.get(name)) for name in TRAILING)]
+
+
+@contextmanager
+def table_writer(path: Path, names: Iterable[str]) -> Iterator[Callable[[Iterable[str]], None]]:
+    """Gives a function that writes a row."""
+    # The mark at its start makes a spreadsheet read the file as UTF-8.
+    with staged_file(path) as staged, staged.open("w", newline="", encoding="utf-8-sig", errors="replace") as stream:
+        table = csv.writer(stream, lineterminator="\n")
+        table.writerow(map(inert, names))
+        yield lambda row: table.writerow(map(inert, row))
 
 
 def inert(text: str) -> str:

@@ -1,0 +1,80 @@
+"""A search's distinct, feasible failures, and what the careful driver does in the same cases."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from lw_core.scenarios.aims import AIM
+from lw_core.scenarios.search.history import History
+from lw_core.scenarios.sweeps.axes import DRIVER
+from lw_core.scenarios.sweeps.cases import Row, severity
+from lw_core.scenarios.sweeps.plan import Case
+from lw_core.scenarios.sweeps.runner import Runner, Tick
+
+MOST_FAILURES = 10
+"""Of each scene."""
+DISTINCT = 0.3
+"""Failures of one kind differ if some parameter does by this share of its range."""
+_KIND = ("causes", "critical_actor", "ego_side")
+
+
+class Careful(NamedTuple):
+    """The careful driver's verdict in the same case."""
+
+    result: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Failure:
+    row: Row
+    careful: Careful
+
+    @property
+    def case(self) -> int:
+        return self.row["case"]
+
+    @property
+    def suite(self) -> int:
+        return self.row["suite"]
+
+    @property
+    def careful_avoids(self) -> bool | None:
+        """None where its run is inconclusive."""
+        return {"pass": True, "fail": False}.get(self.careful.result)
+
+
+def is_feasible_failure(row: Row) -> bool:
+    return row["result"] == "fail" and "infeasible" not in row
+
+
+def distinct(history: History) -> list[Row]:
+    """The least severe first. A failure is left out if a milder one is like it."""
+    # Two aims that end in the same collision are one failure, so only the moment counts.
+    telling = [each.axis.name not in AIM[1:] for each in history.space.dimensions]
+    places = history.space.features(np.where(telling, history.points, 0))
+    rows, kept = history.all_rows, list[int]()
+    # The run in which nobody is steered is unlike any other.
+    places = np.pad(places, ((len(rows) - len(places), 0), (0, 0)), constant_values=-1)
+    for new in sorted(np.flatnonzero([*map(is_feasible_failure, rows)]).tolist(), key=lambda at: severity(rows[at])):
+        alike = (old for old in kept if all(rows[old].get(name) == rows[new].get(name) for name in _KIND))
+        if all(np.abs(places[old] - places[new]).max(initial=0) >= DISTINCT for old in alike):
+            kept.append(new)
+        if len(kept) == MOST_FAILURES:
+            break
+    return [rows[at] for at in kept]
+
+
+def with_careful_verdicts(rows: Sequence[Row], runner: Runner, tick: Tick) -> list[Failure]:
+    """The careful driver has its own default settings, and the same limits."""
+    is_careful = runner.plan.ego == "careful" and not any(name.startswith(DRIVER) for name in runner.plan.axes)
+    again: Iterable[Row] = rows if is_careful else runner.with_driver("careful").run([*map(_case, rows)], tick)
+    verdicts = {row["case"]: Careful(row["result"], row["reason"]) for row in again}
+    return [Failure(row, verdicts[row["case"]]) for row in rows]
+
+
+def _case(row: Row) -> Case:
+    values = {name: value for name, value in row["values"].items() if not name.startswith(DRIVER)}
+    return Case(row["case"], row["suite"], row["seed"], values)
