@@ -111,6 +111,11 @@ HERE = '<Position><WorldPosition x="1" y="2"/></Position>'
 PLACE = p.WorldPosition(1, 2)
 
 
+def following(value, other):
+    relative = f'<RelativeTargetSpeed entityRef="{other}" value="1" speedTargetValueType="delta" continuous="true"/>'
+    return f'<AbsoluteTargetSpeed value="{value}"/>', relative
+
+
 def routed(strategy):
     waypoints = f'<Waypoint routeStrategy="{strategy}">{HERE}</Waypoint>' * 2
     return private("RoutingAction", f'<AssignRouteAction><Route name="r">{waypoints}</Route></AssignRouteAction>')
@@ -226,6 +231,8 @@ def test_conditions_that_no_public_file_has(tmp_path, xml, expected):
         ({"changes": [("road.xodr", "gone.xodr")]}, {}, "needs its map"),
         ({"changes": [('dLane="-1"', 'dLane="-3"')]}, {}, "Van cannot start: .* no lane 3"),
         ({"changes": [('Ref="first"', 'Ref="frist"')]}, {}, "the event 'frist'"),
+        ({"condition": '<AngleCondition angleType="roll" angle="1" angleTolerance="0"/>'}, {}, "on the roll"),
+        ({"changes": [following("$Speed", "Van"), following("${$Speed - 5}", "Ego")]}, {}, "in a ring"),
         ({}, {"Model": "bus"}, "no entry 'bus'"),
         ({}, {"Kmh": 131}, "lessOrEqual 130"),
         ({}, {"Kmh": "fast"}, "Kmh must be a finite number"),
@@ -299,9 +306,36 @@ def test_an_entity_that_only_an_event_places_is_there_from_then_on(tmp_path):
     assert scene.actors[1].track.at(11)[:2] == approx((203, -5.25), abs=0.2)
 
 
-def test_an_import_names_idle_events_and_properties_that_it_does_not_heed(tmp_path):
+def test_an_import_names_idle_events(tmp_path):
     path = scenario(tmp_path, condition='<TraveledDistanceCondition value="9000"/>')
-    own = '<Properties><Property name="refpoint_x_offset" value="3"/></Properties></Vehicle>'
-    (tmp_path / "catalogs" / "vehicles.xosc").write_text(CATALOG.replace("</Vehicle>", own))
-    notes = " ".join(lw_core.load(path).source.notes)
-    assert "never started: first, brake." in notes and "'refpoint_x_offset'" in notes
+    assert "never started: first, brake." in " ".join(lw_core.load(path).source.notes)
+
+
+def test_a_property_by_which_esmini_would_move_an_entity_is_refused(tmp_path):
+    def loaded(metres):
+        own = f'<Properties><Property name="refpoint_x_offset" value="{metres}"/></Properties></Vehicle>'
+        (tmp_path / "catalogs" / "vehicles.xosc").write_text(CATALOG.replace("</Vehicle>", own))
+        return lw_core.load(path)
+
+    path = scenario(tmp_path)
+    assert "refpoint" not in " ".join(loaded("0.0").source.notes)
+    with pytest.raises(LatentWorldError, match="esmini's property 'refpoint_x_offset'"):
+        loaded(3)
+
+
+def test_a_timed_trajectory_needs_a_time_at_every_point_or_at_none(tmp_path):
+    def loaded(*times):
+        vertices = "".join(
+            f'<Vertex {time}><Position><WorldPosition x="{x}" y="-5.25"/></Position></Vertex>'
+            for time, x in zip(times, (100, 160), strict=True)
+        )
+        action = f"""<PrivateAction><RoutingAction><FollowTrajectoryAction>
+        <Trajectory name="t" closed="false"><Shape><Polyline>{vertices}</Polyline></Shape></Trajectory>
+        <TimeReference><Timing domainAbsoluteRelative="relative" scale="1" offset="0"/></TimeReference>
+        <TrajectoryFollowingMode followingMode="position"/></FollowTrajectoryAction></RoutingAction></PrivateAction>"""
+        storyboard = lw_core.load(scenario(tmp_path, action)).storyboard
+        return storyboard.fired("brake")[0] - storyboard.fired("first")[0]
+
+    assert (loaded('time="0"', 'time="2"'), loaded("", "")) == approx((2, 4), abs=0.03)
+    with pytest.raises(LatentWorldError, match="lacks a time"):
+        loaded('time="0"', "")

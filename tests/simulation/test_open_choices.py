@@ -76,6 +76,19 @@ def test_an_actor_that_is_there_is_not_added_again():
     assert poses(scene, 1)[-1, 0] == approx(90) and "already" in scene.storyboard.outcome.failures[0].text
 
 
+def test_an_actor_comes_back_at_a_place_relative_to_where_it_left():
+    scene = lw.add_event(PAIR, 1, when.at(1), a.DeleteEntityAction(1))
+    scene = lw.add_event(scene, 1, when.at(2), a.AddEntityAction(1, p.RelativeRoadPosition(1, 100, 0)))
+    scene = play(with_board(scene, init=PAIR.storyboard.init), 3)
+    assert poses(scene, 1)[-1, 0] == approx(180, abs=0.3) and not scene.storyboard.outcome.failures
+
+
+def test_an_entity_changes_lane_no_faster_than_it_drives():
+    scene = told(imported(stage((20, INNER, 1))), 0, do.change_lane("right", seconds=1), seconds=6)
+    steps = np.linalg.norm(np.diff(poses(scene, 0)[:, :2], axis=0), axis=1)
+    assert steps.max() < 0.125 and poses(scene, 0)[-1, 1] == approx(OUTER)
+
+
 def test_keeping_a_gap_stays_within_the_performance_and_the_jerk():
     limits = a.DynamicConstraints(40, 9, 9, 1, 1)
     scene = told(imported(PAIR), 0, a.LongitudinalDistanceAction(1, 5, constraints=limits), seconds=3)

@@ -3,7 +3,7 @@
 from typing import Any, Literal, get_type_hints
 
 from lw_core.formats.openscenario.nodes import Node
-from lw_core.formats.openscenario.read_positions import position, route, trajectory
+from lw_core.formats.openscenario.read_positions import position, route, stated_times, trajectory
 from lw_core.scene.storyboard import actions
 from lw_core.scene.storyboard.actions import AnyAction, DynamicConstraints, Dynamics, DynamicsShape, FollowingMode
 from lw_core.scene.storyboard.positions import CoordinateSystem
@@ -179,12 +179,15 @@ def _lane_offset(node: Node) -> AnyAction:
 
 
 def _follow_trajectory(node: Node) -> AnyAction:
-    timing = None
-    if clock := node.find("TimeReference/Timing"):
+    line, timing = trajectory(node.find("TrajectoryRef") or node), None
+    # A trajectory that states no time is driven at the entity's own speed, whatever its Timing.
+    if (clock := node.find("TimeReference/Timing")) and any(stated := stated_times(line)):
+        if not all(stated):
+            node.wrong(f"is timed, but its trajectory '{line.name}' lacks a time at some of its points")
         domain = clock.choice("domainAbsoluteRelative", Literal["absolute", "relative"])
         timing = actions.Timing(domain == "absolute", clock.number("scale", 1.0), clock.number("offset", 0.0))
     return actions.FollowTrajectoryAction(
-        trajectory=trajectory(node.find("TrajectoryRef") or node),
+        trajectory=line,
         timing=timing,
         following_mode=node.child("TrajectoryFollowingMode").choice("followingMode", FollowingMode),
         initial_distance_offset=node.number("initialDistanceOffset", 0.0),

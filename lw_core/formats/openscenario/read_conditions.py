@@ -92,14 +92,22 @@ def _by_entity(node: Node) -> conditions.EntityCondition:
             entity, place = (target.actor(), None) if target.tag == "EntityRef" else (None, position(target))
             return conditions.TimeToCollisionCondition(value, entity, place, rule, _measure(node))
         case "AngleCondition" | "RelativeAngleCondition":
-            return conditions.AngleCondition(
-                angle=node.number("angle"),
-                tolerance=node.number("angleTolerance"),
-                angle_type=node.choice("angleType", _ANGLE_TYPE),
-                coordinate_system=node.choice("coordinateSystem", CoordinateSystem, "world"),
-                entity=None if node.tag == "AngleCondition" else node.actor(),
-            )
+            return _angle(node)
     node.refuse()
+
+
+def _angle(node: Node) -> conditions.AngleCondition:
+    kind, system = node.choice("angleType", _ANGLE_TYPE), node.choice("coordinateSystem", CoordinateSystem, "world")
+    # Actors stand on the road and never roll.
+    if kind == "roll" or system == "trajectory" or (kind == "pitch" and system in ("road", "lane")):
+        node.refuse(f"<{node.tag}> on the {kind} in {system} coordinates")
+    return conditions.AngleCondition(
+        angle=node.number("angle"),
+        tolerance=node.number("angleTolerance"),
+        angle_type=kind,
+        coordinate_system=system,
+        entity=None if node.tag == "AngleCondition" else node.actor(),
+    )
 
 
 def _comparison(node: Node) -> tuple[float, Rule]:

@@ -28,7 +28,8 @@ _VEHICLES = {
     "bicycle": Label.BICYCLE,
 }
 _TYPES = {"Vehicle": "vehicle", "Pedestrian": "pedestrian", "MiscObject": "miscellaneous"}
-_ESMINI_MOTION = ("refpoint_x_offset", "ignoreHeadingForTrajMotion", "plineInterpolation")
+_ESMINI_MOTION = {"refpoint_x_offset": r"[-+0.]*", "ignoreHeadingForTrajMotion": r"false", "plineInterpolation": r""}
+"""Properties by which esmini moves an entity otherwise, with the values that change nothing."""
 _EGO_NAMES = (r"ego", r"ego[\W_]?(vehicle|car)?\d*|hero|host|vut|sut", r"ego.*")
 """From the surest to the least sure."""
 
@@ -49,9 +50,6 @@ def read_entities(entities: Node) -> tuple[list[Actor], list[Entity]]:
             node.wrong("has the name of another")
         if number != EGO and node.find("ObjectController"):
             node.note(f"The controller of '{name}' is kept and not run, so its actions move it throughout.")
-        for unheeded in (each.element.get("name") for each in thing.all("Properties/Property")):
-            if unheeded in _ESMINI_MOTION:
-                node.note(f"The property '{unheeded}' changes how esmini moves an entity, and has no effect here.")
         actors.append(_actor(number, name, thing))
         center, performance = thing.child("BoundingBox/Center"), thing.find("Performance")
         facts.append(
@@ -77,6 +75,10 @@ def _thing(node: Node) -> Node:
         thing.refuse()
     if thing.find("Trailer/Trailer") or any(each.text("entityRef") for each in thing.all("Trailer/TrailerRef")):
         thing.refuse("<Trailer>")
+    for each in thing.all("Properties/Property"):
+        name = each.element.get("name", "")
+        if name in _ESMINI_MOTION and not re.fullmatch(_ESMINI_MOTION[name], each.text("value", ""), re.IGNORECASE):
+            thing.refuse(f"esmini's property '{name}'")
     return thing
 
 

@@ -60,6 +60,21 @@ def trajectory(holder: Node) -> Trajectory:
     return Trajectory(_shape(node.child("Shape").only()), node.text("name", "trajectory"), node.flag("closed", False))
 
 
+def stated_times(line: Trajectory) -> list[bool]:
+    """For each point that can have a time, whether it has."""
+    times: list[float | None] = []
+    match shape := line.shape:
+        case positions.Polyline():
+            times = [vertex.time for vertex in shape.vertices]
+        case positions.Clothoid():
+            times = [shape.start_time, shape.stop_time]
+        case positions.ClothoidSpline():
+            times = [*(segment.time_start for segment in shape.segments), shape.time_end]
+        case positions.Nurbs():
+            times = [point.time for point in shape.control_points]
+    return [time is not None for time in times]
+
+
 def _orientation(node: Node | None) -> Orientation | None:
     if node is None:
         return None

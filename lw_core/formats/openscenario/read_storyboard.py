@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import get_type_hints
 
@@ -65,6 +66,7 @@ def _storyboard(root: Node, actors: list[Actor]) -> story.Storyboard:
     root.context.variables = {variable.name: variable.type for variable in variables}
     board = root.child("Storyboard").allow("Init", "Story", "StopTrigger")
     init = list(_init(board.child("Init/Actions")))
+    _check_speeds(board, init)
     stories = (story.Story(each.text("name"), tuple(map(_act, each.allow("Act")))) for each in board.all("Story"))
     storyboard = story.Storyboard(
         init=tuple(init),
@@ -84,6 +86,16 @@ def _init(node: Node) -> Iterator[story.InitAction]:
             continue
         own = [action for private in each.allow("PrivateAction") for action in read_actions(private)]
         yield from (story.InitAction(action, actor) for actor in each.actors() for action in own)
+
+
+def _check_speeds(board: Node, init: list[story.InitAction]) -> None:
+    """Speeds that follow one another in a ring depend on the order in which a player takes them."""
+    speeds = ((each.actor, each.action) for each in init if isinstance(each.action, actions.SpeedAction))
+    follows = {actor: {does.entity} - {actor} for actor, does in speeds if does.entity is not None}
+    try:
+        TopologicalSorter(follows).prepare()
+    except CycleError:
+        board.refuse("first speeds that are relative to each other in a ring")
 
 
 def _unplaced(storyboard: story.Storyboard, actors: list[Actor]) -> Iterator[story.InitAction]:

@@ -6,6 +6,7 @@ from lw_core.errors import LatentWorldError
 from lw_core.scene.storyboard import actions
 from lw_core.scene.storyboard.expressions import Value, as_number
 from lw_core.scene.storyboard.positions import Position
+from lw_core.scene.storyboard.walking import actors_in
 from lw_core.simulation.script.body import Body
 from lw_core.simulation.script.paths import wrapped
 from lw_core.simulation.script.positions import resolve_for, spot_of
@@ -32,6 +33,8 @@ def add_entity(action: actions.AddEntityAction, stage: Stage) -> None:
         raise LatentWorldError(f"{body.actor.title} is in the scene already")
     if stage.controller(body) not in (RECORDING, DRIVER):
         stage.take(body)
+        # It can come back at a place that is relative to where it left.
+        body.present |= action.entity in actors_in(action.position)
         _put(body, action.position, stage)
         body.present = True
         if body.actor.controller == "diffusion":

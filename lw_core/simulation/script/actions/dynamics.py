@@ -35,12 +35,12 @@ def within(asked: DynamicConstraints, performance: DynamicConstraints) -> Dynami
 
 
 def built_up(acceleration: float, wanted: float, limits: DynamicConstraints, seconds: float) -> float:
-    """The acceleration after so many seconds. It grows no faster than the limits on jerk, and eases off at once."""
+    """The acceleration after so many seconds. It grows or turns round within the limits on jerk, and eases at once."""
     if not seconds:
         return acceleration
     if wanted >= 0:
-        return min(wanted, max(acceleration, 0.0) + limit(limits.max_acceleration_rate) * seconds)
-    return max(wanted, min(acceleration, 0.0) - limit(limits.max_deceleration_rate) * seconds)
+        return min(wanted, acceleration + limit(limits.max_acceleration_rate) * seconds)
+    return max(wanted, acceleration - limit(limits.max_deceleration_rate) * seconds)
 
 
 def hardest(limits: DynamicConstraints, speed: float, target: float) -> float:

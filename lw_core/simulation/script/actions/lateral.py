@@ -40,6 +40,12 @@ class LaneChange(Running):
         self._gone += abs(distance) / self._slant() if self._dynamics.dimension == "distance" else seconds
         made, slope = (1.0, 0.0) if at_once else shaped(shape, self._gone / self._length)
         t = self._first + shift * made
+        is_timed = not at_once and self._dynamics.dimension != "distance"
+        if body.bound and is_timed and (over := abs(t - body.lane_spot().t)) > abs(distance) + 1e-9:
+            # An entity moves over no faster than it drives, so the change takes longer.
+            self._gone -= seconds * (1 - abs(distance) / over)
+            made, slope = shaped(shape, self._gone / self._length)
+            t = self._first + shift * made
         along = distance if at_once else rest(distance, t - body.lane_spot().t)
         sideways = slope and shift * slope * self._pace() / self._length
         body.shift(along, t, math.atan2(sideways, abs(rest(body.speed, sideways))))

@@ -7,7 +7,7 @@ from lw_core.simulation.script.actions.dynamics import FEEDBACK, STIFFNESS, buil
 from lw_core.simulation.script.body import Body, Running
 from lw_core.simulation.script.distances import between_boxes, offset
 from lw_core.simulation.script.paths import clamped
-from lw_core.simulation.script.stage import Stage
+from lw_core.simulation.script.stage import TICK, Stage
 
 REACHED = 0.1
 """Metres from the gap at which an action that is not continuous ends."""
@@ -29,6 +29,9 @@ class LongitudinalDistance(Running):
         is_rigid = self._action.constraints is None
         if is_rigid and not self._other.acceleration:
             return math.inf
+        if self._limits and (self._limits.max_acceleration_rate or self._limits.max_deceleration_rate):
+            # How long it takes to turn from speeding up to braking depends on the very tick at which that begins.
+            return TICK
         return FEEDBACK if is_rigid or not self._action.continuous else 2.5 * FEEDBACK
 
     def set_speed(self, seconds: float) -> None:

@@ -44,7 +44,10 @@ class SpeedChange(Running):
         wanted = self._last if made == 1 else self._first + (self._last - self._first) * made
         if self._other and abs(wanted - body.speed) > 1e-9:
             most = hardest(body.limits, body.speed, wanted) * seconds + 1e-9 if seconds else 0.0
-            wanted = clamped(wanted, body.speed - most, body.speed + most)
+            asked, wanted = wanted, clamped(wanted, body.speed - most, body.speed + most)
+            if made < 1:
+                # The change waits for a vehicle that cannot keep up with it.
+                self._elapsed -= seconds * (asked - wanted) / (asked - body.speed)
         body.speed, self.done = wanted, made == 1 and wanted == self._last and not self._follows
 
     def _target(self) -> float:
