@@ -10,6 +10,7 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TypeVar
@@ -115,7 +116,14 @@ class Generator(QObject):
 
                 load_models()
 
+        def for_paths() -> None:
+            """A drag solves meetings and smooths tracks on the GUI thread, which must not be the one to load these."""
+            with loading_for_good():
+                for module in ("scipy.optimize", "scipy.signal"):
+                    import_module(module)
+
         self._worker.prepare(work)
+        self._worker.prepare(for_paths)
 
     def regenerate(self) -> None:
         self._animate("Regenerate", self._stale_step(0), self.recipe)

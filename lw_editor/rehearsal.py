@@ -1,11 +1,9 @@
 """Keeps scripted motion up to date with every edit and every drag, off the GUI thread. It needs no network."""
 
-import sys
 import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from importlib import import_module
 
 from PySide6.QtCore import QObject
 
@@ -13,7 +11,7 @@ from lw_core.errors import LatentWorldError
 from lw_core.progress import Progress
 from lw_core.scene.scene import Scene
 from lw_editor.document import Change, Document
-from lw_editor.worker import Job, Worker, loading_for_good
+from lw_editor.worker import Job, Worker
 
 LIVE_SECONDS = 0.25
 """A drag does not wait for scripts that take longer than this to play."""
@@ -38,16 +36,6 @@ class Rehearsal(QObject):
         document.changed.connect(self.cancel)
         document.shown_changed.connect(self._release)
         document.opened.connect(self._forget)
-
-    def warm_up(self) -> None:
-        """A meeting is solved on the GUI thread, which must not be the one to load the solver."""
-
-        def load() -> None:
-            with loading_for_good():
-                import_module("scipy.optimize")
-
-        if "scipy.optimize" not in sys.modules:
-            self.worker.prepare(load)
 
     def preview(self, change: Change) -> None:
         """Show a drag's scene, with its scripts played. Scenes that come faster than that are skipped."""

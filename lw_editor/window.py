@@ -186,7 +186,6 @@ class Window(QMainWindow):
 
     def take_path_tool(self, tool: str) -> None:
         self._road_tab_raised = False
-        self.rehearsal.warm_up()
         self.view.set_tool(tool)
         self.docks["Path"].show()
         self.docks["Path"].raise_()

@@ -1,6 +1,7 @@
 """The mouse in the Path and Meeting tools, and where their handles are."""
 
 from collections.abc import Callable, Generator, Mapping
+from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
@@ -46,6 +47,21 @@ def touches(pixels: np.ndarray, pixel: np.ndarray) -> bool:
     sides, offsets = np.diff(pixels, axis=0), pixel - pixels[:-1]
     share = ((offsets * sides).sum(1) / np.maximum((sides**2).sum(1), 1e-9)).clip(0, 1)
     return bool((np.linalg.norm(offsets - share[:, None] * sides, axis=1) < GRAB_PIXELS * 0.7).any())
+
+
+def _without_overtaken(way: Way, path: Path, row: int, x: float, y: float, *, replaces: bool) -> tuple[Path, int]:
+    """Without the points that one in that row has been pulled past, which would make a loop; and its row then."""
+    s, points, first, stop = way.nearest(x, y)[0], path.points, row, row + replaces
+
+    def can_go(each: int) -> bool:
+        is_inner = 0 <= each < len(points) - 1
+        return is_inner and points[each].wait is None and points[each].reverse == points[each + 1].reverse
+
+    while can_go(first - 1) and way.marks[first - 1] > s - SAME_POINT:
+        first -= 1
+    while can_go(stop) and way.marks[stop] < s + SAME_POINT:
+        stop += 1
+    return replace(path, points=(*points[:first], *points[row : row + replaces], *points[stop:])), first
 
 
 class Pointing:
@@ -212,12 +228,13 @@ class Pointing:
             apart = np.abs(np.array(way.marks) - s)
             replaces = bool(apart.min() < SAME_POINT or s > way.marks[-1])
             row = int(apart.argmin() if replaces else np.searchsorted(way.marks, s))
-            self.tool.pick_point(row)
             return path, row, replaces
 
         def pulled(x: float, y: float, snap: bool) -> Scene:
             path, row, replaces = held()
             like = path.points[row] if replaces else PathPoint(x, y, reverse=path.points[row].reverse)
+            path, row = _without_overtaken(way_of(scene, path), path, row, x, y, replaces=replaces)
+            self.tool.pick_point(row)
             return with_point(scene, path, row, aimed(scene, path, row, x, y, snap=snap, like=like), replaces=replaces)
 
         text = f"{'Take over' if is_track else 'Add a point to'} the path of {actor_name(actor)}"

@@ -1,13 +1,13 @@
 """What the Path and Meeting tools hold, and their edits."""
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
 from lw_core.errors import LatentWorldError
+from lw_core.progress import Progress
 from lw_core.roads.path_lines import on_route
 from lw_core.roads.placing import bay_at
 from lw_core.scenarios.parameters import KMH
@@ -20,10 +20,12 @@ from lw_core.scene.storyboard.actions import SpeedAction
 from lw_core.scene.storyboard.paths import Meeting, Path, PathPoint
 from lw_core.scene.track import turned
 from lw_core.simulation.paths import edits
+from lw_core.simulation.paths.taking_over import path_from_track
 from lw_core.simulation.paths.ways import way_of
 from lw_editor.document import Document, Selection
 from lw_editor.editing import selection_name
 from lw_editor.wording import actor_name
+from lw_editor.worker import Worker
 
 BACKING_UP = 15.0
 """A click within this many metres behind a motor vehicle is reached in reverse."""
@@ -92,6 +94,8 @@ class PathTool(QObject):
         """The actors that have been clicked for a new meeting."""
         self._point: tuple[int, int] | None = None
         self._meeting = ""
+        self._worker = Worker(self)
+        self._worker.failed.connect(lambda _, cause: document.refused.emit(cause))
         document.opened.connect(self.put_down)
         document.shown_changed.connect(self.changed)
 
@@ -166,20 +170,42 @@ class PathTool(QObject):
         return edits.change_meeting(scene, self._meeting, **changes)
 
     def with_speed(self, scene: Scene, speed: float | None) -> Scene:
-        return self._each(scene, lambda each, actor: with_start_speed(each, actor.id, speed))
+        paths = {actor.id: scene.storyboard.path(actor.id) for actor in self.movers}
+        for actor_id in (each for each, path in paths.items() if path is None):
+            scene = with_start_speed(scene, actor_id, speed)
+        return edits.with_path(scene, *(replace(path, speed=speed) for path in paths.values() if path))
 
     def take_over(self) -> None:
-        def taken(scene: Scene, actor: Actor) -> Scene:
-            return scene if scene.storyboard.path(actor.id) else edits.take_over(scene, actor.id)
+        """Of several, those that do not move are left. It is dropped if another edit comes first."""
+        scene, text = self.document.scene, f"Take over the path of {self._names}"
+        wanted = [actor.id for actor in self.movers if not scene.storyboard.path(actor.id)]
 
-        self.document.edit(f"Take over the path of {self._names}", lambda scene: self._each(scene, taken))
+        def work(progress: Progress) -> Scene:
+            paths, faults = [], []
+            for done, actor_id in enumerate(wanted):
+                progress(done / len(wanted), "the tracks")
+                try:
+                    paths.append(path_from_track(scene, actor_id))
+                except LatentWorldError as fault:
+                    faults.append(fault)
+            if faults and not paths:
+                raise faults[0]
+            return edits.with_path(scene, *paths)
+
+        def arrive(taken: Scene) -> None:
+            if self.document.scene is scene:
+                self.document.edit(text, lambda _: taken)
+
+        self._worker.submit(text, work, arrive)
 
     def hand_back(self) -> None:
-        def freed(scene: Scene, actor: Actor) -> Scene:
-            has_path = scene.storyboard.path(actor.id)
-            return edits.remove_path(scene, actor.id) if has_path else set_controller(scene, actor.id, "diffusion")
+        def freed(scene: Scene) -> Scene:
+            on_paths = [actor.id for actor in self.movers if scene.storyboard.path(actor.id)]
+            for actor in (each for each in self.movers if each.id not in on_paths):
+                scene = set_controller(scene, actor.id, "diffusion")
+            return edits.remove_path(scene, *on_paths)
 
-        self.document.edit(f"Hand {self._names} back to diffusion", lambda scene: self._each(scene, freed))
+        self.document.edit(f"Hand {self._names} back to diffusion", freed)
 
     def choose(self, actor_id: int) -> None:
         """One of the two that are to meet. A second click lets it go, and a third actor replaces the second."""
@@ -219,8 +245,3 @@ class PathTool(QObject):
         if (actor := self.actor) is None or self.path is None:
             raise LatentWorldError("select an actor that has a path")
         return path_or_new(scene, actor)
-
-    def _each(self, scene: Scene, edit: Callable[[Scene, Actor], Scene]) -> Scene:
-        for actor in self.movers:
-            scene = edit(scene, actor)
-        return scene

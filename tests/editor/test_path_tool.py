@@ -47,6 +47,24 @@ def test_dragging_a_generated_path_takes_it_over_and_one_click_hands_it_back(han
     assert scene.actors[AHEAD].controller == "diffusion" and not scene.storyboard
 
 
+def test_of_many_those_that_move_are_taken_over(hand, window, document):
+    document.open(before := lw.insert(document.scene, "car", -12, -3, 0))
+    hand.keys("W", "Ctrl+A")
+    scene = done(hand, click, window.path_dock.desk.path.take_over)
+    assert {path.actor for path in scene.storyboard.paths} == {i for i, a in before.actors.items() if not a.stands}
+    assert any(actor.stands for actor in before.actors.values()) and document.history.count() == 1
+
+
+def test_a_line_that_is_pulled_past_a_point_drops_it_and_makes_no_loop(meeting):
+    hand, document = meeting, meeting.window.document
+    document.open(lw.play(lw.set_path(document.scene, lw.EGO, [(x, -LANE) for x in (-25, -15, 40)], speed=8), 10))
+    hand.keys("7", "W")
+    hand.wheel(hand.actor(lw.EGO), -6)
+    done(hand, hand.click, hand.actor(lw.EGO))
+    scene = done(hand, hand.drag, hand.pixel(-32, -LANE), hand.pixel(-20, -LANE))
+    assert [round(each.x) for each in scene.storyboard.path(lw.EGO).points] == [-20, -15, 40]
+
+
 def test_the_line_shown_before_a_click_is_driven_at_the_actors_own_speed(hand, window, document):
     hand.keys("7", "W")
     hand.click(hand.actor(AHEAD))

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import fields, replace
+from functools import reduce
 from itertools import count
 from typing import Any
 
@@ -48,18 +49,22 @@ def set_path(
     return with_path(scene, Path(actor_id, whole, speed, wait, start or (), rate))  # type: ignore[arg-type]
 
 
-def with_path(scene: Scene, path: Path) -> Scene:
-    """In place of the one that its actor has."""
-    return _solved(_with_path(scene, path))
+def with_path(scene: Scene, *paths: Path) -> Scene:
+    """Each in place of the one that its actor has."""
+    return _solved(reduce(_with_path, paths, scene))
 
 
-def remove_path(scene: Scene, actor_id: int) -> Scene:
-    """Hand the actor back to diffusion, at the speed that it started with. The meetings that timed it go too."""
+def remove_path(scene: Scene, *actors: int) -> Scene:
+    """Hand each actor back to diffusion, at the speed that it started with. The meetings that timed it go too."""
+    return _solved(reduce(_without_path, actors, scene))
+
+
+def _without_path(scene: Scene, actor_id: int) -> Scene:
     if (path := scene.storyboard.path(actor_id)) is None:
         raise LatentWorldError(f"{scene.actor(actor_id).title} has no path")
     scene = set_controller(replace(scene, storyboard=without_path(scene.storyboard, actor_id)), actor_id, "diffusion")
     speed = 0.0 if path.wait is not None or path.start or path.points[0].reverse else path.speed
-    return _solved(set_intent(scene, actor_id, Intent(speed=None if speed is None else float(speed))))
+    return set_intent(scene, actor_id, Intent(speed=None if speed is None else float(speed)))
 
 
 def take_over(scene: Scene, actor_id: int) -> Scene:

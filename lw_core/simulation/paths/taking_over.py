@@ -20,6 +20,8 @@ SMOOTHING = 7
 """In steps."""
 ASIDE, OFF_SPEED = 0.6, 0.4
 """In metres and m/s: a point is kept where straight lines between the others would be further off."""
+SPEED_WEIGHT = 0.5
+"""The metres out of place that are as bad as a speed that is 1 m/s off."""
 ALONG_THE_LANES = 0.3
 """Metres within which a track must keep to the lanes' way for a stretch to follow them."""
 
@@ -39,6 +41,7 @@ def path_from_track(scene: Scene, actor_id: int) -> Path:
         stops = kept[-1] < len(poses) - 1
         at_points = np.maximum(speeds[kept].round(2), STANDING)
         at_points[0], at_points[-1] = at_points[0] * (kept[0] == 0), at_points[-1] * (not stops)
+        at_points = _punctual(at_points, kept / RATE, stations[kept])
         seconds = 2 * np.diff(stations[kept]) / np.maximum(at_points[1:] + at_points[:-1], STANDING)
         # Each wait ends so that the actor is on time where it is fastest, since that is where an error is largest.
         to_fastest = float(seconds[: at_points.argmax()].sum())
@@ -56,6 +59,17 @@ def path_from_track(scene: Scene, actor_id: int) -> Path:
         raise LatentWorldError(f"the track of {actor.title} needs over {MOST_POINTS} points; pin it instead")
     speed = round(float(speeds[0]), 2) if first_wait is None else None
     return Path(actor_id, tuple(points), speed, first_wait, rate=None)
+
+
+def _punctual(speeds: np.ndarray, times: np.ndarray, stations: np.ndarray) -> np.ndarray:
+    """Speeds close to these with which even changes pass the stations on time. The first and any stop stay."""
+    halves = np.diff(times)[:, None] / 2 * (np.eye(len(times))[:-1] + np.eye(len(times))[1:])
+    covered, is_free = halves.cumsum(0), np.r_[False, speeds[1:] > 0]
+    behind = stations[1:] - stations[0] - covered @ speeds
+    weights = np.vstack([covered[:, is_free], SPEED_WEIGHT * np.eye(is_free.sum())])
+    changes = np.zeros(len(speeds))
+    changes[is_free] = np.linalg.lstsq(weights, np.r_[behind, np.zeros(is_free.sum())], rcond=None)[0]
+    return np.where(is_free, np.maximum(speeds + changes, STANDING).round(2), speeds)
 
 
 def _smoothed(track: Track) -> np.ndarray:
