@@ -98,7 +98,7 @@ def described(scene: Scene, hit: Collision) -> str:
         "actor": f"{name}{', which is replayed,' * replayed} strikes the ego's {hit.ego_side}",
         "both": f"the ego's {hit.ego_side} and the {hit.actor_side} of {name} strike each other",
     }
-    return f"{deed[hit.striker]} {when}, at {hit.impact_speed * KMH:.1f} km/h"
+    return f"{deed[hit.striker]} {when}, closing at {hit.impact_speed * KMH:.1f} km/h"
 
 
 def called(scene: Scene, actor: Actor) -> str:

@@ -110,6 +110,12 @@ def test_the_planner_and_the_example_do_not_hit_a_stopped_car(ego):
     assert criticality(scene).collision is None and scene.ego.track.poses[-1, 0] > 10
 
 
+def test_the_planner_sets_off_with_its_plan_and_not_before():
+    scene = lw_core.add_event(road("lane"), 0, lw_core.when.at(2), lw_core.do.speed(10, rate=1.5))
+    driven = speeds(drive(lw_core.play(scene, 8), "planner", seconds=8))
+    assert driven[:18].max() < 0.1 and driven[-1] > 6.5
+
+
 @pytest.mark.parametrize(
     ("ego", "cause"),
     [

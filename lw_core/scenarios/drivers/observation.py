@@ -12,6 +12,7 @@ from lw_core.models.kernels import kernel
 from lw_core.scenarios.lane import Lane, feet, point_at
 from lw_core.scenarios.sight import visible
 from lw_core.scene.boxes import plan_boxes
+from lw_core.scene.lattice import RATE
 from lw_core.scene.roads.network import RoadNetwork, Signal
 from lw_core.scene.roads.reference import Side
 from lw_core.scene.scene import Scene
@@ -74,6 +75,11 @@ class Observation:
     velocities: np.ndarray  # (N, 2) in the world
     _scene: Scene
     _stops: "Stops"
+    _planned_speeds: np.ndarray
+    """From `wanted_speed` on, a step apart."""
+
+    def wanted_speed_in(self, seconds: float) -> float:
+        return float(self._planned_speeds[min(round(seconds * RATE), len(self._planned_speeds) - 1)])
 
     @property
     def roads(self) -> RoadNetwork:

@@ -24,6 +24,9 @@ CALM, ALERT = (3, 5), (12, 2)
 BRAKING = np.array([2.0, 4.0, 6.0, HARDEST_BRAKING])
 """Beside G_M's futures come these by rule, along the route."""
 NEIGHBOURS, HORIZON = 6, 30
+AIM = 2.0
+"""While its plan speeds up, it aims at the speed that this has so many seconds on. Or else it would only creep off."""
+_CREEP = 0.005
 CLEARANCE = Parameter("clearance", "A future that comes nearer than this to anyone is a near miss", None, "m", 0, 3)
 _TIMES = np.arange(1, HORIZON + 1) / RATE
 
@@ -75,7 +78,7 @@ class Planner:
         for others in _driven(agents[driven], seen.poses[rows][driven], controls)[1:].swapaxes(0, 1):
             cost += 10 * _harm(futures, others, seen.sizes[rows][driven], self._clearance) / self.branches
         cost += (seen.route.locate(futures[:, 4::5, :2])[1] ** 2).mean(1)
-        cost += 0.25 * np.abs(futures[:, 4::5, 3] - seen.wanted_speed).mean(1)
+        cost += 0.25 * np.abs(futures[:, 4::5, 3] - _aimed_speed(seen)).mean(1)
         return [Controls(*pair) for pair in options[cost.argmin(), :steps].tolist()]
 
     def _imagined(
@@ -86,7 +89,7 @@ class Planner:
         agents["x"], agents["y"], agents["yaw"] = (seen.poses[rows][:, [0, 1, 3]] * (1, roads.hand, roads.hand)).T
         agents["present"], agents["speed"], agents["set_speed"], agents["acceleration"] = True, speeds, speeds, -slowing
         ego, fleet = agents[0], Fleet([roads], agents[None])
-        ego["driven"], ego["set_speed"], ego["curvature"] = True, seen.wanted_speed, self._last.curvature * roads.hand
+        ego["driven"], ego["set_speed"], ego["curvature"] = True, _aimed_speed(seen), self._last.curvature * roads.hand
         ego["acceleration"] = self._last.acceleration * (seen.speed > 0)
         fleet.lay(
             (0, 0), paths.plain(seen.route.place(seen.station + np.arange(0.0, routes.AHEAD, 2)) * (1, roads.hand))
@@ -101,6 +104,11 @@ class Planner:
         plans = sample_plans(self._models.motion, views, self._rng.standard_normal((len(views), motion.PLAN)))
         controls = motion.controls(plans, views, HORIZON) * (1, roads.hand)
         return agents, controls.reshape(-1, self.branches, HORIZON, 2)
+
+
+def _aimed_speed(seen: Observation) -> float:
+    speeds_up = seen.wanted_speed_in(1 / RATE) > seen.wanted_speed + _CREEP
+    return max(seen.wanted_speed, seen.wanted_speed_in(AIM * speeds_up))
 
 
 @kernel

@@ -106,6 +106,7 @@ class Seat:
             velocities=velocities,
             _scene=simulation.worlds[world].scene,
             _stops=self._seen[1]._stops if self._seen else Stops(self.route, simulation.worlds[world].lights),
+            _planned_speeds=self._speeds[min(self._clock, last) :],
         )
 
     def _ask(self, seen: Observation) -> Controls:
