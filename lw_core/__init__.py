@@ -97,6 +97,8 @@ _PUBLIC = {
     "exporting": ("export",),
     "scenarios.parameters": ("TEMPLATES",),
     "scenarios.staging": ("apply_template",),
+    "scenarios.library.shelf": ("library_names", "save_to_library", "open_from_library", "remove_from_library"),
+    "scenarios.library.applying": ("apply_scenario",),
     "scenarios.triggers": ("set_trigger",),
     "scenarios.closed_loop": ("drive",),
     "scenarios.drivers.observation": ("Observation", "Controls"),
@@ -129,7 +131,17 @@ _PUBLIC = {
 }
 _MODULE_OF = {name: module for module, names in _PUBLIC.items() for name in names}
 __all__ = list(_MODULE_OF)
-_RUNS = ("regenerate", "inpaint", "surround", "add_traffic", "animate", "play", "apply_template", "drive")
+_RUNS = (
+    "regenerate",
+    "inpaint",
+    "surround",
+    "add_traffic",
+    "animate",
+    "play",
+    "apply_template",
+    "apply_scenario",
+    "drive",
+)
 """They warn of missed orders here and not where they are defined, so that the trials of a search stay quiet."""
 
 

@@ -146,6 +146,9 @@ MENUS = (
     Submenu(
         "&Scenario",
         (
+            C("library", "&Library…", "Ctrl+B", "view-grid-outline", "Apply a template, or a scenario of your own"),
+            C("save_to_library", "Save to the Li&brary…", "Ctrl+Shift+B", tip="Keep this scenario for other roads"),
+            None,
             C("scenario", "Choose a &Template", "Ctrl+K", "car-brake-alert", "Show the Scenario panel"),
             C("template", "&Apply the Template", tip="Stage it on the ego's road, and move the traffic around it"),
             C("untemplate", "&Remove the Template", tip="Bring back those who were set aside for it"),

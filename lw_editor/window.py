@@ -33,6 +33,7 @@ from lw_editor.editing import Editing
 from lw_editor.files import EXAMPLE, Files
 from lw_editor.gauge import Gauge
 from lw_editor.generator import Generator
+from lw_editor.library.desk import LibraryDesk
 from lw_editor.logic.desk import LogicDesk
 from lw_editor.panels.actors import ActorList
 from lw_editor.panels.criticality import CriticalityStrip
@@ -119,6 +120,7 @@ class Window(QMainWindow):
         self.logic = LogicDesk(self.view, self.editing, self.commands, self)
         self.inspector, self.timeline = self.logic.inspector, self.logic.timeline
         self.traffic = TrafficPanel(self.document, self.generator, self.commands)
+        self.library = LibraryDesk(self.document, self.generator, self.scenarios, self.files, self.logic.marks, self)
         self.problems = ProblemList(self.view, self.gauge)
         self.generation = GenerationPanel(self.generator, self.commands)
         self.scenario = ScenarioPanel(self.document, self.scenarios, self.gauge, self.commands)
@@ -207,7 +209,7 @@ class Window(QMainWindow):
         self.view.setFocus()
         if self.view.cancel_gesture() or (self.roads and self.roads.tool.back_out()) or self.notice.cancel_job():
             return
-        if self.path_dock.back_out():
+        if self.logic.marks.back_out() or self.path_dock.back_out():
             return
         if self.view.tool in ("row", "measure"):
             self.commands["move"].trigger()
@@ -361,6 +363,8 @@ class Window(QMainWindow):
         for name, action in self.commands.items():
             action.triggered.connect(partial(self._run, name))
         self.commands.menus["Open Recent"].aboutToShow.connect(self._list_recent)
+        self.library.applying.connect(self.show_scenario)
+        self.library.applying.connect(partial(self.timeline.lanes.verticalScrollBar().setValue, 0))
         self.problems.counted.connect(self._count_problems)
         self.logic.inspector_wanted.connect(partial(self._raise, "Inspector"))
         self.road_dock.changed.connect(self._follow)

@@ -23,6 +23,7 @@ COMMANDS = {
     "inpaint": ("inpaint", "make a region anew, or add traffic"),
     "animate": ("animate", "generate motion"),
     "scenario": ("scenario", "stage a safety-critical template in a scene"),
+    "library": ("library", "keep a scene's scenario, and apply it on another road"),
     "critical": ("critical", "make one actor's motion a near miss or a collision"),
     "drive": ("drive", "let a driver take the ego through a scene in closed loop"),
     "report": ("report", "measure how critical a scene is"),

@@ -14,8 +14,8 @@ from lw_core.generation.loading import load_models
 from lw_core.generation.motion.starts import recording_of
 from lw_core.models.weights import Models
 from lw_core.progress import Progress, silent, within
+from lw_core.scenarios.bystanders import in_the_way, met_by
 from lw_core.scenarios.closed_loop import driven
-from lw_core.scenarios.contact import first_overlaps
 from lw_core.scenarios.drivers import Ego, new_driver
 from lw_core.scenarios.parameters import TEMPLATES, checked
 from lw_core.scenarios.plans import plan_of, with_plan
@@ -37,8 +37,6 @@ from lw_core.scene.storyboard.story import Storyboard
 from lw_core.scene.storyboard.walking import actors_in
 from lw_core.scene.track import Pose, Track
 
-CLEARANCE = 0.25
-"""Whoever comes nearer than this to a template's actors is in their way."""
 RUNS = 3
 """A driver's run is repeated at most this often, each time without those who got into the conflict."""
 REFITS = 3
@@ -228,7 +226,7 @@ def _staged(fit: Fit, template: str, settings: Mapping[str, Setting], seed: int,
     for actor in played.actors.values():
         is_triggered = actor.id in scenario.cast[:1] and first_event(storyboard, actor.id)
         scene = with_plan(scene, actor.id, actor.track, round(layout.values["start"] * RATE) if is_triggered else None)
-    return _set_aside(scene, _in_the_way(scene))
+    return _set_aside(scene, in_the_way(*_parties(scene), scene.steps))
 
 
 @lru_cache(maxsize=16)
@@ -273,30 +271,14 @@ def _parties(scene: Scene) -> tuple[list[Actor], list[Actor]]:
     return [scene.actors[i] for i in own], bystanders
 
 
-def _meetings(these: list[Actor], poses: np.ndarray, those: list[Actor], others: np.ndarray) -> list[int]:
-    if not those:
-        return []
-    sizes = (np.array([actor.size for actor in actors]) for actors in (these, those))
-    steps = first_overlaps(poses, next(sizes), others, next(sizes), CLEARANCE)
-    return [those[column].id for column in np.flatnonzero((steps >= 0).any(0))]
-
-
-def _in_the_way(scene: Scene) -> list[int]:
-    """Free actors that start anywhere on the template's paths, and pinned ones that would meet its actors."""
-    own, others = _parties(scene)
-    tracks = [a.track if a.intent.pinned else Track.standing(a.first_pose, scene.steps) for a in others]
-    poses = [np.array([track.during(0, scene.steps) for track in some]) for some in ([a.track for a in own], tracks)]
-    return _meetings(own, poses[0], others, poses[1])
-
-
 def _intruders(scene: Scene) -> list[int]:
     """Bystanders that met the template's actors in a run, or the ego while it still kept to its plan."""
     own, others = _parties(scene)
-    poses = [np.array([actor.track.during(0, scene.steps) for actor in some]) for some in (own, others)]
+    poses = scene.ego.track.during(0, scene.steps)
     plan = plan_of(scene, EGO).track.during(0, scene.steps)
-    departed = ~(np.linalg.norm(poses[0][0, :, :2] - plan[:, :2], axis=1) <= 1.0)
-    poses[0][0, np.maximum.accumulate(departed)] = np.nan
-    return _meetings(own, poses[0], others, poses[1])
+    departed = ~(np.linalg.norm(poses[:, :2] - plan[:, :2], axis=1) <= 1.0)
+    poses[np.maximum.accumulate(departed)] = np.nan
+    return met_by([replace(scene.ego, track=Track(poses)), *own[1:]], others, scene.steps)
 
 
 def _set_aside(scene: Scene, ids: Iterable[int]) -> Scene:

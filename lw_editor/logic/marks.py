@@ -1,6 +1,9 @@
 """Shows the selected block's places and the selected light in the view, and takes a place from a click there."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from PySide6.QtCore import QEvent, QObject, Qt
@@ -19,21 +22,39 @@ from lw_editor.wording import capitalised
 MOST_PLACES = 50
 
 
+class Question(NamedTuple):
+    prompt: str
+    answer: Callable[[float, float], None]
+    block: Address | None
+    """What was selected when it was asked."""
+
+
 class LogicMarks(QWidget):
     def __init__(self, view: Viewport) -> None:
         super().__init__(view)
         self._view, self._document = view, view.document
-        self._wanted: tuple[Address, Address | None] | None = None
-        """Where the next click's place goes, and the block that was selected when that was asked."""
+        self._wanted: Question | None = None
         self._places: tuple[object, np.ndarray] = None, np.empty((0, 3))
         self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
         view.installEventFilter(self)
         view.document.shown_changed.connect(self._follow)
+        view.document.opened.connect(self.back_out)
 
     def ask_for(self, address: Address) -> None:
-        self._wanted = address, self._document.selection.block
+        self.ask_for_a_place("Click the place", partial(self._put, address))
+
+    def ask_for_a_place(self, prompt: str, answer: Callable[[float, float], None]) -> None:
+        self._wanted = Question(prompt, answer, self._document.selection.block)
         self._view.setCursor(Qt.CursorShape.CrossCursor)
         self._view.update()
+
+    def back_out(self) -> bool:
+        """Whether a place was still wanted."""
+        wanted, self._wanted = self._wanted, None
+        if wanted:
+            self._view.unsetCursor()
+            self._view.update()
+        return wanted is not None
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() == QEvent.Type.Resize:
@@ -42,7 +63,9 @@ class LogicMarks(QWidget):
             return False
         if event.type() == QEvent.Type.MouseButtonPress and event.button() == Qt.MouseButton.LeftButton:
             if (point := self._view.frame.ground_at(pointer_of(event, self._view).pixel)) is not None:
-                self._put(self._wanted[0], *point[:2].round(2).tolist())
+                answer = self._wanted.answer
+                self.back_out()
+                answer(*point[:2].round(2).tolist())
             return True
         # Hovering would change the cursor.
         return event.type() == QEvent.Type.MouseMove and not event.buttons()
@@ -62,7 +85,7 @@ class LogicMarks(QWidget):
                 sketch.line(ends)
                 sketch.tag(ends.mean(0) - (0, 10), capitalised(self._document.voice.signal_name(selection.signal)))
             if self._wanted:
-                sketch.tag(np.array([self.width() / 2, 34.0]), "Click the place", ACCENT)
+                sketch.tag(np.array([self.width() / 2, 34.0]), self._wanted.prompt, ACCENT)
 
     def _points(self) -> np.ndarray:
         scene, block = self._document.scene, self._document.selection.block
@@ -76,13 +99,8 @@ class LogicMarks(QWidget):
     def _put(self, address: Address, x: float, y: float) -> None:
         old = part_at(self._document.scene.storyboard, address)
         place = replace(old, x=x, y=y, z=None) if isinstance(old, WorldPosition) else WorldPosition(x, y)
-        self._stop()
         self._document.edit("Set a place", lambda scene: set_part(scene, address, place))
 
     def _follow(self) -> None:
-        if self._wanted and self._wanted[1] != self._document.selection.block:
-            self._stop()
-
-    def _stop(self) -> None:
-        self._wanted = None
-        self._view.unsetCursor()
+        if self._wanted and self._wanted.block != self._document.selection.block:
+            self.back_out()

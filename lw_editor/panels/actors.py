@@ -33,7 +33,8 @@ class _Rows(QAbstractTableModel):
     def data(self, index: QModelIndex | Persistent, role: int = Role.DisplayRole) -> object:
         actor, look = self.actors[index.row()], self._view.look
         if role == Role.DisplayRole:
-            return actor_state(actor) if index.column() else actor_name(actor)
+            # Beside a name there is room for one word.
+            return actor_state(actor).rpartition(", ")[2] if index.column() else actor_name(actor)
         if role == Role.DecorationRole and not index.column():
             return self._swatch(*look.actor_colour(actor).tolist())
         if role == Role.ForegroundRole and index.column():

@@ -256,23 +256,28 @@ class Lanes(QAbstractScrollArea):
     def _follow(self) -> None:
         scene, selection = self._document.settled, self._document.selection
         is_new, is_other = scene is not self.chart.scene, selection != self._selection
-        self._selection = selection
+        self._selection, line = selection, self._line_of(selection)
         if is_new:
             self.chart.follow()
         if is_other:
             self._hold = None
         if is_new or is_other:
             self._lay_out()
-        if is_other or (is_new and selection.block):
+        # An actor's band moves up when it gets its first action.
+        if is_other or (is_new and (selection.block or self._line_of(selection) != line)):
             self._reveal(selection)
 
     def _reveal(self, selection: Selection) -> None:
+        if (line := self._line_of(selection)) is not None:
+            bar = self.verticalScrollBar()
+            bar.setValue(min(max(bar.value(), line - bar.pageStep() + 1), line))
+
+    def _line_of(self, selection: Selection) -> int | None:
         for band in self.chart.bands:
             lines = [pill.line for pill in band.pills if pill.address == selection.block]
             if lines or (_whole(band) == selection and (band.actor or band.light)):
-                bar, line = self.verticalScrollBar(), band.first + next(iter(lines), 0)
-                bar.setValue(min(max(bar.value(), line - bar.pageStep() + 1), line))
-                return
+                return band.first + next(iter(lines), 0)
+        return None
 
     def _go_home(self) -> None:
         self.chart.start_afresh()

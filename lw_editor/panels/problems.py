@@ -104,7 +104,7 @@ class ProblemList(QListView):
             time = min(slot.start, scene.seconds)
             problems.append(Problem("trigger", time, partial(self._why, slot), partial(self._go_to_block, slot)))
         if found and (hit := found.collision):
-            speed = f" at {hit.impact_speed * KMH:.0f} km/h"
+            speed = f", closing at {hit.impact_speed * KMH:.0f} km/h"
             problems.append(self._between("overlap", hit.time, EGO, "collides with", hit.actor, speed))
         for flag in found.flags if found else ():
             kind = "overlap" if flag.kind == "overlap" else "motion"

@@ -11,7 +11,7 @@ from lw_core.scene.storyboard.ego_triggers import TRIGGERS, trigger_of
 from lw_editor.commands import Actions
 from lw_editor.document import Document
 from lw_editor.gauge import Gauge
-from lw_editor.panels.fields import Number, button, choice, form, label, row
+from lw_editor.panels.fields import Number, button, choice, form, label, row, tool
 from lw_editor.panels.parameters import ParameterList
 from lw_editor.scenarios import Scenarios
 from lw_editor.wording import sentence
@@ -55,7 +55,7 @@ class ScenarioPanel(QWidget):
         self._rows = form(self._parameters)
         self._rows.setContentsMargins(0, 0, 0, 0)
         layout = form(self)
-        layout.addRow("Template", self.template)
+        layout.addRow("Template", row(self.template, tool(actions["library"]), stretch=(1, 0)))
         for widget in (self._parameters, self._template_note, self._buttons, self._own_heading, self.own_parameters):
             layout.addRow(widget)
         layout.addRow(self.note)
@@ -153,6 +153,8 @@ class ScenarioPanel(QWidget):
                 self._list_parameters()
             elif self._staged:
                 self._show_settings()
+            elif scenario and self._document.scene.storyboard:
+                self._start_afresh()
             notes = [*scenario.notes, f"driven by {scenario.driver}"] if scenario else []
             notes += [f"{len(scenario.set_aside)} set aside"] if scenario and scenario.set_aside else []
             self.note.setText(" ".join(map(sentence, notes)))

@@ -235,7 +235,7 @@ class Ways:
         return map(self._passage, sorted(entries, key=remoteness))
 
     def passages_of(self, junction: str) -> list[Passage]:
-        return [self._passage(lane) for lane in self._entries[junction]]
+        return [self._passage(lane) for lane in self._entries.get(junction, ())]
 
     @cached_property
     def driving_lanes(self) -> list[Lane]:

@@ -1,0 +1,1 @@
+"""The library of templates and of the user's own scenarios."""
