@@ -19,6 +19,7 @@ from lw_core.scene.lattice import RATE
 from lw_editor.dialogs.export import ExportDialog
 from lw_editor.files import EXAMPLE
 from lw_editor.hand import Hand, run_events
+from lw_editor.logic.editing import selection_of
 from lw_editor.window import Window
 
 IMAGES = Path(__file__).parent / "images"
@@ -122,17 +123,39 @@ def draw_a_junction(hand: Hand) -> None:
     save(picture(hand, window), "roads")
 
 
+def write_a_cut_in(hand: Hand) -> None:
+    """The Logic page's first example, and the Library with that saved to it."""
+    window, when, do = hand.window, lw_core.when, lw_core.do
+    scene = lw_core.add_road(lw_core.empty_scene(), [(-30, 0), (250, 0)], lw_core.CrossSection(lanes=2))
+    car, scene = scene.next_id, lw_core.insert(lw_core.place(scene, lw_core.EGO, 0, -1.75, 0), "car", 50, -5.25)
+    for actor, kmh in ((lw_core.EGO, 70), (car, 50)):
+        scene = lw_core.set_start_speed(lw_core.set_controller(scene, actor, "script"), actor, kmh / 3.6)
+    scene = lw_core.add_event(scene, car, when.within(30), do.change_lane("left", rate=1.5), do.stop(), name="cut in")
+    window.document.open(lw_core.play(lw_core.regenerate(scene), 12))
+    window.docks["Problems"].raise_()
+    hand.keys("1", "8")
+    window.document.select(selection_of(scene, window.document.slots[0].block))
+    window.playback.go_to(5 * RATE)
+    save(picture(hand, window), "logic")
+    lw_core.save_to_library(scene, "Cuts in and stops")
+    hand.keys("Ctrl+B")
+    save(picture(hand, window.library.gallery), "library")
+    window.library.gallery.reject()
+
+
 def main() -> None:
     # Drawn at twice the size and then halved, because software GL has no multisampling to smooth the edges.
     os.environ["QT_SCALE_FACTOR"] = "2"
     application = QApplication([])
     with tempfile.TemporaryDirectory() as folder:
+        os.environ["LW_LIBRARY"] = folder
         hand = Hand(Window(QSettings(f"{folder}/settings.ini", QSettings.Format.IniFormat), Path(folder)))
         hand.window.commands["review"].setChecked(False)
         hand.show()
         show_the_cameras(hand)
         follow_the_guide(hand)
         draw_a_junction(hand)
+        write_a_cut_in(hand)
         hand.window.close_unasked()
     application.quit()
 

@@ -26,6 +26,8 @@ from lw_editor.drag_latency import LANE, POINT, crossing, dragged
 from lw_editor.files import EXAMPLE
 from lw_editor.frame_rates import cube_glyphs, dragging, outlining, playing
 from lw_editor.hand import Hand, run_events
+from lw_editor.logic.editing import selection_of
+from lw_editor.logic.kinds import USUAL_ACTIONS
 from lw_editor.system import start_qt
 from lw_editor.window import Window
 from lw_editor.worker import Worker
@@ -168,6 +170,7 @@ def measure(session: Session, scenes: list[Path], sources: list[Path]) -> None:
     document.show_offer(None)
     window.scenarios.driver = "careful"
     session.time("Drive with `careful`", window.scenarios.drive)
+    edit_logic(session)
 
     # Without new ground, and with the camera fixed, one 80 m scene is all that is drawn and it stays in view.
     window.generation.outpaint.click()
@@ -190,6 +193,17 @@ def measure(session: Session, scenes: list[Path], sources: list[Path]) -> None:
     draw_roads(session)
     drag_paths(session)
     edit_paths(session)
+
+
+def edit_logic(session: Session) -> None:
+    window, scene = session.window, session.window.document.scene
+    block = window.document.slots[0].block
+    session.time("Select a block", partial(window.document.select, selection_of(scene, block)))
+    session.time("Chain a step after it", partial(window.logic.editing.add_after, block, USUAL_ACTIONS["S&top"]))
+    session.time("Select every actor", window.editing.select_all)
+    session.time("Open the Library", window.library.show, "16 pictures")
+    window.library.gallery.reject()
+    session.hand.activate(window)
 
 
 def draw_roads(session: Session) -> None:

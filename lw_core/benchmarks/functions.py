@@ -121,6 +121,8 @@ def frames(sheet: Sheet, inputs: Inputs) -> None:
 def scenarios(sheet: Sheet, inputs: Inputs) -> None:
     motorway, staged = inputs.motorway(), inputs.staged()
     sheet.time(f"Stage a {TEMPLATE}", "80 m scene", partial(_seeded, lw.apply_template, motorway, TEMPLATE), 3)
+    applying = partial(_seeded, lw.apply_scenario, motorway, inputs.storyboard())
+    sheet.time("Apply a scenario on another road", f"a {TEMPLATE}, 20 s, on an 80 m scene", applying, 3)
     sheet.time(
         "Play a storyboard", f"a {TEMPLATE}, 20 s", partial(_same, lw.play, inputs.storyboard(), 20.0), 15
     ).within(0.02)

@@ -53,6 +53,13 @@ def gap_to(scene, actor, seconds):
     return abs(stations[1] - stations[0])
 
 
+def crash(scene):
+    """The first speeds of the ego and of whoever it hits, and the impact point as the templates define it."""
+    ego, other = scene.ego, scene.actors[lw.criticality(scene).collision.actor]
+    point = "bumper" if abs(np.cos(other.track.poses[:, 3] - ego.track.poses[:, 3])).min() > 0.8 else "centre"
+    return kmh(ego, 0), kmh(other, 0), impact_offset(ego.track.poses, ego.size, other.track.poses, other.size, point)
+
+
 def lane_of(scene, actor, step):
     return lw.lane_at(scene.roads, scene.actors[actor].track.at(step)[:2])
 
@@ -97,13 +104,7 @@ def test_a_staged_template_has_a_picture_and_keeps_its_impact_point_on_another_r
     old = shown(template)
     assert len(np.unique(diagram(old, 100, 56).reshape(-1, 3), axis=0)) > 8
     new, notes = moved(old, skewed())
-    target = lw.criticality(old).collision.actor
-
-    def impact(scene, other):
-        return impact_offset(scene.ego.track.poses, scene.ego.size, other.track.poses, other.size, "centre")
-
-    assert impact(new, new.actors[target + 9]) == pytest.approx(impact(old, old.actors[target]), abs=0.1)
-    assert kmh(new.ego, 1) == pytest.approx(kmh(old.ego, 1), abs=0.1)
+    assert crash(new) == pytest.approx(crash(old), abs=0.1)
     assert all("traffic lights" in note for note in notes)
 
 
@@ -190,3 +191,24 @@ def test_the_command_line_applies_it_among_traffic_on_a_road_that_it_extends(req
     assert seen(scene, van.id, EGO, fired)[0] - 5 == pytest.approx(20, abs=0.1) and len(scene.actors) > 3
     assert scene.stale_from is None and scene.background.ground_height(*scene.ego.track.at(60)[:2]) is not None
     assert "it has mine" in run("library apply street.lws yours -o out.lws")[2]
+
+
+def test_every_template_is_carried_to_generated_scenes(request):
+    """Prints the figures of the Library page."""
+    if not request.config.getoption("--long"):
+        pytest.skip("takes a minute; run with --long")
+    refused, noted, errors = [], [], []
+    for seed, road in enumerate(("street", "curve", "crossroads", "crossroads", "t-junction", "motorway"), 100):
+        scene = lw.generate(seed, lw.Conditions(road, lanes=None if road == "crossroads" else 2))
+        for template, old in ((name, shown(name)) for name in lw.TEMPLATES):
+            try:
+                new = lw.apply_scenario(scene, old)
+            except lw.LatentWorldError as error:
+                refused.append(f"{seed} {template}: {error}")
+                continue
+            names = [each.actors[lw.criticality(each).collision.actor].name for each in (old, new)]
+            assert names[0] == names[1] and new.stale_from is None
+            noted += [f"{seed} {template}: {note}" for note in new.scenario.notes if "make way" not in note]
+            errors.append(np.abs(np.subtract(*map(crash, (old, new)))))
+    print(*refused, *noted, f"{len(errors)} fit; km/h, km/h, m: {np.max(errors, 0)}", sep="\n")
+    assert (np.max(errors, 0) < (0.5, 0.5, 0.1)).all()

@@ -49,6 +49,11 @@ class Anchor:
         moved = {n: replace(each, shift=each.shift + metres) for n, each in self.frames.items() if each.old is own}
         return replace(self, frames={**self.frames, **moved})
 
+    def moved_aside(self, actor: int, metres: float) -> Anchor:
+        """With that actor alone further to the left."""
+        frame = self.frames[actor]
+        return replace(self, frames={**self.frames, actor: replace(frame, middle=frame.middle - metres)})
+
 
 Options = Iterator[Callable[[], Anchor]]
 """Best first. Each is worked out only when it is called."""

@@ -11,8 +11,9 @@ from lw_core.errors import LatentWorldError
 from lw_core.progress import Progress, silent
 from lw_core.scenarios.library.anchors import Anchor, Options, Point, at_junctions, on_lanes, ways_of
 from lw_core.scenarios.library.carrying import carried
+from lw_core.scenarios.library.correcting import corrected
 from lw_core.scenarios.library.frames import OWN, Course, Frame, Strip
-from lw_core.scenarios.library.likeness import conflict_error, differences, lead_needed
+from lw_core.scenarios.library.likeness import differences
 from lw_core.scenarios.library.original import Original
 from lw_core.scenarios.templates.fitting import MOST_GROWTH, Grow
 from lw_core.scenarios.templates.layout import MisfitError
@@ -25,8 +26,6 @@ from lw_core.simulation.playing import play
 AnchorKind = Literal["lane", "junction"]
 MOST_PLACES, MOST_PLAYS, PATIENCE = 1500, 24, 6
 """How many places are looked at, how many are played, and how many more are played after one that differs."""
-CORRECTIONS, CLOSE = 3, 0.005
-"""At a junction, the other's start is corrected so often, or until the conflict is within so many metres of the old."""
 AFTER_THE_CONFLICT = RATE // 2
 """Steps that the road must hold. If it ends later than that, the scene is cut short."""
 
@@ -130,20 +129,12 @@ class _Search:
         return bool(aside and frame.new.strip_at(aside[0] + frame.shift, aside[1] - frame.middle))
 
     def _played(self, scene: Scene, anchor: Anchor, limit: Limit) -> Fit:
-        original, seconds = self._original, (limit.steps - 1) / RATE
-        played = play(carried(original, anchor, scene), seconds)
-        if self._kind == "junction" and (lead := lead_needed(original, played)):
-            tries = {0.0: (conflict_error(original, played), played)}
-            for _ in range(CORRECTIONS):
-                played = play(carried(original, anchor.shifted(original.conflict.actor, lead), scene), seconds)
-                (last, (before, _)), error = [*tries.items()][-1], conflict_error(original, played)
-                tries[lead] = error, played
-                if not (math.isfinite(error - before) and abs(error - before) > CLOSE and abs(error) > CLOSE):
-                    break
-                lead -= error * (lead - last) / (error - before)
-            played = min(tries.values(), key=lambda each: abs(each[0]))[1]
+        def played_at(each: Anchor) -> Scene:
+            return play(carried(self._original, each, scene), (limit.steps - 1) / RATE)
+
+        played = corrected(self._original, anchor, played_at)
         notes = [*anchor.notes, *[f"the scene ends early: {limit.cause}"] * bool(limit.cause)]
-        return Fit(scene, anchor.place, played, (*notes, *differences(original, played)))
+        return Fit(scene, anchor.place, played, (*notes, *differences(self._original, played)))
 
     def _check_lanes(self, anchor: Anchor) -> None:
         """Up to the conflict. A junction's lanes have no neighbours, so only a start is refused there."""

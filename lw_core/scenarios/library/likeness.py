@@ -1,6 +1,5 @@
 """Whether a scenario plays on the new road as it did on its own, judged from the tracks of both."""
 
-import cmath
 import math
 from collections.abc import Iterator
 
@@ -28,8 +27,8 @@ IMPACT_TOLERANCE, GAP_TOLERANCE, GAP_SHARE = 0.1, 0.3, 0.1
 WIDEST_LANE = 30.0
 OVER_THE_EDGE = 1.0
 """A vehicle whose middle is so many metres beyond the lanes has left the road."""
-LEAST_ASKEW = 0.1
-"""The sine of the angle between an actor's heading and its approach, below which a lead changes only the time."""
+CROSSES = 0.7
+"""The sine of the angle to the ego from which an actor crosses its way."""
 LAST_MOMENT = 0.5
 """An event that fired within so many seconds of the end need not fire again."""
 
@@ -42,26 +41,6 @@ def differences(original: Original, played: Scene) -> list[str]:
     ):
         raise MisfitError(fault)
     return [*_starts(old, played), *_speeds(old, played), *_gaps(old, played)]
-
-
-def lead_needed(original: Original, played: Scene) -> float:
-    """The metres by which the actor of the conflict must be further on to come at the ego along the same line.
-
-    Arms meet at other angles, so equal distances to where the ways cross are not enough. 0 if it has no way of its own.
-    """
-    number, _, step = original.conflict
-    crossing, timed = original.crossings.get(number), {meeting.actor for meeting in played.storyboard.meetings}
-    moments = max(step - 1, 0), step
-    tracks = [scene.actors[each].track for scene in (original.scene, played) for each in (EGO, number)]
-    is_there = all(track.at(moment) for track in tracks for moment in moments)
-    if number == EGO or not crossing or crossing.waits or timed & {EGO, number} or not is_there:
-        return 0.0
-    before, now = (complex(*_seen_from_the_ego(played, number, moment)) for moment in moments)
-    error, closing = complex(*_seen_from_the_ego(original.scene, number, step)) - now, now - before
-    ego, other = (played.actors[each].track.at(step) for each in (EGO, number))
-    assert ego and other
-    across = (cmath.rect(1, other.yaw - ego.yaw) * closing.conjugate()).imag
-    return (error * closing.conjugate()).imag / across if abs(across) > LEAST_ASKEW * abs(closing) else 0.0
 
 
 def conflict_error(original: Original, played: Scene) -> float:
@@ -158,18 +137,22 @@ def _gaps(old: Scene, new: Scene) -> Iterator[str]:
 
 
 def _drift(old: Scene, was: Approach, new: Scene, now: Approach) -> float:
-    """How far the actor's middle has moved across the ego's front; or, if it touched a side, its nose along that."""
-    before, after = (_seen_from_the_ego(scene, each.actor, each.step) for scene, each in ((old, was), (new, now)))
+    """How far the impact point has moved along the ego's front or side, whichever the actor touched.
+
+    The point is the middle of an actor that crosses in front, and otherwise the middle of its nearer bumper.
+    """
     ego, other = (old.actors[each].track.at(was.step) for each in (EGO, was.actor))
     assert ego and other
-    reach = np.abs(turned(np.diag(old.actors[was.actor].size[:2]), other.yaw - ego.yaw)).sum(0) + old.ego.size[:2]
-    if (np.abs(before) - reach / 2).argmin():
-        return after[1] - before[1]
-    nose = old.actors[was.actor].size[0] / 2
-    return _seen_from_the_ego(new, *now[::2], nose)[0] - _seen_from_the_ego(old, *was[::2], nose)[0]
+    size, askew, middle = old.actors[was.actor].size, other.yaw - ego.yaw, seen_from_the_ego(old, was.actor, was.step)
+    reach = (np.abs(turned(np.diag(size[:2]), askew)).sum(0) + old.ego.size[:2]) / 2
+    along = int((np.abs(middle) - reach).argmin())
+    bumper = -math.copysign(size[0] / 2, turned(middle, -askew)[0])
+    ahead = 0.0 if along and abs(math.sin(askew)) > CROSSES else bumper
+    before, after = (seen_from_the_ego(scene, each.actor, each.step, ahead) for scene, each in ((old, was), (new, now)))
+    return after[along] - before[along]
 
 
-def _seen_from_the_ego(scene: Scene, number: int, step: float, ahead: float = 0.0) -> list[float]:
+def seen_from_the_ego(scene: Scene, number: int, step: float, ahead: float = 0.0) -> list[float]:
     """A point so far ahead of the actor's middle."""
     ego, other = scene.ego.track.at(step), scene.actors[number].track.at(step)
     assert ego and other
