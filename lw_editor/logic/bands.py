@@ -16,6 +16,8 @@ from lw_core.simulation.signals import colour, scripted_signals
 
 LEAST_WIDTH = 190
 """The pixels that a block's words are sure of."""
+MOST_IN_FULL = 12
+"""With no more blocks than this, the next goes on a line of its own sooner than cut a sentence short."""
 NEAR, MOST_LIGHTS = 60.0, 12
 """A light has a row if the storyboard sets it, or if it is among the nearest within so many metres of the ego's way."""
 
@@ -83,9 +85,15 @@ def bands(scene: Scene, slots: list[Slot], known: Mapping[str, Firing]) -> list[
     return [*cast, *[own] * bool(own.pills), *signals.values(), *rest]
 
 
-def pack(listed: list[Band], x_of: Callable[[float], float], left: float, right: float) -> int:
+def pack(
+    listed: list[Band],
+    x_of: Callable[[float], float],
+    width_of: Callable[[Band, Pill], float],
+    left: float,
+    right: float,
+) -> int:
     """Give each pill the first line with room for it, and each band its lines. Returns how many those are in all."""
-    first = 0
+    first, is_roomy = 0, sum(len(band.pills) for band in listed) <= MOST_IN_FULL
     for band in listed:
         lasts: list[tuple[float, Pill]] = []
         skipped = int(bool(band.light))
@@ -95,7 +103,8 @@ def pack(listed: list[Band], x_of: Callable[[float], float], left: float, right:
             line = next((n for n, (taken, _) in enumerate(lasts) if taken <= pill.left + 1), len(lasts))
             if line < len(lasts):
                 lasts[line][1].room = pill.left - 1
-            lasts[line : line + 1] = [(max(end, pill.left + LEAST_WIDTH), pill)]
+            width = max(width_of(band, pill) if is_roomy else 0.0, LEAST_WIDTH)
+            lasts[line : line + 1] = [(max(end, pill.left + width), pill)]
             pill.line = line + skipped
         band.first, band.lines = first, max(len(lasts) + skipped, 1)
         first += band.lines

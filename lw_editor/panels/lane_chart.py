@@ -76,7 +76,9 @@ class LaneChart:
         self.size, self.zoom = size, min(max(self.zoom, 1.0), MOST_ZOOM)
         self.first_step = min(max(self.first_step, 0.0), self.steps * (1 - 1 / self.zoom))
         origin, scale = self.x_of(0), self.pixels_per_step * RATE
-        self.lines = pack(self.bands, lambda time: origin + time * scale, origin, self.x_of(self.steps) + 14)
+        self.lines = pack(
+            self.bands, lambda time: origin + time * scale, self._width, origin, self.x_of(self.steps) + 14
+        )
 
     def band_at(self, y: float) -> Band | None:
         line = int(y // self.row_height) - 1 + self.top
@@ -87,7 +89,7 @@ class LaneChart:
     def box(self, band: Band, pill: Pill) -> QRectF:
         """Around its words, or its run if that is longer."""
         left = max(pill.left, min(self.names_width, self.x_of(pill.end * RATE)))
-        words = left + self._metrics.horizontalAdvance(self.words(band, pill)) + 2 * PADDING
+        words = left + self._width(band, pill)
         right = min(max(words, self.x_of(pill.end * RATE), self.x_of(pill.start * RATE) + 2), pill.room)
         return QRectF(left, self.y_of(band.first + pill.line) + 1.5, right - left, self.row_height - 3)
 
@@ -147,6 +149,9 @@ class LaneChart:
         painter.setBrush(QColor(FAULT))
         for _, centre in self.marks():
             painter.drawPolygon([centre + QPointF(x, y) * MARK for x, y in ((1, 0), (0, 1), (-1, 0), (0, -1))])
+
+    def _width(self, band: Band, pill: Pill) -> float:
+        return self._metrics.horizontalAdvance(self.words(band, pill)) + 2 * PADDING
 
     def _in_view(self) -> list[Band]:
         bottom = self.top + self.size.height() // self.row_height

@@ -7,7 +7,7 @@ import pytest
 
 import lw_core as lw
 from lw_core import EGO, do, when
-from lw_core.scenarios.achieved import impact_offset
+from lw_core.scenarios.achieved import CROSSINGS, impact_offset
 from lw_core.scenarios.library.carrying import renumbered
 from lw_core.scenarios.library.diagrams import diagram
 from lw_core.scenarios.library.fitting import fitted
@@ -53,10 +53,10 @@ def gap_to(scene, actor, seconds):
     return abs(stations[1] - stations[0])
 
 
-def crash(scene):
+def crash(scene, template):
     """The first speeds of the ego and of whoever it hits, and the impact point as the templates define it."""
     ego, other = scene.ego, scene.actors[lw.criticality(scene).collision.actor]
-    point = "bumper" if abs(np.cos(other.track.poses[:, 3] - ego.track.poses[:, 3])).min() > 0.8 else "centre"
+    point = "centre" if template in CROSSINGS else "corner" if template == "turn-across-path" else "bumper"
     return kmh(ego, 0), kmh(other, 0), impact_offset(ego.track.poses, ego.size, other.track.poses, other.size, point)
 
 
@@ -104,7 +104,7 @@ def test_a_staged_template_has_a_picture_and_keeps_its_impact_point_on_another_r
     old = shown(template)
     assert len(np.unique(diagram(old, 100, 56).reshape(-1, 3), axis=0)) > 8
     new, notes = moved(old, skewed())
-    assert crash(new) == pytest.approx(crash(old), abs=0.1)
+    assert crash(new, template) == pytest.approx(crash(old, template), abs=0.1)
     assert all("traffic lights" in note for note in notes)
 
 
@@ -209,6 +209,6 @@ def test_every_template_is_carried_to_generated_scenes(request):
             names = [each.actors[lw.criticality(each).collision.actor].name for each in (old, new)]
             assert names[0] == names[1] and new.stale_from is None
             noted += [f"{seed} {template}: {note}" for note in new.scenario.notes if "make way" not in note]
-            errors.append(np.abs(np.subtract(*map(crash, (old, new)))))
+            errors.append(np.abs(np.subtract(crash(old, template), crash(new, template))))
     print(*refused, *noted, f"{len(errors)} fit; km/h, km/h, m: {np.max(errors, 0)}", sep="\n")
     assert (np.max(errors, 0) < (0.5, 0.5, 0.1)).all()

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from lw_core.roads.queries import locate
 from lw_core.scenarios.contact import first_overlaps
@@ -27,8 +28,8 @@ IMPACT_TOLERANCE, GAP_TOLERANCE, GAP_SHARE = 0.1, 0.3, 0.1
 WIDEST_LANE = 30.0
 OVER_THE_EDGE = 1.0
 """A vehicle whose middle is so many metres beyond the lanes has left the road."""
-CROSSES = 0.7
-"""The sine of the angle to the ego from which an actor crosses its way."""
+ASLANT, CROSSES = 0.3, 0.9
+"""The sines of the angles to the ego from which an actor is aslant, and crosses its way."""
 LAST_MOMENT = 0.5
 """An event that fired within so many seconds of the end need not fire again."""
 
@@ -139,21 +140,25 @@ def _gaps(old: Scene, new: Scene) -> Iterator[str]:
 def _drift(old: Scene, was: Approach, new: Scene, now: Approach) -> float:
     """How far the impact point has moved along the ego's front or side, whichever the actor touched.
 
-    The point is the middle of an actor that crosses in front, and otherwise the middle of its nearer bumper.
+    As for a template, that is the middle of an actor that crosses in front, the nearest corner of a vehicle that is
+    met aslant, and otherwise the middle of the nearer bumper.
     """
     ego, other = (old.actors[each].track.at(was.step) for each in (EGO, was.actor))
     assert ego and other
-    size, askew, middle = old.actors[was.actor].size, other.yaw - ego.yaw, seen_from_the_ego(old, was.actor, was.step)
-    reach = (np.abs(turned(np.diag(size[:2]), askew)).sum(0) + old.ego.size[:2]) / 2
-    along = int((np.abs(middle) - reach).argmin())
-    bumper = -math.copysign(size[0] / 2, turned(middle, -askew)[0])
-    ahead = 0.0 if along and abs(math.sin(askew)) > CROSSES else bumper
-    before, after = (seen_from_the_ego(scene, each.actor, each.step, ahead) for scene, each in ((old, was), (new, now)))
+    actor, askew, middle = old.actors[was.actor], other.yaw - ego.yaw, seen_from_the_ego(old, was.actor, was.step)
+    reach = (np.abs(turned(np.diag(actor.size[:2]), askew)).sum(0) + old.ego.size[:2]) / 2
+    along, sine = int((np.abs(middle) - reach).argmin()), abs(math.sin(askew))
+    point = -np.copysign(actor.size[:2], turned([1.0, 0.0], -askew)) / 2
+    if not along or sine < ASLANT:
+        point = -np.copysign((actor.size[0], 0.0), turned(middle, -askew)) / 2
+    elif sine > CROSSES or actor.label not in MOTOR_VEHICLES:
+        point = np.zeros(2)
+    before, after = (seen_from_the_ego(scene, each.actor, each.step, point) for scene, each in ((old, was), (new, now)))
     return after[along] - before[along]
 
 
-def seen_from_the_ego(scene: Scene, number: int, step: float, ahead: float = 0.0) -> list[float]:
-    """A point so far ahead of the actor's middle."""
+def seen_from_the_ego(scene: Scene, number: int, step: float, point: ArrayLike = (0.0, 0.0)) -> list[float]:
+    """A point of an actor, which is given in that actor's own axes."""
     ego, other = scene.ego.track.at(step), scene.actors[number].track.at(step)
     assert ego and other
-    return turned(np.subtract(other[:2], ego[:2]) + turned([ahead, 0.0], other.yaw), -ego.yaw).tolist()
+    return turned(np.subtract(other[:2], ego[:2]) + turned(point, other.yaw), -ego.yaw).tolist()
