@@ -150,7 +150,7 @@ def _shortfalls(scene: Scene, trigger: Trigger, approaches: tuple[Approach, ...]
     if any(len(group) > 1 for group in trigger):
         return "its conditions never held at the same time"
     if any(condition.edge != "none" for condition in listed):
-        return "its condition held, but never changed as its edge asks"
+        return "its condition was true, but its edge waits for a change that never came"
     return "its condition held, but the scene ended within its delay" if listed[0].delay else "it was passed over"
 
 

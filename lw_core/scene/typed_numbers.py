@@ -8,7 +8,7 @@ from lw_core.scene.scene import Scene
 from lw_core.scene.story_edits import set_parameters
 from lw_core.scene.storyboard.expressions import NAME, Expression, as_number
 from lw_core.scene.storyboard.story import Parameter
-from lw_core.scene.storyboard.units import Unit, figure, unit_of
+from lw_core.scene.storyboard.units import Unit, figure, parameter_of, unit_of
 from lw_core.scene.storyboard.walking import parts
 
 DECIMALS = 4
@@ -20,17 +20,6 @@ def number_text(number: float, unit: str) -> str:
         return figure(number, unit, DECIMALS)
     name, own_unit = parameter_of(number, unit)
     return f"{f'${name}' if name else number.text} = {figure(number, own_unit, DECIMALS)}"
-
-
-def parameter_of(number: float, unit: str) -> tuple[str, str]:
-    """The name of the parameter that the number is, or "", and the unit that this is in."""
-    text, scale = getattr(number, "text", ""), unit_of(unit)
-    if NAME.fullmatch(text):
-        return text[1:], scale.base
-    scaled = re.fullmatch(
-        r"\$\{" + NAME.pattern + re.escape(scale.formula.replace(" ", "")) + r"\}", "".join(text.split())
-    )
-    return scaled[1] if scaled else "", unit
 
 
 def typed_number(scene: Scene, text: str, unit: str, present: float = 0.0) -> tuple[Scene, float]:

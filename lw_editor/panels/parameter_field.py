@@ -10,8 +10,8 @@ from PySide6.QtWidgets import QLineEdit, QMenu, QSizePolicy
 
 from lw_core.scene.scene import Scene
 from lw_core.scene.storyboard.expressions import Expression
-from lw_core.scene.storyboard.units import figure
-from lw_core.scene.typed_numbers import DECIMALS, number_text, parameter_of, typed_number
+from lw_core.scene.storyboard.units import figure, parameter_of
+from lw_core.scene.typed_numbers import DECIMALS, number_text, typed_number
 from lw_editor.document import Document
 
 MOST_OFFERED = 40

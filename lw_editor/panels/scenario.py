@@ -45,6 +45,8 @@ class ScenarioPanel(QWidget):
         self.trigger_value = Number("", 0, 1000, 2, 0.5)
         self.ttc = Number("s", 0, 5, 1, 0.1)
         self.ttc.setValue(1.0)
+        self.ttc.setButtonSymbols(Number.ButtonSymbols.NoButtons)
+        self.ttc.setMinimumWidth(44)
         self.ttc.setToolTip("The least TTC that the selected actor should have to the ego. 0 is a collision")
         self.apply_button, self.drive_button = (
             button(actions["template"], "Apply"),

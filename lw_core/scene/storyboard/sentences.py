@@ -9,9 +9,9 @@ from typing import Any
 from lw_core.scene.storyboard import actions, conditions, paths, positions
 from lw_core.scene.storyboard.blocks import Block, awaited, clock_time, own_name, sole
 from lw_core.scene.storyboard.conditions import Condition, Trigger
-from lw_core.scene.storyboard.expressions import NAME, Expression, Value
+from lw_core.scene.storyboard.expressions import Expression, Value
 from lw_core.scene.storyboard.parameters import as_text
-from lw_core.scene.storyboard.units import figure
+from lw_core.scene.storyboard.units import figure, parameter_of
 
 LONGEST_NAME = 16
 RULES = {
@@ -146,10 +146,9 @@ def place_words(position: positions.Position, voice: Voice) -> str:
 
 
 def amount(number: float, unit: str, decimals: int = 2) -> str:
-    """In that unit, and led by its parameter if it has just one, whose name leaves room for the rest."""
-    name, *others = (set(NAME.findall(number.text)) if isinstance(number, Expression) else None) or [""]
-    plain = figure(number, unit, decimals)
-    return f"${name} ({plain})" if 0 < len(name) <= LONGEST_NAME and not others else plain
+    """In that unit, and led by the parameter that it is, if that name leaves room for the rest."""
+    name, plain = parameter_of(number, unit)[0], figure(number, unit, decimals)
+    return f"${name} ({plain})" if 0 < len(name) <= LONGEST_NAME else plain
 
 
 def spaced(name: str) -> str:

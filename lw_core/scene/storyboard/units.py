@@ -1,7 +1,10 @@
 """The units that people read and type. A storyboard holds metres, seconds and radians."""
 
 import math
+import re
 from typing import NamedTuple
+
+from lw_core.scene.storyboard.expressions import NAME
 
 
 class Unit(NamedTuple):
@@ -32,3 +35,14 @@ def figure(number: float, unit: str, decimals: int = 2) -> str:
     digits = f"{number * unit_of(unit).per_base:z.{decimals}f}"
     digits = digits.rstrip("0").rstrip(".") if "." in digits else digits
     return digits + (unit if unit in ("", "°", "%") else f" {unit}")
+
+
+def parameter_of(number: float, unit: str) -> tuple[str, str]:
+    """The name of the parameter that the number is, or "", and the unit that this is in."""
+    text, scale = getattr(number, "text", ""), unit_of(unit)
+    if NAME.fullmatch(text):
+        return text[1:], scale.base
+    scaled = re.fullmatch(
+        r"\$\{" + NAME.pattern + re.escape(scale.formula.replace(" ", "")) + r"\}", "".join(text.split())
+    )
+    return scaled[1] if scaled else "", unit
