@@ -16,7 +16,7 @@ from torch.nn import functional as F
 
 from lw_core.models import flow
 from lw_core.models.layers import mixed_precision
-from lw_core.models.roadside import NOTHING, WIDEST, RoadsideNet, class_of
+from lw_core.models.roadside import CLASSES, NOTHING, WIDEST, RoadsideNet, class_of
 from lw_core.models.site_inputs import Style, site_inputs
 from lw_core.models.sites import TURNS, Land, Row, sites_on
 from lw_core.roads import planning
@@ -156,9 +156,9 @@ class _Pool:
 
 
 def _fit_scales(network: RoadsideNet, row: Tensor, kind: Tensor, values: Tensor) -> None:
-    """A network that has learnt at one scale keeps it."""
+    """A class that has been learnt at one scale keeps it."""
     classes = class_of(row, kind)
-    for one in classes[kind != NOTHING].unique() if not network.spread.any() else ():
+    for one in classes[(kind != NOTHING) & (network.spread[classes.clamp(max=CLASSES - 1), 0] == 0)].unique():
         own = values[(classes == one) & (kind != NOTHING)]
         network.mean[one], network.spread[one] = own.mean(0), own.std(0, correction=0).clamp(min=LEAST_SPREAD)
 
