@@ -22,8 +22,9 @@ from lw_core.scene.roads.plan import (
 from lw_core.scene.scene import ROAD_KINDS, SETTINGS, Conditions, Side
 
 KMH = 3.6
-SHARES = {"street": 0.26, "curve": 0.17, "t-junction": 0.2, "crossroads": 0.2, "roundabout": 0.09, "motorway": 0.08}
-"""How often a seed picks each kind of road. Ramps and car parks come only when they are asked for."""
+SHARES = {"street": 0.26, "curve": 0.17, "t-junction": 0.2, "crossroads": 0.17, "roundabout": 0.06, "motorway": 0.14}
+"""How often a seed picks each kind of road, a motorway as often as the corpus has one.
+Ramps and car parks come only when they are asked for."""
 MOTORWAYS = ("motorway", "on-ramp", "off-ramp")
 RANGES = {
     "lanes": (1, 6, "lanes each way"),

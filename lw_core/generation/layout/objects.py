@@ -23,8 +23,10 @@ from lw_core.scene.boxes import corners, plan_boxes
 from lw_core.scene.classes import FREE, Label
 from lw_core.scene.latents import Latents, Origin
 from lw_core.scene.lattice import CELL, ORIGIN, VOXEL, cell_index, voxel_index
-from lw_core.scene.objects import COLUMNS, Objects
+from lw_core.scene.objects import COLUMNS, Kind, Objects
+from lw_core.scene.roads.network import CARRIAGEWAY, RoadNetwork
 from lw_core.scene.scene import Scene
+from lw_core.scene.track import turned, wrap
 from lw_core.voxels.object_shapes import low_corner, touches
 from lw_core.voxels.object_voxels import objects_over
 from lw_core.voxels.paving import paving
@@ -35,10 +37,14 @@ MARGIN = 9
 """Cells around a window whose roads G_L is shown, since a building reaches far from its site."""
 BUILDING_REACH, OTHER_REACH = 6.5, 2.5
 """Cells from the new ground within which sites are filled."""
+DESIGNS = 3
+"""Sampled for each building. The first that has room is built."""
 LEAST_GAP = 0.9
 """Metres between buildings."""
 TRACK_CLEARANCE = 0.5
 """Metres that stay clear around an actor, wherever a recorded or scripted track goes."""
+_LARGEST_KINK = 0.2
+"""In radians. A site that is turned further from a lane is beside something else."""
 
 
 def furnished(
@@ -54,6 +60,7 @@ def furnished(
     """The scene with objects for a window's `cells` and `bare` ones, and the window with `cells` laid out.
 
     With `repair`, an object is dropped if it stands on a road, a sidewalk, an actor's track or a building.
+    A building has DESIGNS chances.
     """
     background, land = scene.background, _land(scene, level)
     first = (level.first[0] - MARGIN, level.first[1] - MARGIN)
@@ -63,7 +70,8 @@ def furnished(
     # Bare ground beyond the window gets its part of an object when its own turn comes.
     waiting = background.bare_cells(first, shape) & np.pad(np.zeros_like(cells), MARGIN, constant_values=bare.any())
     frozen = columns_of(background.known_cells(first, shape) & ~wanted & ~waiting)
-    table = _sampled(scene, land, _sites_near(land, wanted), frozen, seed, rng, models, repair)
+    sites = _on_lane_edges(_sites_near(land, wanted), scene.roads)
+    table = _sampled(scene, land, sites, frozen, seed, rng, models, repair)
     table = table[touches(table, land.low, columns_of(wanted))]
     column = (voxel_index(table[:, 1:3]) - level.corner).clip(0, np.array(level.lift.shape) - 1)
     ground = ORIGIN[2] + (GROUND_LAYER + 1 + level.lift[tuple(column.T)]) * VOXEL
@@ -113,6 +121,16 @@ def _sites_near(land: Land, wanted: np.ndarray) -> Sites:
     return sites[near & ~(builds & (land.label == Label.MANMADE).any())]
 
 
+def _on_lane_edges(sites: Sites, roads: RoadNetwork) -> Sites:
+    """Sites follow the voxels' steps, which would put kinks in a fence or a guard rail. A lane's edge has none."""
+    place = locate(roads, sites.pose[:, :2], kinds=(*CARRIAGEWAY, "sidewalk", "verge"), reach=4.0)
+    off, yaw = np.abs(place.t) - place.width / 2, wrap(place.heading + np.pi * (place.t < 0))
+    alike = (np.abs(off) < VOXEL) & (np.abs(wrap(yaw - sites.pose[:, 2])) < _LARGEST_KINK)
+    exact = np.column_stack([sites.pose[:, :2] - turned([0.0, 1.0], yaw) * off[:, None], yaw])
+    in_rows = np.isin(sites.row, (Row.BOUNDARY, Row.RAIL))
+    return replace(sites, pose=np.where((alike & in_rows)[:, None], exact, sites.pose))
+
+
 def _sampled(
     scene: Scene,
     land: Land,
@@ -131,23 +149,34 @@ def _sampled(
     for turn in np.unique(sites.turn):
         own = sites.turn == turn
         inputs = site_inputs(land, sites[own], settings[own], style, standing)
-        table = _at_sites(sites[own], inputs, rng, models)
-        table = table[~touches(table, land.low, frozen)]
-        standing = np.concatenate([standing, table[with_room(land, table, standing, LEAST_GAP)] if repair else table])
+        designs = _at_sites(sites[own], inputs, rng, models)
+        table = _first_with_room(land, designs, standing) if repair else designs[0]
+        standing = np.concatenate([standing, table[~touches(table, land.low, frozen)]])
     return standing[old:]
+
+
+def _first_with_room(land: Land, designs: np.ndarray, standing: np.ndarray) -> np.ndarray:
+    """The table of each site's first design (D, N, COLUMNS) that fits, if any does."""
+    chosen, waiting = np.empty((0, COLUMNS)), np.arange(designs.shape[1])
+    for table in designs:
+        fits = with_room(land, table[waiting], np.concatenate([standing, chosen]), LEAST_GAP)
+        chosen, waiting = np.concatenate([chosen, table[waiting[fits]]]), waiting[~fits]
+    return chosen
 
 
 @torch.inference_mode()
 def _at_sites(sites: Sites, inputs: np.ndarray, rng: np.random.Generator, models: Models) -> np.ndarray:
+    """(D, N, COLUMNS): designs for the objects of those sites that get one."""
     network, row = models.roadside, tensor(sites.row, models)
     assert network
     seen, logits = network.look(tensor(inputs, models), row)
     kind = (logits.cpu().numpy() + rng.gumbel(size=logits.shape)).argmax(1)
-    there = np.flatnonzero(kind != NOTHING)
+    designs = DESIGNS if (kind == Kind.BUILDING).any() else 1
+    there = np.tile(np.flatnonzero(kind != NOTHING), designs)
     if not len(there):
-        return np.empty((0, COLUMNS))
+        return np.empty((1, 0, COLUMNS))
     classes = class_of(tensor(sites.row[there], models), tensor(kind[there], models))
     denoise = partial(network, seen=seen[tensor(there, models)], classes=classes)
     standard = flow.sample(denoise, flow.noise(rng, (len(there), VALUES), models.device), STEPS)
     values = network.mean[classes] + standard.clamp(-WIDEST, WIDEST) * network.spread[classes]
-    return sites[there].objects(kind[there], values.cpu().numpy().astype(float))
+    return sites[there].objects(kind[there], values.cpu().numpy().astype(float)).reshape(designs, -1, COLUMNS)
