@@ -24,6 +24,7 @@ from lw_core.scene.background_edits import without_lost_latents
 from lw_core.scene.classes import FREE, ROAD, TYPICAL_SIZE, Label
 from lw_core.scene.edits import MAX_COORDINATE, outdated
 from lw_core.scene.lattice import CELL, ORIGIN, VOXEL, cell_index
+from lw_core.scene.roads.network import RoadNetwork
 from lw_core.scene.scene import Conditions, Scene, Side
 from lw_core.scene.track import Pose, Track
 from lw_core.scene.traffic import check_traffic, set_traffic, stated
@@ -33,6 +34,8 @@ from lw_core.voxels.object_voxels import with_objects_drawn
 
 _LAYOUT_KINDS = {"on-ramp": "motorway", "off-ramp": "motorway", "car-park": None}
 """What G_L is told of the kinds that it does not know."""
+PAST_LIGHTS = 2
+"""Cells of ground beyond a stop line."""
 LARGEST_REGION = 64
 """Cells along the side of a region to inpaint."""
 
@@ -74,10 +77,10 @@ def generate(
         name=f"{road}-{seed}",
     )
     progress(0.0, "Layout")
-    everywhere = np.ones((WINDOW, WINDOW), bool)
     if not conditions.free_roads:
         scene = replace(scene, roads=planning.planned_network(road, conditions, side, rng))
-    level = Level.of(scene.background, (0, 0), everywhere.shape, scene.roads)
+    first, everywhere = _first_ground(scene.roads)
+    level = Level.of(scene.background, first, everywhere.shape, scene.roads)
     if level.exact and models.roadside:
         scene, level = furnished(scene, level, everywhere, ~everywhere, seed, rng, models, repair)
     else:
@@ -89,7 +92,7 @@ def generate(
     if conditions.free_roads:
         scene = replace(scene, roads=inferred_network(scene.background, side, np.zeros((1, 3))))
     progress(0.8, "Traffic")
-    finished = Level.of(scene.background, (0, 0), everywhere.shape)
+    finished = Level.of(scene.background, first, everywhere.shape)
     actors = new_actors(
         scene, finished, everywhere, standing_boxes(scene), density, random(seed, "traffic"), models, repair=repair
     )
@@ -101,6 +104,16 @@ def generate(
         replace(block, labels=np.full_like(block.labels, FREE)), level.latents
     )
     return replace(scene.with_actors(*without_shapes(actors)), background=bare)
+
+
+def _first_ground(roads: RoadNetwork) -> tuple[Cell, np.ndarray]:
+    """The first cell and the cells of a new scene: 80 m square, or more if it has part of a junction with lights."""
+    low, high = np.zeros(2, int), np.full(2, WINDOW)
+    lines = [signal.stop_line[:, :2] for signal in roads.signals.values() if signal.kind == "light"]
+    lights = cell_index(np.reshape(lines, (-1, 2)))
+    if ((lights >= low) & (lights < high)).all(1).any():
+        low, high = np.minimum(low, lights.min(0) - PAST_LIGHTS), np.maximum(high, lights.max(0) + 1 + PAST_LIGHTS)
+    return (int(low[0]), int(low[1])), np.ones(high - low, bool)
 
 
 def inpaint(

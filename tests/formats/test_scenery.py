@@ -55,3 +55,16 @@ def test_a_pedestrian_who_is_hidden_stays_hidden_in_an_exported_scenario(tmp_pat
     in_view, hidden, reopened = (lw.criticality(scene).ttc_at_first_sight for scene in scenes)
     assert hidden.value < (in_view.value if in_view else np.inf) - 0.5
     assert reopened.value == pytest.approx(hidden.value, abs=0.11)
+
+
+@pytest.mark.filterwarnings("ignore:the motion from")
+def test_a_fail_behind_a_building_is_still_a_fail_when_its_export_is_driven(tmp_path):
+    street = lw.generate(0, lw.Conditions("street", 0, 0, setting="countryside"))
+    staged = lw.apply_template(street, "crossing-pedestrian", {"ego_speed": 44})
+    start = next(actor for actor in staged.actors.values() if actor.label == Label.PEDESTRIAN).first_pose
+    hiding, _ = lw.insert_object(staged, "building", start.x - 11, -7.4, size=(20, 10, 5))
+    results = []
+    for scene in (staged, hiding):
+        lw.export(scene, "xosc", tmp_path / "a.xosc")
+        results += [lw.judge(lw.drive(each, "careful")).result for each in (scene, lw.load(tmp_path / "a.xosc"))]
+    assert results == ["pass", "pass", "fail", "fail"]

@@ -10,10 +10,12 @@ from lw_core.assets import ASSETS
 from lw_core.evaluation.surroundings import outpainted_views, surroundings, view_at
 from lw_core.generation.layout.settings import setting_and_style
 from lw_core.roads.moving import to_source
+from lw_core.roads.queries import locate
 from lw_core.scene.background import Background
 from lw_core.scene.boxes import separation
 from lw_core.scene.latents import Origin
 from lw_core.scene.lattice import FLOOR
+from lw_core.scene.roads.network import CARRIAGEWAY
 from lw_core.scene.track import Pose, Track, wrap
 from lw_core.voxels.object_voxels import without_objects
 from lw_core.voxels.road_ground import with_ground
@@ -104,3 +106,18 @@ def test_the_surroundings_of_drawn_roads_are_filled_once_and_within_reach():
     assert filled.background.has(beside).all() and not filled.background.has(np.array([[0.0, 730.0]])).any()
     assert len(filled.background.objects.near(np.array([-30, -30]), np.array([30, 30])))
     assert lw_core.surround(filled) is filled
+
+
+def test_a_guard_rail_keeps_its_distance_from_a_wide_bend():
+    scene = lw_core.generate(0, Conditions("motorway", 0, 0, radius=900))
+    rails = of_kind(scene, Kind.GUARD_RAIL)
+    place = locate(scene.roads, rails.position[:, :2], kinds=CARRIAGEWAY)
+    assert len(rails) > 40 and np.std(np.abs(place.t) - place.width / 2) < 0.05
+    assert np.abs(np.sin(rails.yaw - place.heading)).max() < 0.03
+
+
+@pytest.mark.parametrize("lanes", [2, 4])
+def test_every_light_of_a_new_crossroads_has_ground(lanes):
+    scene = lw_core.generate(3, Conditions("crossroads", 0, 0, signals=True, lanes=lanes))
+    ends = np.concatenate([signal.stop_line[:, :2] for signal in scene.roads.signals.values()])
+    assert ends[:, 0].max() > 38 and scene.background.has(np.concatenate([ends - 3, ends + 3])).all()
