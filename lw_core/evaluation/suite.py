@@ -32,6 +32,7 @@ from lw_core.evaluation.surroundings import (
     View,
     by_features_alone,
     corpus_views,
+    land_shares,
     outpainted_views,
     surroundings,
     view_at,
@@ -233,10 +234,10 @@ def _surroundings(m: Material) -> Tables:
     by_setting, styles = {}, [seeds_choice(seed)[1] for seed in m.seeds("styles", 0.4)]
     for setting in SETTINGS:
         new = (generate(seed, Conditions(setting=setting), models=m.models) for seed in m.seeds(setting, 0.4))
-        by_setting[f"{setting}, the corpus"] = surroundings(corpus_views(setting, styles * 3))
-        by_setting[f"{setting}, new scenes"] = surroundings(map(view_at, new))
+        by_setting[f"{setting}, the corpus"] = land_shares(corpus_views(setting, styles * 3), setting)
+        by_setting[f"{setting}, new scenes"] = land_shares(map(view_at, new), setting)
         by_setting |= {
-            f"{setting}, {kind}": surroundings(around(scenes, setting), setting) for kind, scenes in real.items()
+            f"{setting}, {kind}": land_shares(around(scenes, setting), setting) for kind, scenes in real.items()
         }
     return {"Beside the roads": rows, "By setting": by_setting}
 

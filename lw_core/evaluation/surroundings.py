@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import shapely
 from scipy import ndimage
+from scipy.spatial import KDTree
 
 from lw_core.evaluation.tables import percent
 from lw_core.generation.geometry import shaped
@@ -17,7 +18,7 @@ from lw_core.models.site_inputs import Style
 from lw_core.models.weights import Models
 from lw_core.roads.queries import lane_at, locate
 from lw_core.roads.routes import lanes_ahead
-from lw_core.roads.surfaces import polygon
+from lw_core.roads.surfaces import closed, footprint, polygon
 from lw_core.scene.background import Block, is_ground
 from lw_core.scene.boxes import corners, plan_boxes
 from lw_core.scene.classes import FREE, ROAD, Label
@@ -28,6 +29,7 @@ from lw_core.scene.scene import SETTINGS, Scene
 from lw_core.training.corpus.roadside import Roadside
 from lw_core.training.roadside import NETWORKS, held_out_land
 from lw_core.voxels.ground import surface
+from lw_core.voxels.object_shapes import low_corner
 
 LEAST_BUILDING = 48.0
 """In m²."""
@@ -39,13 +41,10 @@ View = tuple[Scene | None, Block]
 """80 m of voxels, and the scene whose network and tracks they should agree with."""
 
 
-def surroundings(views: Iterable[View], setting: str | None = None) -> dict[str, float]:
-    """With the `setting` that was asked for, the shares are of its land alone, and not of a motorway's through it."""
+def surroundings(views: Iterable[View]) -> dict[str, float]:
     rows, squares, errors = [], [], [np.empty(0)]
     for scene, block in views:
-        rows.append(
-            _land_tally(block, _has_setting(scene, block, setting)) | (_clearance_tally(scene, block) if scene else {})
-        )
+        rows.append(_land_tally(block, block.known) | (_clearance_tally(scene, block) if scene else {}))
         squares += squareness(block)
         errors += [edge_errors(scene.roads, block)] if scene else []
     total, error = {key: float(sum(row[key] for row in rows)) for key in rows[0]}, np.concatenate(errors)
@@ -60,6 +59,19 @@ def surroundings(views: Iterable[View], setting: str | None = None) -> dict[str,
         figures["lanes built on %"] = percent(total, "lane_blocked", "lane")
         figures["tracks built on %"] = percent(total, "track_blocked", "track")
         figures["road's edge, 99th percentile m"] = float(np.quantile(error, 0.99)) if len(error) else np.nan
+    return figures
+
+
+def land_shares(views: Iterable[View], setting: str) -> dict[str, float]:
+    """Of all the land beside the roads, and of the setting's own: a motorway's stays a motorway's in any setting."""
+    tallies = [
+        [_land_tally(block, counted) for counted in (block.known, _has_setting(scene, block, setting))]
+        for scene, block in views
+    ]
+    figures = {}
+    for land, rows in zip(("all land", "its own land"), zip(*tallies, strict=True), strict=True):
+        total = {key: float(sum(row[key] for row in rows)) for key in rows[0]}
+        figures |= {f"{part} % of {land}": percent(total, part, "land") for part in ("built", "planted")}
     return figures
 
 
@@ -82,8 +94,8 @@ def squareness(block: Block) -> list[float]:
     return found
 
 
-def _has_setting(scene: Scene | None, block: Block, setting: str | None) -> np.ndarray:
-    if not (scene and setting):
+def _has_setting(scene: Scene | None, block: Block, setting: str) -> np.ndarray:
+    if not scene:
         return block.known
     middles = voxel_centre(np.argwhere(np.ones((WINDOW, WINDOW))) * CELL + block.corner[:2] + CELL / 2)
     cells = site_settings(scene.roads, middles, setting) == SETTINGS.index(setting)
@@ -128,32 +140,21 @@ def _clearance_tally(scene: Scene, block: Block) -> dict[str, float]:
 
 
 def edge_errors(network: RoadNetwork, block: Block) -> np.ndarray:
-    """Every 2 m along the outer edges of the carriageway, the metres between it and where the road's voxels end."""
-    road, steps, errors = (block.labels == ROAD).any(2), np.arange(-1.5, 1.5, 0.05), [np.empty(0)]
-    paved = shapely.union_all([polygon(area.outline) for area in network.areas if area.kind in ("road", "bay")])
-    for lane in network.lanes.values():
-        if lane.kind not in CARRIAGEWAY or lane.junction or lane.length < 4:
-            continue
-        s = np.arange(1.0, lane.length - 1, 2.0)
-        s = s[_in_block(block, lane.line.position(s)[:, :2])[0] & (lane.width_at(s) > 0.1)]
-        for side in (-1, 1) if len(s) else ():
-            across = lane.line.position(s[:, None], side * (lane.width_at(s)[:, None] / 2 + steps))[..., :2]
-            beyond = locate(network, across[:, -1], kinds=CARRIAGEWAY, reach=4.0)
-            outer = ~(beyond.distance < beyond.width / 2 + 1) & ~shapely.dwithin(
-                paved, shapely.points(across[:, -1]), 2
-            )
-            # Where a gutter lies beside a lane, the road's edge is the gutter's.
-            outer &= _in_carriageway(network, across[:, 0]) & ~_in_carriageway(
-                network, across[:, steps.searchsorted(0.04)]
-            )
-            inside, at = _in_block(block, across)
-            errors.append(np.abs(steps[0] + 0.05 * road[at].sum(1))[outer & inside.all(1)])
-    return np.concatenate(errors)
-
-
-def _in_carriageway(network: RoadNetwork, points: np.ndarray) -> np.ndarray:
-    place = locate(network, points, kinds=CARRIAGEWAY, reach=4.0)
-    return place.distance < place.width / 2
+    """Metres from each step of the voxels' road edge to the network's, and from every 0.4 m of that back."""
+    road, low = (block.labels == ROAD).any(2), low_corner(block.corner)
+    seen = shapely.box(*low - BESIDE, *low + np.array(road.shape) * VOXEL + BESIDE)
+    lanes = (lane for lane in network.lanes.values() if lane.kind in CARRIAGEWAY)
+    parts = [footprint(lane) for lane in lanes if seen.intersects(shapely.LineString(lane.centre[:, :2]))]
+    parts += [polygon(area.outline) for area in network.areas if area.kind in ("road", "bay")]
+    # A crack between two lanes that is thinner than a voxel is no edge.
+    outline = closed(seen & shapely.union_all(parts), VOXEL / 2).boundary
+    steps = [np.argwhere(np.diff(road, axis=axis)) + 0.5 + np.eye(2)[axis] / 2 for axis in (0, 1)]
+    drawn, planned = low + VOXEL * np.concatenate(steps), shapely.get_coordinates(outline.segmentize(VOXEL))
+    if not len(drawn) or not len(planned):
+        return np.empty(0)
+    inner = replace(block, known=ndimage.minimum_filter(block.known, 5, mode="constant"))
+    outwards = shapely.distance(shapely.points(drawn[_in_block(inner, drawn)[0]]), outline)
+    return np.concatenate([outwards, KDTree(drawn).query(planned[_in_block(inner, planned)[0]])[0]])
 
 
 def view_at(scene: Scene, place: np.ndarray | tuple[float, float] = (0.0, 0.0)) -> View:

@@ -12,7 +12,7 @@ from scipy import ndimage
 from lw_core.look.mesh import Mesh, joined, rgb
 from lw_core.look.plots import MARGIN, OWN, SIDE, SPACING, WINDOW, Plot
 from lw_core.look.solids import Faces, lit, ring
-from lw_core.roads.surfaces import polygon
+from lw_core.roads.surfaces import footprint, polygon
 from lw_core.scene.classes import FREE, GROUND, ROAD, Label
 from lw_core.scene.lattice import VOXEL
 from lw_core.scene.palette import CALM
@@ -90,11 +90,7 @@ def _on_level(part: Lane | Area, nodes: np.ndarray) -> bool:
 
 def _outline(part: Lane | Area) -> shapely.Geometry:
     if part not in _outlines:
-        if isinstance(part, Lane):
-            left, right = part.line.position(part.line.stations, np.outer((0.5, -0.5), part.width))
-            shape = polygon(np.concatenate([right, left[::-1]]))
-        else:
-            shape = polygon(part.outline)
+        shape = footprint(part) if isinstance(part, Lane) else polygon(part.outline)
         _outlines[part] = shape.simplify(_TOLERANCE).buffer(OVERLAP / 3, join_style="mitre", mitre_limit=2.0)
     return _outlines[part]
 

@@ -36,6 +36,11 @@ def polygon(outline: np.ndarray) -> shapely.Geometry:
     return shapely.make_valid(shapely.Polygon(outline[:, :2]), method="structure", keep_collapsed=False)
 
 
+def footprint(lane: Lane) -> shapely.Geometry:
+    left, right = lane.line.position(lane.line.stations, np.outer((0.5, -0.5), lane.width))
+    return polygon(np.concatenate([right, left[::-1]]))
+
+
 def strips(lanes: Iterable[Lane], margin: float = 0.0) -> shapely.Geometry:
     """What the lanes cover, each at its usual width."""
     lanes = list(lanes)
