@@ -24,7 +24,7 @@ from lw_editor.dialogs.new import NewDialog
 from lw_editor.document import Selection
 from lw_editor.drag_latency import LANE, POINT, crossing, dragged
 from lw_editor.files import EXAMPLE
-from lw_editor.frame_rates import cube_glyphs, dragging, outlining, playing
+from lw_editor.frame_rates import cube_glyphs, dragging, dragging_a_building, outlining, playing
 from lw_editor.hand import Hand, run_events
 from lw_editor.logic.editing import selection_of
 from lw_editor.logic.kinds import USUAL_ACTIONS
@@ -119,13 +119,13 @@ class Session:
             dialog.close()
         self.hand.activate(self.window)
 
-    def frame_rates(self, input: str, step: int) -> None:
+    def frame_rates(self, input: str, step: int, drawings: dict[str, Callable[[Hand, float], Run]] = DRAWINGS) -> None:
         window, seconds = self.window, 0.3 if self.sheet.quick else 1.5
         for widget in (window.view, window):
             window.resize(window.size() + SIZE - widget.size())
             run_events(300)
             where = f"{input}, at {window.view.width()}×{window.view.height()}"
-            for task, drawing in DRAWINGS.items():
+            for task, drawing in drawings.items():
                 window.playback.go_to(step)
                 self.hand.settle()
                 run = drawing(self.hand, seconds)
@@ -185,6 +185,8 @@ def measure(session: Session, scenes: list[Path], sources: list[Path]) -> None:
     session.frame_rates(source_name(sources[0]) if sources else describe(document.scene), 0)
     window.commands["follow"].trigger()
 
+    session.show(EXAMPLE)
+    session.frame_rates("the example", 0, {"Drag a building": dragging_a_building})
     session.time("Open", partial(session.open, drive), describe(formats.load(drive)))
     session.frame_rates(f"a {document.scene.seconds:g} s drive", document.scene.steps // 2)
     document.mark_saved(document.scene, session.folder / "drive.lws")

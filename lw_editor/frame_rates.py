@@ -12,6 +12,7 @@ from pyvistaqt import QtInteractor
 from lw_core.benchmarks.runs import Run, timed
 from lw_core.scene.classes import FREE, VEHICLES
 from lw_core.scene.lattice import VOXEL, voxel_centre
+from lw_core.scene.objects import Kind
 from lw_core.scene.palette import CALM
 from lw_core.voxels.bodies import actor_voxels
 from lw_editor.hand import Button, Hand, Modifier
@@ -52,12 +53,25 @@ def playing(hand: Hand, seconds: float) -> Run:
 
 
 def dragging(hand: Hand, seconds: float) -> Run:
-    """The vehicle nearest to the middle of the view, round and round."""
     view = hand.window.view
     vehicles = [hand.actor(i) for i in view.frame.poses if view.frame.scene.actors[i].label in VEHICLES]
-    start = min(
-        vehicles, key=lambda pixel: np.nan_to_num(np.hypot(*(pixel - np.array(view.frame.camera.size) / 2)), nan=1e9)
-    )
+    return _round_and_round(hand, np.array(vehicles), seconds)
+
+
+def dragging_a_building(hand: Hand, seconds: float) -> Run:
+    frame = hand.window.view.frame
+    objects = frame.scene.background.objects
+    middles = frame.object_boxes(objects[objects.kind == Kind.BUILDING])[:, :3, 3]
+    hand.keys("4")
+    run = _round_and_round(hand, frame.camera.project(middles), seconds)
+    hand.keys("1")
+    return run
+
+
+def _round_and_round(hand: Hand, pixels: np.ndarray, seconds: float) -> Run:
+    """Drags what is at the one of `pixels` (N, 2) that is nearest to the middle of the view."""
+    view = hand.window.view
+    start = pixels[np.nanargmin(np.hypot(*(pixels - np.array(view.frame.camera.size) / 2).T))]
     hand.press(start)
     run = frame_time(view, lambda n: hand.move(start + 50 * np.array([np.cos(n / 5), np.sin(n / 5)])), seconds)
     if hand.window.document.preview is None:
