@@ -20,6 +20,7 @@ from lw_core.generation.motion.roaming import roam
 from lw_core.generation.motion.safety import brake_in_time, is_reserved
 from lw_core.generation.motion.sampling import REPLAN, drifted, sample_plans
 from lw_core.generation.motion.schedules import allow_for_schedules
+from lw_core.generation.motion.sidesteps import step_aside
 from lw_core.generation.motion.starting import start_moving
 from lw_core.generation.motion.trips import Trip
 from lw_core.generation.roads import roads_under
@@ -259,6 +260,8 @@ class Diffusion:
         maps, hands = self.fleet.roads, np.ones(len(due))
         hands[list(maps)] = [roads.hand for roads in maps.values()]
         moves.work_out(self._moves, due, state.pose, self.fleet.agents, indices, hands, controls)
+        if self._repair:
+            step_aside(self._moves, self.fleet.agents, indices)
         for world in due.nonzero()[0].tolist():
             if not maps[world].level:
                 columns = indices[indices[:, 0] == world, 1]

@@ -68,7 +68,7 @@ def foresee(
         way, future = _chosen(ways[index], speeds[own], odds[own], trip)
         fleet.agents[index], fleet.paths[index] = ways[index][way].agent, ways[index][way].path
         agent["speed"] = future[0] * (agent["speed"] > 0)
-        agent["set_speed"], agent["has_priority"] = max(future.max(), 1.0), True
+        agent["set_speed"] = max(future.max(), 1.0)
         step, at_red = int(steps[index[0]]), situations[index][way]["stop_kind"] in (AMBER, RED)
         trip.schedule = Schedule(step, _distances(future), at_red, place=(agent["x"], agent["y"]))
         keep_to_schedule(agent, trip.schedule, step)

@@ -46,6 +46,7 @@ class Rollout:
         self._first_new_step = scene.steps if "motion" in scene.seeds else 0
         """Before this step, traffic has entered in an earlier run, and enters again."""
         self._early: list[int] = []
+        self._set_out_from = self.ego[:2]
 
     @property
     def scene(self) -> Scene:
@@ -79,6 +80,8 @@ class Rollout:
                 self._waiting.append(replace(actor, track=Track(actor.track.poses[:1], actor.track.start)))
             elif (
                 actor.label != Label.PEDESTRIAN
+                # It cannot have been there all along if the steps that are kept had its place in sight.
+                and not (self._keep and math.dist(actor.first_pose[:2], self._set_out_from) < SIGHT)
                 and locate(scene.roads, actor.first_pose[:2], reach=2 * IN_LANE - 0.6).lane < 0
             ):
                 self._simulation.add(0, actor)

@@ -18,6 +18,8 @@ SECONDS = np.arange(AS_RECORDED + LEAD + 1) / RATE
 """Those of a schedule."""
 MARGIN, SOON = 0.3, 2.5
 """It heeds another's path if, at their speeds, both would be there within MARGIN seconds of each other, and SOON."""
+SETTING_OFF = 2.5
+"""In m/s. Whoever is slower may soon be as fast as that, and a vehicle then has no right of way of its own."""
 TOGETHER = 0.9
 """A pedestrian does not hold back for another on whom they gain by fewer m/s."""
 
@@ -28,6 +30,11 @@ def keep_to_schedule(agent: Record, schedule: Schedule, step: int) -> None:
     schedule.gone = min(max(schedule.gone + math.dist(place, schedule.place), here - SLACK), here + SLACK)
     schedule.place = place
     agent["due"], agent["due_in"] = agent["station"] + max(soon - schedule.gone, 0.0), LEAD / RATE
+    agent["has_priority"] = agent["speed"] > SETTING_OFF and not agent["walks"]
+
+
+def _soonest(gap: np.ndarray, speed: np.ndarray) -> np.ndarray:
+    return gap / np.maximum(speed, SETTING_OFF)
 
 
 def allow_for_schedules(views: np.ndarray, agents: np.ndarray, indices: np.ndarray, trips: Sequence[Trip]) -> None:
@@ -41,8 +48,8 @@ def allow_for_schedules(views: np.ndarray, agents: np.ndarray, indices: np.ndarr
     own = views[rows]
     conflicts, speed = own["conflicts"], own["speed"][:, None] + 0.1
     other = conflicts["speed"] + 0.1
-    too_late = conflicts["entry"] / speed > conflicts["other_exit"] / other + MARGIN
-    too_early = conflicts["other_entry"] / other > conflicts["exit"] / speed + MARGIN
+    too_late = _soonest(conflicts["entry"], speed) > conflicts["other_exit"] / other + MARGIN
+    too_early = _soonest(conflicts["other_entry"], other) > conflicts["exit"] / speed + MARGIN
     conflicts["entry"][too_late | too_early | (conflicts["entry"] > 3 + SOON * speed)] = FAR
     # People who were recorded together keep as close as they were.
     leaders, walks = own["leaders"], own["walks"][:, None] > 0
