@@ -92,3 +92,11 @@ def test_simulated_drivers_go_as_far_as_their_speeds_say():
     taken, not_taken, future, gone = moments(50, np.random.default_rng(0))
     assert np.isfinite(encoded(taken)).all() and np.isfinite(encoded(not_taken)).all() and future.min() >= 0
     assert np.median(np.abs(np.trapezoid(future, TIMES) - gone[:, -1])) < 0.3
+
+
+@pytest.mark.parametrize("yaw", [np.pi, 2.0])
+def test_recorded_people_step_aside_for_one_another_and_for_a_parked_car(yaw):
+    coming = recorded(2, 3 - 3 * np.cos(yaw), -6 - 3 * np.sin(yaw), 1.4, yaw=yaw, label=Label.PEDESTRIAN)
+    people = recorded(1, 0, -6, 1.4, label=Label.PEDESTRIAN), coming
+    done = forecast(empty_road(14.0), recorded(0, -50, 0, 0), *people, recorded(3, 9, -6.5, 0), seconds=8)
+    assert tally(done)["collide"] == 0 and done.actors[1].track.poses[-1, 0] > 5

@@ -210,3 +210,10 @@ def test_a_path_leaves_out_lanes_that_double_back():
     points = np.column_stack([np.r_[0:21, 19:14:-1, 16:40], np.zeros(50)])
     rows, s = paths.without_reversals(paths.plain(points), 40.0)
     assert (np.diff(rows[:, 0]) > 0).all() and rows[-1, 0] == 39 and s == pytest.approx(30)
+
+
+def test_a_drive_that_is_carried_on_in_a_roundabout_goes_out_where_it_would_have():
+    whole = lw_core.animate(crossroads("roundabout"), 16, seed=1)
+    for keep in range(60, 120, 10):
+        again = lw_core.animate(whole, 16 - keep / 10, seed=1, keep=keep)
+        assert math.dist(again.ego.track.poses[-1, :2], whole.ego.track.poses[-1, :2]) < 15

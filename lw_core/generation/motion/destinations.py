@@ -1,6 +1,7 @@
 """The way through the network to a goal, or to where the road goes on for ever."""
 
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from lw_core.roads.growing import faces_open_country
 from lw_core.roads.queries import locate
 from lw_core.roads.routes import ways_from
 from lw_core.scene.roads.network import Lane
+from lw_core.scene.roads.plan import OpenEnd
 from lw_core.scene.scene import Scene
 from lw_core.scene.track import turned
 
@@ -40,8 +42,25 @@ def to_goal(fleet: Fleet, index: Index, trip: Trip, lane: int, s: float) -> bool
     return bool(options)
 
 
-def onwards(fleet: Fleet, index: Index, trip: Trip, scene: Scene, lanes: list[int], s: float) -> None:
-    """Route an agent away from where the scene began, and into no dead end. `lanes` are those that it meant to take."""
+class _Onward(NamedTuple):
+    is_open: bool
+    promise: float
+    way: list[Lane]
+    s: float
+    frontier: OpenEnd | None
+
+
+def onwards(fleet: Fleet, index: Index, trip: Trip, scene: Scene, starts: list[tuple[list[int], float]]) -> None:
+    """Route an agent away from where the scene began, and into no dead end.
+
+    Each of the `starts` is the lanes that it may have meant to take, and its s on the first.
+    """
+    best = max((_onward(fleet, index, trip, scene, *start) for start in starts), key=lambda each: each[:2])
+    trip.frontier = best.frontier
+    _follow(fleet, index, trip, best.way, best.s)
+
+
+def _onward(fleet: Fleet, index: Index, trip: Trip, scene: Scene, lanes: list[int], s: float) -> _Onward:
     roads, agent = fleet.roads[index[0]], fleet.agents[index]
     ends = np.cumsum([roads.lanes[lane].length for lane in lanes]) - s
     kept = [roads.lanes[lane] for lane in lanes[: ends.searchsorted(COMMITTED + 2 * agent["speed"]) + 1]]
@@ -67,9 +86,8 @@ def onwards(fleet: Fleet, index: Index, trip: Trip, scene: Scene, lanes: list[in
     best_first = sorted(last or ways.costs, key=promise, reverse=True)
     growing = {} if scene.roads.whole else {name: end for end in open_ends(scene.roads) for name in end.lanes}
     clear = (name for name in best_first if name in growing and faces_open_country(scene, growing[name]))
-    goal = next(clear, best_first[0])
-    trip.frontier = growing.get(goal)
-    _follow(fleet, index, trip, [*kept[:-1], *ways.to(goal)], s)
+    goal = (first_clear := next(clear, None)) or best_first[0]
+    return _Onward(bool(first_clear), promise(goal), [*kept[:-1], *ways.to(goal)], s, growing.get(goal))
 
 
 def _follow(fleet: Fleet, index: Index, trip: Trip, way: list[Lane], s: float, goal: np.ndarray | None = None) -> None:

@@ -19,6 +19,8 @@ from lw_core.scene.track import turned, wrap
 
 LAST_STRETCH = 25.0
 """Within this many metres of a goal that its lanes miss, a vehicle makes straight for it."""
+AS_LIKELY = 2.0
+"""The ego may be on any lane whose misfit is within this of the best one's."""
 RECORDED_REACH, RECORDED_ASKEW = 2.2, 0.5
 """A recorded vehicle follows a lane only if it is within this many metres and radians of it."""
 
@@ -97,7 +99,9 @@ def _drive(fleet: Fleet, index: Index, trip: Trip, scene: Scene, step: int) -> b
     if trip.goal and destinations.to_goal(fleet, index, trip, lanes[0], s):
         return not _leaves_lanes(fleet, index, trip)
     if trip.whim is not None and step >= trip.recorded_until:
-        destinations.onwards(fleet, index, trip, scene, lanes, s)
+        # A run that begins at a fork cannot tell which branch the last one meant.
+        forks = {each.route[0]: each.s for each in fitting if each.misfit < fitting[0].misfit + AS_LIKELY}
+        destinations.onwards(fleet, index, trip, scene, [([lane], at) for lane, at in forks.items()] or [found])
     else:
         fleet.take(index, routes.carried_on(roads, lanes, s, trip.chance), s)
     if fresh and step < trip.recorded_until:

@@ -20,8 +20,8 @@ MARGIN, SOON = 0.3, 2.5
 """It heeds another's path if, at their speeds, both would be there within MARGIN seconds of each other, and SOON."""
 SETTING_OFF = 2.5
 """In m/s. Whoever is slower may soon be as fast as that, and a vehicle then has no right of way of its own."""
-TOGETHER = 0.9
-"""A pedestrian does not hold back for another on whom they gain by fewer m/s."""
+BICYCLE, TOGETHER = 2.2, 0.9
+"""What is shorter than so many metres, and within so many m/s of a pedestrian, goes along with them."""
 
 
 def keep_to_schedule(agent: Record, schedule: Schedule, step: int) -> None:
@@ -48,13 +48,15 @@ def allow_for_schedules(views: np.ndarray, agents: np.ndarray, indices: np.ndarr
     own = views[rows]
     conflicts, speed = own["conflicts"], own["speed"][:, None] + 0.1
     other = conflicts["speed"] + 0.1
-    too_late = _soonest(conflicts["entry"], speed) > conflicts["other_exit"] / other + MARGIN
+    soonest = np.where(own["walks"][:, None], conflicts["entry"] / speed, _soonest(conflicts["entry"], speed))
+    too_late = soonest > conflicts["other_exit"] / other + MARGIN
     too_early = _soonest(conflicts["other_entry"], other) > conflicts["exit"] / speed + MARGIN
     conflicts["entry"][too_late | too_early | (conflicts["entry"] > 3 + SOON * speed)] = FAR
-    # People who were recorded together keep as close as they were.
+    # People step aside for one another and for a bicycle among them, and do not slow down.
     leaders, walks = own["leaders"], own["walks"][:, None] > 0
-    leaders["gap"][walks & (leaders["walks"] > 0) & (speed - leaders["speed"] < TOGETHER)] = FAR
-    conflicts["entry"][walks & (conflicts["walks"] > 0)] = FAR
+    beside = (leaders["length"] < BICYCLE) & (leaders["fixed"] == 0) & (np.abs(speed - leaders["speed"]) < TOGETHER)
+    leaders["gap"][walks & ((leaders["walks"] > 0) | beside)] = FAR
+    conflicts["entry"][walks & ((conflicts["walks"] > 0) | (conflicts["merges"] > 0) & (other < SETTING_OFF))] = FAR
     own["bend_gap"], own["bend_speed"], own["junction_exit"] = FAR, 0, FAR
     sign = own["stop_kind"] == STOP_SIGN
     own["stop_kind"][sign], own["stop_gap"][sign] = NO_STOP, FAR

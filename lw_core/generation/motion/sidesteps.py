@@ -6,15 +6,17 @@ from lw_core.generation.motion.lines import clearance, on_one_level
 from lw_core.models.kernels import Record, inner, kernel
 from lw_core.scene.lattice import RATE
 
-ELBOW_ROOM, LONGEST_STEP = 0.06, 0.15
-"""In metres: the gap that they keep between boxes, and how far one moves aside in a step."""
+ELBOW_ROOM, SIDESTEP = 0.06, 0.08
+"""In metres: the gap that they keep between boxes, and by how much a step aside may exceed a step ahead."""
 NEAR = 4.0
 """Those who are more metres apart do not meet before the next plan."""
+CRAWLING = 2.0
+"""In m/s. A faster vehicle is G_M's to avoid, or a pedestrian would be swept along by it."""
 
 
 @kernel
 def step_aside(moves: np.ndarray, agents: np.ndarray, indices: np.ndarray) -> None:
-    """Shift the coming moves of the pedestrians among `indices` (N, 2) away from other pedestrians and cyclists."""
+    """Shift the coming moves of the pedestrians among `indices` (N, 2) away from those that they would brush."""
     for step in range(1, moves.shape[2]):
         for world, row in indices:
             for number in range(agents.shape[1] if agents[world, row].walks else 0):
@@ -28,16 +30,20 @@ def _make_room(me: Record, own: np.ndarray, other: Record, theirs: np.ndarray, s
     pose, other_pose = _place(me, own, step), _place(other, theirs, step)
     lack = ELBOW_ROOM - clearance(pose, size, other_pose, other_size)
     if lack > 0:
-        dx, dy = pose[0] - other_pose[0], pose[1] - other_pose[1]
-        share = min(1.5 * lack, LONGEST_STEP) / (np.hypot(dx, dy) + 1e-9)
+        dx, dy, cos, sin = pose[0] - other_pose[0], pose[1] - other_pose[1], other_pose[2], other_pose[3]
+        # Away from the nearest point of a long box's spine, and not along its side.
+        spine = max(other.length - other.width, 0.0) / 2
+        along = min(max(dx * cos + dy * sin, -spine), spine)
+        dx, dy = dx - along * cos, dy - along * sin
+        share = min(1.5 * lack, SIDESTEP + me.speed / RATE) / (np.hypot(dx, dy) + 1e-9)
         for later in range(step, len(own)):
             own[later, 0], own[later, 1] = own[later, 0] + share * dx, own[later, 1] + share * dy
 
 
 @inner
 def _may_brush(me: Record, other: Record) -> bool:
-    near = abs(other.x - me.x) < NEAR and abs(other.y - me.y) < NEAR
-    return near and other.present and (other.walks or other.cycles) and on_one_level(me, other)
+    near = max(abs(other.x - me.x), abs(other.y - me.y)) < NEAR + other.length / 2
+    return near and other.present and (other.walks or other.speed < CRAWLING) and on_one_level(me, other)
 
 
 @inner
