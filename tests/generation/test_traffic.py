@@ -212,8 +212,20 @@ def test_a_path_leaves_out_lanes_that_double_back():
     assert (np.diff(rows[:, 0]) > 0).all() and rows[-1, 0] == 39 and s == pytest.approx(30)
 
 
-def test_a_drive_that_is_carried_on_in_a_roundabout_goes_out_where_it_would_have():
-    whole = lw_core.animate(crossroads("roundabout"), 16, seed=1)
-    for keep in range(60, 120, 10):
-        again = lw_core.animate(whole, 16 - keep / 10, seed=1, keep=keep)
-        assert math.dist(again.ego.track.poses[-1, :2], whole.ego.track.poses[-1, :2]) < 15
+def test_an_exploring_drive_that_is_carried_on_in_a_roundabout_does_not_miss_its_exit():
+    def carried_on(scene, keep):
+        diffusion = Diffusion(load_models(), [1], exploring=True)
+        simulation = Simulation([diffusion.prepared(scene, keep)], {"diffusion": diffusion}, start=keep)
+        for _ in range(keep, 160):
+            simulation.step()
+        return diffusion.finished(simulation)
+
+    # Far from the origin, the way that leads away from it does not depend on how the ego faces.
+    roads = (
+        DrawnRoad(1, (RoadPoint(2060, -150), RoadPoint(2060, 150))),
+        DrawnRoad(2, (RoadPoint(1950, 1.75), RoadPoint(2200, 1.75))),
+    )
+    plan = RoadPlan(roads, (JunctionSetting((2060, 1.75), "roundabout"),))
+    whole = carried_on(alone_on(with_plan(RoadNetwork(), plan, "right")).with_actors(car(0, 2000)), 0)
+    for keep in range(40, 120, 8):
+        assert math.dist(carried_on(whole, keep).ego.track.poses[-1, :2], whole.ego.track.poses[-1, :2]) < 10
