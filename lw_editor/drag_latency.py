@@ -53,10 +53,12 @@ def dragged(hand: Hand, start: np.ndarray, moves: int) -> Latency:
             loop.quit()
 
     links = [
-        document.shown_changed.connect(lambda: note("tracks", bool(document.shown.storyboard.outcome))),
-        window.view.frameSwapped.connect(lambda: note("drawn", "tracks" in seen and window.view.complete)),
-        window.gauge.changed.connect(lambda: note("metrics", "tracks" in seen and window.gauge.current)),
+        (document.shown_changed, lambda: note("tracks", bool(document.shown.storyboard.outcome))),
+        (window.view.frameSwapped, lambda: note("drawn", "tracks" in seen and window.view.complete)),
+        (window.gauge.changed, lambda: note("metrics", "tracks" in seen and window.gauge.current)),
     ]
+    for signal, slot in links:
+        signal.connect(slot)
     timer = QTimer(interval=1)
     timer.timeout.connect(lambda: ticks.append(time.perf_counter()))
     hand.press(start)
@@ -72,8 +74,8 @@ def dragged(hand: Hand, start: np.ndarray, moves: int) -> Latency:
                 times.append(seen[what] - began)
             found.cpu.append(time.process_time() - cpu)
             found.held.append(float(np.diff([*ticks, time.perf_counter()]).max()))
-    for link in links:
-        timer.disconnect(link)
+    for signal, slot in links:
+        signal.disconnect(slot)
     hand.keys("Esc")
     hand.release(start)
     return found

@@ -16,7 +16,9 @@ if TYPE_CHECKING:
 
 class PathDock(QScrollArea):
     def __init__(self, view: Viewport, actions: Actions) -> None:
-        super().__init__(widgetResizable=True, focusPolicy=Qt.FocusPolicy.NoFocus, frameShape=QFrame.Shape.NoFrame)
+        super().__init__(widgetResizable=True)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setFrameShape(QFrame.Shape.NoFrame)
         self._view, self._actions = view, actions
         self.desk: PathDesk | None = None
         view.document.opened.connect(self._furnish, Qt.ConnectionType.SingleShotConnection)

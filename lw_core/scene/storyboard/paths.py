@@ -97,7 +97,8 @@ def sentence(path: Path) -> str:
 def check_path(path: Path) -> None:
     if not 0 < len(path.points) <= MOST_POINTS:
         raise LatentWorldError(f"a path has from 1 to {MOST_POINTS} points")
-    for each in (path, *path.points):
+    parts: tuple[Path | PathPoint, ...] = (path, *path.points)
+    for each in parts:
         _check_speed(each.speed)
         _check(each.wait, 0, LONGEST_WAIT, f"a wait lasts from 0 to {LONGEST_WAIT:g} s")
     for point in path.points:

@@ -112,7 +112,7 @@ def _speeds(plan: Plan, name: str, begins: Trigger) -> list[Event]:
     """A wait for a meeting ends when the other has gone as far as planned, whenever that is."""
     table, start = plan.timetable, float(plan.timetable.times[0])
     cue = when.all_of(*filter(None, [begins, () if plan.ties else plan.path.start]))
-    events, first = [], 0
+    events, first = list[Event](), 0
     for tie in (tie for tie in plan.ties if tie.waits):
         row = next(row for row, anchor in zip(table.departures, plan.anchors, strict=True) if anchor.s == tie.since)
         release, other = math.floor(table.times[row] / TICK) * TICK, tie.other.timetable

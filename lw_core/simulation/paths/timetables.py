@@ -105,7 +105,7 @@ def anchors_of(scene: Scene, path: Path, way: Way) -> list[Anchor]:
         room = last.cruise**2 / (2 * (last.rate or USUAL_RATE))
         anchors.append(replace(last, s=max(last.s + room, way.length), speed=last.cruise, wait=0.0))
     meetings = (meeting for meeting in scene.storyboard.meetings if meeting.actor == path.actor)
-    is_told = stated or any(each.speed for each in (*path.points, *meetings))
+    is_told = stated or any(each.speed for each in path.points) or any(each.speed for each in meetings)
     return anchors if is_told or scene.actors[path.actor].label == Label.PEDESTRIAN else _slowed_in_bends(anchors, way)
 
 
