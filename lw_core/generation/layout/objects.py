@@ -102,7 +102,8 @@ def _tracks(scene: Scene, low: np.ndarray, shape: tuple[int, int]) -> np.ndarray
     kept, half = np.zeros(shape, bool), np.array(shape) * VOXEL / 2
     # A generated track is made anew on the new ground, so only its start counts.
     lasting = [(x.track.poses[: None if x.intent.pinned or x.scripted else 1], x.size) for x in scene.actors.values()]
-    boxes = np.concatenate([plan_boxes(poses, size) for poses, size in lasting])
+    poses, sizes = zip(*lasting, strict=True)
+    boxes = plan_boxes(np.concatenate(poses), np.repeat(sizes, [len(each) for each in poses], 0))
     boxes = boxes[(np.abs(boxes[:, :2] - low - half) < half + boxes[:, 3:4]).all(1)]
     boxes = boxes[np.unique(np.rint(boxes * (2, 2, 10, 2, 2)), axis=0, return_index=True)[1]]
     outlines = corners(boxes + np.array([0, 0, 0, 2, 2]) * TRACK_CLEARANCE)

@@ -43,6 +43,7 @@ class Fleet:
         """Go on in a network that has grown. Vehicles keep their routes, which are laid again."""
         before, self.roads[world] = self.roads.get(world, roads), roads
         if before is not roads:
+            roads.inherit(before)
             numbers = np.array([*(roads.numbers.get(lane.id, -1) for lane in before.lanes), -1])
             lanes, agents = self.paths[world, ..., paths.LANE], self.agents[world]
             lanes[:], self.paths[world, ..., paths.SIGNAL] = numbers[lanes.astype(int).clip(-1, len(numbers) - 1)], -1

@@ -69,6 +69,15 @@ class LaneMap:
             self._rows[number] = self._sampled(self.lanes[number])
         return self._rows[number]
 
+    def inherit(self, before: LaneMap) -> None:
+        """Take over the rows of the lanes that were left as they were when a network grew into this one."""
+        for number, rows in before._rows.items() if self.is_drawn and before.is_drawn else ():
+            old = before.lanes[number]
+            lane = self.network.lanes.get(old.id)
+            if lane and lane.successors == old.successors and np.array_equal(lane.centre, old.centre):
+                own = self._rows[self.numbers[lane.id]] = rows.copy()
+                own[:, paths.LANE] = self.numbers[lane.id]
+
     def stops(self, number: int) -> list[tuple[float, float, float, int]]:
         """Where stop lines cross a lane, in order: x, y, s and the signal's number."""
         if number not in self._stops:

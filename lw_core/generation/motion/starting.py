@@ -17,6 +17,9 @@ def start_moving(fleet: Fleet, fresh: np.ndarray, signals: np.ndarray) -> None:
         views = fleet.views_at(np.argwhere(fresh), signals, due=fresh.any(1))
         fitting = _fitting(views)
         agents["speed"][fresh] = fitting if attempt < 1 else np.minimum(fitting, views["speed"])
+        # Each depends on the speeds of the others, so one that joins alone needs no second look.
+        if not (fresh := fresh & (fresh.sum(1, keepdims=True) > 1)).any():
+            break
 
 
 def _fitting(views: np.ndarray) -> np.ndarray:
