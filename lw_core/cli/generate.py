@@ -15,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--lane-width", type=float, metavar="M")
     parser.add_argument("--speed-limit", type=float, metavar="KMH")
     parser.add_argument("--radius", type=float, metavar="M", help="of a roundabout, or else of the road's bend")
-    parser.add_argument("--signals", action="store_true", default=None, help="traffic lights at the junctions")
+    parser.add_argument("--signals", action=argparse.BooleanOptionalAction, help="lights at the junctions (at some)")
     parser.add_argument("--free-roads", action="store_true", help="let G_L invent the roads, and infer their lanes")
     options.add_traffic_settings(parser)
     parser.add_argument("--side", choices=("right", "left"), default="right", help="the side that traffic keeps to")

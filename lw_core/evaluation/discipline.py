@@ -39,7 +39,7 @@ def discipline(scenes: Iterable[Scene]) -> dict[str, float]:
         "unparked vehicles": totals["vehicles"],
         "crossings at lights": totals["crossings"],
         "crossings on red %": percent(totals, "red", "crossings"),
-        "red lights passed that govern another road or turn, or one not yet seen": totals["other_red"],
+        "red lights passed that govern another road or turn": totals["other_red"],
         "drive on a shoulder %": percent(totals, "shoulder", "vehicles"),
         "positions within 0.4 m of a lane's middle %": percent(totals, "centred", "positions"),
         "change lane %": percent(totals, "changes", "vehicles"),
@@ -107,13 +107,13 @@ def _stop_lines_crossed(scene: Scene, actor: Actor) -> list[tuple[SignalState, b
 def _takes(lane: Lane, poses: np.ndarray) -> bool:
     """Whether a track that crosses a lane's stop line is on that lane. A turn's own light binds those who take it.
 
-    In a junction, where lanes overlap, it must be seen to go along the lane to its end.
+    In a junction, where lanes overlap, it is unless it is seen to leave the lane before its end.
     """
     if not lane.junction:
         return True
     s, aside = lane.line.locate(poses[:LONGEST_TURN, :2])
-    through = np.flatnonzero(s > lane.length)
-    return bool(len(through) and (np.abs(aside[: through[0] + 1])[s[: through[0] + 1] > 0] < ON_A_TURN).all())
+    beside = (s > 0) & ~np.maximum.accumulate(s > lane.length)
+    return not (np.abs(aside[beside]) >= ON_A_TURN).any()
 
 
 def pops(scene: Scene, actor: Actor) -> int:

@@ -58,7 +58,9 @@ def variety(seeds: Iterable[int], models: Models) -> Table:
     differ: dict[str, list[bool]] = {"nearing a junction": [], "nearing a slower leader": []}
     for seed in seeds:
         rng = np.random.default_rng(seed)
-        junction = alone_on(planned_network(("t-junction", "crossroads")[seed % 2], Conditions(), "right", rng))
+        # At a red light, all futures of 8 s wait.
+        kind, unlit = ("t-junction", "crossroads")[seed % 2], Conditions(signals=False)
+        junction = alone_on(planned_network(kind, unlit, "right", rng))
         limit = rng.choice(SPEEDS[1:]) / KMH
         following = empty_road(limit).with_actors(
             car(1, limit * rng.uniform(2, 4), speed=limit * rng.uniform(0.5, 0.8))

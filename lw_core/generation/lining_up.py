@@ -26,6 +26,8 @@ def in_lanes(scene: Scene, labels: np.ndarray, poses: np.ndarray) -> tuple[np.nd
     )
     aside = cycles * np.clip(width / 2 - 0.75, 0, 1.2) * (-1 if scene.side == "right" else 1)
     found = (np.abs(wrap(poses[:, 2] - heading)) < ASKEW) & (width > np.where(cycles, 1, 2)) & ~walks
+    roads, lanes = lane_map(network, scene.side), np.where(cycles, cycling.lane, place.lane)
+    found[found] = [not roads.doubles_back(lane) for lane in lanes[found]]
     middle = poses[:, :2] + turned([0.0, 1.0], heading) * (aside - t)[:, None]
     slow = limits_at(scene, poses, reach=15.0) <= FASTEST_STREET
     on_sidewalk = locate(network, poses[:, :2], kinds=("sidewalk",), reach=3.0).lane >= 0

@@ -36,6 +36,8 @@ BEHIND, AHEAD, ARM = 110.0, 130.0, 80.0
 """How far the ego's road is planned, and a side road, in metres. Outpainting carries them on."""
 GRASS_MEDIANS = 0.5
 """The share of networks that have them, as in the corpus."""
+SIGNALS, CROSSINGS = 0.3, 0.4
+"""The shares of junctions that have them, where that is left open. Those with lights all have crossings."""
 TRIES = 8
 AISLE_PITCH = 19.0
 """Between a car park's aisles, with two rows of bays."""
@@ -163,8 +165,9 @@ def ring_radius(section: CrossSection, rng: np.random.Generator) -> float:
 def junction_setting(at: Place, ring: float, conditions: Conditions, rng: np.random.Generator) -> JunctionSetting:
     if ring:
         return JunctionSetting(at, "roundabout", radius=ring)
-    crossings = bool(rng.random() < 0.4 or conditions.signals)
-    return JunctionSetting(at, "signals" if conditions.signals else "priority", crossings=crossings)
+    chance = rng.random()
+    signals = chance < SIGNALS if conditions.signals is None else conditions.signals
+    return JunctionSetting(at, "signals" if signals else "priority", crossings=bool(chance < CROSSINGS or signals))
 
 
 def side_road(

@@ -45,7 +45,7 @@ class Conditions:
     radius: float | None = None
     """Of a roundabout's lane, or else of the road's bend."""
     signals: bool | None = None
-    """Whether junctions have traffic lights."""
+    """Whether junctions have traffic lights. Left open, three in ten do."""
     setting: str | None = None
     """One of SETTINGS: what stands beside the roads."""
     free_roads: bool = False

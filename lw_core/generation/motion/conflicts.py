@@ -3,7 +3,7 @@
 import numpy as np
 
 from lw_core.generation.motion import paths as P
-from lw_core.generation.motion.lines import clearance, offset_after, on_one_level, sweep
+from lw_core.generation.motion.lines import clearance, offset_after, on_one_level, sweep, swings
 from lw_core.generation.motion.paths import project
 from lw_core.models import motion_inputs as inputs
 from lw_core.models.kernels import Record, inner, kernel
@@ -15,8 +15,6 @@ CORRIDOR = np.dtype([("step", float), ("count", int), ("queue", float), ("alert"
 
 Only one that is `alert` can meet others but as a leader: it nears a junction or a tight bend, or keeps to no lane.
 """
-SWING = 0.12
-"""A bend is tight if it makes a box take up this many more metres to one side."""
 MARGIN, WALKERS_MARGIN = 0.2, 0.45
 """Boxes that come within this many metres meet."""
 ALIGNED, LONGEST_MERGE = 0.7, 12.0
@@ -38,7 +36,8 @@ def lay_corridor(me: Record, path: np.ndarray, view: Record, poses: np.ndarray, 
     corridor.step = max(reach / (POSES - 1), 0.5 if me.walks else 0.8)
     corridor.count = min(int(reach / corridor.step + 0.5) + 1, POSES) if reach > 0 else 0
     for row in range(max(int(me.station - me.length), 0), min(int(me.station + me.length / 2 + reach) + 1, len(path))):
-        corridor.alert |= path[row, P.ZONE] > 0 or me.length**2 / 8 * abs(path[row, P.BEND]) > SWING
+        corridor.alert |= path[row, P.ZONE] > 0
+    corridor.alert = corridor.alert or swings(me, path, reach)
     sweep(me, path, corridor.step, poses[: corridor.count])
 
 
@@ -92,11 +91,11 @@ def _may_meet(me: Record, mine: Record, other: Record, theirs: Record) -> bool:
 
 @inner
 def _follows(me: Record, path: np.ndarray, corridor: Record, other: Record) -> bool:
-    """Whether the other is plainly its leader."""
+    """Whether the other is plainly its leader, and not on a loop that comes back across its path."""
     in_line, far = 0.35 if me.walks else 0.9, me.station + corridor.count * corridor.step + me.length + other.length
     s, t = project(path, other.x, other.y, me.station, far, in_line + abs(me.offset))
     return (
-        s > me.station
+        0 < s - me.station < 5 + 1.5 * np.sqrt((other.x - me.x) ** 2 + (other.y - me.y) ** 2)
         and abs(t - offset_after(me, me.offset, s - me.station)) < in_line
         and np.cos(other.yaw - path[min(int(s), len(path) - 1), P.HEADING]) > ALIGNED
     )

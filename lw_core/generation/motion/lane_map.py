@@ -113,6 +113,14 @@ class LaneMap:
         tight = turn > 1 and turn > TIGHTEST * (length + 1)
         return 1.5 if turn < 0.5 else 0.01 if turn > 2.6 and length < 40 else 0.1 if tight else 1.0
 
+    def doubles_back(self, number: int) -> bool:
+        """Whether a junction's lane is a U-turn, or runs backwards, as imported ones do where junctions overlap."""
+        lane, lanes = self.lanes[number], self.network.lanes
+        if not lane.junction:
+            return False
+        before = [lanes[name].line.heading(lanes[name].length) for name in self.network.predecessors[lane.id]]
+        return bool((np.cos(lane.line.heading(np.array([0.0, lane.length]))[:, None] - before) < -0.8).any())
+
     def signal_states(self, time: float, lights: Lights | None = None) -> np.ndarray:
         """(signals, 2): each one's kind of stop, and the seconds until that changes by its own program."""
         states = np.array([_state(signal, time) for signal in self.signals], float).reshape(-1, 2)

@@ -14,6 +14,8 @@ NUDGE, WALKERS_NUDGE = 0.8, 1.1
 """How far, in metres, an actor moves within its lane to pass what juts into it."""
 SQUEEZES = 0.3, 0.6, 1.0, 1.5, 2.0
 """How far it may cut a corner, or run wide, so as not to swing into a vehicle that waits there."""
+SWING = 0.12
+"""A bend is tight if it makes a box take up this many more metres to one side."""
 STANDING = 0.5
 """In m/s."""
 
@@ -81,6 +83,15 @@ def squeeze_past(everyone: np.ndarray, row: int, path: np.ndarray, seen: np.ndar
                     me.line -= 0.25 * np.sign(seen[number, 2])
                     return
             me.line = line
+
+
+@inner
+def swings(me: Record, path: np.ndarray, reach: float) -> bool:
+    """Whether it is in a bend that is tight for its length, or within `reach` of one."""
+    for row in range(max(int(me.station - me.length), 0), min(int(me.station + me.length / 2 + reach) + 1, len(path))):
+        if me.length**2 / 8 * abs(path[row, P.BEND]) > SWING:
+            return True
+    return False
 
 
 @inner

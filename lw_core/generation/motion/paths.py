@@ -103,6 +103,8 @@ def mark_stops(path: np.ndarray, stops: np.ndarray) -> None:
     for number in range(len(stops)):
         x, y, station, signal = stops[number, 0], stops[number, 1], stops[number, 2], stops[number, 3]
         s = project(path, x, y, station - 2 * LONGEST_REVERSAL, station + LONGEST_REVERSAL, 3.0)[0]
+        if s < 0:
+            s = project(path, x, y, max(row, BEHIND - LONGEST_REVERSAL), station, 3.0)[0]
         if s >= 0 and max(s, row + 1) < len(path):
             row = max(int(s), row + 1)
             path[row, SIGNAL], path[row, STOP] = signal, s - row

@@ -17,6 +17,7 @@ from lw_core.generation.motion.lines import (
     pursuit,
     squeeze_past,
     sweep,
+    swings,
 )
 from lw_core.generation.motion.paths import place, project, wrapped
 from lw_core.models import motion_inputs as inputs
@@ -27,6 +28,8 @@ LOST = 5.5
 """An agent that is this many metres from its path needs another."""
 BLIND_BEND = 0.02
 """The room to overtake in ends at a bend of this curvature."""
+ON_THE_PATH = 2.0
+"""In metres from it."""
 SWEPT = 32
 """The poses at which an actor's box is tried against those that stand awkwardly near its path."""
 
@@ -192,6 +195,10 @@ def _project_others(everyone: np.ndarray, row: int, path: np.ndarray, seen: np.n
         reach = other.length / 2 + (2.0 if me.walks else 6.0 + abs(me.offset))
         behind = me.station - (2 if me.walks else P.BEHIND)
         s, t = project(path, other.x, other.y, behind, me.station + sight, reach)
+        if 0 <= s < me.station - me.length and not me.walks:
+            # On a small loop, a place that it has passed is ahead of it too.
+            again = project(path, other.x, other.y, me.station, 2 * me.station - s, ON_THE_PATH)
+            s, t = again if again[0] > me.station else (s, t)
         if s < 0 or not on_one_level(me, other):
             continue
         turn = other.yaw - path[min(int(s + 0.5), len(path) - 1), P.HEADING]
@@ -251,6 +258,7 @@ def _see_neighbours(
     base, pressing, swept = base_line(me, path), -1.0, False
     horizon = min((4 if me.walks else 12) + me.speed * (1 + me.speed / 5), 45.0)
     nose = me.offset + np.sin(view.heading_error) * me.length / 2
+    skewed = abs(view.offset) > 0.3 or abs(view.heading_error) > 0.1 or swings(me, path, horizon)
     for number in range(len(everyone)):
         other, ahead, half = everyone[number], seen[number, 0], seen[number, 1]
         right, left, speed = seen[number, 2], seen[number, 3], seen[number, 4]
@@ -265,7 +273,7 @@ def _see_neighbours(
             inside |= me.shift == 0 and middles[which] != 0 and 0.35 < (left + right) / 2 / middles[which] < 1
             if side.kind != inputs.NO_LANE and inside and gap < slot.gap and (ahead > 0 or speed > -0.5 or gap < 0):
                 _note(slot, other, gap, speed)
-        awkward = abs(np.sin(other.yaw - me.yaw)) > 0.15 or abs(view.offset) > 0.3 or abs(view.heading_error) > 0.1
+        awkward = skewed or abs(np.sin(other.yaw - me.yaw)) > 0.15
         if awkward and other.speed < 2.5 and -half < ahead and gap < horizon - 2 and not (me.walks and other.walks):
             if not swept:
                 sweep(me, path, horizon / SWEPT, poses)
