@@ -21,13 +21,13 @@ def in_lanes(scene: Scene, labels: np.ndarray, poses: np.ndarray) -> tuple[np.nd
     network, cycles, walks = scene.roads, labels == Label.BICYCLE, labels == Label.PEDESTRIAN
     place = locate(network, poses[:, :2], poses[:, 2], kinds=("driving", "parking"), reach=2.4)
     cycling = locate(network, poses[:, :2], poses[:, 2], kinds=("driving", "biking"), reach=4.0)
-    heading, t, width = (
-        np.where(cycles, getattr(cycling, name), getattr(place, name)) for name in ("heading", "t", "width")
+    lanes, s, t, heading, width = (
+        np.where(cycles, getattr(cycling, name), getattr(place, name))
+        for name in ("lane", "s", "t", "heading", "width")
     )
     aside = cycles * np.clip(width / 2 - 0.75, 0, 1.2) * (-1 if scene.side == "right" else 1)
     found = (np.abs(wrap(poses[:, 2] - heading)) < ASKEW) & (width > np.where(cycles, 1, 2)) & ~walks
-    roads, lanes = lane_map(network, scene.side), np.where(cycles, cycling.lane, place.lane)
-    found[found] = [not roads.doubles_back(lane) for lane in lanes[found]]
+    found[found] = list(map(lane_map(network, scene.side).leads_on, lanes[found], s[found]))
     middle = poses[:, :2] + turned([0.0, 1.0], heading) * (aside - t)[:, None]
     slow = limits_at(scene, poses, reach=15.0) <= FASTEST_STREET
     on_sidewalk = locate(network, poses[:, :2], kinds=("sidewalk",), reach=3.0).lane >= 0

@@ -195,9 +195,24 @@ def _put_own(out: np.ndarray, view: Record) -> None:
             _put_neighbour(out, _put_neighbour(out, at + 8, speed, side["ahead"], False), speed, side["behind"], True)
         at += 26
     out[at], out[at + 1] = view["leaders"][0]["length"] / 5, view["width"] - 2
+    for number in range(2):
+        if view["sides"][number]["kind"] != NO_LANE:
+            out[at + 5 + number] = 2 * np.tanh(1.5 * np.log(_tightness(speed, view["sides"][number])))
     if leader["gap"] < FAR:
         gains = overtaking_gain(view, view["sides"][LEFT]), overtaking_gain(view, view["sides"][RIGHT])
         _put(out, at + 2, (2 * gains[0], 2 * gains[1], 3 * max(1 - max(leader["speed"], 0.0) / (desired + 0.1), 0.0)))
+
+
+@inner
+def _tightness(speed: float, side: Record) -> float:
+    """Of the gap in a lane beside, by its worst headway or need to brake. Few drivers take one that is over 1."""
+    ahead, behind, follower = side["ahead"], side["behind"], max(side["behind"]["speed"], 0.0)
+    return max(
+        (1.5 + 0.5 * speed) / max(ahead["gap"], 0.1),
+        (1.5 + 0.5 * follower) / max(behind["gap"], 0.1),
+        braking_behind(speed, ahead["gap"] - 2, ahead["speed"], ahead["acceleration"]) / 1.6 * (ahead["gap"] < FAR),
+        braking_behind(follower, behind["gap"] - 2 - max(follower - speed, 0.0), speed, 0.0) / 1.6,
+    )
 
 
 @inner

@@ -20,6 +20,9 @@ TOP_SPEED = {
 }
 """In m/s, of an average member of each class, whatever the limit."""
 
+TIGHTEST_WALK = 3.3
+"""The curvature at which a person turns round."""
+
 _DEFAULTS = {
     # As the simulation has it.
     **dict.fromkeys(("x", "y", "z", "yaw", "speed", "acceleration", "curvature", "length", "width"), 0.0),
@@ -85,5 +88,5 @@ def rolled_out(agent: Record, x: float, y: float, yaw: float, speed: float, cont
 
 @inner
 def _chassis(walks: Any, length: Any) -> tuple[Any, Any]:
-    """How far the axle is behind the centre, and the tightest curvature. People turn where they stand."""
-    return (1 - walks) * vehicle.REAR_AXLE * length, walks * 2.0 + (1 - walks) * vehicle.TIGHTEST
+    """How far the axle is behind the centre, and the tightest curvature. People turn about their middle."""
+    return (1 - walks) * vehicle.REAR_AXLE * length, walks * TIGHTEST_WALK + (1 - walks) * vehicle.TIGHTEST

@@ -13,8 +13,11 @@ POSES = 48
 CORRIDOR = np.dtype([("step", float), ("count", int), ("queue", float), ("alert", bool)], align=True)
 """Where an actor is about to go: the spacing and the number of its poses, and the gap to a standing leader.
 
-Only one that is `alert` can meet others but as a leader: it nears a junction or a tight bend, or keeps to no lane.
+Only one that is `alert` can meet others but as a leader: it nears a junction or a tight bend, changes lane, or keeps
+to none.
 """
+CHANGING = 1.5
+"""In metres from its line."""
 MARGIN, WALKERS_MARGIN = 0.2, 0.45
 """Boxes that come within this many metres meet."""
 ALIGNED, LONGEST_MERGE = 0.7, 12.0
@@ -37,7 +40,7 @@ def lay_corridor(me: Record, path: np.ndarray, view: Record, poses: np.ndarray, 
     corridor.count = min(int(reach / corridor.step + 0.5) + 1, POSES) if reach > 0 else 0
     for row in range(max(int(me.station - me.length), 0), min(int(me.station + me.length / 2 + reach) + 1, len(path))):
         corridor.alert |= path[row, P.ZONE] > 0
-    corridor.alert = corridor.alert or swings(me, path, reach)
+    corridor.alert = corridor.alert or abs(view.offset) > CHANGING or swings(me, path, reach)
     sweep(me, path, corridor.step, poses[: corridor.count])
 
 

@@ -26,6 +26,8 @@ TOWN_SPEED, MOTORWAY_SPEED = 50 / 3.6, 110 / 3.6
 """Where no limit is posted."""
 MERGE = 30.0
 """Where lanes run together outside a junction, their last this many metres count as one."""
+LAST_METRES = 4.0
+"""Of a lane that ends."""
 OVERLAP, HEADROOM = 2.4, 2.5
 """Lanes overlap where their middles are within this many metres, and their heights within that many."""
 _STATES = {"green": inputs.GREEN, "amber": inputs.AMBER, "red": inputs.RED, "off": inputs.NO_STOP}
@@ -113,13 +115,15 @@ class LaneMap:
         tight = turn > 1 and turn > TIGHTEST * (length + 1)
         return 1.5 if turn < 0.5 else 0.01 if turn > 2.6 and length < 40 else 0.1 if tight else 1.0
 
-    def doubles_back(self, number: int) -> bool:
-        """Whether a junction's lane is a U-turn, or runs backwards, as imported ones do where junctions overlap."""
+    def leads_on(self, number: int, s: float) -> bool:
+        """Not at a dead end or in a U-turn, nor where an imported lane runs backwards because junctions overlap."""
         lane, lanes = self.lanes[number], self.network.lanes
-        if not lane.junction:
+        if lane.kind == "driving" and not lane.successors and s > lane.length - LAST_METRES:
             return False
+        if not lane.junction and lane.length > paths.LONGEST_REVERSAL:
+            return True
         before = [lanes[name].line.heading(lanes[name].length) for name in self.network.predecessors[lane.id]]
-        return bool((np.cos(lane.line.heading(np.array([0.0, lane.length]))[:, None] - before) < -0.8).any())
+        return not (np.cos(lane.line.heading(np.array([0.0, lane.length]))[:, None] - before) < -0.8).any()
 
     def signal_states(self, time: float, lights: Lights | None = None) -> np.ndarray:
         """(signals, 2): each one's kind of stop, and the seconds until that changes by its own program."""

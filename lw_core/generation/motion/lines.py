@@ -12,6 +12,8 @@ Pose = np.ndarray | tuple[float, float, float, float]
 """x, y, and the cosine and sine of the yaw."""
 NUDGE, WALKERS_NUDGE = 0.8, 1.1
 """How far, in metres, an actor moves within its lane to pass what juts into it."""
+ROOM = 0.4
+"""What it leaves between them."""
 SQUEEZES = 0.3, 0.6, 1.0, 1.5, 2.0
 """How far it may cut a corner, or run wide, so as not to swing into a vehicle that waits there."""
 SWING = 0.12
@@ -29,7 +31,7 @@ def passable(me: Record, other: Record, seen: np.ndarray, base: float) -> float:
     if not (other.fixed or other.walks or me.walks) and other.driven and np.cos(other.yaw - me.yaw) > 0.5:
         # It waits in a queue, and will move off.
         return np.nan
-    room = me.width / 2 + (0.2 if strolling else 0.4)
+    room = me.width / 2 + (0.2 if strolling else ROOM)
     # People keep right of those who come towards them, and overtake on the left.
     on_left = (seen[2] + seen[3]) / 2 > base + (0.0 if not strolling else -0.25 if seen[4] < -0.2 else 0.45)
     line = seen[2] - room if on_left else seen[3] + room
@@ -61,6 +63,11 @@ def choose_line(everyone: np.ndarray, row: int, path: np.ndarray, seen: np.ndarr
                 high = min(high, line)
             elif line > seen[number, 3]:
                 low = max(low, line)
+            elif not me.walks and seen[number, 2] > base + me.width / 2:
+                # It does not make room for one by moving into another.
+                high = min(high, max(seen[number, 2] - me.width / 2 - ROOM, base))
+            elif not me.walks and seen[number, 3] < base - me.width / 2:
+                low = max(low, min(seen[number, 3] + me.width / 2 + ROOM, base))
     me.line = min(max(base, low), high) if low <= high else (low + high) / 2
 
 
@@ -118,7 +125,9 @@ def pursuit(me: Record, path: np.ndarray, distance: float) -> float:
     x, y, _ = place(path, me.station - axle + distance, aim)
     cos, sin = np.cos(me.yaw), np.sin(me.yaw)
     ahead, aside = cos * (x - me.x) + sin * (y - me.y) + axle, cos * (y - me.y) - sin * (x - me.x)
-    return 2 * (aside if ahead > 0 else np.sign(aside) * distance) / max(ahead**2 + aside**2, distance**2 / 2)
+    arc = 2 * (aside if ahead > 0 else np.sign(aside) * distance) / max(ahead**2 + aside**2, distance**2 / 2)
+    # A person turns to face the way first, and does not swing out.
+    return arc * min(max(2.5 * np.arctan2(abs(aside), ahead), 1.0), 2.5) if me.walks else arc
 
 
 @inner

@@ -21,6 +21,8 @@ LAST_STRETCH = 25.0
 """Within this many metres of a goal that its lanes miss, a vehicle makes straight for it."""
 AS_LIKELY = 2.0
 """The ego may be on any lane whose misfit is within this of the best one's."""
+RUN_ON = 40
+"""A map's lane leads out of it only if there is no verge for this many metres beyond its end."""
 RECORDED_REACH, RECORDED_ASKEW = 2.2, 0.5
 """A recorded vehicle follows a lane only if it is within this many metres and radians of it."""
 
@@ -120,7 +122,7 @@ def _mind_the_end(fleet: Fleet, index: Index, trip: Trip, scene: Scene, step: in
         # A log's map is cut off where nobody looked, and its roads go on.
         agent["end"], agent["need"], agent["need_by"] = np.inf, 0, np.inf
     elif 0 < last < paths.ROWS - 4 and np.isinf(agent["end"]):
-        beyond = fleet.paths[index][last + 1 : last + 4, :2] * (1, fleet.roads[index[0]].hand)
+        beyond = fleet.paths[index][last + 1 : last + (RUN_ON if scene.roads.whole else 4), :2] * (1, fleet.roads[index[0]].hand)
         if (scene.roads.whole and trip.whim is not None) or off_road(scene.background, beyond).any():
             agent["end"] = last
 

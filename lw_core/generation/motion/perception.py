@@ -152,7 +152,9 @@ def _see_road(me: Record, path: np.ndarray, signals: np.ndarray, unposted: float
             path[row, P.BEND] if base < 3 else (path[row + base, P.HEADING] - path[row - base, P.HEADING]) / (2 * base)
         )
         squared = max(grip / (abs(bend) + 1e-6), 6.0)
-        if not me.walks and squared < (max(view.desired_speed, me.speed) + 2) ** 2 and squared + 3 * gap < slowest_bend:
+        if me.walks:
+            squared = _walking_speed(me, path, row) ** 2
+        if squared < (max(view.desired_speed, me.speed) + 2) ** 2 and squared + 3 * gap < slowest_bend:
             slowest_bend, view.bend_gap, view.bend_speed = squared + 3 * gap, gap, np.sqrt(squared)
         if row + 1 > front - 0.5:
             if path[row, P.SIGNAL] >= 0 and me.ignores < 0:
@@ -163,6 +165,15 @@ def _see_road(me: Record, path: np.ndarray, signals: np.ndarray, unposted: float
                 view.junction_exit = row - front
     if view.hold_gap - 12 < view.stop_gap < view.hold_gap < FAR:
         view.hold_gap = view.stop_gap
+
+
+@inner
+def _walking_speed(me: Record, path: np.ndarray, row: int) -> float:
+    """People who have no appointment slow down to turn a corner, or to face their way."""
+    turn = abs(path[row + 1, P.HEADING] - path[max(row - 1, 0), P.HEADING])
+    if row == int(me.station):
+        turn = max(turn, 1.5 * abs(wrapped(me.yaw - path[row + 1, P.HEADING])))
+    return max(1.0 / turn, 0.5) if turn > 0.8 and me.due_in >= FAR else FAR
 
 
 @inner

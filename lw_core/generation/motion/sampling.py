@@ -13,6 +13,9 @@ from lw_core.models.motion_inputs import encoded
 REPLAN = 5
 """The steps for which a plan is followed."""
 STEPS = 3
+TRUNCATION = 1.3
+"""Noise is cut off at so many deviations. Beyond that a flow's samples are mostly its own errors, and an actor that
+kept such noise would make them at every plan."""
 MEMORY = np.where(np.arange(PLAN) < CHANGES, 0.97, 0.998)
 """How much of its noise an actor carries into its next plan: it keeps its style, and its taste for overtaking."""
 
@@ -20,7 +23,7 @@ MEMORY = np.where(np.arange(PLAN) < CHANGES, 0.97, 0.998)
 @torch.inference_mode()
 def sample_plans(network: MotionNet, views: np.ndarray, noise: np.ndarray) -> np.ndarray:
     """(N, PLAN) from noise of that shape."""
-    device = network.plan_out.weight.device
+    device, noise = network.plan_out.weight.device, noise.clip(-TRUNCATION, TRUNCATION)
     if device == torch.device("cpu"):
         quick, first = on_cpu(network), torch.from_numpy(noise.astype(np.float32))
         return flow.sample(partial(quick, context=quick.context(*encoded(views))), first, STEPS).numpy()

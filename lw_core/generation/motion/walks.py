@@ -14,6 +14,8 @@ from lw_core.scene.track import turned
 LENGTH = 90.0
 """How many metres of a walk are laid at once."""
 CROSSING_SHARE, JAYWALKS_A_METRE = 0.45, 0.002
+LEAP = 2.8
+"""In metres."""
 KERB_REACH, WIDEST_ROAD = 5.0, 26.0
 """A crossing begins within this many metres of a sidewalk's middle, and nobody jaywalks further than that."""
 
@@ -29,6 +31,9 @@ def walk(roads: LaneMap, pose: np.ndarray, rng: np.random.Generator) -> np.ndarr
     if len(legs) == 1:
         return None
     rows = np.concatenate(legs)
+    # The way to a sidewalk that is some steps off may be across a lane.
+    leaps = np.flatnonzero((np.hypot(*np.diff(rows[:, :2], axis=0).T) > LEAP) & (rows[:-1, paths.ZONE] == 0))
+    rows[leaps, paths.ZONE], rows[leaps, paths.RANK] = 1, paths.LAST
     if not roads.is_drawn:
         # A map's sidewalk may run across a road, where people then wait for a gap.
         road = roads.locate(np.column_stack([rows[:, :2], np.full(len(rows), np.nan)]), ("driving",), 2.5)

@@ -27,7 +27,7 @@ NOVICE = 0.25
 """G_M drives once the loss has fallen below this."""
 SHARING = 25
 """The steps between two looks at the loss, and two copies of the weights for the workers."""
-WEIGHTS = 1.0, 2.0, 0.4, 0.1, 0.03, 6.0, 10.0, 1.5, 0.2, 0.04, 0.4, 0.4
+WEIGHTS = 1.0, 2.0, 0.4, 0.1, 0.03, 6.0, 10.0, 1.5, 0.2, 0.04, 1.0, 1.0
 """Of each number of a plan. Only its first half second is ever driven, and steering must be exact."""
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from lw_core.generation.motion.agents import TIGHTEST_WALK
 from lw_core.generation.motion.lines import pursuit
 from lw_core.generation.motion.paths import project
 from lw_core.models import motion
@@ -48,7 +49,7 @@ def _drive(view: Record, me: Record, path: np.ndarray, style: Record, plan: np.n
             else:
                 hold, hold_for = min(hold, _waiting_gap(view, conflict)), max(hold_for, clear)
     start, scale, knot, step = me.station, inputs.steering_scale(me.speed, me.walks), 0, 0
-    axle, tightest = (0.0, 2.0) if me.walks else (REAR_AXLE * me.length, TIGHTEST)
+    axle, tightest = (0.0, TIGHTEST_WALK) if me.walks else (REAR_AXLE * me.length, TIGHTEST)
     while knot < len(KNOTS):
         stride, time, gone = 1 if step < 10 else 2, step / RATE, me.station - start
         ahead = min(stop, hold if time < hold_for else FAR)
@@ -203,6 +204,10 @@ def _gives_way(view: Record, conflict: Record, style: Record) -> bool:
         # Whoever is further in goes on.
         return conflict.other_entry < conflict.entry
     head_start = inputs.head_start(view, conflict)
+    abreast = conflict.merges and min(view.speed, conflict.speed) > max(abs(view.speed - conflict.speed), 2.5)
+    if abreast and abs(conflict.priority) < 0.5:
+        # Neither need stop, so neither is ever committed, and the one behind falls back.
+        return head_start + conflict.priority < 0 and leaves + 1 > other_enters
     committed = braking_needed(view.speed, conflict.entry, 0.0) > COMMITTED + 1.5 * (conflict.priority < -0.5)
     other_committed = braking_needed(conflict.speed, conflict.other_entry, 0.0) > COMMITTED
     # One that has passed its hold line has taken its turn.
