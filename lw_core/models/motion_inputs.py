@@ -37,7 +37,7 @@ SIDE = _record("kind room", ("ahead", NEIGHBOUR), ("behind", NEIGHBOUR))
 VIEW = _record(
     "speed acceleration curvature length width walks cycles assertiveness waited settled "
     "desired_speed limit_gap limit_speed bend_gap bend_speed due_gap due_in "
-    "offset heading_error stop_gap stop_kind stop_time end_gap hold_gap junction_exit need need_gap beyond",
+    "offset heading_error stop_gap stop_kind stop_time end_gap hold_gap junction_exit need need_gap beyond passing_line",
     ("pursuit", float, len(LOOKAHEADS)),
     ("leaders", NEIGHBOUR, 2),
     ("sides", SIDE, 2),
@@ -47,7 +47,8 @@ VIEW = _record(
 waypoint. `offset` is from the line that the actor is to follow, and `pursuit` the curvature of the arc to each point
 of it. The hold line is where one waits to enter a junction or to cross a road. `need` is 1 or -1 if the route calls
 for a change to the left or right. The leaders are the nearest and the most pressing. `settled` is the time since
-the last change of lane, and `beyond` the gap to the next vehicle after the nearest leader that is not fixed."""
+the last change of lane, and `beyond` the gap to the next vehicle after the nearest leader that is not fixed.
+`passing_line` is how far left of its lane's middle it would pass the nearest leader; the network is not shown it."""
 
 OWN, OTHER = 128, 32
 
@@ -194,7 +195,7 @@ def _put_own(out: np.ndarray, view: Record) -> None:
             out[at + 7] = 2 * np.tanh(time_to_spare(view, side) / 3) if side["kind"] == ONCOMING else 0.0
             _put_neighbour(out, _put_neighbour(out, at + 8, speed, side["ahead"], False), speed, side["behind"], True)
         at += 26
-    out[at], out[at + 1] = view["leaders"][0]["length"] / 5, view["width"] - 2
+    out[at], out[at + 1] = min(leader["length"] / 5, 3.0), view["width"] - 2
     for number in range(2):
         if view["sides"][number]["kind"] != NO_LANE:
             out[at + 5 + number] = 2 * np.tanh(1.5 * np.log(_tightness(speed, view["sides"][number])))

@@ -152,7 +152,7 @@ class Fleet:
             here = self.paths[world, row, int(agent["station"])]
             aside = float(here[paths.LEFT] if side == LEFT else -here[paths.RIGHT])
             if kind in (ONCOMING, HOME):
-                agent["shift"] = aside * (kind == ONCOMING)
+                agent["shift"] = min(aside, views[number]["passing_line"]) * (kind == ONCOMING)
             elif found := self.lane_under((world, row), aside - agent["offset"]):
                 self.take((world, row), [found[0]], found[1])
                 changed.append((world, row))

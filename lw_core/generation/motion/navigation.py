@@ -105,7 +105,7 @@ def _drive(fleet: Fleet, index: Index, trip: Trip, scene: Scene, step: int) -> b
         forks = {each.route[0]: each.s for each in fitting if each.misfit < fitting[0].misfit + AS_LIKELY}
         destinations.onwards(fleet, index, trip, scene, [([lane], at) for lane, at in forks.items()] or [found])
     else:
-        fleet.take(index, routes.carried_on(roads, lanes, s, trip.chance), s)
+        fleet.take(index, routes.carried_on(roads, lanes, s, trip.chance, agent["length"]), s)
     if fresh and step < trip.recorded_until:
         askew = wrap(agent["yaw"] - fleet.paths[index][paths.BEHIND, paths.HEADING])
         if abs(agent["offset"]) > RECORDED_REACH or abs(askew) > RECORDED_ASKEW:
@@ -122,7 +122,10 @@ def _mind_the_end(fleet: Fleet, index: Index, trip: Trip, scene: Scene, step: in
         # A log's map is cut off where nobody looked, and its roads go on.
         agent["end"], agent["need"], agent["need_by"] = np.inf, 0, np.inf
     elif 0 < last < paths.ROWS - 4 and np.isinf(agent["end"]):
-        beyond = fleet.paths[index][last + 1 : last + (RUN_ON if scene.roads.whole else 4), :2] * (1, fleet.roads[index[0]].hand)
+        beyond = fleet.paths[index][last + 1 : last + (RUN_ON if scene.roads.whole else 4), :2] * (
+            1,
+            fleet.roads[index[0]].hand,
+        )
         if (scene.roads.whole and trip.whim is not None) or off_road(scene.background, beyond).any():
             agent["end"] = last
 

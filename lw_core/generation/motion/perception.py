@@ -28,6 +28,10 @@ LOST = 5.5
 """An agent that is this many metres from its path needs another."""
 BLIND_BEND = 0.02
 """The room to overtake in ends at a bend of this curvature."""
+ROW_GAP = 14.0
+"""Things that stand fewer metres apart than this make a row."""
+BERTH = 1.3
+"""The metres that are left to a cyclist in passing."""
 ON_THE_PATH = 2.0
 """In metres from it."""
 SWEPT = 32
@@ -38,7 +42,8 @@ def _blank_view() -> np.ndarray:
     view = np.zeros(1, VIEW)
     for name in ("limit_gap", "bend_gap", "due_in", "stop_gap", "end_gap", "hold_gap", "junction_exit", "need_gap"):
         view[name] = FAR
-    view["beyond"] = view["leaders"]["gap"] = view["sides"]["ahead"]["gap"] = view["sides"]["behind"]["gap"] = FAR
+    view["beyond"] = view["passing_line"] = view["leaders"]["gap"] = FAR
+    view["sides"]["ahead"]["gap"] = view["sides"]["behind"]["gap"] = FAR
     view["conflicts"]["entry"] = FAR
     return view.view(float)
 
@@ -280,8 +285,11 @@ def _see_neighbours(
             side, room = view.sides[which], me.width / 2 + 0.2
             slot = side.ahead if ahead > 0 else side.behind
             inside = right < middles[which] + room and left > middles[which] - room
-            # A cone on the line between is in the way of a change too.
-            inside |= me.shift == 0 and middles[which] != 0 and 0.35 < (left + right) / 2 / middles[which] < 1
+            # A cone on the line between is in the way of a change too, if that is where it would cross.
+            if me.shift:
+                inside |= other.fixed and 0 < (left + right) / 2 < me.shift - 1
+            elif middles[which] != 0 and (gap < 3 + 3 * me.speed or not other.fixed):
+                inside |= 0.35 < (left + right) / 2 / middles[which] < 1
             if side.kind != inputs.NO_LANE and inside and gap < slot.gap and (ahead > 0 or speed > -0.5 or gap < 0):
                 _note(slot, other, gap, speed)
         awkward = skewed or abs(np.sin(other.yaw - me.yaw)) > 0.15
@@ -295,13 +303,29 @@ def _see_neighbours(
             if gap < view.leaders[0].gap:
                 view.beyond = view.beyond if view.leaders[0].fixed else view.leaders[0].gap
                 _note(view.leaders[0], other, gap, speed)
+                view.passing_line = left + BERTH + me.width / 2 if other.cycles and not other.fixed else FAR
             elif not other.fixed:
                 view.beyond = min(view.beyond, gap)
             need = braking_behind(me.speed + 1, gap - 1, speed, other.acceleration)
             if need > pressing:
                 pressing = need
                 _note(view.leaders[1], other, gap, speed)
+    if view.leaders[0].fixed and not me.walks:
+        _see_row(everyone, me, seen, view.leaders[0])
     _see_room(me, path, view)
+
+
+@inner
+def _see_row(everyone: np.ndarray, me: Record, seen: np.ndarray, leader: Record) -> None:
+    """Road works or a row of parked cars, with no room to go back in between, are one long leader."""
+    start, before = leader.gap + me.length / 2, -1.0
+    while leader.length > before:
+        before = leader.length
+        for number in range(len(everyone)):
+            ahead, half = seen[number, 0] - start, seen[number, 1]
+            in_lane = seen[number, 2] < ON_THE_PATH and seen[number, 3] > -0.3
+            if everyone[number].fixed and in_lane and ahead - half < leader.length + ROW_GAP:
+                leader.length = max(leader.length, ahead + half)
 
 
 @inner

@@ -1,5 +1,6 @@
 """The lanes that a vehicle takes: drawn by its seed at each fork, or the shortest way to where it is sent."""
 
+import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -8,9 +9,13 @@ from lw_core.generation.motion import paths
 from lw_core.generation.motion.lane_map import NARROWEST, LaneMap
 from lw_core.models.kernels import Record, kernel
 from lw_core.models.motion_inputs import OPEN, SOLID
+from lw_core.roads.routes import turning
+from lw_core.simulation.vehicle import REAR_AXLE
 
 AHEAD = paths.ROWS - paths.BEHIND
 MOST_LANES, MOST_MISSED = 200, 5
+CORNER, WIDEST_SWING = 1.25, 2.2
+"""In radians, which is more than a roundabout's exit turns; and in metres outside the middle of its lane."""
 
 
 @kernel
@@ -21,7 +26,9 @@ def lanes_on(path: np.ndarray, station: float) -> list[int]:
     return [int(numbers[row]) for row in changes if numbers[row] >= 0]
 
 
-def carried_on(roads: LaneMap, lanes: Sequence[int], s: float, chance: Callable[[], float]) -> list[int]:
+def carried_on(
+    roads: LaneMap, lanes: Sequence[int], s: float, chance: Callable[[], float], vehicle_length: float = 0.0
+) -> list[int]:
     """With more lanes, until a path that is laid `s` metres along the first is full or the road ends."""
     route, length = [lanes[0]], roads.lanes[lanes[0]].length - s
     wished = list(lanes[1:])
@@ -35,8 +42,9 @@ def carried_on(roads: LaneMap, lanes: Sequence[int], s: float, chance: Callable[
         elif len(options) == 1:
             route, wished = route + options, []
         else:
-            # Nobody goes round and round a roundabout.
-            chances = (odds * [0.001 if _returns(roads, each, route) else 1 for each in options]).cumsum()
+            # Nobody goes round and round a roundabout, or takes a corner that would block the junction.
+            shunned = [_returns(roads, each, route) or _swings_wide(roads, each, vehicle_length) for each in options]
+            chances = (odds * np.where(shunned, 0.001, 1)).cumsum()
             route.append(options[chances.searchsorted(max(chance(), 0.01) * chances[-1])])
             wished = []
         length += roads.lanes[route[-1]].length
@@ -55,6 +63,15 @@ def _link(roads: LaneMap, lane: int, goal: int) -> list[int]:
 
 def _returns(roads: LaneMap, lane: int, route: list[int]) -> bool:
     return lane in route or any(each in route for each in roads.onward(lane)[0])
+
+
+def _swings_wide(roads: LaneMap, number: int, vehicle_length: float) -> bool:
+    """Whether a turn to the kerb's side would take a vehicle's nose right across the next lane."""
+    # With its middle on an arc of radius r, its nose is on one of hypot(r, overhang).
+    lane, overhang = roads.lanes[number], math.sqrt(0.25 + REAR_AXLE) * vehicle_length
+    if overhang < WIDEST_SWING or (turn := -roads.hand * turning(lane)) < CORNER:
+        return False
+    return math.hypot(lane.length / turn, overhang) - lane.length / turn > WIDEST_SWING
 
 
 def lay_route(roads: LaneMap, agent: Record, path: np.ndarray, route: Sequence[int], s: float) -> None:

@@ -38,6 +38,7 @@ class Episode:
         )
         labels = rng.choice(list(MIX), (WORLDS, count), p=odds / odds.sum())
         sizes = np.array([[TYPICAL_SIZE[label] for label in world] for world in labels])
+        sizes[..., 0] *= np.where(labels == Label.TRUCK, 0.85 + rng.random(labels.shape) ** 3, 1)
         self._blank = new_agents(labels, sizes * rng.uniform(0.88, 1.1, sizes.shape) * (1, 0.97, 1))
         self.fleet = Fleet([roads] * WORLDS, self._blank.copy())
         self.noise = rng.standard_normal((*labels.shape, motion.PLAN))
@@ -90,7 +91,8 @@ class Episode:
         if fleet.agents[index]["walks"]:
             return fleet.walk(index, self._rng)
         if found := fleet.lanes_ahead(index):
-            fleet.take(index, routes.carried_on(fleet.roads[0], *found, self._rng.random), found[1])
+            route = routes.carried_on(fleet.roads[0], *found, self._rng.random, fleet.agents[index]["length"])
+            fleet.take(index, route, found[1])
         return found is not None
 
     def _enter(self) -> None:
