@@ -13,9 +13,11 @@ from lw_core.evaluation.discipline import discipline, lights_passed
 from lw_core.evaluation.driving import tally
 from lw_core.evaluation.road_trials import alone_on, car, empty_road, variety
 from lw_core.generation import load_models
-from lw_core.generation.motion import paths
+from lw_core.generation.motion import paths, routes
 from lw_core.generation.motion.controller import Diffusion
+from lw_core.generation.motion.lane_map import lane_map
 from lw_core.roads.building import with_plan
+from lw_core.roads.routes import turning
 from lw_core.scene.roads.network import RoadNetwork
 from lw_core.scene.roads.plan import CrossSection, DrawnCrossing, DrawnRoad, JunctionSetting, RoadPlan, RoadPoint
 from lw_core.scene.scene import Source
@@ -98,6 +100,23 @@ def test_a_car_passes_a_cyclist_or_road_works_without_crawling(label, lanes):
     assert done.ego.track.poses[-1, 0] > done.actors[1].track.poses[-1, 0] + 20 and speeds(done.ego).min() > 5
     assert tally(done)["collide"] == 0 and (lanes == 2 or abs(done.ego.track.poses[-1, 1]) < 0.4)
     assert label != "bicycle" or done.actors[1].track.poses[-1, 1] < -0.8
+
+
+@pytest.mark.parametrize("lanes", [1, 2])
+def test_a_car_goes_round_a_long_row_of_cones_and_stays_outside_it(lanes):
+    cone = replace(car(1, 0), label=Label.TRAFFIC_CONE, size=(0.4, 0.4, 0.7))
+    row = [replace(cone, id=n + 1, track=car(1, 60 + 4 * n, min(0.6 * n, 3) - 1.5).track) for n in range(14)]
+    done = run(empty_road(50 / 3.6, lanes).with_actors(*row), 18, seed=1, repair=False)
+    x, y = done.ego.track.poses[:, :2].T
+    assert x[-1] > 150 and y[(x > 80) & (x < 112)].min() > 2.8 and (lanes == 2 or abs(y[-1]) < 0.4)
+
+
+@pytest.mark.parametrize(("length", "turns"), [(4.6, {-1, 0, 1}), (13.0, {0, 1})])
+def test_a_long_vehicle_shuns_a_tight_corner(length, turns):
+    roads = lane_map(crossroads("priority").roads, "right")
+    start = roads.locate(np.zeros(3), ("driving",), 1.0)
+    ways = (routes.carried_on(roads, [int(start.lane)], 0.0, lambda u=u: u, length) for u in (0.1, 0.3, 0.5, 0.7, 0.9))
+    assert {round(turning(roads.lanes[way[1]]) / 1.5) for way in ways} == turns
 
 
 def test_people_keep_to_sidewalks_and_crossings():
@@ -187,6 +206,22 @@ def test_traffic_enters_and_leaves_out_of_sight(street):
     others = [actor.track for actor in done.actors.values() if actor.id]
     assert sum(track.start > 200 for track in others) > 1 and any(track.stop < done.steps for track in others)
     assert discipline([done])["appear or vanish within 60 m"] == 0
+
+
+def test_a_person_turns_round_at_the_end_of_a_sidewalk_without_stepping_into_the_road():
+    plan = RoadPlan((DrawnRoad(1, (RoadPoint(-60, 1.75), RoadPoint(30, 1.75)), CrossSection()),))
+    person = replace(car(1, 26, -3), label=Label.PEDESTRIAN, size=(0.6, 0.6, 1.7))
+    done = run(alone_on(with_plan(RoadNetwork(), plan, "right")).with_actors(person), seed=1)
+    x, y = done.actors[1].track.poses[:, :2].T
+    assert x[-1] < x.max() - 2 and y.max() < -1.85
+
+
+def test_cross_traffic_that_clips_a_red_light_s_line_has_not_run_it():
+    lit = crossroads("signals")
+    line = next(s.stop_line for s in lit.roads.signals.values() if abs(s.stop_line[:, 1].mean()) < 1)
+    scene = played(lit, moving(0, Label.CAR, line[0, 0] - 2.2, -8, 1.3, 3, 41))
+    assert discipline([scene])["red lights passed that govern another road or turn"] == 1
+    assert lights_passed(scene, scene.ego) == []
 
 
 def test_the_check_of_discipline_sees_a_run_red_light_and_a_sliding_axle():

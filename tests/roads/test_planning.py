@@ -6,7 +6,7 @@ import pytest
 from lw_core import Conditions, Scene
 from lw_core.roads.building import open_ends, with_plan
 from lw_core.roads.growing import faces_open_country, grown
-from lw_core.roads.planning import planned_network
+from lw_core.roads.planning import planned, planned_network
 from lw_core.roads.queries import lane_at
 from lw_core.scene.background import Background
 from lw_core.scene.roads.network import RoadNetwork
@@ -32,6 +32,12 @@ def assert_planned(kind, seed):
     assert len(open_ends(network)) >= {"t-junction": 3, "crossroads": 4, "on-ramp": 3, "off-ramp": 3}.get(kind, 2)
 
 
+@pytest.mark.parametrize(("signals", "least", "most"), [(None, 3, 10), (False, 0, 0), (True, 20, 20)])
+def test_some_crossroads_have_lights_unless_that_is_stated(signals, least, most):
+    plans = (planned("crossroads", Conditions(signals=signals), "right", np.random.default_rng(n)) for n in range(20))
+    assert least <= sum(plan.junctions[0].control == "signals" for plan in plans) <= most
+
+
 @pytest.mark.parametrize("kind", ROAD_KINDS)
 def test_any_wishes_give_a_network_with_the_ego_in_a_lane(kind):
     for seed in range(6):
@@ -43,7 +49,7 @@ def test_a_network_grows_out_of_a_rectangle_with_junctions_and_roundabouts():
     network = planned_network("crossroads", conditions, "right", np.random.default_rng(0))
     scene = Scene(Background(), {}, 0, conditions=conditions, roads=network)
     larger = grown(scene, -reach, reach, lambda x, y: np.random.default_rng([x % 999, y % 999]))
-    assert {"priority", "roundabout"} == {junction.control for junction in larger.junctions.values()}
+    assert {"priority", "signals", "roundabout"} == {junction.control for junction in larger.junctions.values()}
     assert np.mean([np.abs(end.point[:2]).max() > 420 for end in open_ends(larger)]) > 0.6
 
 

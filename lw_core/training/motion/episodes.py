@@ -21,6 +21,8 @@ MOST_ACTORS, WORLDS = 44, 2
 OBSTACLES, SCRIPTED, SET_SPEEDS, OWN_PATHS, APPOINTMENTS = 0.05, 0.04, 0.25, 0.04, 0.14
 """The shares of actors that stand in or beside a lane, that brake at random and heed nobody, that have a set speed,
 that follow a path which is no lane, and that have timed waypoints."""
+QUIET = 0.25
+"""The share of episodes with little traffic and many obstacles, in which there is room to pass."""
 JOLTS = 0.012
 """How often an actor is knocked off its line, for each plan, so that G_M learns to recover."""
 
@@ -32,7 +34,9 @@ class Episode:
         self._rng, self._eventful, self.time, self.plans_made = rng, eventful, rng.uniform(0, 100), 0
         self._spots = _spots(roads, rng)
         vehicles, walkers = (len(spots) for spots in self._spots)
-        count = int(np.clip(vehicles / rng.uniform(22, 70) * (1.25 if walkers else 0.7), 4, MOST_ACTORS))
+        self._quiet = rng.random() < QUIET
+        spacing = rng.uniform(22, 70) * (2.5 if self._quiet else 1)
+        count = int(np.clip(vehicles / spacing * (1.25 if walkers else 0.7), 4, MOST_ACTORS))
         odds = np.array(
             [share * (label not in (Label.PEDESTRIAN, Label.BICYCLE) or walkers > 0) for label, share in MIX.items()]
         )
@@ -128,7 +132,7 @@ class Episode:
         agent, rng = self.fleet.agents[index], self._rng
         agent["pace"], agent["assertiveness"] = rng.uniform(0.85, 1.12), rng.random()
         obstacle, scripted, set_speed, own_path, appointments, biased = rng.random(6) if self._eventful else np.ones(6)
-        if obstacle < OBSTACLES:
+        if obstacle < OBSTACLES * (4 if self._quiet else 1):
             aside = rng.choice([rng.normal(0, 0.3), rng.uniform(-2.6, -0.8), rng.uniform(-2, 2)])
             agent["x"] -= aside * np.sin(agent["yaw"])
             agent["y"] += aside * np.cos(agent["yaw"])

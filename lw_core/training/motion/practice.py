@@ -8,7 +8,7 @@ import numpy as np
 from lw_core.generation.motion.lane_map import LaneMap, lane_map
 from lw_core.generation.motion.sampling import sample_plans
 from lw_core.models.motion import PLAN, MotionNet
-from lw_core.models.motion_inputs import CONFLICTS, FAR, NO_LANE, OTHER, OWN, encoded
+from lw_core.models.motion_inputs import CONFLICTS, FAR, HOME, NO_LANE, OTHER, OWN, encoded
 from lw_core.training.motion import teacher
 from lw_core.training.motion.episodes import Episode
 from lw_core.training.motion.networks import drawn_network
@@ -45,12 +45,18 @@ class Practice:
         episode, taught = self._episodes[number]
         views, indices = episode.views()
         agents, paths = episode.fleet.agents, episode.fleet.paths
-        rows, styles = indices @ (agents.shape[1], 1), teacher.styles(len(views), rng)
-        plans = teacher.plans(views, agents.reshape(-1), paths.reshape(-1, *paths.shape[2:]), rows, styles)
-        kept = rng.random(len(views)) < _worth(views)
-        made = examples(views[kept], plans[kept])
+
+        def taught_plans(numbers: np.ndarray) -> np.ndarray:
+            rows, styles = indices[numbers] @ (agents.shape[1], 1), teacher.styles(len(numbers), rng)
+            return teacher.plans(views[numbers], agents.reshape(-1), paths.reshape(-1, *paths.shape[2:]), rows, styles)
+
+        everyone = np.arange(len(views))
+        kept = everyone.repeat((_worth(views) + rng.random(len(views))).astype(int))
+        made = examples(views[kept], taught_plans(kept))
         if network and not taught and len(views):
             plans = sample_plans(network, views, episode.noise[tuple(indices.T)])
+        else:
+            plans = taught_plans(everyone)
         episode.advance(indices, views, plans)
         if episode.plans_made >= PLANS:
             del self._episodes[number]
@@ -68,11 +74,16 @@ class Practice:
 
 
 def _worth(views: np.ndarray) -> np.ndarray:
-    """The chance that a moment is kept. It goes by the view alone, since going by the plan would bias the plans."""
+    """How many examples a moment gives. It goes by the view alone, since going by the plan would bias the plans."""
     leader, meets = views["leaders"][:, 0], views["conflicts"]["entry"].min(1) < FAR
     queues = (views["speed"] < 0.1) & (leader["gap"] < 3) & (leader["speed"] < 0.1)
     held_up = (leader["gap"] < 20 + 5 * views["speed"]) & (leader["speed"] < views["desired_speed"] - 1)
     chooses = (views["sides"]["kind"] != NO_LANE).any(1) & (held_up | (views["need"] != 0)) | (views["settled"] < 5)
     pressed = (np.minimum(views["stop_gap"], leader["gap"]) < 2 * views["speed"]) | (views["due_in"] < FAR)
     usual = np.where(views["walks"], 0.2, np.where(views["speed"] < 0.1, 0.25, 0.5))
-    return np.where(queues, 0.08, np.where(meets | chooses | pressed, 1.0, usual))
+    sides, conflicts, awake = views["sides"], views["conflicts"], (views["walks"] == 0) & (views["waited"] < 4)
+    better = (sides["kind"] != NO_LANE) & (sides["ahead"]["gap"] > leader["gap"][:, None] + 25)
+    passes = (better.any(1) & held_up & (leader["fixed"] + leader["speed"] > 0.9)) | (sides["kind"] == HOME).any(1)
+    close = (conflicts["entry"] < 4 + 2 * views["speed"][:, None]) & (conflicts["other_entry"] < 4 * conflicts["speed"])
+    cases = [awake & passes, queues, awake & (close.any(1) | (views["need_gap"] < 80)), meets | chooses | pressed]
+    return np.select(cases, [3.0, 0.08, 2.0, 0.8], usual)
