@@ -37,7 +37,8 @@ SIDE = _record("kind room", ("ahead", NEIGHBOUR), ("behind", NEIGHBOUR))
 VIEW = _record(
     "speed acceleration curvature length width walks cycles assertiveness waited settled "
     "desired_speed limit_gap limit_speed bend_gap bend_speed due_gap due_in "
-    "offset heading_error stop_gap stop_kind stop_time end_gap hold_gap junction_exit need need_gap beyond passing_line",
+    "offset heading_error stop_gap stop_kind stop_time end_gap hold_gap junction_exit need need_gap "
+    "beyond passing_line",
     ("pursuit", float, len(LOOKAHEADS)),
     ("leaders", NEIGHBOUR, 2),
     ("sides", SIDE, 2),
