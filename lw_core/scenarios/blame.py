@@ -8,7 +8,7 @@ import numpy as np
 from lw_core.scenarios.contact import encounter
 from lw_core.scenarios.lane import Lane
 from lw_core.scenarios.parameters import KMH
-from lw_core.scenarios.plans import plan_of
+from lw_core.scenarios.plans import plan_ahead, plan_of
 from lw_core.scene.actor import EGO, Actor
 from lw_core.scene.boxes import corners, plan_boxes
 from lw_core.scene.lattice import RATE
@@ -131,5 +131,9 @@ def _velocity(actor: Actor, step: float) -> np.ndarray:
 
 def _swerved(scene: Scene, step: float) -> bool:
     poses = scene.ego.track.during(math.ceil(step) - SWERVE_STEPS, math.ceil(step) + 1)
-    offsets = Lane.of_track(plan_of(scene, EGO).track.poses).framed(poses)[:, 1]
+    plan = plan_of(scene, EGO).track.poses
+    if 1 < len(plan) < len(scene.ego.track.poses):
+        # Past its plan's end the ego's route follows its lane, which may bend.
+        plan = plan_ahead(scene, plan, len(scene.ego.track.poses))
+    offsets = Lane.of_track(plan).framed(poses)[:, 1]
     return bool(np.nanmax(offsets) - np.nanmin(offsets) > SWERVE)

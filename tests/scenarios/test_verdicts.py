@@ -7,8 +7,10 @@ import pytest
 
 import lw_core
 from lw_core import Controls, LatentWorldError, Limits, criticality, drive, judge, make_critical, report, set_trigger
+from lw_core.scenarios.plans import with_plan
 from lw_core.scene.classes import Label
 from lw_core.scene.placement import placement_warnings
+from lw_core.scene.track import Track
 from tests.samples import background_of, moving, street_labels
 from tests.scenarios.roads import along, played, road
 from tests.scenarios.test_closed_loop import speeds
@@ -293,6 +295,20 @@ def test_being_run_into_by_a_replayed_car_is_not_the_drivers_failure():
     assert report(scene)["collision"]["text"].startswith("car 1, which is replayed, strikes the ego's rear at 3.2")
     scores = lw_core.compare_drivers([log], [type("Stops", (), {"step": Brakes(3.0, 1.0).step})])["drivers"]["Stops"]
     assert (scores["collision_rate"], scores["failure_rate"], scores["inconclusive_rate"]) == (0, 0, 1)
+
+
+def test_keeping_to_a_bend_past_the_plans_end_is_no_swerve():
+    def on_the_bend(actor_id, behind, speed):
+        lane = lw_core.lane_at(bend.roads, (0, 0), 0.0)
+        s, actor = lane.s - behind + speed * np.arange(61) / 10, moving(actor_id, CAR, 0, 0, 0, 0, 61)
+        poses = actor.track.poses.copy()
+        poses[:, :2], poses[:, 3] = lane.lane.line.position(s)[:, :2], lane.lane.line.heading(s)
+        return replace(actor, track=Track(poses))
+
+    bend = road("bend")
+    scene = played(bend, on_the_bend(0, 0, 15), on_the_bend(1, 30, 20))
+    hit = criticality(with_plan(scene, 0, Track(scene.ego.track.poses[:11]))).collision
+    assert (hit.ego_side, hit.at_fault) == ("rear", False) and hit.time > 4
 
 
 def test_being_run_into_after_the_conflict_leaves_the_pass():
