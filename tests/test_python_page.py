@@ -23,6 +23,13 @@ def test_the_sweeps_pages_example_runs(tmp_path, monkeypatch, capsys):
     assert printed.count("driver.reaction") == 4 and "error" not in printed
 
 
+def test_the_search_pages_example_runs(tmp_path, monkeypatch, capsys):
+    page = (Path(__file__).parents[1] / "docs" / "search.md").read_text(encoding="utf-8")
+    monkeypatch.chdir(tmp_path)
+    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), {})
+    assert re.match(r"\d+ distinct failures in 40 runs; .* True\n", capsys.readouterr().out)
+
+
 def test_the_authoring_pages_example_runs():
     page = (Path(__file__).parents[1] / "docs" / "authoring.md").read_text(encoding="utf-8")
     exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names := {})

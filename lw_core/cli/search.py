@@ -12,7 +12,7 @@ _PRINTED = 20
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     sweep.add_running(parser, "search", "FILE-search")
     add = parser.add_argument
-    add("--budget", type=options.count, metavar="N", help="runs in all (300 a scene, or 40 with --steer)")
+    add("--budget", type=options.count, metavar="N", help="runs in all (300 a scene, or 32 with --steer)")
     add(
         "--steer",
         nargs="*",

@@ -14,6 +14,8 @@ from lw_core.evaluation import discrepancy, forecasts, long_drives, occupancy_fo
 from lw_core.evaluation.ablations.latent_count import latent_count
 from lw_core.evaluation.ablations.motion_inputs import motion_inputs
 from lw_core.evaluation.ablations.outpainting import outpainting
+from lw_core.evaluation.boundaries import boundaries
+from lw_core.evaluation.collision_searches import collision_searches
 from lw_core.evaluation.crops import STEPS, grids, shuffled
 from lw_core.evaluation.discipline import discipline
 from lw_core.evaluation.driving import driving
@@ -265,6 +267,14 @@ def _scenarios(m: Material) -> Tables:
     return scenarios(range(m.seed, m.seed + m.part(0.1)), m.models, m.progress)
 
 
+def _boundary(m: Material) -> Tables:
+    return boundaries(m.seeds("boundaries", 0.1), m.models)
+
+
+def _search(m: Material) -> Tables:
+    return collision_searches(m.seeds("searches"), m.models)
+
+
 class Measure(NamedTuple):
     tables: Callable[[Material], Tables]
     needs: str = ""
@@ -291,6 +301,8 @@ MEASURES = {
     "jams": Measure(_jams, slow=True),
     "drives": Measure(_drives, slow=True),
     "scenarios": Measure(_scenarios, slow=True),
+    "boundary": Measure(_boundary, slow=True),
+    "search": Measure(_search, slow=True),
 }
 
 

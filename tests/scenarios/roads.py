@@ -1,7 +1,7 @@
 """Roads drawn by hand, so that no test depends on what the weights make of a seed."""
 
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
@@ -50,6 +50,13 @@ def played(scene, *actors):
     """The scene with these pinned actors, as long as the first one's track."""
     pinned = (replace(actor, intent=replace(actor.intent, pinned=True)) for actor in actors)
     return replace(scene.with_actors(*pinned), steps=actors[0].track.stop)
+
+
+def passing_traffic():
+    """Six seconds on a street, in which a recorded car comes the other way, and another is too far off to matter."""
+    car = partial(moving, label=Label.CAR, speed=10, steps=61)
+    oncoming = car(1, x=70, y=3.5, yaw=np.pi), car(2, x=200, y=3.5, yaw=np.pi)
+    return played(road("street"), car(0, x=0, y=0, yaw=0), *oncoming)
 
 
 def along(actor, x):

@@ -18,7 +18,7 @@ from lw_core.scenarios.sweeps.plan_files import read_plan
 from lw_core.scene.classes import Label
 from tests.samples import moving
 from tests.scenarios.ray_head import LW, ray_head
-from tests.scenarios.roads import road
+from tests.scenarios.roads import passing_traffic, road
 
 NAME = "=1+1 <i> é"
 SWEEP = f"""
@@ -196,9 +196,15 @@ def test_a_cancelled_sweep_does_not_wait_for_a_driver_that_hangs(faulty):
 
 
 def test_a_ray_cluster_gives_the_same_results(file, results, tmp_path):
+    lw_core.save(passing_traffic(), traffic := tmp_path / "traffic.lws")
     with ray_head(tmp_path) as lw:
         lw("sweep", file, "-o", tmp_path / "out")
+        for searched in (file, traffic):
+            lw("search", searched, "--budget", "12", "-o", tmp_path / searched.stem)
     assert rows(tmp_path / "out") == rows(results.folder)
+    for searched in (file, traffic):
+        alone = lw_core.search(searched, tmp_path / f"{searched.stem}-alone", budget=12, workers=0)
+        assert rows(tmp_path / searched.stem) == rows(alone.folder) and alone.failures
 
 
 def test_the_commands_stage_edit_drive_and_report(tmp_path, capsys, monkeypatch):

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 from scipy.optimize import nnls
+from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from lw_core.scenarios.search.space import SEED, Space
@@ -39,7 +40,7 @@ class Boundary:
         return _kernel(self.space.features(points), self.support) @ self.weights
 
     def traced(self, rng: np.random.Generator, count: int, known: np.ndarray) -> np.ndarray:
-        """(2, count, D): pairs of points just inside and just outside. `known` points lead it to small regions."""
+        """(2, at most count, D): pairs of points just inside and just outside. `known` ones lead to small regions."""
         drawn = rng.uniform(-_BEYOND, 1 + _BEYOND, (2 * count, known.shape[1])).clip(0, 1)
         points = np.concatenate([drawn, known[-4 * count :]])
         fails = self.side(points) > 0
@@ -50,11 +51,16 @@ class Boundary:
         # Between a point and its nearest on the other side, a piece of the boundary is found however small it is.
         inside[::2] = failing[cdist(outside[::2], failing).argmin(1)]
         outside[1::2] = passing[cdist(inside[1::2], passing).argmin(1)]
+        if not all(chosen := [bool(each.choices) for each in self.space.dimensions]):
+            # The step from one choice to another says nothing of where along a range the verdict turns.
+            outside[:, chosen] = inside[:, chosen]
+            crossing = self.side(outside) <= 0
+            inside, outside = inside[crossing], outside[crossing]
         for _ in range(_HALVINGS):
             middle = (inside + outside) / 2
             fails = self.side(middle) > 0
             inside[fails], outside[~fails] = middle[fails], middle[~fails]
-        return self.space.snapped(np.concatenate([inside, outside])).reshape(2, count, -1)
+        return self.space.snapped(np.stack([inside, outside]))
 
 
 def fitted(space: Space, points: np.ndarray, fails: np.ndarray, last: Boundary | None = None) -> Boundary | None:
@@ -63,8 +69,7 @@ def fitted(space: Space, points: np.ndarray, fails: np.ndarray, last: Boundary |
         return None
     signs = np.where(fails, 1.0, -1.0)
     if len(points) > MOST_FITTED:
-        # The first failure, or the first pass, can come late, and must be among the fitted.
-        margins = signs * last.side(points) if last else np.where(fails, fails.mean(), 1 - fails.mean())
+        margins = signs * last.side(points) if last else _from_the_other_side(space.features(points), fails)
         nearest = np.argsort(margins, kind="stable")[:MOST_FITTED]
         points, signs = points[nearest], signs[nearest]
     features = space.features(points)
@@ -72,6 +77,11 @@ def fitted(space: Space, points: np.ndarray, fails: np.ndarray, last: Boundary |
     root = cholesky(_kernel(features, features) * np.outer(signs, signs) + SLACK * np.eye(len(signs)))
     amounts = nnls(root, solve_triangular(root, np.ones(len(signs)), trans="T"), maxiter=50 * len(signs))[0]
     return Boundary(space, features[amounts > 0], (amounts * signs)[amounts > 0])
+
+
+def _from_the_other_side(features: np.ndarray, fails: np.ndarray) -> np.ndarray:
+    failing, others = (KDTree(features[side]).query(features)[0] for side in (fails, ~fails))
+    return np.where(fails, others, failing)
 
 
 def _kernel(first: np.ndarray, second: np.ndarray) -> np.ndarray:

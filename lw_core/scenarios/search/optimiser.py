@@ -1,6 +1,6 @@
 """The next cases for a cost that takes a run to learn: SciPy's differential evolution on a surrogate of that cost."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from scipy.interpolate import RBFInterpolator
@@ -11,8 +11,14 @@ from lw_core.scenarios.search.space import Space
 
 Estimate = Callable[[np.ndarray], np.ndarray]
 """A number for each of some points (N, D)."""
-SMOOTHING, MOST_FITTED = 0.05, 300
+SMOOTHING, MOST_FITTED = 0.02, 300
+MOST_MINIMA = 32
 DRAWN, POPULATION, GENERATIONS = 2048, 48, 8
+
+
+def in_turn(aparts: Sequence[float], count: int) -> list[float]:
+    """For `minima`, which is too slow for a large round."""
+    return [aparts[number % len(aparts)] for number in range(min(count, MOST_MINIMA))]
 
 
 def surrogate(space: Space, points: np.ndarray, costs: np.ndarray, prior: Estimate, reach: float) -> Estimate:
@@ -28,23 +34,24 @@ def surrogate(space: Space, points: np.ndarray, costs: np.ndarray, prior: Estima
 
 
 def minima(
-    space: Space, cost: Estimate, tried: np.ndarray, count: int, apart: float, rng: np.random.Generator
+    space: Space, cost: Estimate, tried: np.ndarray, aparts: Sequence[float], rng: np.random.Generator
 ) -> np.ndarray:
-    """(count, D), for a cost from about 0 to 1. They keep about `apart` from each other and from the points `tried`."""
+    """For a cost from about 0 to 1, a point for each of `aparts`: about so far from the others and the `tried`."""
     taken, found = space.features(tried[-MOST_FITTED:]), []
 
-    def crowding(points: np.ndarray) -> np.ndarray:
+    def crowding(points: np.ndarray, apart: float) -> np.ndarray:
         return np.exp(-((cdist(space.features(points), taken).min(1, initial=np.inf) / apart) ** 2))
 
     starts = np.concatenate([rng.random((DRAWN, tried.shape[1])), tried[-MOST_FITTED:]])
     costs = cost(starts)
     best = np.argsort(costs, kind="stable")[: DRAWN // 4]
     starts, costs = starts[best], costs[best]
-    for _ in range(count):
+    for apart in aparts:
         result = differential_evolution(
-            lambda points: cost(points.T) + crowding(points.T),
+            lambda points, apart: cost(points.T) + crowding(points.T, apart),
             [(0, 1)] * tried.shape[1],
-            init=starts[np.argsort(costs + crowding(starts), kind="stable")[:POPULATION]],
+            args=(apart,),
+            init=starts[np.argsort(costs + crowding(starts, apart), kind="stable")[:POPULATION]],
             maxiter=GENERATIONS,
             polish=False,
             updating="deferred",
@@ -53,4 +60,4 @@ def minima(
         )
         found.append(result.x)
         taken = np.concatenate([taken, space.features(result.x[None])])
-    return np.array(found)
+    return np.reshape(found, (-1, tried.shape[1]))

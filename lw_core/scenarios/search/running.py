@@ -40,7 +40,7 @@ class Findings(Results):
         if not count:
             return (
                 f"No feasible failure in {_counted(runs, 'run')}"
-                + ": nobody comes near enough to be steered" * self.alone
+                + ": no actor that can be steered comes near" * self.alone
             )
         avoided = sum(each.careful_avoids is True for each in self.failures)
         unknown = sum(each.careful_avoids is None for each in self.failures)
@@ -120,22 +120,26 @@ class _Search:
         return Found(history, failures, None if settings.steered else history.boundary)
 
     def _rows(self, suite: int, wanted: Sequence[Mapping[str, Value]]) -> list[Row]:
-        session, rows = self._session, dict[int, Row]()
+        session, journal = self._session, self._session.journal
         cases = [
             Case(number, suite, int(values[SEED]), {name: value for name, value in values.items() if name != SEED})
             for number, values in enumerate(wanted, self._next)
         ]
+        missing = []
         for case in cases:
-            row = session.journal.row(case.number) if case.number in session.journal else {}
-            if (row.get("suite"), row.get("seed"), row.get("values")) == case[1:]:
-                session.announce(rows.setdefault(case.number, row))
+            row = journal.row(case.number) if case.number in journal else {}
+            if (row.get("suite"), row.get("seed"), row.get("values")) == (suite, case.seed, case.values):
+                session.announce(row)
             else:
                 # A case that could not be run before may have sent this search another way.
                 (session.folder / CASES / case_name(case.number)).unlink(missing_ok=True)
+                missing.append(case)
+        while missing:
+            session.run(missing, self._tick)
+            missing = [case for case in cases if case.number not in journal]
         self._tick()
-        session.run([case for case in cases if case.number not in rows], self._tick)
         self._next += len(cases)
-        return [rows.get(case.number) or session.journal.row(case.number) for case in cases]
+        return [journal.row(case.number) for case in cases]
 
     def _tick(self) -> None:
         done = min(len(self._session.journal), self._budget)

@@ -15,7 +15,7 @@ from lw_core.scenarios.sweeps.plan_files import is_toml, read_plan, read_table
 from lw_core.scenarios.sweeps.tables import check_keys, listed, whole
 from lw_core.scene.scene import Scene
 
-RUNS, STEERED_RUNS, MOST_RUNS = 300, 40, 5_000
+RUNS, STEERED_RUNS, MOST_RUNS = 300, 32, 5_000
 """For each scene: the default budgets, and the limit."""
 
 Steer = bool | str | int | Sequence[str | int]

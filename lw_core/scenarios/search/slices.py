@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import contourpy
 import numpy as np
+from matplotlib.ticker import MaxNLocator
 
 from lw_core.scenarios.search.boundary import Boundary
 from lw_core.scenarios.search.history import History
@@ -12,7 +13,7 @@ from lw_core.scenarios.sweeps.cases import severity
 
 SIZE = (250, 200)
 """Of a slice's frame, in pixels."""
-SLICES, MOST_TICKS, MOST_DOTS = 4, 6, 150
+SLICES, MOST_TICKS, MOST_DOTS = 5, 7, 150
 _GRID, _PROBES = 61, 512
 
 
@@ -41,7 +42,7 @@ def slices(boundary: Boundary, history: History) -> list[Slice]:
     ranked = sorted(range(len(dimensions)), key=lambda at: -influence[at])[:3]
     plane, third = (ranked := sorted(ranked, key=lambda at: bool(dimensions[at].choices)))[:2], ranked[2:]
     mildest = points[min(np.flatnonzero(history.failed), key=lambda row: severity(history.rows[row]))]
-    levels = np.array(_shares(dimensions[third[0]], SLICES, ends=False) if third else [0.0])
+    levels = np.array(_shares(dimensions[third[0]], SLICES) if third else [0.0])
     nearest = np.abs(points[:, third].sum(1, keepdims=True) - levels).argmin(1)
     shares = np.stack(np.meshgrid(*[np.linspace(0, 1, _GRID)] * 2), -1)
     rulers = [_ruler(dimensions[at]) for at in plane]
@@ -73,10 +74,13 @@ def _influence(boundary: Boundary, known: np.ndarray) -> list[float]:
     return [float(np.mean((boundary.side(each) > 0) != fails)) for each in changed]
 
 
-def _shares(dimension: Dimension, most: int, ends: bool) -> list[float]:
+def _shares(dimension: Dimension, most: int) -> list[float]:
+    """Of at most so many round values."""
     if count := len(dimension.choices):
         return ((np.linspace(0, count - 1, min(count, most)).round() + 0.5) / count).tolist()
-    return (np.linspace(0, 1, most) if ends else (np.arange(most) + 0.5) / most).tolist()
+    low, high = dimension.axis.bounds or (0, 1)
+    values = MaxNLocator(most - 1, steps=[1, 2, 2.5, 3, 5, 10], min_n_ticks=3).tick_values(low, high)
+    return [dimension.share({dimension.axis.name: value}) for value in values if low <= value <= high]
 
 
 def _name(dimension: Dimension) -> str:
@@ -84,7 +88,7 @@ def _name(dimension: Dimension) -> str:
 
 
 def _ruler(dimension: Dimension) -> Ruler:
-    ticks = [(share, dimension.label(share)) for share in _shares(dimension, MOST_TICKS, ends=True)]
+    ticks = [(share, dimension.label(share)) for share in _shares(dimension, MOST_TICKS)]
     return Ruler(", ".join(filter(None, (_name(dimension), dimension.axis.unit))), ticks)
 
 

@@ -72,7 +72,7 @@ class Space:
         return np.array([each.share(values) for each in self.dimensions])
 
     def snapped(self, points: np.ndarray) -> np.ndarray:
-        """Points (N, D), each in the middle of its choices."""
+        """Points (..., D), each in the middle of its choices."""
         counts = np.array([len(each.choices) for each in self.dimensions])
         middles = (np.minimum(np.floor(points * counts), counts - 1) + 0.5) / np.maximum(counts, 1)
         return np.where(counts > 0, middles, points)

@@ -8,9 +8,9 @@ import numpy as np
 from lw_core.scenarios.aims import ADVERSARY, AIM, STRIDE
 from lw_core.scenarios.search.failures import is_feasible_failure
 from lw_core.scenarios.search.history import History
-from lw_core.scenarios.search.optimiser import minima, surrogate
+from lw_core.scenarios.search.optimiser import in_turn, minima, surrogate
 from lw_core.scenarios.search.space import Dimension, Space, dimension_of
-from lw_core.scenarios.search.strategy import MOST_OPTIMISED, milder, round_size, untried
+from lw_core.scenarios.search.strategy import milder, round_size, untried
 from lw_core.scenarios.sweeps.axes import Axis
 from lw_core.scenarios.sweeps.cases import Row
 from lw_core.scene.classes import Label
@@ -122,7 +122,7 @@ def _promising(
     def cost(points: np.ndarray) -> np.ndarray:
         return expected(points) + FOUND * failures[prospects.actor_at(points)]
 
-    return minima(history.space, cost, history.points, min(count, MOST_OPTIMISED), APART, rng)
+    return minima(history.space, cost, history.points, in_turn([APART], count), rng)
 
 
 def _index(shares: np.ndarray, count: int) -> np.ndarray:

@@ -12,18 +12,19 @@ from scipy.stats import qmc, rankdata
 
 from lw_core.scenarios.parameters import HORIZON
 from lw_core.scenarios.search.history import History
-from lw_core.scenarios.search.optimiser import minima, surrogate
+from lw_core.scenarios.search.optimiser import in_turn, minima, surrogate
 from lw_core.scenarios.sweeps.cases import Row, severity
 
-SPREAD, MILDEST = 0.2, 0.1
+SPREAD, MILDEST = 0.2, 0.15
 """The shares of the budget that are spread evenly at first, and that go to the least severe failures at last."""
 EXPLORING = 8
 """One run in so many goes where nothing has been tried, since a region that fails may not have been met."""
 ROUND, GROWTH = 8, 0.1
 """A round has this many runs, or this share of those so far if that is more."""
-MOST_OPTIMISED = 32
 CANDIDATES = 512
-REACH, APART = 0.4, 0.05
+FINEST = 0.002
+"""A boundary that is hemmed in to this share of each range needs no more runs."""
+REACH, APART = 0.7, (0.02, 0.05, 0.01, 0.1)
 """In shares of each range: how far a run tells of its surroundings, and how near another may come to it."""
 
 
@@ -41,6 +42,7 @@ def search_parameters(history: History, rng: np.random.Generator) -> None:
         if not history.failed.any():
             wanted = _nearer_to_failing(history, count, rng)
         elif not history.boundary or history.left <= MILDEST * history.budget:
+            count = round_size(history, ROUND // 2) if history.boundary else count
             wanted = milder(history, count, rng)
         else:
             wanted = _on_the_boundary(history, count - count // EXPLORING, rng)
@@ -61,23 +63,35 @@ def untried(history: History, count: int, rng: np.random.Generator) -> Iterator[
 
 
 def milder(history: History, count: int, rng: np.random.Generator) -> np.ndarray:
-    """Where failures are expected to be least severe."""
+    """Between the least severe failures and the runs beside them, and where failures are expected to be milder."""
     space, boundary, failed = history.space, history.boundary, np.flatnonzero(history.failed)
     order = sorted(failed, key=lambda row: ("infeasible" in history.rows[row], severity(history.rows[row])))
-    ranks = np.arange(len(order)) / len(order)
+    # The root spreads out the mildest, among which the differences matter.
+    ranks = np.sqrt(np.arange(len(order)) / len(order))
     severe = surrogate(space, history.points[order], ranks, lambda points: np.full(len(points), 0.5), REACH)
 
     def cost(points: np.ndarray) -> np.ndarray:
         # What is inside the boundary by less than the nearest failures may well pass.
         return severe(points) + (np.tanh((1 - boundary.side(points)).clip(0) / 2) if boundary else 0)
 
-    return minima(space, cost, history.points, min(count, MOST_OPTIMISED), APART, rng)
+    halfway = _halfway_to_passing(history, order[: count // 2])
+    return np.concatenate([halfway, minima(space, cost, history.points, in_turn(APART, count - len(halfway)), rng)])
+
+
+def _halfway_to_passing(history: History, failures: list[int]) -> np.ndarray:
+    """From each of those runs to the nearest that did not fail, if that has the same choices of those with no order."""
+    space, own, others = history.space, history.points[failures], history.points[history.judged & ~history.failed]
+    if not len(others):
+        return others
+    nearest = others[cdist(space.features(own), space.features(others)).argmin(1)]
+    alike = ((own == nearest) | [each.ordered for each in space.dimensions]).all(1)
+    return (own + nearest)[alike] / 2
 
 
 def _nearer_to_failing(history: History, count: int, rng: np.random.Generator) -> np.ndarray:
     ranks = rankdata([_leeway(row) for row in history.rows]) / len(history.rows)
     cost = surrogate(history.space, history.points, ranks, lambda points: np.full(len(points), 0.3), REACH)
-    return minima(history.space, cost, history.points, min(count - count // 4, MOST_OPTIMISED), 2 * APART, rng)
+    return minima(history.space, cost, history.points, in_turn(APART, count - count // 4), rng)
 
 
 def _leeway(row: Row) -> float:
@@ -99,7 +113,7 @@ def _on_the_boundary(history: History, count: int, rng: np.random.Generator) -> 
 def _spread(features: np.ndarray, room: np.ndarray, count: int) -> list[int]:
     """The rows with the most room, where each takes away that of its neighbours."""
     chosen: list[int] = []
-    while len(chosen) < count and room.max(initial=0) > 0:
+    while len(chosen) < count and room.max(initial=0) > FINEST:
         chosen.append(int(room.argmax()))
         room = np.minimum(room, np.linalg.norm(features - features[chosen[-1]], axis=1))
     return chosen
