@@ -72,7 +72,9 @@ def motion(sheet: Sheet, inputs: Inputs) -> None:
     on_each("Edit, regenerate and 8 s, making new ground", usual, crowds, True)
     on_each("The same, on the ground that this made", usual, grown, True)
     on_each("The same, without new ground", usual, crowds, False)
-    _by_actors(sheet, inputs, "The same, at a crossroads", inputs.crowd, partial(edit, outpaint=False))
+    alone = partial(lw.animate, seconds=SECONDS, outpaint=False)
+    sheet.time("8 s of motion", usual, lambda n: alone(crowds[n % len(crowds)], seed=n), 2 * len(KINDS)).within(0.06)
+    _by_actors(sheet, inputs, "Edit, regenerate and 8 s, at a crossroads", inputs.crowd, partial(edit, outpaint=False))
     for source in inputs.sources:
         scene = inputs.real(source)
         name = f"{source_name(source)}, {len(scene.actors)} actors"
