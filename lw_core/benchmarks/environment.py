@@ -52,16 +52,27 @@ def _timed(env: Any, hold: int) -> Run:
 
 def _played(env: Any, seconds: float, hold: int) -> float:
     """Run from a reset for so long, and until each world has ended an episode. Gives the seconds simulated."""
-    observation, _ = env.reset(seed=0)
-    is_single, steps = not hasattr(env, "num_envs"), 0
-    finished, running, over = np.zeros((3, 1 if is_single else env.num_envs))
+    if hasattr(env, "num_envs"):
+        return _played_together(env, seconds, hold)
+    finished = 0.0
+    while finished < seconds:
+        observation, info = env.reset(seed=None if finished else 0)
+        while "seconds" not in info:
+            observation, _, _, _, info = env.step(_pedals(observation))
+        finished += info["seconds"]
+    return finished
+
+
+def _played_together(env: Any, seconds: float, hold: int) -> float:
+    observation, steps = env.reset(seed=0)[0], 0
+    finished, running, over = np.zeros((3, env.num_envs))
     while steps * hold < seconds * RATE or not finished.all():
-        if is_single and over[0]:
-            observation, over = env.reset()[0], 0 * over
-        vector = observation["ego"] if isinstance(observation, dict) else observation
-        observation, _, terminated, truncated, info = env.step(vector[..., EGO + 1 : EGO + 2])
+        observation, _, terminated, truncated, info = env.step(_pedals(observation))
         # A vector environment spends a step on each reset.
-        steps, running = steps + 1, running + (1 - over) * hold / RATE
-        over = np.atleast_1d(terminated | truncated)
+        steps, running, over = steps + 1, running + (1 - over) * hold / RATE, terminated | truncated
         finished, running = finished + info.get("seconds", 0.0), running * (1 - over)
     return float(finished.sum() + running.sum())
+
+
+def _pedals(observation: Any) -> np.ndarray:
+    return (observation["ego"] if isinstance(observation, dict) else observation)[..., EGO + 1 : EGO + 2]

@@ -11,12 +11,13 @@ import torch
 from torch import Tensor, nn
 
 from lw_core.caching import weak_cache
-from lw_core.models.kernels import inner
+from lw_core.models.kernels import kernel
 from lw_core.models.layers import time_features
 from lw_core.models.motion import MotionNet
+from lw_core.models.simd import WIDE, load, plus_product, store
 
-BLOCK = 4
-"""Products are taken for so many rows and inputs at a time, which then stay in the processor's registers."""
+PANEL = 2 * WIDE
+"""A layer's outputs are made so many at a time, whose sums stay in the processor's registers."""
 _LOWEST = np.float32(-80)
 """The exponential of minus this still fits a float32."""
 
@@ -42,7 +43,7 @@ class CpuMotionNet:
     def context(self, own: np.ndarray, others: np.ndarray) -> np.ndarray:
         hidden = self.alone(self.own_in(own))
         row, slot = others[..., 0].nonzero()
-        pooled = np.zeros((*others.shape[:2], len(self.query.bias)), np.float32)
+        pooled = np.zeros((*others.shape[:2], self.query.outputs), np.float32)
         if len(row):
             each = self.other(self.other_in(others[row, slot]) + self.query(_normed(hidden))[row])
             pooled[row, slot] = np.maximum(each, 0) + np.log1p(np.exp(-np.abs(each)))
@@ -62,11 +63,13 @@ def _time_features(t: float) -> np.ndarray:
 
 class _Linear:
     def __init__(self, layer: nn.Linear) -> None:
-        self.inputs, self.bias = layer.in_features, layer.bias.detach().numpy().copy()
-        self.weight = np.pad(layer.weight.detach().numpy().T, ((0, -self.inputs % BLOCK), (0, 0))).copy("C")
+        self.inputs, self.outputs = layer.in_features, layer.out_features
+        table = nn.functional.pad(torch.vstack([layer.bias, layer.weight.T]).detach(), (0, -self.outputs % PANEL))
+        self._panels = torch.cat(table.split(PANEL, 1)).numpy()
+        """For each panel, a row of biases and then one of weights for each input. torch aligns them in memory."""
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
-        return _affine(x, self.weight, self.bias)
+        return _affine(x, self._panels)[:, : self.outputs]
 
 
 class _Residuals:
@@ -97,28 +100,24 @@ def _normed(x: np.ndarray) -> np.ndarray:
     return out
 
 
-@numba.njit(cache=True, nogil=True, fastmath={"contract"})
-def _affine(x: np.ndarray, weight: np.ndarray, bias: np.ndarray) -> np.ndarray:
-    """x @ weight + bias, where the weight has whole blocks of rows."""
-    rows = -(-len(x) // BLOCK) * BLOCK
-    padded, out = np.zeros((rows, len(weight)), np.float32), np.empty((rows, len(bias)), np.float32)
-    for r in range(rows):
-        for k in range(x.shape[1] * (r < len(x))):
-            padded[r, k] = x[r, k]
-        for j in range(len(bias)):
-            out[r, j] = bias[j]
-    for r in range(0, rows, BLOCK):
-        for k in range(0, len(weight), BLOCK):
-            a, b, c, d = _four(padded, r, k), _four(padded, r + 1, k), _four(padded, r + 2, k), _four(padded, r + 3, k)
-            for j in range(len(bias)):
-                w = weight[k, j], weight[k + 1, j], weight[k + 2, j], weight[k + 3, j]
-                out[r, j] = out[r, j] + a[0] * w[0] + a[1] * w[1] + a[2] * w[2] + a[3] * w[3]
-                out[r + 1, j] = out[r + 1, j] + b[0] * w[0] + b[1] * w[1] + b[2] * w[2] + b[3] * w[3]
-                out[r + 2, j] = out[r + 2, j] + c[0] * w[0] + c[1] * w[1] + c[2] * w[2] + c[3] * w[3]
-                out[r + 3, j] = out[r + 3, j] + d[0] * w[0] + d[1] * w[1] + d[2] * w[2] + d[3] * w[3]
-    return out[: len(x)]
-
-
-@inner
-def _four(x: np.ndarray, row: int, first: int) -> tuple[float, float, float, float]:
-    return x[row, first], x[row, first + 1], x[row, first + 2], x[row, first + 3]
+@kernel
+def _affine(x: np.ndarray, panels: np.ndarray) -> np.ndarray:
+    """Four rows of a panel at a time. The last row fills a four that is not whole."""
+    inputs, last = x.shape[1], len(x) - 1
+    out = np.empty((len(x), len(panels) // (inputs + 1) * PANEL), np.float32)
+    for column in range(0, out.shape[1], PANEL):
+        first, half = column // PANEL * (inputs + 1), column + WIDE
+        for r0 in range(0, len(x), 4):
+            r1, r2, r3 = min(r0 + 1, last), min(r0 + 2, last), min(r0 + 3, last)
+            a0 = a1 = a2 = a3 = load(panels, first, 0)
+            b0 = b1 = b2 = b3 = load(panels, first, WIDE)
+            for k in range(inputs):
+                left, right = load(panels, first + 1 + k, 0), load(panels, first + 1 + k, WIDE)
+                a0, b0 = plus_product(a0, x[r0, k], left), plus_product(b0, x[r0, k], right)
+                a1, b1 = plus_product(a1, x[r1, k], left), plus_product(b1, x[r1, k], right)
+                a2, b2 = plus_product(a2, x[r2, k], left), plus_product(b2, x[r2, k], right)
+                a3, b3 = plus_product(a3, x[r3, k], left), plus_product(b3, x[r3, k], right)
+            for row, a, b in ((r0, a0, b0), (r1, a1, b1), (r2, a2, b2), (r3, a3, b3)):
+                store(out, row, column, a)
+                store(out, row, half, b)
+    return out

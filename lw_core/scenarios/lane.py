@@ -16,6 +16,8 @@ from lw_core.scene.track import wrap
 SPACING = 0.4
 _LEAST_MOVE = 1.0
 """A line through a track takes a point only this far from the last, so that jitter at a standstill cannot bend it."""
+_ROWS_A_METRE = 0.8 / SPACING
+"""At least, on any line."""
 X, Y, STATION, HEADING = range(4)
 
 
@@ -143,7 +145,7 @@ def _nearest(table: np.ndarray, x: float, y: float, guess: int) -> int:
             if apart < least:
                 best, least = row, apart
             # No point can be nearer than the best until the line has gone as far as the difference.
-            row += max(stride, int((apart - least) / (1.25 * SPACING)))
+            row += max(stride, int((apart - least) * _ROWS_A_METRE))
     return best
 
 

@@ -223,13 +223,13 @@ class Simulation:
         state = self.state
         moves = []
         for name, controller in controllers.items():
-            if (mine := state.controller == CODES[name]).any():
-                moves.append((mine.nonzero(), controller.step(self, mine)))
+            if len((places := (mine := state.controller == CODES[name]).nonzero())[0]):
+                moves.append((places, controller.step(self, mine)))
         mine = state.controller == RECORDING
         for code in replayed:
             mine |= state.controller == code
-        if mine.any():
-            moves.append((mine.nonzero(), self._replay.step(state, mine)))
+        if len((places := mine.nonzero())[0]):
+            moves.append((places, self._replay.step(state, mine)))
         self.before, speed_before = state.pose, state.speed
         state.pose, state.speed = state.pose.copy(), state.speed.copy()
         for places, motion in moves:

@@ -33,9 +33,9 @@ def without_reversals(rows: np.ndarray, s: float) -> tuple[np.ndarray, float]:
     cos = sin = before = after = 0.0
     moved = s
     for row in range(1, len(rows)):
-        before += np.hypot(rows[row, X] - rows[row - 1, X], rows[row, Y] - rows[row - 1, Y])
+        before += _length(rows[row, X] - rows[row - 1, X], rows[row, Y] - rows[row - 1, Y])
         dx, dy = rows[row, X] - rows[last, X], rows[row, Y] - rows[last, Y]
-        distance, ahead = np.hypot(dx, dy), cos * dx + sin * dy
+        distance, ahead = _length(dx, dy), cos * dx + sin * dy
         skipping = distance < LONGEST_REVERSAL and ahead < (2.0 if skipping else -0.15 * distance)
         kept[row] = not skipping
         if not skipping:
@@ -44,7 +44,7 @@ def without_reversals(rows: np.ndarray, s: float) -> tuple[np.ndarray, float]:
                 cos, sin = dx / distance, dy / distance
         if before <= s:
             moved = after + s - before + (ahead if skipping else 0.0)
-    return rows[kept], moved
+    return (rows if kept.all() else rows[kept]), moved
 
 
 @kernel
@@ -56,7 +56,7 @@ def lay(rows: np.ndarray, start: float, rounding: int, path: np.ndarray) -> floa
     stations = np.zeros(len(rows))
     first = last = 0
     for row in range(1, len(rows)):
-        stations[row] = stations[row - 1] + np.hypot(rows[row, X] - rows[row - 1, X], rows[row, Y] - rows[row - 1, Y])
+        stations[row] = stations[row - 1] + _length(rows[row, X] - rows[row - 1, X], rows[row, Y] - rows[row - 1, Y])
         first = row if stations[first] < 0.5 else first
     while last + 2 < len(rows) and stations[last + 1] < stations[-1] - 0.5:
         last += 1
@@ -160,6 +160,12 @@ def project(path: np.ndarray, x: float, y: float, low: float, high: float, reach
         stride = max(int((distance - reach) / 2), 1)
         least, row = min(least, distance - stride), row + stride
     return -1.0, least
+
+
+@inner
+def _length(dx: float, dy: float) -> float:
+    """`hypot`, without the call."""
+    return np.float32(np.sqrt(np.float64(dx) ** 2 + np.float64(dy) ** 2))  # type: ignore[return-value]
 
 
 @inner

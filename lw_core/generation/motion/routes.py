@@ -108,13 +108,21 @@ def _straightness(roads: LaneMap, lane: int) -> float:
     return 10 - abs(float(line.heading(line.length) - line.heading(0.0)))
 
 
+@kernel
+def _narrowing(path: np.ndarray, last: int) -> int:
+    """The first row ahead at which the lane becomes too narrow, or 0."""
+    for row in range(paths.BEHIND, last + 1):
+        if path[row, paths.WIDTH] < np.float32(NARROWEST) <= path[row - 1, paths.WIDTH]:
+            return row
+    return 0
+
+
 def _note_closing(roads: LaneMap, agent: Record, path: np.ndarray, last: int) -> None:
     """A lane closes if it narrows to nothing, or ends, beside one that goes on."""
-    width = path[paths.BEHIND - 1 : last + 1, paths.WIDTH]
-    narrows = np.flatnonzero((width[1:] < NARROWEST) & (width[:-1] >= NARROWEST))
-    if not len(narrows) and agent["laid_to"] >= paths.ROWS:
+    narrows = _narrowing(path, last)
+    if not narrows and agent["laid_to"] >= paths.ROWS:
         return
-    end = paths.BEHIND + int(narrows[0]) if len(narrows) else last
+    end = narrows or last
     for need, column in ((1, 0), (-1, 1)):
         row = max(end - 4, 0)
         if path[row, paths.LEFT_KIND + column] in (OPEN, SOLID):

@@ -57,7 +57,7 @@ class Episode:
         self.drawn, self._interface, self.action = drawn, interface, (0.0, 0.0)
         self.run = run = planned_run(drawn.scene, self)
         self.is_over, self.progress = False, 0.0
-        self._planned = run.seat.stations[: run.stop]
+        self._planned = run.seat.stations[: run.stop].tolist()
         self._has_hit = self._looked_astray = False
 
     def step(self, seen: Observation) -> Controls:
@@ -73,7 +73,7 @@ class Episode:
         """The share of the plan that is newly covered. Getting ahead of the plan earns nothing."""
         due = self._planned[min(round(seen.time * RATE), len(self._planned) - 1)]
         before, reached = self.progress, min(seen.station, due) / max(self._planned[-1], _SHORTEST_PLAN)
-        self.progress = max(before, float(reached))
+        self.progress = max(before, reached)
         return self.progress - before
 
     def scene(self) -> Scene:
