@@ -103,8 +103,7 @@ def handlers(window: Window) -> dict[str, Callable[[], object]]:
         "closed_loop": window.scenarios.drive,
         "critical": lambda: window.scenarios.make_critical(window.scenario.ttc.value()),
         "compare": window.scenarios.compare,
-        "sweep": partial(window.scenarios.browse_sweep, run=True),
-        "open_sweep": partial(window.scenarios.browse_sweep, run=False),
+        **window.variations.handlers,
         "play": playback.toggle,
         "back": partial(playback.step_by, -1),
         "forward": partial(playback.step_by, 1),
@@ -150,6 +149,8 @@ def update_states(window: Window) -> None:
         "library save_to_library template closed_loop add_action storyboard row measure": scene.background.tiles,
         "untemplate": scene.scenario and scene.scenario.template,
         "critical": len(selection.actors) == len(movers) == 1 and EGO not in selection.actors,
+        "vary search_scene": scene.background.tiles,
+        "sweep_scene": scene.variations,
         "inpaint": document.region,
         "other_side": window.files.imported and window.document.scene.source.format != "OpenSCENARIO",
     }

@@ -76,6 +76,8 @@ class Offer:
     index: int = 0
     notes: tuple[str, ...] = ()
     """What to say of each of an actor's futures."""
+    caption: str = ""
+    """What to say of a single scene."""
 
 
 class Document(QObject):
@@ -90,6 +92,8 @@ class Document(QObject):
     refused = Signal(str)
     miss_chosen = Signal(Miss)
     """The user wants to see this missed order."""
+    variation_wanted = Signal(str)
+    """The user wants to vary what has this name."""
 
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
@@ -255,7 +259,8 @@ class Document(QObject):
 
     def take_offer(self) -> None:
         if offer := self.offer:
-            self.edit(f"Take {offer.noun} {offer.index + 1}", lambda _: offer.scenes[offer.index])
+            which = f"the {offer.noun}" if offer.caption else f"{offer.noun} {offer.index + 1}"
+            self.edit(f"Take {which}", lambda _: offer.scenes[offer.index])
 
     def _telling(self) -> tuple[Scene, list[Slot], Voice]:
         if (scene := self.settled) is not self._told[0]:

@@ -32,6 +32,9 @@ class Playback(QObject):
         else:
             self._play(0 if self._document.time >= self._document.shown.steps - 1 else self._document.time, None)
 
+    def play_from_the_start(self) -> None:
+        self._play(0, None)
+
     def review(self, step: int) -> None:
         """Play from `step` to the end and come back, so that the next edit lands where the last one did."""
         self._play(step, step)

@@ -1,34 +1,32 @@
-"""The window's scenario work: templates, drivers, triggers, near misses, comparisons and sweeps.
+"""The window's scenario work: templates, drivers, triggers, near misses and comparisons.
 
 What needs torch is reached through `lw_core`'s lazy names, inside work that runs on a worker.
 """
 
 from collections.abc import Mapping
-from pathlib import Path
 
-from PySide6.QtCore import QObject, Qt
-from PySide6.QtWidgets import QFileDialog, QWidget
+from PySide6.QtCore import QObject
+from PySide6.QtWidgets import QWidget
 
 import lw_core
 from lw_core.progress import Progress, within
 from lw_core.scene.scenario import Setting
 from lw_core.scene.scene import Scene
-from lw_editor.dialogs.scores import ScoresDialog, SweepDialog, read_results
+from lw_editor.dialogs.scores import ScoresDialog
 from lw_editor.document import Document, Offer
-from lw_editor.files import Files
 from lw_editor.generator import ALTERNATIVES, Generator, with_motion
 from lw_editor.wording import actor_name
 from lw_editor.worker import Worker
 
 
 class Scenarios(QObject):
-    def __init__(self, document: Document, generator: Generator, files: Files, window: QWidget) -> None:
+    def __init__(self, document: Document, generator: Generator, window: QWidget) -> None:
         super().__init__(window)
         self.driver = "replay"
         """Only the user sets this, because a name of the form MODULE:NAME runs code."""
         self.worker = Worker(window)
         """For long jobs that do not change the scene, so that editing goes on beside them."""
-        self._document, self._generator, self._files, self._window = document, generator, files, window
+        self._document, self._generator, self._window = document, generator, window
 
     def apply(self, template: str, settings: Mapping[str, Setting]) -> None:
         scene, recipe, driver = self._document.scene, self._generator.recipe, self.driver
@@ -92,34 +90,3 @@ class Scenarios(QObject):
             return lw_core.compare_drivers(suite, (*BUILT_IN, driver), seed=seed, progress=within(progress, 0.4, 1))
 
         self.worker.submit("Compare drivers", work, lambda scores: ScoresDialog(scores, self._window).show())
-
-    def browse_sweep(self, *, run: bool) -> None:
-        dialog = QFileDialog(self._window, "Run a Sweep" if run else "Open a Sweep", str(self._files.folder))
-        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
-        dialog.setNameFilter(
-            "Sweeps, scenarios and scenes (*.toml *.xosc *.lws)" if run else "A sweep's results (*.csv)"
-        )
-        dialog.fileSelected.connect(lambda name: self._sweep(Path(name)) if run else self._show_sweep(Path(name)))
-        dialog.open()
-
-    def _own_driver(self) -> str | None:
-        return self.driver if ":" in self.driver else None
-
-    def _sweep(self, path: Path) -> None:
-        own = self._own_driver()
-        self.worker.submit(
-            f"Sweep {path.name}", lambda progress: lw_core.sweep(path, ego=own, progress=progress).csv, self._show_sweep
-        )
-
-    def _show_sweep(self, path: Path) -> None:
-        def show(rows: list[list[str]]) -> None:
-            dialog = SweepDialog(path, rows, self._window)
-            dialog.chosen.connect(lambda case: self._open_case(path, case))
-            dialog.show()
-
-        self.worker.submit(f"Open {path.name}", lambda _: read_results(path), show)
-
-    def _open_case(self, results: Path, case: int) -> None:
-        own = self._own_driver()
-        self.worker.submit(f"Open case {case}", lambda _: lw_core.open_case(results, case, ego=own), self._files.adopt)

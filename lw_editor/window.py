@@ -53,6 +53,7 @@ from lw_editor.rehearsal import Rehearsal
 from lw_editor.roads.dock import RoadDock
 from lw_editor.scenarios import Scenarios
 from lw_editor.theme import DARK, LIGHT, apply_theme, icon
+from lw_editor.variations.desk import VariationsDesk
 from lw_editor.viewport.misses import MissMarkers
 from lw_editor.viewport.own_window import OwnWindow
 from lw_editor.viewport.view import Viewport
@@ -82,6 +83,7 @@ ACTOR_MENU = (
     "clear_route",
     "futures",
     "critical",
+    "vary",
     "geometries",
     "duplicate",
     "copy",
@@ -103,7 +105,7 @@ class Window(QMainWindow):
         self.generator = Generator(self.document, self.models, self.rehearsal, self)
         self.files = Files(self.document, self.disk, settings, self)
         self.recovery = Recovery(self.document, self.disk, recovery_folder, self)
-        self.scenarios = Scenarios(self.document, self.generator, self.files, self)
+        self.scenarios = Scenarios(self.document, self.generator, self)
         self.gauge = Gauge(self.document, self)
         self.view = Viewport(self.document, self.editing, self.playback, self.rehearsal, self.models)
         self.miss_markers = MissMarkers(self.view)
@@ -128,6 +130,8 @@ class Window(QMainWindow):
         self.timeline.add_below(self.criticality)
         self.road_dock = RoadDock(self.view, self.commands["road"])
         self.path_dock = PathDock(self.view, self.commands)
+        self.variations = VariationsDesk(self.view, self.generator, self.files, self.commands, self)
+        self.variations.offer_in(self.inspector)
         self._road_tab_raised, self._tool_before = False, "move"
         self._hint, self._position = label(style="muted"), label(style="muted")
         self._add_toolbar()
@@ -139,6 +143,7 @@ class Window(QMainWindow):
         for key, restore in (("geometry", self.restoreGeometry), ("layout", self.restoreState)):
             if isinstance(saved := settings.value(key), QByteArray):
                 restore(saved)
+        self.docks["Results"].hide()
         self._paint_icons()
         self.apply_switches()
         self._follow()
@@ -232,7 +237,7 @@ class Window(QMainWindow):
         self.view.snap, self.playback.loop = actions["snap"].isChecked(), actions["loop"].isChecked()
 
     def reset_layout(self) -> None:
-        areas = dict.fromkeys(("Insert", "Actors", "View", "History"), Area.LeftDockWidgetArea)
+        areas = dict.fromkeys(("Insert", "Actors", "View", "History", "Vary"), Area.LeftDockWidgetArea)
         areas |= dict.fromkeys(
             ("Inspector", "Generate", "Traffic", "Problems", "Scenario", "Road", "Path"), Area.RightDockWidgetArea
         )
@@ -249,6 +254,10 @@ class Window(QMainWindow):
         self.tabifyDockWidget(docks["Road"], docks["Path"])
         self.tabifyDockWidget(docks["Generate"], docks["Traffic"])
         self.tabifyDockWidget(docks["Traffic"], docks["Problems"])
+        self.tabifyDockWidget(docks["Actors"], docks["Vary"])
+        self.tabifyDockWidget(docks["Timeline"], docks["Results"])
+        docks["Results"].setVisible(self.variations.runs.run is not None)
+        docks["Timeline"].raise_()
         docks["Generate"].raise_()
         docks["Actors"].raise_()
         docks["Inspector"].raise_()
@@ -289,6 +298,7 @@ class Window(QMainWindow):
         self.gauge.close()
         for worker in self.findChildren(Worker):
             worker.close()
+        self.variations.runs.close()
         self.view.close()
 
     def close_unasked(self) -> None:
@@ -340,6 +350,8 @@ class Window(QMainWindow):
             "Road": self.road_dock,
             "Path": self.path_dock,
             "Timeline": self.timeline,
+            "Vary": scrolled(self.variations.panel),
+            "Results": self.variations.results,
         }
         self.docks = {name: QDockWidget(name, self) for name in panels}
         for name, dock in self.docks.items():
@@ -367,6 +379,9 @@ class Window(QMainWindow):
         self.library.applying.connect(partial(self.timeline.lanes.verticalScrollBar().setValue, 0))
         self.problems.counted.connect(self._count_problems)
         self.logic.inspector_wanted.connect(partial(self._raise, "Inspector"))
+        self.variations.panel_wanted.connect(self._raise)
+        self.variations.runs.worker.failed.connect(self._fail)
+        self.variations.runs.opener.failed.connect(self._fail)
         self.road_dock.changed.connect(self._follow)
         self.road_dock.failed.connect(self._fail)
         self.document.shown_changed.connect(self._follow)

@@ -101,6 +101,8 @@ class Notice(QWidget):
             self.bar.setValue(round(jobs[0].share * 1000))
             text = ", then ".join(job.title for job in jobs[:2]) + (f": {jobs[0].step}" if jobs[0].step else "")
             self._say("progress-clock", ACCENT, f"{text}…", self.bar, self.cancel)
+        elif document.offer and document.offer.caption:
+            self._say("source-branch", ACCENT, document.offer.caption, self.take, self.dismiss)
         elif offer := document.offer:
             for index, each in enumerate(self.alternatives):
                 each.setChecked(index == offer.index)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 from html import escape
 
 from PySide6.QtCore import Qt, QTimer, Signal
@@ -9,13 +10,13 @@ from PySide6.QtGui import QContextMenuEvent, QFocusEvent
 from PySide6.QtWidgets import QLineEdit, QMenu, QSizePolicy
 
 from lw_core.scene.scene import Scene
-from lw_core.scene.storyboard.expressions import Expression
+from lw_core.scene.storyboard.expressions import NAME, Expression
 from lw_core.scene.storyboard.units import figure, parameter_of
 from lw_core.scene.typed_numbers import DECIMALS, number_text, typed_number
 from lw_editor.document import Document
 
 MOST_OFFERED = 40
-TIP = "Type a number, $name to make it a parameter, or a formula such as $speed - 20"
+TIP = "Type a number, $name to make it a parameter, or a formula such as $speed - 20. Right-click to vary it"
 
 
 class Entry(QLineEdit):
@@ -89,10 +90,16 @@ class ParameterField(Entry):
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         parameters = self._document.scene.storyboard.parameters
         if isinstance(self.number, Expression):
+            for name in dict.fromkeys(NAME.findall(self.number.text)):
+                menu.addAction(f"&Vary ${name}", partial(self._document.variation_wanted.emit, name))
             plain = figure(self.number, self.unit, 2 * DECIMALS)
             menu.addAction("Make It a Plain &Number", lambda: self.entered.emit(plain))
         else:
             name = self._free_name({each.name for each in parameters})
+            vary = menu.addAction("&Vary It", partial(self._vary_as, name))
+            if self.number is None:
+                vary.setText("Type a Number to Vary It")
+                vary.setEnabled(False)
             menu.addAction(f"Make It the &Parameter ${name}", lambda: self.entered.emit(f"${name}"))
         if names := [each.name for each in parameters if not isinstance(each.value, str | bool)]:
             existing = menu.addMenu("&Use a Parameter")
@@ -100,6 +107,11 @@ class ParameterField(Entry):
                 existing.addAction(f"${each}", lambda each=each: self.entered.emit(f"${each}"))
         self.menu_opening.emit(menu)
         menu.popup(event.globalPos())
+
+    def _vary_as(self, name: str) -> None:
+        self.entered.emit(f"${name}")
+        if any(each.name == name for each in self._document.scene.storyboard.parameters):
+            self._document.variation_wanted.emit(name)
 
     def _free_name(self, taken: set[str]) -> str:
         stem = "_".join(re.findall("[a-z0-9]+", self.name.lower())).lstrip("0123456789_") or "value"

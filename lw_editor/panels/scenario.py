@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from PySide6.QtCore import QSignalBlocker
+from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QComboBox, QLabel, QSizePolicy, QWidget
 
 from lw_core.scenarios.parameters import BUILT_IN, TEMPLATES, Parameter
@@ -132,7 +132,15 @@ class ScenarioPanel(QWidget):
             field.setSpecialValueText(AUTO if each.default is None else "")
             field.valueChanged.connect(self._edited)
         field.setToolTip(each.meaning)
+        field.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
+        field.addAction("&Vary It").triggered.connect(lambda: self._vary(each.name))
         return field
+
+    def _vary(self, name: str) -> None:
+        if self._staged:
+            self._document.variation_wanted.emit(name)
+        else:
+            self._document.refused.emit("apply the template first, and then vary it")
 
     def _edited(self) -> None:
         if self._staged:

@@ -8,13 +8,12 @@ import lw_core
 from lw_core.scene.classes import Label
 from lw_core.scene.scenario import Scenario
 from lw_core.scene.storyboard.ego_triggers import trigger_of
-from lw_editor.dialogs.scores import ScoresDialog, SweepDialog
+from lw_editor.dialogs.scores import ScoresDialog
 from lw_editor.document import Selection
 from lw_editor.hand import wait_until
-from tests.editor.dialogs import answer, choose_file, click, shown, type_into
+from tests.editor.dialogs import answer, click, shown, type_into
 from tests.samples import moving
 from tests.scenarios.roads import played, road
-from tests.scenarios.test_sweep_reuse import RELEASED
 
 
 def measured(hand):
@@ -114,27 +113,3 @@ def test_drivers_are_compared_in_a_table(designer, monkeypatch):
     designer.window.commands["compare"].trigger()
     rows = shown(designer, ScoresDialog).rows
     assert [rows.index(0, column).data() for column in range(3)] == ["success_rate", "0.000", "1.000"]
-
-
-@pytest.mark.skipif(not RELEASED.exists(), reason="needs the released samples in ../shared/data")
-def test_the_last_releases_sweep_opens_as_it_was_stored(designer):
-    designer.window.scenarios.browse_sweep(run=False)
-    choose_file(designer, RELEASED / "sweep-results" / "results.csv")
-    dialog = shown(designer, SweepDialog)
-    assert [dialog.rows.index(row, 4).data() for row in range(2)] == ["fail", "pass"]
-    dialog.table.activated.emit(dialog.rows.index(0, 0))
-    assert measured(designer).verdict.time == pytest.approx(3.147, abs=0.001)
-
-
-def test_a_sweep_runs_and_a_row_opens(designer, tmp_path):
-    lw_core.save(road(), tmp_path / "road.lws")
-    text = 'template = "stopped-car"\nscenes = "road.lws"\nego = "replay"\nparameters.ego_speed = [10, 20]'
-    (tmp_path / "s.toml").write_text(text)
-    designer.window.commands["sweep"].trigger()
-    choose_file(designer, tmp_path / "s.toml")
-    table = shown(designer, SweepDialog).table
-    place = table.visualRect(table.model().index(1, 0)).center()
-    QTest.mouseClick(table.viewport(), Qt.MouseButton.LeftButton, pos=place)
-    QTest.mouseDClick(table.viewport(), Qt.MouseButton.LeftButton, pos=place)
-    assert measured(designer).scene.scenario.settings == {"ego_speed": 20}
-    assert designer.window.criticality.collision.text() == "Collision at 20 km/h"

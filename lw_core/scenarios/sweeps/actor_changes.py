@@ -1,4 +1,4 @@
-"""What a sweep can change of an actor that no storyboard moves, such as a log's: its place, speed and timing."""
+"""What a sweep can change of an actor: its place and, unless a storyboard moves it, its speed and timing."""
 
 from dataclasses import replace
 
@@ -6,9 +6,13 @@ import numpy as np
 
 from lw_core.errors import LatentWorldError
 from lw_core.scenarios.parameters import Parameter
-from lw_core.scene.actor import Actor
+from lw_core.scene.actor import EGO, Actor
+from lw_core.scene.edits import place
 from lw_core.scene.lattice import RATE
 from lw_core.scene.scene import Scene
+from lw_core.scene.storyboard.actions import TeleportAction
+from lw_core.scene.storyboard.expressions import Expression
+from lw_core.scene.storyboard.walking import parts
 from lw_core.scene.track import Track, turned, wrap
 
 CHANGES = {
@@ -31,15 +35,28 @@ def named_actor(scene: Scene, name: str) -> Actor:
     by_name = {**{str(i): actor for i, actor in scene.actors.items()}, **{a.title: a for a in scene.actors.values()}}
     if name not in by_name:
         raise LatentWorldError(f"the scene has no actor '{name}'; 'lw info' lists their names and ids")
-    if by_name[name].controller == "script":
-        raise LatentWorldError(f"{by_name[name].title} follows the storyboard, so vary one of its parameters instead")
     return by_name[name]
+
+
+def changes_of(scene: Scene, actor: Actor) -> tuple[str, ...]:
+    """Those that it takes. A template, or a parameter in its first place, would undo any."""
+    if scene.scenario and scene.scenario.template and actor.id in (EGO, *scene.scenario.cast):
+        return ()
+    if actor.controller != "script":
+        return tuple(CHANGES)
+    own = (each.action for each in scene.storyboard.init if each.actor == actor.id)
+    places = parts(tuple(action for action in own if isinstance(action, TeleportAction)))
+    is_named = any(isinstance(value, Expression) for part in places for value in vars(part).values())
+    return () if is_named else ("along", "across")
 
 
 def with_changed_actor(
     scene: Scene, actor: Actor, along: float = 0.0, across: float = 0.0, speed_factor: float = 1.0, delay: float = 0.0
 ) -> Scene:
-    """It is pinned to its changed track and counts as the user's, so the others react to it."""
+    """It is pinned to its changed track and counts as the user's, so the others react to it.
+
+    One that follows a script only starts elsewhere.
+    """
     track = actor.track
     steps = track.start + np.flatnonzero(np.isfinite(track.poses[:, 0])).astype(float)
     poses = track.poses[np.isfinite(track.poses[:, 0])]
@@ -58,6 +75,10 @@ def with_changed_actor(
         changed = _on_its_path(poses, steps, then[present], along, changed)
     changed[:, :2] += turned([0.0 if has_path else along, across], changed[:, 3])
     changed[:, 3:] = wrap(changed[:, 3:])
+    if actor.controller == "script":
+        x, y, _, yaw = changed[0, :4].tolist()
+        scene = place(scene, actor.id, x, y, yaw)
+        return scene.with_actors(replace(scene.actors[actor.id], stale=actor.stale))
     intent = replace(actor.intent, pinned=True, parked=False)
     moved = replace(actor, track=Track(changed, int(present.argmax())), intent=intent, directed=True)
     return scene.with_actors(replace(moved, placed=None, recording=None, bay=None))

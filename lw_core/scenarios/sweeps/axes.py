@@ -11,7 +11,7 @@ import numpy as np
 
 from lw_core.errors import LatentWorldError
 from lw_core.scenarios.parameters import Parameter, parameter, parameters
-from lw_core.scenarios.sweeps.actor_changes import CHANGES, named_actor
+from lw_core.scenarios.sweeps.actor_changes import CHANGES, changes_of, named_actor
 from lw_core.scenarios.sweeps.tables import check_keys, listed, of_type, whole
 from lw_core.scene.scene import Scene
 from lw_core.scene.storyboard import story
@@ -34,6 +34,7 @@ MAX_CASES = 1_000_000
 SAMPLES = 100
 """How many cases are drawn where an axis cannot be counted, unless the user says."""
 SAMPLINGS = ("sobol", "random")
+WHOLE_TYPES = ("int", "unsignedInt", "unsignedShort")
 _BLOCK = 1024
 """Samples are drawn so many at a time. A Sobol sequence is balanced over powers of two."""
 _DIGITS = 5
@@ -116,13 +117,15 @@ def axis_of(name: str, given: object, subject: Subject) -> Axis:
     if declared:
         if declared.fixed:
             raise LatentWorldError(f"{name} was used up on import; sweep the .xosc file itself to vary it")
-        is_whole = declared.type in ("int", "unsignedInt", "unsignedShort")
+        is_whole = declared.type in WHOLE_TYPES
         return Axis(name, _distribution(name, given, partial(_typed, declared), is_whole), whole=is_whole)
     if actor and subject.scene:
         if change not in CHANGES:
             raise LatentWorldError(f"an actor has no '{change}' to vary; it has {', '.join(CHANGES)}")
-        title = named_actor(subject.scene, actor).title
-        return _limited_axis(replace(CHANGES[change], name=f"{title}.{change}"), given)
+        varied = named_actor(subject.scene, actor)
+        if change not in changes_of(subject.scene, varied):
+            raise LatentWorldError(f"{varied.title} follows the storyboard, so vary one of its parameters instead")
+        return _limited_axis(replace(CHANGES[change], name=f"{varied.title}.{change}"), given)
     if subject.template:
         parameter(subject.template, name)
     names = [each.name for each in subject.declared]

@@ -40,6 +40,10 @@ class Workers:
         return 2 * self.count if self.crashes else 1
 
 
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def workers_at(count: int | None = None, ray: str | None = None) -> AbstractContextManager[Workers]:
     """On a Ray cluster, or in so many processes: by default one for each core, and with 0 in this one."""
     if ray:
@@ -49,8 +53,7 @@ def workers_at(count: int | None = None, ray: str | None = None) -> AbstractCont
 
 @contextmanager
 def local(count: int | None) -> Iterator[Workers]:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    size, context = min(count or cores, MAX_WORKERS), multiprocessing.get_context("spawn")
+    size, context = min(count or cores(), MAX_WORKERS), multiprocessing.get_context("spawn")
     lifeline, held = context.Pipe(duplex=False)
     new_pool = partial(ProcessPoolExecutor, size, context, _follow_sweep, (lifeline,))
     pools = [new_pool()]
