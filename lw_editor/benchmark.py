@@ -25,7 +25,7 @@ from lw_editor.document import Selection
 from lw_editor.drag_latency import LANE, POINT, crossing, dragged
 from lw_editor.files import EXAMPLE
 from lw_editor.frame_rates import cube_glyphs, dragging, dragging_a_building, outlining, playing
-from lw_editor.hand import Hand, run_events
+from lw_editor.hand import Hand, run_events, wait_until
 from lw_editor.logic.editing import selection_of
 from lw_editor.logic.kinds import USUAL_ACTIONS
 from lw_editor.system import start_qt
@@ -170,6 +170,11 @@ def measure(session: Session, scenes: list[Path], sources: list[Path]) -> None:
     document.show_offer(None)
     window.scenarios.driver = "careful"
     session.time("Drive with `careful`", window.scenarios.drive)
+    session.time("Vary a number", partial(window.variations.panel.vary, "gap"))
+    session.time("Sweep 50 variations", window.commands["sweep_scene"].trigger)
+    session.time("Show a case", partial(show_a_case, window))
+    window.back_out()
+    window.docks["Results"].hide()
     edit_logic(session)
 
     # Without new ground, and with the camera fixed, one 80 m scene is all that is drawn and it stays in view.
@@ -206,6 +211,12 @@ def edit_logic(session: Session) -> None:
     session.time("Open the Library", window.library.show, "16 pictures")
     window.library.gallery.reject()
     session.hand.activate(window)
+
+
+def show_a_case(window: Window) -> None:
+    window.variations.results.chosen.emit(0)
+    wait_until(lambda: not window.variations.runs.opener.jobs)
+    window.playback.pause()
 
 
 def draw_roads(session: Session) -> None:

@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QByteArray, QPoint, QSettings, QSize, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent
 from PySide6.QtWidgets import (
+    QComboBox,
     QDockWidget,
+    QLineEdit,
     QMainWindow,
     QMenu,
     QSizePolicy,
@@ -246,7 +248,7 @@ class Window(QMainWindow):
             self.removeDockWidget(dock)
             dock.setFloating(False)
             self.addDockWidget(areas.get(name, Area.BottomDockWidgetArea), dock)
-            dock.show()
+            dock.setVisible(name != "Results")
         self.tabifyDockWidget(docks["Actors"], docks["View"])
         self.tabifyDockWidget(docks["View"], docks["History"])
         self.tabifyDockWidget(docks["Inspector"], docks["Scenario"])
@@ -271,7 +273,7 @@ class Window(QMainWindow):
     def keyPressEvent(self, event: QKeyEvent) -> None:
         """Enter takes what is on offer. In a field it hands the keys back to the viewport, so that R is not typed."""
         if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
-            if not isinstance(self.focusWidget(), Number):
+            if not isinstance(self.focusWidget(), Number | QLineEdit | QComboBox):
                 self.document.take_offer()
             self.view.setFocus()
 

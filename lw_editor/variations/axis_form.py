@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from PySide6.QtWidgets import QSizePolicy, QWidget
+from PySide6.QtWidgets import QWidget
 
 from lw_core.errors import LatentWorldError
 from lw_core.scenarios.parameters import Parameter
@@ -19,9 +19,12 @@ from lw_editor.document import Document
 from lw_editor.panels.fields import choice, column, label, row, small_button
 from lw_editor.panels.parameter_field import Entry
 from lw_editor.variations.variables import variable
+from lw_editor.wording import capitalised
 
 KINDS = ("Range", "Steps", "Normal", "List")
 FIRST_STEPS = 5
+DECIMALS = 9
+"""Of what is worked out from typed numbers, which hides the rounding of floats."""
 DEVIATIONS = 4
 """So many of a new normal distribution's deviations span the range that it replaces."""
 _TIPS = {
@@ -38,8 +41,8 @@ class AxisForm(QWidget):
     def __init__(self, document: Document, name: str) -> None:
         super().__init__()
         self._document, self.name = document, name
-        self.title, self.kind = label(style="title"), choice({kind: kind for kind in KINDS})
-        self.title.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.title, self.kind = label(style="title", wrap=True), choice({kind: kind for kind in KINDS})
+        self.title.setMinimumWidth(1)
         self.kind.setPlaceholderText("Other")
         self.kind.setToolTip("Any value in a range, evenly spaced steps, a normal distribution, or a list")
         self.remove = small_button("close", "Stop varying it")
@@ -62,7 +65,7 @@ class AxisForm(QWidget):
         distribution = scene.variations[self.name]
         self._variable = each = variable(scene, self.name)
         kind = _kind_of(distribution)
-        self.title.setText(each.name)
+        self.title.setText(each.name if each.name == self.name else capitalised(each.name))
         self.title.setToolTip(each.meaning)
         self._unit.setText(each.unit)
         self.kind.setCurrentIndex(self.kind.findData(kind))
@@ -110,7 +113,7 @@ def _as_kind(kind: str, distribution: Distribution) -> Distribution:
 
 def _typed(each: Parameter, key: str, text: str, distribution: Distribution) -> Distribution:
     def number(word: str) -> float:
-        return round(typed_quantity(word, each.unit) * unit_of(each.unit).per_base, 9)
+        return round(typed_quantity(word, each.unit) * unit_of(each.unit).per_base, DECIMALS)
 
     if not isinstance(distribution, Range | Normal):
         are_numbers = not each.choices and not isinstance(each.default, str | bool)
@@ -126,5 +129,7 @@ def _typed(each: Parameter, key: str, text: str, distribution: Distribution) -> 
     # One end is typed before the other, so an end that passes the other takes it along.
     value, low, high = number(text), distribution.low, distribution.high
     if key == "low":
-        return replace(distribution, low=value, high=high if value < high else min(value + high - low, each.high))
-    return replace(distribution, high=value, low=low if value > low else max(value - high + low, each.low))
+        carried = min(round(value + high - low, DECIMALS), each.high)
+        return replace(distribution, low=value, high=high if value < high else max(carried, value))
+    carried = max(round(value - high + low, DECIMALS), each.low)
+    return replace(distribution, high=value, low=low if value > low else min(carried, value))

@@ -3,7 +3,7 @@
 import math
 from functools import partial
 
-from PySide6.QtCore import QPoint, Qt, Signal
+from PySide6.QtCore import QPoint, Qt, QTimer, Signal
 from PySide6.QtWidgets import QInputDialog, QMenu, QPushButton, QSizePolicy, QWidget
 
 from lw_core.scenarios.parameters import BUILT_IN
@@ -11,13 +11,14 @@ from lw_core.scenarios.sweeps.axes import DRIVER, MAX_CASES, vary
 from lw_editor.commands import Actions
 from lw_editor.document import Document
 from lw_editor.logic.pages import below
-from lw_editor.panels.fields import Number, button, choice, column, form, label, row, tipped
+from lw_editor.panels.fields import Number, button, choice, column, form, label, row, scrolled, tipped
 from lw_editor.variations import variables
 from lw_editor.variations.axis_form import AxisForm
 from lw_editor.wording import counted
 
 FIRST_CASES = 50
 MOST_OFFERED = 40
+SETTLE_MS = 20
 HINT = (
     "Right-click a number in the Inspector or on a path, and choose Vary. Or select an actor, and add its place, speed"
     " or timing here."
@@ -43,15 +44,15 @@ class VariationsPanel(QWidget):
         self.sweep_button = button(actions["sweep_scene"], "Sweep", primary=True)
         self.search_button = button(actions["search_scene"], "Search")
         self._hint, self.note = label(HINT, "muted", wrap=True), label(style="muted", wrap=True)
-        axes = QWidget()
-        self._axes = column(axes)
-        layout = form(self)
-        for widget in (axes, self._hint, self.add):
-            layout.addRow(widget)
-        layout.addRow("Driver", self.driver)
-        layout.addRow("Cases", self.cases)
-        layout.addRow(row(self.sweep_button, self.search_button))
-        layout.addRow(self.note)
+        axes, listed, footer = QWidget(), QWidget(), QWidget()
+        self._axes, upper, lower = column(axes), form(listed), form(footer)
+        for widget in (axes, self._hint, self.note):
+            upper.addRow(widget)
+        lower.addRow("Driver", self.driver)
+        lower.addRow("Cases", self.cases)
+        lower.addRow(row(self.add, self.sweep_button, self.search_button))
+        self._area = scrolled(listed)
+        column(self, self._area, footer).setStretch(0, 1)
         self.add.clicked.connect(lambda: self.offer(below(self.add)))
         document.changed.connect(self._follow)
         document.refused.connect(self._follow)
@@ -78,8 +79,11 @@ class VariationsPanel(QWidget):
         if name in self._document.scene.variations:
             self.added.emit()
             self._follow()
-            first = next((each for each in self.forms[name].fields.values() if each.isVisible()), self.add)
+            axis = self.forms[name]
+            first = next((each for each in axis.fields.values() if each.isVisible()), self.add)
             first.setFocus(Qt.FocusReason.TabFocusReason)
+            # The new form has yet to be laid out.
+            QTimer.singleShot(SETTLE_MS, axis, partial(self._area.ensureWidgetVisible, axis))
 
     def offer(self, position: QPoint) -> None:
         self._document.show_offer(None)

@@ -43,8 +43,11 @@ class Table:
         self.count += 1
 
     def title(self, name: str) -> str:
-        title, unit = MEASURES.get(name) or (name, self._units.get(name, ""))
-        title = title if name in (*MEASURES, *self.parameters) else name.replace("_", " ").capitalize()
+        """A parameter goes without its actor where that is enough to tell it from the others."""
+        title, unit = MEASURES.get(name) or (name.replace("_", " ").capitalize(), self._units.get(name, ""))
+        if name in self.parameters:
+            ends = [each.rpartition(".")[2] for each in self.parameters]
+            title = end if ends.count(end := name.rpartition(".")[2]) == 1 else name
         return f"{title} ({unit})" if unit else title
 
     def text(self, row: int, column: int) -> str:

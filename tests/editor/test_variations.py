@@ -132,7 +132,7 @@ def test_a_scripted_place_a_speed_and_a_drivers_setting_are_varied(open_window, 
     pick(hand, "Vary driver's reaction")
     form = panel.forms["driver.reaction"]
     type_on("3")
-    assert document.scene.variations["driver.reaction"] == lw.Range(3, approx(3.38))
+    assert document.scene.variations["driver.reaction"] == lw.Range(3, 3.38)
     type_into(form.fields["high"], "soon")
     assert "takes a number" in window.statusBar().currentMessage() and form.fields["high"].text() == "3.38"
     choose(form.kind, "Normal")
@@ -206,6 +206,7 @@ def test_a_templates_number_is_varied_once_it_is_applied(open_window, in_this_pr
     window.commands["review"].setChecked(False)
     window.generator.set_recipe(replace(window.generator.recipe, outpaint=False))
     window.show_scenario()
+    hand.settle()
     hand.click(hand.middle(panel.fields["gap"]), RIGHT)
     pick(hand, "Vary It")
     assert "Apply the template first" in window.statusBar().currentMessage()
