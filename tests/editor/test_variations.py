@@ -78,7 +78,8 @@ def click_row(hand, row, *, double=False):
     QTest.mouseClick(view.viewport(), LEFT, pos=view.visualRect(index).center())
     if double:
         QTest.mouseDClick(view.viewport(), LEFT, pos=view.visualRect(index).center())
-    hand.settle()
+    wait_until(lambda: not hand.window.variations.runs.opener.jobs)
+    hand.window.playback.pause()
     return hand.window.document.shown
 
 
@@ -102,7 +103,7 @@ def test_a_meetings_miss_is_swept_and_a_mark_plays_its_case(open_window, in_this
     assert [float(row["min_pet"]) for row in rows] == approx([1.5, 1.75, 2, 2.25, 2.5], abs=0.03)
 
     QTest.mouseClick(desk.results.plot, LEFT, pos=QPoint(*desk.results.plot.pixels[3].round().astype(int).tolist()))
-    hand.settle()
+    wait_until(lambda: document.offer)
     assert window.playback.playing and desk.results.list.currentIndex().row() == 3
     assert lw.report(document.shown)["min_pet"] == approx(2.25, abs=0.03) and document.scene is scene
     assert window.notice.text.text().startswith("Case 3, pass")
