@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtWidgets import QComboBox, QLabel, QSizePolicy, QWidget
+from PySide6.QtCore import QPoint, QSignalBlocker, Qt
+from PySide6.QtWidgets import QComboBox, QLabel, QMenu, QSizePolicy, QWidget
 
 from lw_core.scenarios.parameters import BUILT_IN, TEMPLATES, Parameter
 from lw_core.scene.scenario import Scenario, Setting
@@ -132,15 +132,15 @@ class ScenarioPanel(QWidget):
             field.setSpecialValueText(AUTO if each.default is None else "")
             field.valueChanged.connect(self._edited)
         field.setToolTip(each.meaning)
-        field.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
-        field.addAction("&Vary It").triggered.connect(lambda: self._vary(each.name))
+        field.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+        field.customContextMenuRequested.connect(lambda at: self._offer_to_vary(each.name, field.mapToGlobal(at)))
         return field
 
-    def _vary(self, name: str) -> None:
-        if self._staged:
-            self._document.variation_wanted.emit(name)
-        else:
-            self._document.refused.emit("apply the template first, and then vary it")
+    def _offer_to_vary(self, name: str, position: QPoint) -> None:
+        menu, text = QMenu(self), "&Vary It" if self._staged else "Apply the Template to Vary It"
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        menu.addAction(text, lambda: self._document.variation_wanted.emit(name)).setEnabled(bool(self._staged))
+        menu.popup(position)
 
     def _edited(self) -> None:
         if self._staged:

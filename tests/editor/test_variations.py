@@ -14,7 +14,7 @@ from pytest import approx
 import lw_core as lw
 from lw_core.scenarios.sweeps.table import read_rows
 from lw_editor.drag_latency import LANE, crossing
-from lw_editor.hand import wait_until
+from lw_editor.hand import run_events, wait_until
 from tests.editor.dialogs import answer, choose_file, click, type_into
 from tests.scenarios.roads import road
 from tests.scenarios.test_sweep_axes import log
@@ -39,6 +39,8 @@ def pick(hand, text):
 
 
 def vary(hand, field, text="Vary It"):
+    # A panel that has just changed is laid out by an event.
+    run_events(30)
     hand.click(hand.middle(field), RIGHT)
     pick(hand, text)
     return list(hand.window.variations.panel.forms.values())[-1]
@@ -201,16 +203,12 @@ def test_a_real_log_with_one_actor_changed_becomes_fifty_variations(open_window,
     assert hand.window.document.scene.actors == recorded.actors
 
 
-def test_a_templates_number_is_varied_once_it_is_applied(open_window, in_this_process):
+def test_a_templates_number_is_varied(open_window, in_this_process):
     hand = open_window(road())
     window, panel = hand.window, hand.window.scenario
     window.commands["review"].setChecked(False)
     window.generator.set_recipe(replace(window.generator.recipe, outpaint=False))
     window.show_scenario()
-    hand.settle()
-    hand.click(hand.middle(panel.fields["gap"]), RIGHT)
-    pick(hand, "Vary It")
-    assert "Apply the template first" in window.statusBar().currentMessage()
     click(panel.apply_button)
     hand.settle()
     form = vary(hand, panel.fields["gap"])
