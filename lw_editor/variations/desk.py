@@ -8,6 +8,7 @@ from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtGui import QCursor
 from PySide6.QtWidgets import QFileDialog, QWidget
 
+from lw_core.scene.actor import EGO
 from lw_core.scene.scene import Scene
 from lw_editor.commands import Actions
 from lw_editor.document import Offer, Selection
@@ -63,7 +64,9 @@ class VariationsDesk(QObject):
 
     def _search(self) -> None:
         self._end_typing()
-        self.runs.search_scene(self._document.scene, self._generator.recipe, self.panel.ego, self.panel.budget)
+        scene = self._document.scene
+        actors = [scene.actors[i].title for i in sorted(self._document.selection.actors - {EGO})]
+        self.runs.search_scene(scene, self._generator.recipe, self.panel.ego, self.panel.budget, actors)
 
     def _end_typing(self) -> None:
         """A button takes no focus, so a number that is still being typed would be left out."""

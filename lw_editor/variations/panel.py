@@ -21,7 +21,7 @@ MOST_OFFERED = 40
 SETTLE_MS = 20
 HINT = (
     "Right-click a number in the Inspector or on a path, and choose Vary. Or select an actor, and add its place, speed"
-    " or timing here."
+    " or timing here.\n\nWith nothing varied, Search steers the selected actor at the ego, or whoever comes near."
 )
 
 

@@ -7,11 +7,18 @@ from PySide6.QtWidgets import QComboBox, QProgressBar, QPushButton, QSizePolicy,
 from lw_editor.panels.fields import choice, column, label, row, tipped
 from lw_editor.variations.plot import Plot
 from lw_editor.variations.runs import Runs
-from lw_editor.variations.table import MEASURES, Cases, Table
+from lw_editor.variations.table import FINDING, MEASURES, Cases, Table
 
 REFRESH_MS = 250
 WORDS = {"pass": "passed", "fail": "failed", "inconclusive": "inconclusive", "error": "not run"}
-_SAMPLE_CELLS = {"case": "00000", "result": "inconclusive", "scene": "n" * 24, "reason": "n" * 64, "notes": "n" * 40}
+_SAMPLE_CELLS = {
+    "case": "00000",
+    "result": "inconclusive",
+    FINDING: "10: careful fails too",
+    "scene": "n" * 24,
+    "reason": "n" * 64,
+    "notes": "n" * 40,
+}
 _CELL_PADDING = 14
 
 
@@ -55,6 +62,9 @@ class ResultsPanel(QWidget):
         if len(self.cases.order) < run.table.count:
             self.cases.catch_up()
             self._draw()
+        if run.is_finished and run.table.has_findings and self.list.isColumnHidden(run.table.columns.index(FINDING)):
+            self.list.showColumn(finding := run.table.columns.index(FINDING))
+            self.list.sortByColumn(finding, Qt.SortOrder.AscendingOrder)
         counts = {words: run.table.with_result(key, len(self.cases.order)).sum() for key, words in WORDS.items()}
         tally = ", ".join(f"{count:,} {words}" for words, count in counts.items() if count)
         if job:
@@ -99,8 +109,10 @@ class ResultsPanel(QWidget):
         self.list.sortByColumn(0, Qt.SortOrder.AscendingOrder)
         self.list.selectionModel().currentRowChanged.connect(self._choose)
         for number, name in enumerate(table.columns):
+            self.list.showColumn(number)
             texts = table.title(name), _SAMPLE_CELLS.get(name, "0" * 6)
             self.list.setColumnWidth(number, max(map(self.fontMetrics().horizontalAdvance, texts)) + _CELL_PADDING)
+        self.list.hideColumn(table.columns.index(FINDING))
         names = [*table.parameters, *(name for name in table.columns if name in MEASURES), "case"]
         for first, box in enumerate((self.across, self.up)):
             self._fill(box, table, names, first)

@@ -6,7 +6,8 @@ import itertools
 import shutil
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
+from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
@@ -28,7 +29,8 @@ if TYPE_CHECKING:
     from lw_core.scenarios.sweeps.plan import Plan
 
 ALL_KEPT = 500
-"""A sweep of no more cases keeps every scene, so that each plays at once."""
+"""A run of no more cases keeps every scene, so that each plays at once."""
+_CAREFUL = {True: "avoidable", False: "careful fails too", None: "careful is inconclusive"}
 
 
 @dataclass(eq=False)
@@ -70,20 +72,32 @@ class Runs(QObject):
 
         def work(progress: Progress) -> None:
             plan = _plan_of(scene, recipe, driver, samples, progress)
-            keep = "all" if len(plan) <= ALL_KEPT else "failures"
+            keep = _kept(len(plan))
             lw_core.sweep(plan, folder, workers=_spare_cores(), keep=keep, on_row=_lister(run, plan), progress=progress)
 
         self._start(run, work)
 
-    def search_scene(self, scene: Scene, recipe: Recipe, driver: str, budget: int) -> None:
+    def search_scene(self, scene: Scene, recipe: Recipe, driver: str, budget: int, actors: list[str]) -> None:
+        """Where nothing is varied, G_M steers one of `actors` at the ego, or with none whoever comes near."""
         run = Run(f"Search against {driver}", self._new_folder(), _own(driver), scene)
 
         def work(progress: Progress) -> None:
-            plan = _plan_of(scene, recipe, driver, None, progress)
-            keep, on_row = "all" if budget <= ALL_KEPT else "failures", _lister(run, plan)
-            run.summary = lw_core.search(
-                plan, run.folder, budget=budget, workers=_spare_cores(), keep=keep, on_row=on_row, progress=progress
-            ).summary
+            from lw_core.scenarios.aims import ADVERSARY, AIM
+
+            plan = _plan_of(scene, recipe, driver, 1, progress)
+            found = lw_core.search(
+                plan,
+                run.folder,
+                budget=budget,
+                steer=None if scene.variations else actors or True,
+                workers=_spare_cores(),
+                keep=_kept(budget),
+                on_row=_lister(run, plan, () if scene.variations else (ADVERSARY, *AIM)),
+                progress=progress,
+            )
+            for rank, failure in enumerate(found.failures, 1):
+                run.table.mark(failure.case, f"{rank}: {_CAREFUL[failure.careful_avoids]}")
+            run.summary = f"{found.summary}."
 
         self._start(run, work)
 
@@ -163,8 +177,7 @@ class Runs(QObject):
         last, self.run = self.run, run
         if last and last.scene and last.folder != run.folder:
             # After its own worker, and after any saving of it.
-            remove = lambda: shutil.rmtree(last.folder, ignore_errors=True)  # noqa: E731
-            self.worker.prepare(lambda: self.opener.prepare(remove))
+            self.worker.prepare(partial(self.opener.prepare, partial(shutil.rmtree, last.folder, ignore_errors=True)))
         self.worker.prepare(_load)
         self.worker.submit(run.title, work, finish)
         self.began.emit()
@@ -172,9 +185,8 @@ class Runs(QObject):
 
 def _load() -> None:
     with loading_for_good():
-        import scipy.stats.qmc  # noqa: F401
-
-        import lw_core.scenarios.sweeps.running  # noqa: F401
+        for module in ("scipy.stats.qmc", "lw_core.scenarios.search.running"):
+            import_module(module)
 
 
 def _own(driver: str) -> str | None:
@@ -194,19 +206,25 @@ def _plan_of(scene: Scene, recipe: Recipe, driver: str, samples: int | None, pro
     return lw_core.plan_sweep(moving, ego=driver, samples=samples, seeds=recipe.seed)
 
 
-def _lister(run: Run, plan: Plan) -> Callable[[Row], None]:
-    """Gives the run its table, and then puts each row into that."""
-    from lw_core.scenarios.sweeps.table import LEADING, cells, header
+def _kept(cases: int) -> str:
+    return "all" if cases <= ALL_KEPT else "failures"
 
-    names, parameters = header(plan), list(plan.axes)
-    columns = names[len(LEADING) :][: len(parameters)]
-    units = {axis.name: axis.unit for axis in plan.axes.values()}
-    if run.scene:
-        units = dict(zip(parameters, (variable(run.scene, name).unit for name in run.scene.variations), strict=False))
-    table = run.table = Table(columns, units, by_scene=len(plan.suites) > 1)
-    return lambda row: _add(
-        table, dict(zip(names, cells(row, plan.suites[row["suite"]].name, parameters), strict=True))
-    )
+
+def _lister(run: Run, plan: Plan, more: tuple[str, ...] = ()) -> Callable[[Row], None]:
+    """Gives the run its table, and then puts each row into that. `more` are values that the plan has no axes for."""
+    from lw_core.scenarios.sweeps.table import LEADING, TRAILING, cells, header
+
+    parameters, columns = [*plan.axes, *more], [*header(plan)[len(LEADING) : -len(TRAILING)], *more]
+    units = [axis.unit for axis in plan.axes.values()]
+    if scene := run.scene:
+        units = [variable(scene, name).unit for name in scene.variations]
+    table = run.table = Table(columns, dict(zip(columns, units, strict=False)), by_scene=len(plan.suites) > 1)
+
+    def add(row: Row) -> None:
+        texts = cells(row, plan.suites[row["suite"]].name, parameters)
+        _add(table, dict(zip((*LEADING, *columns, *TRAILING), texts, strict=True)))
+
+    return add
 
 
 def _add(table: Table, cells: dict[str, str]) -> None:

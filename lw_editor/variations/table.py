@@ -14,6 +14,8 @@ Index = QModelIndex | QPersistentModelIndex
 Role = Qt.ItemDataRole
 COLOURS = {"fail": FAULT, "error": "#8f949c", "inconclusive": STALE, "pass": GOOD}
 MEASURES = {"impact_speed": ("Impact", "m/s"), **METRICS, "collision_time": ("Collision at", "s")}
+FINDING = "finding"
+"""The column in which a search ranks its distinct failures."""
 _FIRST = ("min_distance", "impact_speed", "min_ttc", "reason")
 _LAST = ("min_thw", "max_drac", "min_pet", "ttc_at_first_sight", "collision_time", "at_fault", "flags", "notes", "seed")
 _TOP = QModelIndex()
@@ -22,16 +24,16 @@ _ROLES = _DISPLAY, _COLOUR, _TIP = int(Role.DisplayRole), int(Role.ForegroundRol
 
 
 class Table:
-    """A cell is a number, or else one of `words`. Rows below `count` never change."""
+    """A cell is a number, or else one of `words`. Only rows below `count` are read."""
 
     def __init__(self, parameters: Sequence[str], units: Mapping[str, str], *, by_scene: bool) -> None:
         self.parameters = [*parameters]
-        self.columns = ["case", "result", *["scene"] * by_scene, *parameters, *_FIRST, *_LAST]
+        self.columns = ["case", "result", FINDING, *["scene"] * by_scene, *parameters, *_FIRST, *_LAST]
         self._units = units
         self.words = ["", *COLOURS]
         self.numbers = np.empty((64, len(self.columns)))
         self.codes = np.empty(self.numbers.shape, np.int32)
-        self.count = 0
+        self.count, self.has_findings = 0, False
         self._code_of = {word: code for code, word in enumerate(self.words)}
 
     def add(self, cells: Mapping[str, float | str]) -> None:
@@ -41,6 +43,11 @@ class Table:
         self.numbers[self.count] = [np.nan if isinstance(value, str) else value for value in values]
         self.codes[self.count] = [self._code(value) if isinstance(value, str) else 0 for value in values]
         self.count += 1
+
+    def mark(self, case: int, finding: str) -> None:
+        is_it = self.numbers[: self.count, 0] == case
+        self.codes[: self.count][is_it, self.columns.index(FINDING)] = self._code(finding)
+        self.has_findings = True
 
     def title(self, name: str) -> str:
         """A parameter goes without its actor where that is enough to tell it from the others."""

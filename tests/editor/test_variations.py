@@ -143,7 +143,7 @@ def test_a_scripted_place_a_speed_and_a_drivers_setting_are_varied(open_window, 
     click(form.remove)
     hand.keys("F5")
     rows = finished(hand)
-    assert [(row["ego_speed"], row["ego.along"]) for row in rows] == [
+    assert [(row["ego_speed"], row["Ego.along"]) for row in rows] == [
         (speed, along) for speed in ("18", "36") for along in ("-2.5", "4")
     ]
     track = click_row(hand, 3).ego.track
@@ -216,6 +216,21 @@ def test_a_templates_number_is_varied(open_window, in_this_process):
     type_into(form.fields["values"], "2 30")
     hand.keys("F5")
     assert [row["result"] for row in finished(hand)] == ["fail", "pass"]
+
+
+def test_a_search_lists_its_distinct_failures_first(open_window, in_this_process):
+    hand = open_window(lw.vary(log(), {"Lead.speed_factor": lw.Range(0, 1)}))
+    panel = hand.window.variations.panel
+    hand.keys("Shift+V", "Esc")
+    type_into(panel.driver.lineEdit(), "replay")
+    type_into(panel.cases, "16")
+    click(panel.search_button)
+    rows = finished(hand)
+    # The gap of 25.4 m closes within the 6 s below this factor.
+    assert len(rows) == 16 and rows[0]["finding"].startswith("1: ")
+    assert float(rows[0]["Lead.speed_factor"]) == approx(1 - 25.4 / 60, abs=0.05)
+    assert "distinct failure" in hand.window.variations.results.status.text()
+    assert lw.criticality(click_row(hand, 0)).collision
 
 
 def test_a_name_that_has_gone_is_told_and_can_be_removed(open_window):

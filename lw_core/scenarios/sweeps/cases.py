@@ -20,6 +20,7 @@ from lw_core.scenarios.criticality import criticality
 from lw_core.scenarios.drivers import Ego, with_settings
 from lw_core.scenarios.feasibility import infeasibility
 from lw_core.scenarios.parameters import METRICS, parameters
+from lw_core.scenarios.plans import plan_of
 from lw_core.scenarios.sweeps.actor_changes import CHANGES, named_actor, with_changed_actor
 from lw_core.scenarios.sweeps.axes import DRIVER, Axis
 from lw_core.scenarios.sweeps.plan import Generated
@@ -117,7 +118,9 @@ class Setup:
         scene = unpacked(self.source) if isinstance(self.source, bytes) else self.source
         scene = set_parameters(scene, values) if values else scene
         for actor, change_of in changes.items():
-            scene = with_changed_actor(scene, named_actor(scene, actor), **change_of)
+            # What a driver made of the ego's plan is not what the next one is to follow.
+            found = named_actor(scene, actor)
+            scene = with_changed_actor(scene, replace(found, track=plan_of(scene, found.id).track), **change_of)
         return scene, dict(sorted(settings.items()))
 
 
