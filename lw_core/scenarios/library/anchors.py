@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cache, partial
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from lw_core.errors import LatentWorldError
 from lw_core.roads.queries import lane_at
 from lw_core.roads.routes import conflict, stop_lines
 from lw_core.scenarios.library.frames import BLEND, WIDEST, Course, Frame
-from lw_core.scenarios.library.original import QUEUE, STANDING, Crossing, Original, turn_of
+from lw_core.scenarios.library.original import QUEUE, STANDING, Crossing, Original, passages_of, turn_of
 from lw_core.scenarios.templates.layout import MisfitError
 from lw_core.scenarios.templates.ways import Passage, Place, Ways
 from lw_core.scene.actor import EGO
@@ -39,8 +39,8 @@ class Anchor:
     place: Point
     """Asking for this place gives the anchor again."""
     frames: Mapping[int, Frame]
-    lights: Mapping[str, str] = field(default_factory=dict)
-    """For each of the new junction's lights, the old one that it stands for."""
+    lights: tuple[tuple[str, str], ...] = ()
+    """Pairs of an old light and a new one on the same arm, the likest first."""
     notes: tuple[str, ...] = ()
 
     def shifted(self, actor: int, metres: float) -> Anchor:
@@ -152,7 +152,7 @@ class _Junction:
         shares_a_lane = math.dist(_entry(old), _entry(self._old)) < 1
         options = [
             new
-            for new in self.ways.passages_of(self.passage.junction)
+            for new in passages_of(self.ways, self.passage.junction)
             if self._askew(old, new) < SAME_ARM
             and (turn_of(new) == turn_of(old) or not crossing.enters)
             and (math.dist(_entry(new), _entry(self.passage)) < 1) == shares_a_lane
@@ -209,21 +209,17 @@ class _Junction:
         nearest = np.abs(passage.way.line.locate(poses)[0] - s).argmin()
         return float(np.hypot(*track.velocities()[steps[nearest] - track.start]))
 
-    def _lights(self, twins: Mapping[int, Passage]) -> dict[str, str]:
-        """Those of the cast come first."""
-        original = self.original
+    def _lights(self, twins: Mapping[int, Passage]) -> tuple[tuple[str, str], ...]:
+        olds, news = passages_of(self.original.ways, self._old.junction), passages_of(self.ways, self.passage.junction)
+        alike = [(old, new) for old in olds for new in news if self._askew(old, new) < SAME_ARM]
         pairs = [
             (self._old, self.passage),
-            *((original.crossings[number].passage, new) for number, new in twins.items()),
+            *((self.original.crossings[number].passage, new) for number, new in twins.items()),
+            *sorted(alike, key=lambda pair: abs(pair[0].turn - pair[1].turn)),
         ]
-        for new in self.ways.passages_of(self.passage.junction):
-            olds = [old for old in original.ways.passages_of(self._old.junction) if self._askew(old, new) < SAME_ARM]
-            pairs += [(old, new) for old in sorted(olds, key=lambda old: abs(old.turn - new.turn))[:1]]
-        found: dict[str, str] = {}
-        for old, new in pairs:
-            if (was := _light(original.ways, old)) and (now := _light(self.ways, new)):
-                found.setdefault(now, was)
-        return found
+        light = cache(_light)
+        named = ((light(self.original.ways, old), light(self.ways, new)) for old, new in pairs)
+        return tuple(dict.fromkeys((was, now) for was, now in named if was and now))
 
 
 def _meeting(ego: Passage, other: Passage) -> Point | None:

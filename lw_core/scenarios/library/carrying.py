@@ -14,14 +14,12 @@ import numpy as np
 from lw_core.roads.queries import lane_at
 from lw_core.scenarios.library.anchors import Anchor
 from lw_core.scenarios.library.frames import OWN, Frame
+from lw_core.scenarios.library.lights import counterpart, with_old_programs, without_other_lights
 from lw_core.scenarios.library.original import Original
-from lw_core.scenarios.templates.layout import MisfitError
 from lw_core.scene.actor import EGO, Actor
 from lw_core.scene.lattice import RATE
 from lw_core.scene.scene import Scene
-from lw_core.scene.signal_edits import program
-from lw_core.scene.story_edits import add_event
-from lw_core.scene.storyboard import actions, conditions, do, positions, when
+from lw_core.scene.storyboard import actions, conditions, positions
 from lw_core.scene.storyboard.ego_triggers import track_story
 from lw_core.scene.storyboard.expressions import Expression, plus, term
 from lw_core.scene.storyboard.paths import Meeting, PathPoint, story_name
@@ -49,7 +47,7 @@ _NUMBERED = re.compile(f"^({re.escape(story_name(0)[:-1])}|{re.escape(track_stor
 def carried(original: Original, anchor: Anchor, scene: Scene) -> Scene:
     """The scene with only the cast in it, under their old ids, and yet to be played."""
     old, carrier = original.scene, _Carrier(original, anchor, scene)
-    storyboard: Storyboard = carrier.part(unsolved(old.storyboard), EGO)
+    storyboard: Storyboard = carrier.part(without_other_lights(unsolved(old.storyboard), old, anchor), EGO)
     moved = replace(
         scene,
         actors={number: carrier.actor(actor) for number, actor in old.actors.items()},
@@ -60,7 +58,7 @@ def carried(original: Original, anchor: Anchor, scene: Scene) -> Scene:
         masks=None,
         variations=old.variations,
     )
-    return _with_lights(moved, old, anchor)
+    return with_old_programs(moved, old, anchor)
 
 
 def renumbered(scene: Scene) -> Scene:
@@ -86,21 +84,6 @@ def renumbered(scene: Scene) -> Scene:
         variations={axis(name): scene.variations[name] for name in kept},
     )
     return bare.with_actors(*(replace(actor, id=ids[actor.id]) for actor in scene.actors.values()))
-
-
-def _with_lights(scene: Scene, old: Scene, anchor: Anchor) -> Scene:
-    """Each shows what its old one did: by the storyboard's own events, and before those by the clock."""
-    told = old.storyboard.outcome.signals if old.storyboard.outcome else ()
-    firsts = {was: now for now, was in reversed(list(anchor.lights.items()))}
-    for now, was in anchor.lights.items():
-        changes = [(each.time, each.state) for each in told if each.signal == was]
-        until = changes[0][0] if changes else math.inf
-        wanted = [each for each in program(old.roads.signals[was], old.seconds) if each[0] < until]
-        wanted += changes if firsts[was] != now else []
-        if wanted != [each for each in program(scene.roads.signals[now], old.seconds) if each[0] < until]:
-            for time, colour in wanted:
-                scene = add_event(scene, None, when.at(time), do.signal(now, colour))
-    return scene
 
 
 def _following(part: Any, convert: Callable[[Any], Sequence[float]], *, whole: bool = False) -> list[float]:
@@ -214,7 +197,7 @@ class _Carrier:
             x, y, _ = _following(part, lambda each: frame.pose(each.x, each.y))
             return replace(part, x=x, y=y, solution=None)
         if isinstance(part, actions.TrafficSignalStateAction | conditions.TrafficSignalCondition):
-            return replace(part, signal=self._light(part.signal))
+            return replace(part, signal=counterpart(part.signal, self._old, self._anchor))
         if isinstance(part, actions.LaneChangeAction) or (
             isinstance(part, actions.LaneOffsetAction) and part.entity is None
         ):
@@ -319,13 +302,6 @@ class _Carrier:
             return mapped(part, relative)
 
         return mapped(maneuvers, event)
-
-    def _light(self, name: str) -> str:
-        signals = self._old.roads.signals
-        twins = (now for now, was in self._anchor.lights.items() if name in (was, *signals[was].heads))
-        if (twin := next(twins, None)) is None:
-            raise MisfitError("it sets or watches a traffic light, which has no counterpart here")
-        return twin
 
     def _turn(self, number: int) -> float:
         x, y, _, yaw, *_ = self._old.actors[number].first_pose

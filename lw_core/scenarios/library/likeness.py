@@ -67,7 +67,7 @@ def _faults(old: Scene, new: Scene, target: int) -> Iterator[str]:
         # Which cones of a row are struck hangs on centimetres.
         if all(actors[each].label not in PROPS or actors[each].id == target for each in (row, column)):
             yield f"{one} would {'collide' if touches[row, column] else 'no longer collide'} with {other}"
-    for group, event in old.storyboard.events():
+    for group, event in new.storyboard.events():
         is_due = any(time < new.seconds - LAST_MOMENT for time in old.storyboard.fired(event.name))
         if is_due and not is_solved(group) and not new.storyboard.fired(event.name):
             yield f"“{event.name}” would never fire"

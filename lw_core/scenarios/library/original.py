@@ -97,6 +97,11 @@ def turn_of(passage: Passage) -> int:
     return 0 if abs(passage.turn) < TURN else 1 if passage.turn > 0 else -1
 
 
+def passages_of(ways: Ways, junction: str) -> list[Passage]:
+    """A cyclist goes by the driving lane beside it, since another road need not have a cycle lane."""
+    return [each for each in ways.passages_of(junction) if each.way.lane_at(each.entry).kind == "driving"]
+
+
 class Crossing(NamedTuple):
     """An actor's way through the junction."""
 
@@ -132,7 +137,7 @@ class Original:
         way, s = self.start
         ahead = way.between(s, max(float(way.line.locate(poses[-1])[0]), s) + QUEUE)
         lanes = [*(lane_index(roads).lanes[row] for row in under[under >= 0]), *ahead]
-        known = {name for name in {lane.junction for lane in lanes} if name and self.ways.passages_of(name)}
+        known = {name for name in {lane.junction for lane in lanes} if name and passages_of(self.ways, name)}
         place = (self.scene.ego.track.at(self.conflict.step) or self.scene.ego.first_pose)[:2]
         inside = (lane for lane in lanes if lane.junction in known)
         nearest = min(inside, key=lambda lane: np.hypot(*(lane.centre[:, :2] - place).T).min(), default=None)
@@ -179,7 +184,7 @@ class Original:
             # Of ways that fit alike, the straightest is the one that a script takes.
             return float(np.mean(np.abs(t) + 2 * BESIDE * against)) + 0.01 * abs(passage.turn)
 
-        passage = min(self.ways.passages_of(self.junction or ""), key=misfit)
+        passage = min(passages_of(self.ways, self.junction or ""), key=misfit)
         if misfit(passage) > BESIDE:
             return None
         s, t = passage.way.line.locate(poses)
