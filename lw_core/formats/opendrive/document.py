@@ -73,7 +73,7 @@ def read_document(root: Element, path: Path, side: Side | None = None) -> Map:
     # A sign beside a light counts for the right of way, and stops nobody while the light works.
     lit = {lane for signal in signals.values() if signal.kind == "light" for lane in signal.lanes}
     signals = {name: each for name, each in signals.items() if each.kind == "light" or not lit >= set(each.lanes)}
-    notes = [f"OpenDRIVE has no timings, so the map's lights take turns, with {GREEN_S:g} s of green each."]
+    notes = [f"OpenDRIVE has no timings, so the map's lights take turns, with up to {GREEN_S:g} s of green each."]
     return Map(replace(network, signals=signals), side, tuple(notes if programmed else ()), read_scenery(root, roads))
 
 
