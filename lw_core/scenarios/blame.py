@@ -126,7 +126,7 @@ def _side(direction: np.ndarray, yaw: float) -> str:
 def _velocity(actor: Actor, step: float) -> np.ndarray:
     """Over the frame in which that step ends."""
     before, after = actor.track.during(math.ceil(step) - 1, math.ceil(step) + 1)[:, :2]
-    return np.nan_to_num(after - before) * RATE
+    return np.where(np.isnan(before + after), 0.0, after - before) * RATE
 
 
 def _swerved(scene: Scene, step: float) -> bool:

@@ -20,7 +20,8 @@ def wrap(angle: ArrayLike) -> np.ndarray:
 def turned(xy: ArrayLike, yaw: ArrayLike) -> np.ndarray:
     """Vectors (..., 2) turned anticlockwise by `yaw`, which broadcasts against (...)."""
     xy, cos, sin = np.asarray(xy), np.cos(yaw), np.sin(yaw)
-    return np.stack([cos * xy[..., 0] - sin * xy[..., 1], sin * xy[..., 0] + cos * xy[..., 1]], -1)
+    x, y = xy[..., 0], xy[..., 1]
+    return np.concatenate([(cos * x - sin * y)[..., None], (sin * x + cos * y)[..., None]], -1)
 
 
 class Pose(NamedTuple):

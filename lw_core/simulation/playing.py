@@ -1,11 +1,12 @@
 """Playing a scene's storyboard, with no driver and no diffusion."""
 
+from itertools import chain
+
 from lw_core.errors import LatentWorldError
 from lw_core.progress import Progress, silent
 from lw_core.scene.lattice import RATE
 from lw_core.scene.scene import MAX_SECONDS, Scene
 from lw_core.scene.storyboard.actions import ActivateControllerAction
-from lw_core.scene.storyboard.walking import parts
 from lw_core.simulation.simulation import Simulation
 
 AFTERWARDS, SHORTEST, LONGEST = 3, 8, 120
@@ -42,7 +43,9 @@ def play(
 
 def needs_diffusion(scene: Scene) -> bool:
     """False where a storyboard moves all that moves, from start to end."""
-    handovers = (part for part in parts(scene.storyboard) if isinstance(part, ActivateControllerAction))
+    later = (action.does for _, event in scene.storyboard.events() for action in event.actions)
+    done = chain((each.action for each in scene.storyboard.init), later)
+    handovers = (each for each in done if isinstance(each, ActivateControllerAction))
     told = all(actor.controller in ("script", "parked") for actor in scene.actors.values())
     return not told or any(each.controller == "diffusion" for each in handovers)
 

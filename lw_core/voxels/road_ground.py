@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -183,6 +184,7 @@ def _window(key: TileKey) -> tuple[tuple[int, int], tuple[int, int]]:
     return (key[0] * TILE - _MARGIN, key[1] * TILE - _MARGIN), (TILE + 2 * _MARGIN, TILE + 2 * _MARGIN)
 
 
+@cache
 def _own() -> np.ndarray:
     """The columns of a window that are its tile's."""
     return np.pad(np.ones((TILE, TILE), bool), _MARGIN)

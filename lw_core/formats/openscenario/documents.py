@@ -50,7 +50,8 @@ def document(path: Path) -> Document:
 
 
 def placed_map(path: Path) -> PlacedMap:
-    return _placed_map(path, _stamp(path))
+    """Scenarios that reach one map by different paths share it, and so its ground."""
+    return _placed_map(_resolved(path, stamp := _stamp(path)), stamp)
 
 
 def named_file(name: str, beside: Path, what: str) -> Path:
@@ -95,6 +96,11 @@ class Catalogs:
 def _stamp(path: Path) -> tuple[int, ...]:
     status = path.stat()
     return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+@lru_cache(maxsize=32)
+def _resolved(path: Path, stamp: tuple[int, ...]) -> Path:
+    return path.resolve()
 
 
 @lru_cache(maxsize=32)

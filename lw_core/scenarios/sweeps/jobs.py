@@ -113,8 +113,13 @@ def _files(setup: Setup, case: Case, scene: Scene) -> dict[str, bytes]:
 @lru_cache(maxsize=4)
 def _map_file(roads: RoadNetwork) -> tuple[str, bytes]:
     """It has no voxels. Those along a case's way are made when the case is opened."""
-    data = lws.as_bytes(replace(empty_scene(), roads=roads, background=Background()))
+    data = lws.as_bytes(replace(_without_ground(), roads=roads))
     return f"road-map-{zlib.crc32(data):08x}.lws", data
+
+
+@cache
+def _without_ground() -> Scene:
+    return replace(empty_scene(), background=Background())
 
 
 @contextlib.contextmanager

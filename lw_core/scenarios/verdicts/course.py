@@ -20,13 +20,14 @@ from lw_core.scene.track import turned
 
 def speeds_of(poses: np.ndarray) -> np.ndarray:
     """(T,): over the frame that ends at each step, and at step 0 over the first."""
-    speeds = np.linalg.norm(np.diff(poses[:, :2], axis=0), axis=1) * RATE
-    return np.r_[speeds[:1], speeds]
+    dx, dy = poses[1:, 0] - poses[:-1, 0], poses[1:, 1] - poses[:-1, 1]
+    speeds = np.sqrt(dx * dx + dy * dy) * RATE
+    return np.concatenate([speeds[:1], speeds])
 
 
 def travel_of(poses: np.ndarray) -> np.ndarray:
     """(T,): the metres gone by each step."""
-    return np.r_[0, np.nancumsum(speeds_of(poses)[1:])] / RATE
+    return np.concatenate([[0.0], np.fmax(speeds_of(poses)[1:], 0.0).cumsum()]) / RATE
 
 
 class Course:
