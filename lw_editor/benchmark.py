@@ -5,7 +5,7 @@ import os
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -119,7 +119,9 @@ class Session:
             dialog.close()
         self.hand.activate(self.window)
 
-    def frame_rates(self, input: str, step: int, drawings: dict[str, Callable[[Hand, float], Run]] = DRAWINGS) -> None:
+    def frame_rates(
+        self, input: str, step: int, drawings: Mapping[str, Callable[[Hand, float], Run]] = DRAWINGS
+    ) -> None:
         window, seconds = self.window, 0.3 if self.sheet.quick else 1.5
         for widget in (window.view, window):
             window.resize(window.size() + SIZE - widget.size())

@@ -8,7 +8,7 @@ import lw_core
 from lw_core import formats
 from lw_core.cli import options
 from lw_core.errors import LatentWorldError
-from lw_core.scenarios.parameters import METRICS, metric_text
+from lw_core.scenarios.parameters import METRICS, impact_note, metric_text
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -43,7 +43,8 @@ def _print(report: dict[str, Any]) -> None:
         print(f"{scenario['template']:22}{'requested':>10}{'achieved':>10}")
         for each in scenario["parameters"]:
             print(f"  {each['name']:20}{shown(each['requested']):>10}{shown(each['achieved']):>10}  {each['unit']}")
-        print(*(f"Note: {note}\n" for note in scenario["notes"]), sep="", end="")
+        beyond = (impact_note(each["achieved"]) for each in scenario["parameters"] if each["name"] == "impact")
+        print(*(f"Note: {note}\n" for note in (*scenario["notes"], *beyond) if note), sep="", end="")
         print(f"{'Set aside':22}{', '.join(map(str, scenario['set_aside'])) or 'nobody'}")
     hit = report["collision"]
     blame = "" if hit and hit["at_fault"] else "; not the driver's failure"

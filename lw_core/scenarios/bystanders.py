@@ -25,4 +25,4 @@ def met_by(cast: Sequence[Actor], others: Sequence[Actor], steps: int) -> list[i
     these, those = (np.array([actor.track.during(0, steps) for actor in actors]) for actors in (cast, others))
     own_sizes, sizes = (np.array([actor.size for actor in actors]) for actors in (cast, others))
     met = first_overlaps(these, own_sizes, those, sizes, CLEARANCE) >= 0
-    return [others[column].id for column in np.flatnonzero(met.any(0))]
+    return [others[column].id for column in np.flatnonzero(met.any(0)).tolist()]

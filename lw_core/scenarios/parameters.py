@@ -81,6 +81,16 @@ def metric_text(name: str, value: float, digits: int = 2) -> str:
     return f"{amount} {METRICS[name][1]}"
 
 
+def impact_note(achieved: object) -> str:
+    """For an achieved impact that lies outside the range which can be asked for."""
+    if not isinstance(achieved, float) or 0 <= achieved <= 100:
+        return ""
+    return (
+        f"Impact runs from 0 to 100% across the ego's front. At {achieved:.0f}% the target's middle was beyond a corner"
+        " when they touched, so it was clipped or struck the ego's side."
+    )
+
+
 def _ego(default: float, high: float = 130) -> Parameter:
     return Parameter("ego_speed", "The ego's speed", default, "km/h", 5, high)
 

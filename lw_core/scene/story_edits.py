@@ -8,6 +8,7 @@ from typing import Any, Literal
 from lw_core.errors import LatentWorldError
 from lw_core.scene.actor import EGO
 from lw_core.scene.edits import outdated, set_controller
+from lw_core.scene.roads.network import SignalState
 from lw_core.scene.scene import Scene
 from lw_core.scene.storyboard import actions, conditions, story
 from lw_core.scene.storyboard import do as do
@@ -21,7 +22,7 @@ from lw_core.scene.storyboard.phrases import SELF, Number, number
 from lw_core.scene.storyboard.story import Storyboard
 from lw_core.scene.storyboard.walking import T, actors_in, mapped, parts
 
-COLOURS = ("red", "amber", "green", "off")
+COLOURS: tuple[SignalState, ...] = ("red", "amber", "green", "off")
 
 
 def add_event(

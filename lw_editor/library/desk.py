@@ -67,7 +67,7 @@ class LibraryDesk(QObject):
         )
         dialog.setTextValue(self._document.title.removesuffix(shelf.SUFFIX))
         dialog.setOkButtonText("Save")
-        dialog.textValueSelected.connect(self._ask_to_save, Qt.ConnectionType.QueuedConnection)
+        dialog.textValueSelected.connect(self._ask_to_save)
         dialog.open()
 
     @property

@@ -239,9 +239,7 @@ def action_kinds(actor: int | None) -> list[type]:
     return kinds_in(a.GlobalAction if actor is None else a.PrivateAction | a.GlobalAction)
 
 
-@cache
-def hints(kind: type) -> dict[str, Any]:
-    return get_type_hints(kind)
+hints: Callable[[type], dict[str, Any]] = cache(get_type_hints)
 
 
 def blank(hint: Any, context: Context, name: str = "") -> Any:

@@ -121,7 +121,7 @@ class Inspector(QWidget):
         scene, selection, actor = document.shown, document.selection, document.actor
         alone = next((page for page, is_alone in self._pages if is_alone and page.wanted()), None)
         pages = [alone] if alone else [page for page, is_alone in self._pages if not is_alone and page.wanted()]
-        shown = {
+        shown: dict[QWidget, object] = {
             self.title: not alone and not actor,
             self.detail: not alone and not actor,
             self._actors: not alone and bool(selection.actors),

@@ -104,7 +104,7 @@ class ParameterField(Entry):
         if names := [each.name for each in parameters if not isinstance(each.value, str | bool)]:
             existing = menu.addMenu("&Use a Parameter")
             for each in names[:MOST_OFFERED]:
-                existing.addAction(f"${each}", lambda each=each: self.entered.emit(f"${each}"))
+                existing.addAction(f"${each}", partial(self.entered.emit, f"${each}"))
         self.menu_opening.emit(menu)
         menu.popup(event.globalPos())
 

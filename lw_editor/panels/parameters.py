@@ -13,7 +13,8 @@ from lw_core.scene.storyboard.units import figure
 from lw_core.scene.typed_numbers import DECIMALS
 from lw_editor.document import Document
 
-Role, Flag = Qt.ItemDataRole, Qt.ItemFlag
+Role = Qt.ItemDataRole
+Flag = Qt.ItemFlag
 MOST_IN_VIEW = 10
 
 

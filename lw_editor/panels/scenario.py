@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from PySide6.QtCore import QPoint, QSignalBlocker, Qt
 from PySide6.QtWidgets import QComboBox, QLabel, QMenu, QSizePolicy, QWidget
 
-from lw_core.scenarios.parameters import BUILT_IN, TEMPLATES, Parameter
+from lw_core.scenarios.parameters import BUILT_IN, TEMPLATES, Parameter, impact_note
 from lw_core.scene.scenario import Scenario, Setting
 from lw_core.scene.storyboard.ego_triggers import TRIGGERS, trigger_of
 from lw_editor.commands import Actions
@@ -17,10 +17,6 @@ from lw_editor.scenarios import Scenarios
 from lw_editor.wording import sentence
 
 AUTO = "auto"
-BEYOND = (
-    "Impact runs from 0 to 100% across the ego's front. At {:.0f}% the target's middle was beyond a corner when they"
-    " touched, so it was clipped or struck the ego's side."
-)
 
 
 class ScenarioPanel(QWidget):
@@ -197,7 +193,5 @@ class ScenarioPanel(QWidget):
         for name, text in self.achieved.items():
             value = found.get(name)
             text.setText(f"{value:.2f}" if isinstance(value, float) else value or "")
-        impact = found.get("impact")
-        is_beyond = isinstance(impact, float) and not 0 <= impact <= 100
-        self._template_note.setText(BEYOND.format(impact) if is_beyond else "")
-        self._template_note.setVisible(is_beyond)
+        self._template_note.setText(impact_note(found.get("impact")))
+        self._template_note.setVisible(bool(self._template_note.text()))

@@ -40,10 +40,12 @@ def pick(hand, name):
 
 
 def test_a_scenario_is_saved_refused_in_one_lane_applied_in_the_next_and_undone(hand, window, document):
-    hand.keys("Ctrl+Shift+B")
-    type_into(shown(hand, QInputDialog).findChild(QLineEdit), "My cut-in")
-    hand.activate(window)
-    hand.settle()
+    for is_there in (False, True):
+        hand.keys("Ctrl+Shift+B")
+        type_into(shown(hand, QInputDialog).findChild(QLineEdit), "My cut-in")
+        assert not is_there or "Replace “My cut-in”" in answer(hand, "Replace")
+        hand.activate(window)
+        hand.settle()
     document.open(road := two_lanes())
     for y in (-1.6, -4.8):
         gallery = pick(hand, "My cut-in")

@@ -53,7 +53,10 @@ def test_a_cut_in_is_written_chained_given_a_parameter_and_undone(hand, window, 
     assert {each.name: each.value for each in played(hand).storyboard.parameters} == {"gap": 26, "van_1_speed": 28.8}
     type_into(speed, "quick")
     assert "takes a number" in window.statusBar().currentMessage() and speed.text().startswith("$van_1_speed")
-    hand.keys(*["Ctrl+Z"] * 6)
+    QApplication.sendEvent(speed, QContextMenuEvent(QContextMenuEvent.Reason.Mouse, QPoint(), QPoint()))
+    in_menu(hand, "u", Qt.Key.Key_Return)
+    assert speed.text().startswith("$gap = 26")
+    hand.keys(*["Ctrl+Z"] * 7)
     assert document.scene is junction() and document.selection.block is None
 
 

@@ -234,7 +234,7 @@ def _meeting(ego: Passage, other: Passage) -> Point | None:
 
 def _lanes_to_the_kerb(ways: Ways, passage: Passage, side: str) -> int:
     strips = Course(ways.network, passage.way).strips(passage.entry - 1)
-    return sum(not each.oncoming and each.count * (1 if side == "left" else -1) > 0 for each in strips)
+    return sum(not each.oncoming and each.lanes * (1 if side == "left" else -1) > 0 for each in strips)
 
 
 def _light(ways: Ways, passage: Passage) -> str | None:

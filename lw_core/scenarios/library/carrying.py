@@ -106,7 +106,7 @@ def _following(part: Any, convert: Callable[[Any], Sequence[float]], *, whole: b
     ]
 
 
-def _times(number: float, sign: int) -> float:
+def _times(number: float, sign: int) -> Any:
     if sign > 0 or not isinstance(number, Expression):
         return number * sign
     return Expression(-number, f"${{-{term(number)}}}")

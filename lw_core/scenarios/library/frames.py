@@ -22,17 +22,17 @@ class Strip(NamedTuple):
     """A driving lane, by how it lies to a way."""
 
     oncoming: bool
-    count: int
+    lanes: int
     """Lanes to the way's left, or below 0 to its right. Oncoming ones count from the nearest, which is 1."""
 
     def __str__(self) -> str:
         if self.oncoming:
-            return "an oncoming lane" if self.count == 1 else f"{self.count} oncoming lanes"
-        lanes = "a lane" if abs(self.count) == 1 else f"{abs(self.count)} lanes"
-        return f"{lanes} to the {'left' if self.count > 0 else 'right'}"
+            return "an oncoming lane" if self.lanes == 1 else f"{self.lanes} oncoming lanes"
+        some = "a lane" if abs(self.lanes) == 1 else f"{abs(self.lanes)} lanes"
+        return f"{some} to the {'left' if self.lanes > 0 else 'right'}"
 
 
-OWN = Strip(oncoming=False, count=0)
+OWN = Strip(oncoming=False, lanes=0)
 
 
 class Course(NamedTuple):

@@ -141,7 +141,7 @@ class Original:
         place = (self.scene.ego.track.at(self.conflict.step) or self.scene.ego.first_pose)[:2]
         inside = (lane for lane in lanes if lane.junction in known)
         nearest = min(inside, key=lambda lane: np.hypot(*(lane.centre[:, :2] - place).T).min(), default=None)
-        return nearest and nearest.junction
+        return nearest.junction if nearest else None
 
     @cached_property
     def crossings(self) -> dict[int, Crossing]:
