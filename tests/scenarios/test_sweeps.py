@@ -195,14 +195,15 @@ def test_a_cancelled_sweep_does_not_wait_for_a_driver_that_hangs(faulty):
     assert not Path("woke").exists() and not multiprocessing.active_children()
 
 
-def test_a_ray_cluster_gives_the_same_results(file, results, tmp_path):
+def test_a_ray_cluster_gives_the_same_results(file, results, tmp_path, pytestconfig):
     lw_core.save(passing_traffic(), traffic := tmp_path / "traffic.lws")
+    searches = [file, traffic] if pytestconfig.getoption("--long") else [file]
     with ray_head(tmp_path) as lw:
         lw("sweep", file, "-o", tmp_path / "out")
-        for searched in (file, traffic):
+        for searched in searches:
             lw("search", searched, "--budget", "12", "-o", tmp_path / searched.stem)
     assert rows(tmp_path / "out") == rows(results.folder)
-    for searched in (file, traffic):
+    for searched in searches:
         alone = lw_core.search(searched, tmp_path / f"{searched.stem}-alone", budget=12, workers=0)
         assert rows(tmp_path / searched.stem) == rows(alone.folder) and alone.failures
 
