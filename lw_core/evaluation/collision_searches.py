@@ -1,7 +1,7 @@
 """In how many generated scenes a search finds a feasible collision with the planner, beside random search.
 
 Both steer with G_M, and choose among the same actors and aims. A collision counts if the judge blames the driver and
-`is_feasible` agrees. That shares no rule with the search: it goes by lanes, polygons and the friction circle.
+`is_feasible` agrees. That shares no code with the search: it goes by lanes, polygons and the friction circle.
 """
 
 import time

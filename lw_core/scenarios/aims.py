@@ -54,7 +54,10 @@ def aim_measures(scene: Scene, values: Mapping[str, Value]) -> dict[str, Any]:
     """What a search reads in a row: how far the adversary missed or, without one, the tracks of those who are near."""
     if ADVERSARY not in values:
         return {}
-    return {"miss": _miss(scene, adversary_in(scene, str(name)))} if (name := values[ADVERSARY]) else _nearby(scene)
+    if not (name := values[ADVERSARY]):
+        return _nearby(scene)
+    # A steered case's verdict has allowed for what is infeasible.
+    return {"miss": _miss(scene, adversary_in(scene, str(name))), "infeasible": ""}
 
 
 def _miss(scene: Scene, actor: Actor) -> float:

@@ -15,7 +15,7 @@ from lw_core.evaluation.collision_searches import is_feasible
 from lw_core.scenarios.aims import ADVERSARY, AIM
 from lw_core.scenarios.sweeps import runner, workers
 from tests.samples import moving
-from tests.scenarios.roads import passing_traffic, played, road
+from tests.scenarios.roads import along, passing_traffic, played, road
 from tests.scenarios.test_sweep_suites import HEADER, scenario
 from tests.scenarios.test_sweeps import rows, slow
 
@@ -143,6 +143,14 @@ def test_a_collision_by_way_of_the_sidewalk_is_no_failure():
         [row] = cases.rows([{ADVERSARY: "car_1", **dict(zip(AIM, (0.5, 2.3, 0, 0), strict=True))}])
         assert (row["result"], row["causes"]) == ("inconclusive", "infeasible") and "off the road" in row["reason"]
         assert not is_feasible(cases.scene(row), row)
+
+
+def test_a_jump_in_the_recording_before_the_steering_does_not_count():
+    scene = passing_traffic()
+    scene = scene.with_actors(along(scene.actors[1], 70 - np.arange(61.0) + (np.arange(61) < 3)))
+    with lw_core.open_runner(lw_core.plan_sweep(scene, ego="replay"), workers=0) as cases:
+        [row] = cases.rows([{ADVERSARY: "car_1", **dict(zip(AIM, (1.0, 2.5, 0, 0), strict=True))}])
+    assert (row["result"], row["flags"], row["infeasible"]) == ("fail", "acceleration", "")
 
 
 def test_with_nobody_near_the_search_says_so(tmp_path):

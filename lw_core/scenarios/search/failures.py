@@ -47,7 +47,7 @@ class Failure:
 
 
 def is_feasible_failure(row: Row) -> bool:
-    return row["result"] == "fail" and "infeasible" not in row
+    return row["result"] == "fail" and not row.get("infeasible")
 
 
 def distinct(history: History) -> list[Row]:

@@ -26,8 +26,10 @@ class Ruler(NamedTuple):
 class Slice(NamedTuple):
     across: Ruler
     up: Ruler | None
+    title: str
+    """The third parameter's value."""
     held: list[str]
-    """The other parameters' values."""
+    """Those of any others."""
     region: str
     """What fails, as an SVG path."""
     dots: list[tuple[int, int, str]]
@@ -38,30 +40,28 @@ def slices(boundary: Boundary, history: History) -> list[Slice]:
     """Any further parameters are held at the values of the least severe failure."""
     dimensions, points = boundary.space.dimensions, history.points
     influence = _influence(boundary, points)
-    # Choices make poor axes, and good slices.
     ranked = sorted(range(len(dimensions)), key=lambda at: -influence[at])[:3]
-    plane, third = (ranked := sorted(ranked, key=lambda at: bool(dimensions[at].choices)))[:2], ranked[2:]
+    # Choices make poor axes, and good slices.
+    ranked.sort(key=lambda at: bool(dimensions[at].choices))
+    plane, third = ranked[:2], ranked[2:]
     mildest = points[min(np.flatnonzero(history.failed), key=lambda row: severity(history.rows[row]))]
     levels = np.array(_shares(dimensions[third[0]], SLICES) if third else [0.0])
     nearest = np.abs(points[:, third].sum(1, keepdims=True) - levels).argmin(1)
     shares = np.stack(np.meshgrid(*[np.linspace(0, 1, _GRID)] * 2), -1)
     rulers = [_ruler(dimensions[at]) for at in plane]
+    held = [_stated(each, mildest[at]) for at, each in enumerate(dimensions) if at not in ranked]
     drawn = []
     for number, level in enumerate(levels):
         grid = np.tile(mildest, (_GRID**2, 1))
         grid[:, plane], grid[:, third] = shares.reshape(-1, 2)[:, : len(plane)], level
-        held = [
-            f"{_name(each)} {each.label(grid[0, at])} {each.axis.unit}".strip()
-            for at, each in enumerate(dimensions)
-            if at not in plane
-        ]
+        title = "".join(_stated(dimensions[at], level) for at in third)
         rows = np.flatnonzero(nearest == number)
         rows = rows[:: len(rows) // MOST_DOTS + 1]
         places = np.column_stack([points[rows][:, plane], np.full(len(rows), 0.5)])[:, :2]
         results = (history.rows[row]["result"] for row in rows)
         dots = [(x, y, result) for (x, y), result in zip(_pixels(places).astype(int).tolist(), results, strict=True)]
         region = _region(shares, boundary.side(grid).reshape(_GRID, _GRID))
-        drawn.append(Slice(rulers[0], rulers[1] if len(plane) > 1 else None, held, region, dots))
+        drawn.append(Slice(rulers[0], rulers[1] if len(plane) > 1 else None, title, held, region, dots))
     return drawn
 
 
@@ -85,6 +85,10 @@ def _shares(dimension: Dimension, most: int) -> list[float]:
 
 def _name(dimension: Dimension) -> str:
     return "seed" if dimension.axis.name == SEED else dimension.axis.name
+
+
+def _stated(dimension: Dimension, share: float) -> str:
+    return f"{_name(dimension)} {dimension.label(share)} {dimension.axis.unit}".strip()
 
 
 def _ruler(dimension: Dimension) -> Ruler:

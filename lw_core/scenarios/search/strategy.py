@@ -11,6 +11,7 @@ from scipy.spatial.distance import cdist
 from scipy.stats import qmc, rankdata
 
 from lw_core.scenarios.parameters import HORIZON
+from lw_core.scenarios.search.failures import is_feasible_failure
 from lw_core.scenarios.search.history import History
 from lw_core.scenarios.search.optimiser import in_turn, minima, surrogate
 from lw_core.scenarios.sweeps.cases import Row, severity
@@ -65,7 +66,7 @@ def untried(history: History, count: int, rng: np.random.Generator) -> Iterator[
 def milder(history: History, count: int, rng: np.random.Generator) -> np.ndarray:
     """Between the least severe failures and the runs beside them, and where failures are expected to be milder."""
     space, boundary, failed = history.space, history.boundary, np.flatnonzero(history.failed)
-    order = sorted(failed, key=lambda row: ("infeasible" in history.rows[row], severity(history.rows[row])))
+    order = sorted(failed, key=lambda row: (not is_feasible_failure(history.rows[row]), severity(history.rows[row])))
     # The root spreads out the mildest, among which the differences matter.
     ranks = np.sqrt(np.arange(len(order)) / len(order))
     severe = surrogate(space, history.points[order], ranks, lambda points: np.full(len(points), 0.5), REACH)

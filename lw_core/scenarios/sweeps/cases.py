@@ -4,7 +4,7 @@ import contextlib
 import itertools
 import sys
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -179,9 +179,17 @@ def measured(done: Trial) -> Row:
         **{name: (extreme := getattr(found, name)) and extreme.value for name in METRICS},
         "flags": " ".join(sorted({flag.kind for flag in found.flags if flag.actor in (EGO, *cast)})),
         "notes": "; ".join(scenario.notes if scenario else ()),
-        "infeasible": infeasibility(scene, found.flags, cast, verdict.time) if verdict.result == "fail" else None,
+        "infeasible": _infeasibility(done, cast) if verdict.result == "fail" else None,
     }
     return {name: value for name, value in row.items() if value is not None and value != ""}
+
+
+def _infeasibility(done: Trial, cast: Collection[int]) -> str | None:
+    """A log's tracks jitter, so of its changed actors only the places count."""
+    scene, found, verdict = done
+    recorded = {actor.id for actor in scene.actors.values() if actor.intent.pinned and scene.source.format}
+    flags = [flag for flag in found.flags if flag.actor not in recorded or flag.kind in ("off_road", "overlap")]
+    return infeasibility(scene, flags, cast, verdict.time)
 
 
 def not_run(reason: str) -> Row:
