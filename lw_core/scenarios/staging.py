@@ -65,7 +65,7 @@ def apply_template(
     if outpaint:
         fit = _with_room(scene, template, given, earlier, seed, models, within(progress, 0, 0.7))
     else:
-        fit = _fit(cleared(scene), template, given, earlier)
+        fit = _fit_as_it_is(scene, template, tuple(given.items()), tuple(earlier))
     scene = _staged(fit, template, given, seed, models)
     for _ in range(RUNS):
         result = driven(scene, ego, seed, models, within(progress, 0.7, 1))[0]
@@ -81,7 +81,8 @@ def staged(
 ) -> Scene:
     """With a template staged on the road that the scene has, and not yet driven."""
     given = checked(template, settings)
-    return _staged(_fit(cleared(scene), template, given, ()), template, given, seed, models or load_models())
+    fit = _fit_as_it_is(scene, template, tuple(given.items()), ())
+    return _staged(fit, template, given, seed, models or load_models())
 
 
 def prepared(
@@ -172,6 +173,14 @@ def _with_room(
             break
         fit = _fit(scene, template, settings, earlier)
     return fit
+
+
+@lru_cache(maxsize=1)
+def _fit_as_it_is(
+    scene: Scene, template: str, settings: tuple[tuple[str, Setting], ...], earlier: tuple[Actor | None, ...]
+) -> Fit:
+    """Cases that differ only in their seed or their driver follow one another, and share it."""
+    return _fit(cleared(scene), template, dict(settings), earlier)
 
 
 def _fit(

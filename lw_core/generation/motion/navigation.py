@@ -14,7 +14,7 @@ from lw_core.scene.lattice import RATE
 from lw_core.scene.orders import GOAL_REACHED
 from lw_core.scene.roads.network import CARRIAGEWAY
 from lw_core.scene.scene import Scene
-from lw_core.scene.surface import off_road
+from lw_core.scene.surface import ground_at
 from lw_core.scene.track import turned, wrap
 
 LAST_STRETCH = 25.0
@@ -126,7 +126,9 @@ def _mind_the_end(fleet: Fleet, index: Index, trip: Trip, scene: Scene, step: in
             1,
             fleet.roads[index[0]].hand,
         )
-        if (scene.roads.whole and trip.whim is not None) or off_road(scene.background, beyond).any():
+        if (scene.roads.whole and trip.whim is not None) or any(
+            ground_at(scene.background, x, y)[0] for x, y in beyond.tolist()
+        ):
             agent["end"] = last
 
 

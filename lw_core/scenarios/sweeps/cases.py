@@ -124,6 +124,13 @@ class Setup:
         return scene, dict(sorted(settings.items()))
 
 
+def load_networks(weights: Path | None) -> None:
+    """With the code that stages a template, which takes longer to import."""
+    from lw_core.scenarios import staging
+
+    staging.load_models(weights)
+
+
 def make_base(
     source: bytes | Path | Generated,
     name: str,

@@ -23,6 +23,8 @@ from lw_core.scenarios.sweeps.table import as_float, value_text
 from lw_core.scene.lattice import RATE
 
 REPORT = "report.html"
+IN_FULL = 100
+"""So many suites have maps and cases on their pages, since a folder can hold thousands."""
 SAFE_TTC = 3.0
 """A map's colour fades out at this TTC."""
 PLOT = (200, 120)
@@ -44,6 +46,8 @@ def write_report(
         driver=name_of(plan.ego),
         own_driver=plan.ego not in BUILT_IN,
         summaries=summaries,
+        ranking=sorted(range(len(summaries)), key=lambda number: _badness(summaries[number]), reverse=True),
+        in_full=IN_FULL,
         counts=sum((summary.counts for summary in summaries), Counter[str]()),
         reasons=reasons,
         worst=sorted((row for summary in summaries for row in summary.drawn[:1]), key=severity, reverse=True)[:WORST],
@@ -67,6 +71,10 @@ def template(path: Path) -> jinja2.Template:
     )
     pages.filters |= {"short": _short, "many": "{:,}".format, "ranked": _ranked, "plotted": _plotted, "cell": _cell}
     return pages.get_template(path.name)
+
+
+def _badness(summary: Summary) -> tuple[int, ...]:
+    return tuple(summary.counts[result] for result in ("fail", "error", "inconclusive"))
 
 
 def _short(value: object) -> str:

@@ -12,14 +12,15 @@ from typing import Any
 
 from lw_core.errors import LatentWorldError
 from lw_core.formats import lws
-from lw_core.scenarios.drivers import Ego, new_driver
+from lw_core.scenarios.drivers import Ego, new_driver, with_settings
 from lw_core.scenarios.parameters import BUILT_IN
 from lw_core.scenarios.sweeps.axes import DRIVER
-from lw_core.scenarios.sweeps.cases import Row, Setup, make_base, not_run
+from lw_core.scenarios.sweeps.cases import Row, Setup, load_networks, make_base, not_run
 from lw_core.scenarios.sweeps.jobs import Done, Job, Wanted, identified, run_job
 from lw_core.scenarios.sweeps.plan import Case, Plan, ScenarioFile, Unreadable
 from lw_core.scenarios.sweeps.workers import Workers, workers_at
 from lw_core.scene.scene import Scene
+from lw_core.scene.storyboard.distributions import extremes
 from lw_core.scene.storyboard.expressions import Value
 
 JOB_SECONDS, LARGEST_JOB, FIRST_JOB = 0.4, 256, 8
@@ -76,6 +77,10 @@ class Runner:
         for number in range(index, nearby.stop):
             if number not in self._bases and (future := self._begin_base(number)):
                 self._bases[number] = future
+        if not index and suite.template and not self._bases[index].done():
+            # Workers that have no road to make load the networks meanwhile.
+            for _ in range(self.pool.count - len(self._bases)):
+                self.pool.submit(load_networks, self._weights)
         try:
             base = _completed([self._bases[index]], tick).pop().result()
         except LatentWorldError as error:
@@ -158,11 +163,14 @@ def open_runner(
 ) -> Iterator[Runner]:
     """With `workers=0` the cases run in this process, which starts at once but cannot stop a driver that hangs."""
     weights = Path(weights).resolve() if weights else None
-    # A driver that cannot be loaded, or has no such setting, is refused before any case runs.
+    # A driver that cannot be loaded, or has no such setting or range, is refused before any case runs.
     settings = {name: axis.at(0.5) for name, axis in plan.axes.items() if name.startswith(DRIVER)}
     ego = Setup(b"", "", {}, plan.ego, plan.limits, weights).driver(settings)
     if plan.ego not in BUILT_IN:
         new_driver(ego)
+    for name in settings if plan.ego == "careful" else ():
+        for end in extremes(plan.axes[name].distribution):
+            new_driver(with_settings(ego, {name.removeprefix(DRIVER): end}))
     with workers_at(workers, ray) as pool:
         yield Runner(plan, pool, weights)
 
