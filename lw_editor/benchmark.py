@@ -173,7 +173,8 @@ def measure(session: Session, scenes: list[Path], sources: list[Path]) -> None:
     window.scenarios.driver = "careful"
     session.time("Drive with `careful`", window.scenarios.drive)
     session.time("Vary a number", partial(window.variations.panel.vary, "gap"))
-    session.time("Sweep 50 variations", window.commands["sweep_scene"].trigger)
+    window.variations.panel.cases.setValue(cases := 4 if session.sheet.quick else 50)
+    session.time(f"Sweep {cases} variations", window.commands["sweep_scene"].trigger)
     session.time("Show a case", partial(show_a_case, window))
     window.back_out()
     window.docks["Results"].hide()
