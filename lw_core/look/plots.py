@@ -8,6 +8,7 @@ from scipy import ndimage
 
 from lw_core.scene.background import Background, Block, Tile, TileKey
 from lw_core.scene.classes import ROAD
+from lw_core.scene.latents import Origin
 from lw_core.scene.lattice import CELL, TILE, VOXEL
 from lw_core.scene.roads.network import Area, Lane, RoadNetwork
 from lw_core.voxels.ground import Surface, surface
@@ -52,7 +53,7 @@ class Plot:
     @cached_property
     def paving(self) -> Paving | None:
         """None where the voxels are the truth."""
-        if self.network.inferred or not self.parts:
+        if not self.parts or (self.network.inferred and (self.tile.latents.origin == Origin.RECORDED).any()):
             return None
         return paving(self.network, self.block.corner[:2], (WINDOW, WINDOW), float(self.surface.height[OWN].mean()))
 

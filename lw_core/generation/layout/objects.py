@@ -25,7 +25,7 @@ from lw_core.scene.latents import Latents, Origin
 from lw_core.scene.lattice import CELL, ORIGIN, VOXEL, cell_index, voxel_index
 from lw_core.scene.objects import COLUMNS, Kind, Objects
 from lw_core.scene.roads.network import CARRIAGEWAY, RoadNetwork
-from lw_core.scene.scene import Scene
+from lw_core.scene.scene import SETTINGS, Scene
 from lw_core.scene.track import turned, wrap
 from lw_core.voxels.object_shapes import low_corner, touches
 from lw_core.voxels.object_voxels import objects_over
@@ -60,7 +60,7 @@ def furnished(
     """The scene with objects for a window's `cells` and `bare` ones, and the window with `cells` laid out.
 
     With `repair`, an object is dropped if it stands on a road, a sidewalk, an actor's track or a building.
-    A building has DESIGNS chances.
+    A building has DESIGNS chances, and none on a motorway's land.
     """
     background, land = scene.background, _land(scene, level)
     first = (level.first[0] - MARGIN, level.first[1] - MARGIN)
@@ -150,7 +150,8 @@ def _sampled(
     for turn in np.unique(sites.turn):
         own = sites.turn == turn
         inputs = site_inputs(land, sites[own], settings[own], style, standing)
-        designs = _at_sites(sites[own], inputs, rng, models)
+        unbuilt = (settings[own] == SETTINGS.index("motorway")) & (sites.row[own] <= Row.BACK_BUILDING)
+        designs = _at_sites(sites[own], inputs, unbuilt & repair, rng, models)
         table = _first_with_room(land, designs, standing) if repair else designs[0]
         standing = np.concatenate([standing, table[~touches(table, land.low, frozen)]])
     return standing[old:]
@@ -166,12 +167,14 @@ def _first_with_room(land: Land, designs: np.ndarray, standing: np.ndarray) -> n
 
 
 @torch.inference_mode()
-def _at_sites(sites: Sites, inputs: np.ndarray, rng: np.random.Generator, models: Models) -> np.ndarray:
+def _at_sites(
+    sites: Sites, inputs: np.ndarray, barred: np.ndarray, rng: np.random.Generator, models: Models
+) -> np.ndarray:
     """(D, N, COLUMNS): designs for the objects of those sites that get one."""
     network, row = models.roadside, tensor(sites.row, models)
     assert network
     seen, logits = network.look(tensor(inputs, models), row)
-    kind = (logits.cpu().numpy() + rng.gumbel(size=logits.shape)).argmax(1)
+    kind = np.where(barred, NOTHING, (logits.cpu().numpy() + rng.gumbel(size=logits.shape)).argmax(1))
     designs = DESIGNS if (kind == Kind.BUILDING).any() else 1
     there = np.tile(np.flatnonzero(kind != NOTHING), designs)
     if not len(there):

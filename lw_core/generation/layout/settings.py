@@ -113,7 +113,8 @@ def _taking_after(latents: Latents, style: Style) -> tuple[str, Style]:
     walled, green = recorded_shares(latents)
 
     def misfit(setting: str) -> float:
-        return sum(abs(x - float(np.clip(x, *ends[setting]))) for x, ends in ((walled, _WALLED), (green, _GREEN)))
+        """Thickets make any setting greener, so only too few plants count against one."""
+        return abs(walled - float(np.clip(walled, *_WALLED[setting]))) + max(_GREEN[setting][0] - green, 0.0)
 
     setting = min(_WALLED, key=misfit)
     built, planted = (float(np.interp(x, ends[setting], (0, 1))) for x, ends in ((walled, _WALLED), (green, _GREEN)))
