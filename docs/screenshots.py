@@ -17,14 +17,12 @@ import lw_core
 from lw_core.scene.classes import Label
 from lw_core.scene.lattice import RATE
 from lw_editor.dialogs.export import ExportDialog
-from lw_editor.files import EXAMPLE
 from lw_editor.hand import Hand, run_events
 from lw_editor.logic.editing import selection_of
 from lw_editor.window import Window
 
 IMAGES = Path(__file__).parent / "images"
 SIDE_ROAD, CROSSING = (24.6, 26), (24.6, 0)
-CITY = lw_core.Conditions(road="crossroads", signals=True, setting="city", traffic=0.75, pedestrians=0.6, lanes=1)
 
 
 def picture(hand: Hand, widget: QWidget) -> Image.Image:
@@ -36,19 +34,6 @@ def picture(hand: Hand, widget: QWidget) -> Image.Image:
 def save(image: Image.Image, name: str) -> None:
     small = image.quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=3, dither=Image.Dither.NONE)
     small.save(IMAGES / f"{name}.png", optimize=True)
-
-
-def show_the_cameras(hand: Hand) -> None:
-    """The README's pictures: the example, its exact voxels, and a city from the driver's seat."""
-    window, example = hand.window, lw_core.load(EXAMPLE)
-    city = lw_core.animate(lw_core.generate(3, CITY), 8)
-    views = {"orbit": (example, "8"), "voxels": (example, "V"), "chase": (example, "V9"), "driver": (city, "0")}
-    hand.keys("H")
-    for name, (scene, keys) in views.items():
-        window.document.open(scene)
-        hand.keys(*keys)
-        picture(hand, window.view).save(IMAGES / f"{name}.jpg", quality=92, subsampling=0)
-    hand.keys("H", "8")
 
 
 def stage_a_crash(hand: Hand) -> None:
@@ -152,7 +137,6 @@ def main() -> None:
         hand = Hand(Window(QSettings(f"{folder}/settings.ini", QSettings.Format.IniFormat), Path(folder)))
         hand.window.commands["review"].setChecked(False)
         hand.show()
-        show_the_cameras(hand)
         follow_the_guide(hand)
         draw_a_junction(hand)
         write_a_cut_in(hand)
