@@ -16,6 +16,7 @@ from lw_core.roads.queries import locate
 from lw_core.scene.classes import MOTOR_VEHICLES
 from lw_core.scene.scene import Source
 from lw_core.scene.surface import off_road
+from lw_core.scene.track import Track
 from tests.formats.maps_by_hand import lane, road, section, write_map
 from tests.generation.test_traffic import run, speeds
 from tests.samples import moving, real
@@ -95,6 +96,17 @@ def test_a_log_replays_until_a_driver_brakes_in_front_of_it():
     done = lw_core.drive(log, Brakes)
     assert speeds(done.ego)[-1] == 0 and tally(done)["collide"] == 0
     assert np.array_equal(done.actors[1].track.poses[:10], drives[1].track.poses[:10])
+
+
+def test_a_recorded_car_does_not_come_into_view_on_top_of_a_generated_one():
+    late = moving(1, Label.CAR, 30, 0, 0, 4, 51)
+    late = replace(late, track=Track(late.track.poses, 30))
+    log = replace(
+        roads.played(roads.road("street"), moving(0, Label.CAR, -20, 0, 0, 0, 81), late), source=Source("test")
+    )
+    done = run(log.with_actors(car(2, 0, speed=10)))
+    assert tally(done)["collide"] == 0 and 30 < done.actors[1].track.start < 50
+    assert done.actors[1].track.at(80) == late.track.at(80)
 
 
 def test_a_u_turn_is_turning_round_and_a_corner_is_not():

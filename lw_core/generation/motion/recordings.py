@@ -1,5 +1,7 @@
 """Recorded actors as G_M deals with them: where they will go, and when it takes one over."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from lw_core.scene.actor import EGO, Actor
@@ -8,12 +10,14 @@ from lw_core.scene.classes import PROPS
 from lw_core.scene.lattice import RATE
 from lw_core.scene.track import Track, turned
 from lw_core.simulation.simulation import Simulation, World
-from lw_core.simulation.state import DIFFUSION, PARKED, RECORDING
+from lw_core.simulation.state import DIFFUSION, PARKED, RECORDING, State
 
 AHEAD = np.arange(3, 61, 3)
 """The steps ahead at which others know where a recorded actor will be."""
 WATCHED, CHECK_EVERY = np.arange(0, 31, 3), 3
 """The steps ahead at which a recording is checked for collisions, and how often."""
+ENTRY = np.arange(1, 15, 2)
+"""The steps ahead for which the way of a recorded actor must be free before it enters."""
 DEPARTED = 0.3
 """An actor that is this many metres from its track has left it."""
 
@@ -54,6 +58,8 @@ class Recordings:
                 if column is not None and state.controller[number, column] in (RECORDING, PARKED):
                     stays = world.actors[actor].intent.pinned and _stays(world.actors[actor])
                     simulation.hand_over(number, actor, "parked" if stays else "diffusion")
+            if self._reacting[number] and world.running and step + 1 in world.entering:
+                _hold_back(simulation, number)
             if self._reacting[number] and world.running and step % CHECK_EVERY == 0:
                 for actor in _about_to_collide(simulation, number):
                     simulation.hand_over(number, actor, "diffusion")
@@ -83,8 +89,7 @@ def _about_to_collide(simulation: Simulation, number: int) -> list[int]:
     replayed = [
         column
         for column, actor in actors.items()
-        if state.controller[number, column] == RECORDING
-        and not (actor.directed or actor.id == EGO or (scenario and actor.id in scenario.cast))
+        if state.controller[number, column] == RECORDING and _is_bystander(world, actor)
     ]
     moving = [column for column in replayed if state.speed[number, column] > 0.5]
     strangers = [
@@ -98,15 +103,8 @@ def _about_to_collide(simulation: Simulation, number: int) -> list[int]:
     ]
     if not moving or not strangers:
         return []
-    coasting = pose[strangers][:, None].repeat(len(WATCHED), 1)
-    coasting[..., :2] += (
-        turned([1.0, 0.0], coasting[..., 3]) * (state.speed[number, strangers, None] * WATCHED / RATE)[..., None]
-    )
     tracks = np.array([actors[column].track.during(step, step + WATCHED[-1] + 1)[WATCHED] for column in moving])
-    own, other = (
-        plan_boxes(tracks, state.size[number, moving, None]),
-        plan_boxes(coasting, state.size[number, strangers, None]),
-    )
+    own, other = plan_boxes(tracks, state.size[number, moving, None]), _coasting(state, number, strangers, WATCHED)
     hits = separation(own[:, None], other) < 0.1
     ahead = turned(other[:, 0, :2] - own[:, None, 0, :2], -own[:, None, 0, 2])[..., 0] > 0
     departed = np.array(
@@ -115,6 +113,38 @@ def _about_to_collide(simulation: Simulation, number: int) -> list[int]:
     return [
         actors[column].id for column, hit in zip(moving, (hits.any(-1) & ahead & departed).any(1), strict=True) if hit
     ]
+
+
+def _hold_back(simulation: Simulation, number: int) -> None:
+    """A recorded actor that would come into view on top of one that the recording did not have there comes later."""
+    state, world, step = simulation.state, simulation.worlds[number], int(simulation.state.step[number])
+    strangers = [
+        column
+        for column, controller in enumerate(state.controller[number].tolist())
+        if state.present[number, column]
+        and controller != RECORDING
+        and _has_departed(world.actors[state.ids[number, column]], state.pose[number, column], step, controller)
+    ]
+    others = _coasting(state, number, strangers, ENTRY)
+    for actor in [world.actors[each] for each in world.entering[step + 1]]:
+        own = plan_boxes(actor.track.during(step, step + ENTRY[-1] + 1)[ENTRY], actor.size)
+        if actor.controller == "recording" and _is_bystander(world, actor) and (separation(own, others) < 0.1).any():
+            world.entering[step + 1].remove(actor.id)
+            if len(later := 1 + np.flatnonzero(np.isfinite(actor.track.poses[1:, 0]))):
+                rest = Track(actor.track.poses[later[0] :], actor.track.start + int(later[0]))
+                simulation.add(number, replace(actor, track=rest))
+
+
+def _is_bystander(world: World, actor: Actor) -> bool:
+    scenario = world.scene.scenario
+    return not (actor.directed or actor.id == EGO or (scenario and actor.id in scenario.cast))
+
+
+def _coasting(state: State, number: int, columns: list[int], steps: np.ndarray) -> np.ndarray:
+    """Boxes (columns, steps, 5) of a world's actors, if they keep their velocities."""
+    poses = state.pose[number, columns][:, None].repeat(len(steps), 1)
+    poses[..., :2] += turned([1.0, 0.0], poses[..., 3]) * (state.speed[number, columns, None] * steps / RATE)[..., None]
+    return plan_boxes(poses, state.size[number, columns, None])
 
 
 def _has_departed(actor: Actor, pose: np.ndarray, step: int, controller: int) -> bool:
