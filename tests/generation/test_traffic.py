@@ -231,14 +231,16 @@ def test_the_check_of_discipline_sees_a_run_red_light_and_a_sliding_axle():
     assert discipline([askew])["rear axle slides %"] == 100
 
 
-def test_nobody_changes_into_the_lane_that_a_scripted_ego_is_yet_to_use():
+def test_nobody_changes_into_the_lane_that_a_scripted_or_replayed_ego_is_yet_to_use():
     scene = empty_road(14.0).with_actors(car(1, 30, 3.5), replace(car(2, 90, 3.5), intent=Intent(parked=True)))
     ego = moving(0, Label.CAR, -60, 0, 0, 12, 121)
     free, staged = (
         run(replace(scene.with_actors(replace(ego, scripted=scripted, intent=Intent(pinned=True))), steps=121), 10)
         for scripted in (False, True)
     )
-    assert free.actors[1].track.poses[:, 1].min() < 1 < 3 < staged.actors[1].track.poses[:, 1].min()
+    log = run(replace(played(scene, ego), source=Source("test")), 10)
+    assert free.actors[1].track.poses[:, 1].min() < 1
+    assert all(done.actors[1].track.poses[:, 1].min() > 3 for done in (staged, log))
 
 
 def test_a_path_leaves_out_lanes_that_double_back():

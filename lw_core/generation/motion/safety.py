@@ -5,6 +5,7 @@ import numpy as np
 from lw_core.models import motion
 from lw_core.models.kernels import kernel
 from lw_core.models.motion_inputs import RED, braking_behind, braking_needed
+from lw_core.scene.actor import EGO
 from lw_core.scene.lattice import RATE
 from lw_core.scene.scene import Scene
 from lw_core.scene.traffic import is_under_test, way_of
@@ -16,9 +17,9 @@ LATE, IN_THE_WAY = 4 * RATE, 2.0
 
 
 def is_reserved(scene: Scene, points: np.ndarray, step: int) -> bool:
-    """Whether an actor of a storyboard or a template is yet to pass any of the points (N, 2)."""
+    """Whether an actor of a storyboard or a template, or a replayed ego, is yet to pass any of the points (N, 2)."""
     for actor in scene.actors.values():
-        if is_under_test(scene, actor):
+        if is_under_test(scene, actor) or (actor.id == EGO and scene.source.format and actor.controller == "recording"):
             way = way_of(scene, actor)
             if (np.linalg.norm(way[way[:, 3] > step - LATE, None, :2] - points, axis=-1) < IN_THE_WAY).any():
                 return True
