@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from itertools import cycle, islice
 
 import numpy as np
 import pyvista
@@ -19,6 +20,8 @@ from lw_editor.hand import Button, Hand, Modifier
 
 _FIRST_FRAMES = 3
 """These are left out, since they build meshes and compile shaders."""
+_PLACES = 31
+"""On the circle along which something is dragged."""
 
 
 def frame_time(widget: QOpenGLWidget, advance: Callable[[int], None], seconds: float) -> Run:
@@ -72,10 +75,19 @@ def _round_and_round(hand: Hand, pixels: np.ndarray, seconds: float) -> Run:
     """Drags what is at the one of `pixels` (N, 2) that is nearest to the middle of the view."""
     view = hand.window.view
     start = pixels[np.nanargmin(np.hypot(*(pixels - np.array(view.frame.camera.size) / 2).T))]
-    hand.press(start)
-    run = frame_time(view, lambda n: hand.move(start + 50 * np.array([np.cos(n / 5), np.sin(n / 5)])), seconds)
-    if hand.window.document.preview is None:
+    angles = cycle(np.linspace(0, 2 * np.pi, _PLACES, endpoint=False))
+
+    def advance(_: int) -> None:
+        """Past the places where it cannot stand, which would draw no frame."""
+        before = view.document.preview
+        for angle in islice(angles, _PLACES):
+            hand.move(start + 50 * np.array([np.cos(angle), np.sin(angle)]))
+            if view.document.preview is not before:
+                return
         raise RuntimeError("the drag did not take hold")
+
+    hand.press(start)
+    run = frame_time(view, advance, seconds)
     hand.keys("Esc")
     hand.release(start)
     return run
