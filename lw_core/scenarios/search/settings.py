@@ -63,9 +63,9 @@ def _settings(plan: Plan, given: dict[str, Any]) -> Settings:
     steered, scenes = steer is not False, len(plan.suites)
     if not steered and not any(space.dimensions for space in spaces):
         raise LatentWorldError("there is nothing to search; give a parameter a range, or let an actor be steered")
-    for suite in plan.suites:
-        for name in actors if isinstance(suite.source, Scene) else ():
-            adversary_in(suite.source, name)
+    for scene in (suite.source for suite in plan.suites if isinstance(suite.source, Scene)):
+        for name in actors:
+            adversary_in(scene, name)
     budget = given.get("budget", min(scenes * (STEERED_RUNS if steered else RUNS), MAX_CASES))
     budget = whole(budget, "budget", scenes, min(scenes * MOST_RUNS, MAX_CASES))
     # A scene that has few cases leaves the rest of its share to the others.

@@ -101,7 +101,7 @@ def _pixels(shares: np.ndarray) -> np.ndarray:
 
 
 def _region(shares: np.ndarray, side: np.ndarray) -> str:
-    contours = contourpy.contour_generator(*np.moveaxis(shares, -1, 0), side, fill_type="OuterOffset")
+    contours = contourpy.contour_generator(shares[..., 0], shares[..., 1], side, fill_type="OuterOffset")
     rings = (
         ring
         for points, starts in zip(*contours.filled(0, np.inf), strict=True)

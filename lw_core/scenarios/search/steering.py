@@ -15,7 +15,7 @@ from lw_core.scenarios.sweeps.axes import Axis
 from lw_core.scenarios.sweeps.cases import Row
 from lw_core.scene.classes import Label
 from lw_core.scene.lattice import RATE
-from lw_core.scene.storyboard.distributions import Range, Values
+from lw_core.scene.storyboard.distributions import Distribution, Range, Values
 from lw_core.scene.track import turned
 
 MOST_ACTORS = 24
@@ -49,7 +49,7 @@ class Prospects:
     @property
     def dimensions(self) -> list[Dimension]:
         """The actor, and then the parts of an aim."""
-        ranges = Values(tuple((self._starts * _PERIOD).tolist())), SECONDS, AHEAD, ASIDE
+        ranges: tuple[Distribution, ...] = Values(tuple((self._starts * _PERIOD).tolist())), SECONDS, AHEAD, ASIDE
         axes = map(Axis, AIM, ranges, ("s", "s", "m", "m"))
         names = tuple(each["name"] for each in self.actors)
         actor = Dimension(Axis(ADVERSARY, Values(names)), tuple({ADVERSARY: name} for name in names), ordered=False)

@@ -65,7 +65,7 @@ def untried(history: History, count: int, rng: np.random.Generator) -> Iterator[
 
 def milder(history: History, count: int, rng: np.random.Generator) -> np.ndarray:
     """Between the least severe failures and the runs beside them, and where failures are expected to be milder."""
-    space, boundary, failed = history.space, history.boundary, np.flatnonzero(history.failed)
+    space, boundary, failed = history.space, history.boundary, np.flatnonzero(history.failed).tolist()
     order = sorted(failed, key=lambda row: (not is_feasible_failure(history.rows[row]), severity(history.rows[row])))
     # The root spreads out the mildest, among which the differences matter.
     ranks = np.sqrt(np.arange(len(order)) / len(order))
