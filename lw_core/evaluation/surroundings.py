@@ -68,7 +68,7 @@ def land_shares(views: Iterable[View], setting: str) -> dict[str, float]:
         [_land_tally(block, counted) for counted in (block.known, _has_setting(scene, block, setting))]
         for scene, block in views
     ]
-    figures = {}
+    figures: dict[str, float] = {}
     for land, rows in zip(("all land", "its own land"), zip(*tallies, strict=True), strict=True):
         total = {key: float(sum(row[key] for row in rows)) for key in rows[0]}
         figures |= {f"{part} % of {land}": percent(total, part, "land") for part in ("built", "planted")}

@@ -127,7 +127,7 @@ def _placed(background: Background, some: Objects) -> Background:
     for group in in_groups(some):
         corner, shape = columns_around(group)
         block, low = background.block(corner, shape), low_corner(corner)
-        grounded |= touches(group.table, low, block.known).any()
+        grounded |= bool(touches(group.table, low, block.known).any())
         houses = group[group.kind == Kind.BUILDING]
         paved = ((block.labels == ROAD) | (block.labels == Label.SIDEWALK)).max(2)
         for at_x, at_y, _ in houses.position[touches(houses.table, low, paved)]:
