@@ -7,6 +7,7 @@ import numpy as np
 
 from lw_core.errors import LatentWorldError
 from lw_core.scenarios.contact import DISTANCE, encounter
+from lw_core.scenarios.trial import Trial
 from lw_core.scenarios.verdicts.course import speeds_of
 from lw_core.scene.actor import EGO, Actor
 from lw_core.scene.classes import MOVERS
@@ -50,14 +51,19 @@ def adversary_in(scene: Scene, name: str) -> Actor:
     return actor
 
 
-def aim_measures(scene: Scene, values: Mapping[str, Value]) -> dict[str, Any]:
+def aim_measures(done: Trial, values: Mapping[str, Value]) -> dict[str, Any]:
     """What a search reads in a row: how far the adversary missed or, without one, the tracks of those who are near."""
     if ADVERSARY not in values:
         return {}
     if not (name := values[ADVERSARY]):
-        return _nearby(scene)
+        return _nearby(done.scene)
+    actor, critical = adversary_in(done.scene, str(name)), done.criticality.critical
     # A steered case's verdict has allowed for what is infeasible.
-    return {"miss": _miss(scene, adversary_in(scene, str(name))), "infeasible": ""}
+    return {
+        "miss": _miss(done.scene, actor),
+        "involved": bool(critical and critical.actor == actor.id),
+        "infeasible": "",
+    }
 
 
 def _miss(scene: Scene, actor: Actor) -> float:

@@ -153,6 +153,15 @@ def test_a_jump_in_the_recording_before_the_steering_does_not_count():
     assert (row["result"], row["flags"], row["infeasible"]) == ("fail", "acceleration", "")
 
 
+def test_a_failure_that_needs_no_adversary_is_listed_once(tmp_path):
+    scene = passing_traffic()
+    scene = played(
+        scene, scene.ego, moving(3, Label.TRAFFIC_CONE, 6, 0, 0, 0, 61), along(scene.actors[2], np.arange(150, 89, -1))
+    )
+    found = lw_core.search(lw_core.plan_sweep(scene, ego="replay"), tmp_path, budget=6, workers=0)
+    assert (found.failed, len(found.failures)) == (6, 1)
+
+
 def test_with_nobody_near_the_search_says_so(tmp_path):
     plan = lw_core.plan_sweep(replace(passing_traffic(), name="a"))
     assert "1 run: no actor that can be steered" in lw_core.search(plan, tmp_path, steer=[2], workers=0).summary

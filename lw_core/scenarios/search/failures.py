@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lw_core.scenarios.aims import AIM
+from lw_core.scenarios.aims import ADVERSARY, AIM
 from lw_core.scenarios.search.history import History
 from lw_core.scenarios.sweeps.axes import DRIVER
 from lw_core.scenarios.sweeps.cases import Row, severity
@@ -52,12 +52,7 @@ def is_feasible_failure(row: Row) -> bool:
 
 def distinct(history: History) -> list[Row]:
     """The least severe first. A failure is left out if a milder one is like it."""
-    # Two aims that end in the same collision are one failure, so only the moment counts.
-    telling = [each.axis.name not in AIM[1:] for each in history.space.dimensions]
-    places = history.space.features(np.where(telling, history.points, 0))
-    rows, kept = history.all_rows, list[int]()
-    # The run in which nobody is steered is unlike any other.
-    places = np.pad(places, ((len(rows) - len(places), 0), (0, 0)), constant_values=-1)
+    rows, places, kept = history.all_rows, _places(history), list[int]()
     for new in sorted(np.flatnonzero([*map(is_feasible_failure, rows)]).tolist(), key=lambda at: severity(rows[at])):
         alike = (old for old in kept if all(rows[old].get(name) == rows[new].get(name) for name in _KIND))
         if all(np.abs(places[old] - places[new]).max(initial=0) >= DISTINCT for old in alike):
@@ -65,6 +60,17 @@ def distinct(history: History) -> list[Row]:
         if len(kept) == MOST_FAILURES:
             break
     return [rows[at] for at in kept]
+
+
+def _places(history: History) -> np.ndarray:
+    """(N, F): all that tells one row's case from another's. The run in which nobody is steered is in the middle."""
+    names, rows = [each.axis.name for each in history.space.dimensions], history.all_rows
+    points = np.pad(history.points, ((len(rows) - len(history.rows), 0), (0, 0)), constant_values=0.5)
+    # Two aims that end in the same collision are one failure, and so are two adversaries that had no part in it.
+    points[:, np.isin(names, AIM[1:])] = 0
+    bystanding = np.array([not row.get("involved") for row in rows], bool)
+    points[np.ix_(bystanding, np.isin(names, (ADVERSARY, *AIM)))] = 0
+    return np.column_stack([history.space.features(points), bystanding])
 
 
 def with_careful_verdicts(rows: Sequence[Row], runner: Runner, tick: Tick) -> list[Failure]:

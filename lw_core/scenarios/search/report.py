@@ -57,7 +57,7 @@ def sections(plan: Plan, found: Sequence[Found]) -> Sections:
 
 def _boundary_points(boundary: Boundary, history: History) -> Iterator[tuple[np.ndarray, str]]:
     """Each with the result of the nearest run that did not fail. Where that could not be run, nothing is known."""
-    inside = np.unique(boundary.traced(np.random.default_rng(0), BOUNDARY_POINTS, history.points)[0], axis=0)
+    inside = np.unique(boundary.traced(np.random.default_rng(0), BOUNDARY_POINTS, history.points)[0].round(4), axis=0)
     others = np.flatnonzero(~history.failed)
     nearest = cdist(history.space.features(inside), history.space.features(history.points[others])).argmin(1)
     results = (history.rows[row]["result"] for row in others[nearest])

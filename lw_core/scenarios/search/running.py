@@ -37,15 +37,15 @@ class Findings(Results):
     @property
     def summary(self) -> str:
         runs, count = self.passed + self.failed + self.inconclusive + self.errors, len(self.failures)
-        if not count:
-            return (
-                f"No feasible failure in {_counted(runs, 'run')}"
-                + ": no actor that can be steered comes near" * self.alone
-            )
-        avoided = sum(each.careful_avoids is True for each in self.failures)
-        unknown = sum(each.careful_avoids is None for each in self.failures)
-        found = f"{_counted(count, 'distinct failure')} in {_counted(runs, 'run')}"
-        return f"{found}; the careful driver avoids {avoided}" + f", and is inconclusive in {unknown}" * bool(unknown)
+        answers = [each.careful_avoids for each in self.failures]
+        parts = (
+            f"{_counted(count, 'distinct failure') if count else 'No feasible failure'} in {_counted(runs, 'run')}",
+            ": no actor that can be steered comes near" * self.alone,
+            f", of which {self.errors:,} could not be run" * bool(self.errors),
+            f"; the careful driver avoids {answers.count(True)}" * bool(count),
+            f", and is inconclusive in {answers.count(None)}" * (None in answers),
+        )
+        return "".join(parts)
 
 
 def search(

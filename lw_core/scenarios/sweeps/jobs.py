@@ -78,7 +78,7 @@ def run_job(job: Job) -> Done:
             try:
                 with _ending_after(job.time_limit):
                     done = setup.tried(case.values, case.seed)
-                row |= measured(done) | aim_measures(done.scene, case.values)
+                row |= measured(done) | aim_measures(done, case.values)
                 if wanted and row["result"] in wanted.keep:
                     files |= _files(setup, case, done.scene)
             except ConstraintError as error:
