@@ -268,7 +268,9 @@ def sample_bodies(
 
 def _fitting(scene: Scene, actor: Actor, sizes: np.ndarray) -> int:
     """The first sampled size that is near the actor's own and runs into nobody new, or else its own."""
-    if actor.size_pinned or actor.id == EGO or actor.label in PROPS:
+    # A scenario's gaps, impact points and lines of sight hang on the boxes that it was written with.
+    is_cast = actor.scripted or (actor.directed and bool(scene.storyboard))
+    if actor.size_pinned or is_cast or actor.id == EGO or actor.label in PROPS:
         return SIZES - 1
     step = actor.track.start
     poses = [

@@ -26,3 +26,9 @@ def separation(a: np.ndarray, b: np.ndarray) -> np.ndarray:
         gaps.append(offset[..., 0] - (own[..., 3] + other[..., 3] * cos + other[..., 4] * sin) / 2)
         gaps.append(offset[..., 1] - (own[..., 4] + other[..., 3] * sin + other[..., 4] * cos) / 2)
     return np.maximum.reduce(gaps)
+
+
+def offset_for(overlap: float, width: float, other_width: float) -> float:
+    """How far to the left a target is that meets such a share of a front's width, by NCAP's rule. 1 is centred."""
+    covered = width * (abs(overlap) - 0.5)
+    return 0.0 if abs(overlap) == 1 else float(np.copysign(max(other_width / 2 - covered, 0.0), overlap))

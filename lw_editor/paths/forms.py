@@ -169,6 +169,7 @@ class MeetingForm(Form):
         self.speed = self.number("meeting's speed", "km/h", setting("speed"), "As on its path")
         self.other_speed = self.number("speed", "km/h", self._with_other_speed, "As it is")
         self.impact = self.number("impact point", "%", setting("impact"))
+        self.overlap = self.number("overlap", "%", setting("overlap"), "As they drive")
         self.miss = self.number("miss", "s", setting("miss"), "They collide")
         self.place = [self.number(f"meeting's {axis}", "m", setting(axis)) for axis in "xy"]
         self.measured, self.result = label(style="muted", wrap=True), label(wrap=True)
@@ -178,8 +179,8 @@ class MeetingForm(Form):
         self._names = label(), label()
         self.rows.addRow(self.how)
         for caption, field in zip(
-            (*self._names, "Impact at", "Or misses by"),
-            (self.speed, self.other_speed, self.impact, self.miss),
+            (*self._names, "Impact at", "Overlap", "Or misses by"),
+            (self.speed, self.other_speed, self.impact, self.overlap, self.miss),
             strict=True,
         ):
             self.rows.addRow(caption, field)  # type: ignore[call-overload]
@@ -205,14 +206,15 @@ class MeetingForm(Form):
             self.how.setCurrentIndex(int(meeting.struck) if meeting.miss is None else 2 + (meeting.miss < 0))
         for caption, text in zip(self._names, (f"{own[:12]} meets at", f"{other[:12]} starts at"), strict=True):
             caption.setText(text)
-        values = meeting.speed, start_speed(scene, scene.actors[meeting.other]), meeting.impact, meeting.miss
-        fields = (self.speed, self.other_speed, self.impact, self.miss, *self.place)
-        for field, value in zip(fields, (*values, meeting.x, meeting.y), strict=True):
+        values = meeting.speed, start_speed(scene, scene.actors[meeting.other]), meeting.impact, meeting.overlap
+        fields = (self.speed, self.other_speed, self.impact, self.overlap, self.miss, *self.place)
+        for field, value in zip(fields, (*values, meeting.miss, meeting.x, meeting.y), strict=True):
             field.show_number(value)
         is_in_line = _is_in_line(scene, meeting)
         self.rows.setRowVisible(self.impact, meeting.miss is None and not is_in_line)
-        self.rows.setRowVisible(self.measured, meeting.miss is not None or not is_in_line)
-        self.measured.setText(_measure(scene, meeting))
+        has_overlap = is_in_line or meeting.overlap is not None
+        self.rows.setRowVisible(self.overlap, meeting.miss is None and has_overlap)
+        self.measured.setText(_measure(scene, meeting, is_in_line))
         misses = (each for each in self.tool.document.misses if each.kind == "meeting" and each.actor == meeting.actor)
         if miss := next((each for each in misses if each.place == (meeting.x, meeting.y)), None):
             self.result.setText(sentence(miss.text))
@@ -240,9 +242,13 @@ class MeetingForm(Form):
 
 def _is_in_line(scene: Scene, meeting: Meeting) -> bool:
     """As in a rear-end or head-on crash, in which the impact point has no say. Half the angle leaves no doubt."""
-    step = (meeting.solution or Solution()).time * RATE
-    own, other = (scene.actors[each].track.at(step) for each in (meeting.actor, meeting.other))
-    return bool(step and own and other and abs(math.sin(own.yaw - other.yaw)) < math.sin(CROSSING / 2))
+
+    def yaw(actor: int) -> float:
+        path = scene.storyboard.path(actor)
+        way = way_of(scene, path) if path else course_of_track(scene.actors[actor]).way
+        return float(way.at(way.nearest(meeting.x, meeting.y)[0])[2])
+
+    return abs(math.sin(yaw(meeting.actor) - yaw(meeting.other))) < math.sin(CROSSING / 2)
 
 
 def _solved(scene: Scene, meeting: Meeting, solution: Solution) -> str:
@@ -268,10 +274,12 @@ def _kmh(speed: float) -> str:
     return f"{speed * KMH:.0f}\N{NO-BREAK SPACE}km/\N{WORD JOINER}h"
 
 
-def _measure(scene: Scene, meeting: Meeting) -> str:
+def _measure(scene: Scene, meeting: Meeting, is_in_line: bool) -> str:
     if meeting.miss is not None:
         return "From when one has left until the other gets there. Below 0, the timed one is first."
     striker, struck = (scene.actors[each] for each in (meeting.actor, meeting.other)[:: -1 if meeting.struck else 1])
+    if is_in_line:
+        return f"Of the width of {actor_name(striker)}, with {actor_name(struck)} to its left. Below 0, to its right."
     if struck.label in MOTOR_VEHICLES:
         return f"Along the side of {actor_name(struck)}, from its front."
     return f"Across the front of {actor_name(striker)}, from the side that {actor_name(struck)} comes from."

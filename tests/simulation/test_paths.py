@@ -282,3 +282,44 @@ def test_removing_an_actor_removes_its_meetings():
 def test_bad_input_is_refused(edit):
     with pytest.raises(lw.LatentWorldError):
         edit(crossroads())
+
+
+@pytest.mark.parametrize(
+    ("lane", "yaw", "struck", "overlap"),
+    [(-LANE, 0, False, 0.5), (-LANE, 0, True, -0.75), (LANE, math.pi, False, -0.25)],
+)
+def test_a_rear_end_or_head_on_meeting_has_its_overlap(lane, yaw, struck, overlap):
+    is_oncoming = lane > 0
+    scene = lw.set_path(crossroads(), lw.EGO, [(90, -LANE)], speed=10)
+    scene, car = with_actor(scene, "car", 140 if is_oncoming else -20 if struck else -150, lane, yaw)
+    scene = lw.set_path(scene, car, [(-90 if is_oncoming else 90, lane)])
+    speed = 5 if struck else 15
+    played = lw.play(lw.add_meeting(scene, car, lw.EGO, (30, -LANE), speed=speed, struck=struck, overlap=overlap), 14)
+    step = lw.criticality(played).collision.time * 10
+    hitting, hit = (played.actors[each].track.at(step) for each in ((lw.EGO, car) if struck else (car, lw.EGO)))
+    assert turned(np.subtract(hit[:2], hitting[:2]), -hitting.yaw)[1] == pytest.approx(
+        math.copysign(1.9 * (1 - abs(overlap)), overlap), abs=0.02
+    )
+    assert played.actors[car].track.speed_after(int(step)) == pytest.approx(speed, abs=0.1)
+    assert played.actors[car].first_pose.y == pytest.approx(lane) and not lw.missed_orders(played)
+    with pytest.raises(lw.LatentWorldError, match="an overlap is from"):
+        lw.change_meeting(played, "meeting 1", overlap=0)
+
+
+def test_a_scene_grows_to_see_out_what_starts_on_a_condition_but_not_for_what_never_does():
+    scene, car = with_actor(lw.set_path(crossroads(), lw.EGO, [(-60, -LANE)], speed=10), "car", 90, LANE, math.pi)
+    scene = lw.add_event(scene, lw.EGO, when.faster_than(30), do.stop(), name="never")
+    assert rehearsed(scene, 0).seconds == 8
+    chained = lw.add_event(scene, lw.EGO, when.travelled(98), do.stop(seconds=4), name="late")
+    assert rehearsed(chained, 0).seconds == math.ceil(9.8 + 4 + 0.5)
+    cued = rehearsed(lw.set_path(scene, car, [(60, LANE)], speed=5, start=when.travelled(100, actor=lw.EGO)), 0)
+    assert cued.seconds > 16 and cued.actors[car].track.poses[-1, 0] < 60
+
+
+def test_new_shapes_leave_a_scenarios_boxes_as_they_were_written():
+    scene, walker = with_actor(crossroads(), "pedestrian", 30, -6, math.pi / 2)
+    scene, screen = with_actor(lw.set_path(scene, walker, [(30, 6)]), "car", 25, -5, 0)
+    shaped = lw.regenerate(scene)
+    assert all(
+        shaped.actors[each].shape and shaped.actors[each].size == scene.actors[each].size for each in (walker, screen)
+    )

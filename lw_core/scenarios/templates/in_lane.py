@@ -25,6 +25,7 @@ from lw_core.scenarios.templates.layout import (
     times,
 )
 from lw_core.scenarios.templates.ways import Place, Stretch
+from lw_core.scene.boxes import offset_for
 from lw_core.scene.classes import TYPICAL_SIZE, Label
 from lw_core.scene.lattice import RATE
 from lw_core.scene.storyboard.actions import Dynamics, SpeedAction
@@ -155,8 +156,7 @@ def _offset(site: Site, given: Values) -> float:
         raise LatentWorldError("impact and overlap say the same thing; give only one of them")
     if abs(overlap) < LEAST_OVERLAP:
         raise LatentWorldError(f"overlap must be at least {LEAST_OVERLAP:g} %, to the left (+) or the right (-)")
-    covered = site.scene.ego.size[1] * (abs(overlap) / 100 - 0.5)
-    return 0.0 if abs(overlap) == 100 else math.copysign(1, overlap) * max(CAR[1] / 2 - covered, 0.0)
+    return offset_for(overlap / 100, site.scene.ego.size[1], CAR[1])
 
 
 def road_works(site: Site, given: Values) -> Options:

@@ -76,6 +76,9 @@ class Meeting:
     miss: float | None = None
     """They do not touch: the actor gets there so many seconds after the other has left, or below 0 leaves before."""
     solution: Solution | None = None
+    overlap: float | None = None
+    """Where the two go the same or opposite ways: the share of the striker's width that meets the other, which is to
+    its left, or below 0 to its right. The actor moves aside for it. With None, both keep to their ways."""
 
 
 def story_name(actor: int) -> str:
@@ -112,6 +115,7 @@ def check_meeting(meeting: Meeting) -> None:
     _check_place(meeting.x, meeting.y)
     _check(meeting.speed, 0.1, FASTEST, f"a meeting's speed is from 0.1 to {FASTEST:g} m/s ({FASTEST * 3.6:g} km/h)")
     _check(meeting.impact, 0, 1, "an impact point is from 0 to 1 (100%)")
+    _check(meeting.overlap and abs(meeting.overlap), 0.1, 1, "an overlap is from 0.1 to 1 (10 to 100%), to either side")
     _check(meeting.miss, -60, 60, "a miss is by at most 60 s")
 
 

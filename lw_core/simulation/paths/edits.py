@@ -29,7 +29,7 @@ PASSES = 4.0
 """Metres within which an actor's way must pass a meeting's place, or else it is led there."""
 BEYOND = 4.0
 """Metres for which an actor that is led to a place off the lanes goes on, besides its own length."""
-_WAYS_TO_MEET = ("actor", "other", "x", "y", "speed", "struck", "impact", "miss")
+_WAYS_TO_MEET = ("actor", "other", "x", "y", "speed", "struck", "impact", "overlap", "miss")
 
 
 def set_path(
@@ -80,6 +80,7 @@ def add_meeting(
     *,
     speed: Number | None = None,
     impact: Number = 0.5,
+    overlap: Number | None = None,
     struck: bool | None = None,
     miss: Number | None = None,
     name: str | None = None,
@@ -96,7 +97,7 @@ def add_meeting(
         raise LatentWorldError("a meeting's place is (x, y)")
     if struck is None:
         struck = scene.actor(other).label in MOTOR_VEHICLES and scene.actor(actor_id).label not in MOTOR_VEHICLES
-    meeting = Meeting(name, actor_id, other, *at, speed, struck, impact, miss)  # type: ignore[call-arg, arg-type]
+    meeting = Meeting(name, actor_id, other, *at, speed, struck, impact, miss, overlap=overlap)  # type: ignore[call-arg, arg-type]
     return _with_meeting(scene, meeting, leads=True)
 
 

@@ -51,7 +51,7 @@ class Encounter(NamedTuple):
 
 @lru_cache(maxsize=64)
 def encounter(meeting: Meeting, own: Party, other: Party) -> Encounter:
-    own, other = (_at_the_place(meeting, party) for party in (own, other))
+    own, other = (at_the_place(meeting, party) for party in (own, other))
     if not other.way.length:
         if meeting.miss is not None:
             raise LatentWorldError(f"{other.title} does not move, so it cannot be missed by a time")
@@ -72,7 +72,7 @@ def encounter(meeting: Meeting, own: Party, other: Party) -> Encounter:
     return Encounter(struck.s, touching) if meeting.struck else Encounter(touching, struck.s)
 
 
-def _at_the_place(meeting: Meeting, party: Party) -> Party:
+def at_the_place(meeting: Meeting, party: Party) -> Party:
     s, distance = party.way.nearest(meeting.x, meeting.y)
     if distance > NEAR:
         raise LatentWorldError(f"{party.title} stays {distance:.0f} m from the place")

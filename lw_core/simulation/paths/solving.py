@@ -22,6 +22,7 @@ from lw_core.scene.storyboard.pruning import for_actors, interacting, unsolved
 from lw_core.scene.storyboard.story import InitAction, Storyboard
 from lw_core.scene.storyboard.walking import parts
 from lw_core.simulation.paths.encounters import Party, encounter
+from lw_core.simulation.paths.overlaps import led_aside
 from lw_core.simulation.paths.stories import Course, Plan, Tie, first_speed, story_from
 from lw_core.simulation.paths.timetables import Timetable, anchors_of, start_speed, timetable_of
 from lw_core.simulation.paths.timing import on_time, with_speed
@@ -85,7 +86,14 @@ def _solution(scene: Scene, plans: dict[int, Plan], meeting: Meeting, play: Play
     other = _course(scene, plans, meeting.other, play)
     parties = ((actor, plan.way), (scene.actor(other.actor), other.way))
     own, others = (Party(spoken_name(each), each.label, each.size, way) for each, way in parties)
-    s, other_s, lag = encounter(replace(meeting, solution=None), own, others)
+    meeting = replace(meeting, solution=None)
+    if meeting.overlap is not None:
+        since = max((tie.s for tie in plan.ties), default=0.0)
+        plan.way, before = led_aside(meeting, own, others, since, scene.storyboard.entity(actor.id).center)
+        gained = plan.way.stations - before
+        plan.anchors = [replace(each, s=each.s + float(np.interp(each.s, before, gained))) for each in plan.anchors]
+        plan.timetable, own = timetable_of(scene, plan.path, plan.anchors), own._replace(way=plan.way)
+    s, other_s, lag = encounter(meeting, own, others)
     timed, late = partial(timetable_of, scene, plan.path), 0.0
     open_start = start_speed(scene, plan.path) is None
     anchors = plan.anchors
