@@ -20,7 +20,6 @@ from PySide6.QtWidgets import (
     QToolBar,
     QToolButton,
     QUndoView,
-    QVBoxLayout,
     QWidget,
 )
 
@@ -39,7 +38,7 @@ from lw_editor.library.desk import LibraryDesk
 from lw_editor.logic.desk import LogicDesk
 from lw_editor.panels.actors import ActorList
 from lw_editor.panels.criticality import CriticalityStrip
-from lw_editor.panels.fields import Number, label, scrolled
+from lw_editor.panels.fields import Number, column, label, scrolled
 from lw_editor.panels.generation import GenerationPanel
 from lw_editor.panels.insert import InsertPanel
 from lw_editor.panels.layers import LayersPanel
@@ -329,22 +328,22 @@ class Window(QMainWindow):
 
     def _add_panels(self) -> None:
         centre = QWidget()
-        column = QVBoxLayout(centre)
-        column.setContentsMargins(0, 0, 0, 0)
-        column.setSpacing(0)
-        column.addWidget(self.notice)
-        column.addWidget(self.view, 1)
+        middle = column(centre, self.notice)
+        middle.setSpacing(0)
+        middle.addWidget(self.view, 1)
         self.setCentralWidget(centre)
         OwnWindow(self.view)
         self.setCorner(Qt.Corner.BottomLeftCorner, Area.LeftDockWidgetArea)
         self.setCorner(Qt.Corner.BottomRightCorner, Area.RightDockWidgetArea)
         self.setTabPosition(Area.AllDockWidgetAreas, QTabWidget.TabPosition.North)
+        inspector = QWidget()
+        column(inspector, scrolled(self.inspector), self.inspector.footer)
         panels = {
             "Insert": self.insert,
             "Actors": self.actors,
             "View": scrolled(self.layers),
             "History": self.history,
-            "Inspector": scrolled(self.inspector),
+            "Inspector": inspector,
             "Generate": scrolled(self.generation),
             "Traffic": scrolled(self.traffic),
             "Problems": self.problems,

@@ -16,6 +16,7 @@ from lw_core.scene.track import Pose, turned
 
 TOUCHING = 0.05
 """Boxes that overlap by less than this many metres only touch."""
+BEYOND = "beyond the scene"
 
 
 def placement_warnings(scene: Scene, ids: Iterable[int], step: int = 0) -> dict[int, str]:
@@ -60,7 +61,7 @@ def _ground_fault(background: Background, label: Label, size: tuple[float, float
     """Kept, because each frame of a drag asks again about those that have not moved."""
     block, under = _footprint(background, size, pose)
     if not block.known[under].any():
-        return "beyond the scene"
+        return BEYOND
     (i, j, _), side = block.corner, len(under) - 1 + 2 * CELL
     near = background.latents_in((i - CELL, j - CELL), (side, side))
     if (near.origin[np.isin(near.label, GROUND)] == Origin.PENDING).any():

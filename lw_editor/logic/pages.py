@@ -24,7 +24,7 @@ from lw_editor.logic.editing import LogicEditing, selection_of
 from lw_editor.logic.form import Form
 from lw_editor.logic.form_rows import FormRows
 from lw_editor.logic.kinds import Context
-from lw_editor.panels.fields import Page, column, label, row, set_style, small_button, swatch, tipped
+from lw_editor.panels.fields import Page, column, label, row, small_button, swatch, tipped
 from lw_editor.panels.parameter_field import Entry
 from lw_editor.panels.parameters import ParameterList
 from lw_editor.theme import FAULT, LIGHT_COLOURS
@@ -94,7 +94,7 @@ class BlockPage(Page):
         self.back = small_button("chevron-left", "Back to its actor")
         self.owner, self.name = label(style="title"), tipped(Entry(), "The action's name")
         self.name.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
-        self.words, self.report = label(wrap=True), label(style="muted", wrap=True)
+        self.words = label(wrap=True)
         self.form, self.parameters, self.first = Form(document), ParameterList(document), BlockList(document)
         self.everything = tipped(QCheckBox("All settings"), "Also show the fields that are seldom changed")
         self.then = tipped(QPushButton("Then…"), "Add a step that starts when this one ends")
@@ -103,7 +103,7 @@ class BlockPage(Page):
         header = row(self.back, self.owner, self.name, self.delete, stretch=(0, 0, 1, 0))
         self._steps = row(self.then, self.beside, self.everything, stretch=(1, 1, 0))
         # What changes in length comes last, so that no field moves under the pointer.
-        column(self, header, self.form, self._steps, self.parameters, self.first, self.words, self.report)
+        column(self, header, self.form, self._steps, self.parameters, self.first, self.words)
         self.back.clicked.connect(lambda: document.select(replace(document.selection, block=None)))
         self.name.entered.connect(self._rename)
         self.then.clicked.connect(lambda: editing.offer_steps(below(self.then)))
@@ -134,7 +134,7 @@ class BlockPage(Page):
         slot = document.slots[block.number] if block else cue
         for widget in (self.then, self.beside, self.words):
             widget.setVisible(block is not None)
-        self.report.setVisible(slot is not None)
+        self.footnote = None
         self.name.setEnabled(block is not None)
         self.name.setFrame(block is not None)
         self.delete.setVisible(bool(address))
@@ -142,8 +142,8 @@ class BlockPage(Page):
         self.first.hide()
         if slot:
             self.words.setText(sentence(slot_words(document, slot, actor)))
-            self.report.setText(sentence(report(scene, document.slots, slot.block.number, document.voice)))
-            set_style(self.report, "fault" if slot.state == "never" else "muted")
+            told = sentence(report(scene, document.slots, slot.block.number, document.voice))
+            self.footnote = told, "fault" if slot.state == "never" else "muted"
         elif not address:
             self.parameters.refresh()
             self.first.show_blocks([])

@@ -105,6 +105,9 @@ class Choice(QComboBox):
 class Page(QWidget):
     """A part of the Inspector that shows while it is wanted."""
 
+    footnote: tuple[str, str] | None = None
+    """A text and its style, which stay in view however the page is scrolled."""
+
     def wanted(self) -> bool:
         raise NotImplementedError
 

@@ -15,7 +15,6 @@ from lw_core.scene.classes import VEHICLES
 from lw_core.scene.latents import Origin
 from lw_core.scene.lattice import RATE
 from lw_core.scene.objects import LABELS
-from lw_core.scene.placement import placement_warnings
 from lw_core.scene.rows import line_up
 from lw_core.scene.scene import MAX_SECONDS, Scene
 from lw_core.scene.track import Pose
@@ -24,10 +23,11 @@ from lw_editor.document import Document
 from lw_editor.editing import Editing, selection_name, speed_at
 from lw_editor.logic.editing import LogicEditing
 from lw_editor.panels.behaviour import BehaviourFields
-from lw_editor.panels.fields import Number, Page, button, column, form, label, row, small_button, tipped
+from lw_editor.panels.fields import Number, Page, button, column, form, label, row, set_style, small_button, tipped
 from lw_editor.panels.lane_place import LanePlaceFields
 from lw_editor.panels.object_fields import ObjectFields
 from lw_editor.panels.parameter_field import Entry
+from lw_editor.placement import warnings_of
 from lw_editor.wording import actor_name, class_name, counted, sentence, shape_state
 
 REFRESH_MS = 200
@@ -45,6 +45,10 @@ class Inspector(QWidget):
         super().__init__()
         self._document, self._editing = document, editing
         self.title, self.detail = label(style="title"), label("", "muted", wrap=True)
+        self.footer = label(wrap=True)
+        """For the window to put under the part that scrolls."""
+        self.footer.setContentsMargins(10, 2, 10, 4)
+        self.footer.hide()
         self.name = Entry()
         self.name.setToolTip("Its name")
         # One line has either of these, so that a warning moves no field.
@@ -133,6 +137,10 @@ class Inspector(QWidget):
         self.setEnabled(document.offer is None)
         for page in pages:
             page.refresh()
+        text, style = next((page.footnote for page in pages if page.footnote), ("", ""))
+        self.footer.setText(text)
+        self.footer.setVisible(bool(text))
+        set_style(self.footer, style)
         if not alone:
             self._show_title()
         if selection.actors and not alone:
@@ -194,7 +202,7 @@ class Inspector(QWidget):
         scene, step = self._document.shown, self._document.step
         is_there = actor.track.at(step) is not None
         now = f"{speed_at(actor, step) * KMH:.0f} km/h" if is_there else f"not there at {step / RATE:.1f} s"
-        warning = placement_warnings(scene, [actor.id], step).get(actor.id, "")
+        warning = warnings_of(scene, [actor.id], step).get(actor.id, "")
         self.name.show_text(actor_name(actor))
         self.state.setText(_SHAPES[shape_state(actor)] + (f" · {now}" if scene.steps > 1 else ""))
         self.warning.setText(warning and sentence(warning))

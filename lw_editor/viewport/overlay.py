@@ -14,7 +14,7 @@ from lw_core.scene.actor import Actor
 from lw_core.scene.background_edits import find_latents, latent_voxels
 from lw_core.scene.latents import Origin
 from lw_core.scene.lattice import RATE, VOXEL, voxel_centre
-from lw_core.scene.placement import placement_warnings
+from lw_editor.placement import warnings_of
 from lw_editor.theme import ALTERNATIVE_COLOURS, FAULT, STALE, icon
 from lw_editor.viewport.frame import BOX_CORNERS, BOX_EDGES
 from lw_editor.viewport.handles import Handle
@@ -54,7 +54,7 @@ def warnings_shown(view: Viewport) -> dict[int, str]:
     if view.playback.playing:
         return {}
     ids = [i for i in frame.poses if i in chosen] + [i for i in frame.poses if frame.scene.actors[i].stale]
-    return placement_warnings(frame.scene, ids[:MOST_CHECKED], round(frame.time))
+    return warnings_of(frame.scene, ids[:MOST_CHECKED], round(frame.time))
 
 
 class _Sketch(Sketch):
@@ -198,7 +198,7 @@ class _Sketch(Sketch):
                 if only is not None and only.id == i:
                     foot[1] = self.clear_of_handles(pixels)
                 text = actor_name(actor) + (f" · {note}" if note else "")
-                self.tag(foot, text, FAULT if i in warnings else None, may_yield=not note)
+                self.tag(foot, text, FAULT if i in warnings else None, may_yield=not told)
 
     def clear_of_handles(self, box: np.ndarray) -> float:
         """The row for the foot of the selected actor's name: outside its ring, on the side away from the knob."""
