@@ -38,7 +38,7 @@ class Files(QObject):
     @property
     def folder(self) -> Path:
         """Where the user last saved or exported."""
-        return Path(str(self._settings.value("folder", Path.home())))
+        return Path(str(self._settings.value("folder", Path.cwd())))
 
     def wrote(self, path: Path) -> None:
         self._settings.setValue("folder", str(path.parent))

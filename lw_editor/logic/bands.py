@@ -131,5 +131,5 @@ def _near_lights(scene: Scene) -> list[str]:
     middles = np.array([signal.stop_line[:, :2].mean(0) for signal in signals])
     distances = np.nanmin(np.linalg.norm(middles[:, None] - way, axis=2), axis=1)
     # An ego that is yet to move has its junction ahead of it.
-    reach = max(NEAR, distances.min() + NEAR if distances.min() < 5 * NEAR else 0.0)
+    reach = max(NEAR, distances.min() + NEAR if scene.ego.stands and distances.min() < 5 * NEAR else 0.0)
     return [signals[row].id for row in sorted(distances.argsort()[:MOST_LIGHTS]) if distances[row] < reach]

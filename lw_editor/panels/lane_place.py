@@ -28,6 +28,7 @@ class LanePlaceFields:
         self.lane.setToolTip("Choose a lane nearby, or type any lane's name")
         self.distance = Number("m", 0, MAX_COORDINATE, 1, 1)
         self.distance.setToolTip("From the start of the lane")
+        self.distance.setButtonSymbols(Number.ButtonSymbols.NoButtons)
         typed = self.lane.lineEdit()
         assert typed
         typed.setPlaceholderText("in no lane")

@@ -263,8 +263,10 @@ class Lanes(QAbstractScrollArea):
             self._hold = None
         if is_new or is_other:
             self._lay_out()
-        # An actor's band moves up when it gets its first action.
-        if is_other or (is_new and (selection.block or self._line_of(selection) != line)):
+        # An actor's band moves up when it gets its first action. Selecting several must not scroll under the pointer.
+        if (is_other and len(selection.actors) < 2) or (
+            is_new and (selection.block or self._line_of(selection) != line)
+        ):
             self._reveal(selection)
 
     def _reveal(self, selection: Selection) -> None:
@@ -273,9 +275,13 @@ class Lanes(QAbstractScrollArea):
             bar.setValue(min(max(bar.value(), line - bar.pageStep() + 1), line))
 
     def _line_of(self, selection: Selection) -> int | None:
+        """Of several actors, the topmost one's."""
         for band in self.chart.bands:
             lines = [pill.line for pill in band.pills if pill.address == selection.block]
-            if lines or (_whole(band) == selection and (band.actor or band.light)):
+            is_chosen = (
+                band.actor.id in selection.actors if band.actor else band.light and band.light == selection.signal
+            )
+            if lines or (is_chosen and selection.block is None):
                 return band.first + next(iter(lines), 0)
         return None
 

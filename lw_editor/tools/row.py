@@ -1,6 +1,7 @@
 """The Row tool, and its page in the Inspector. The fields go on changing the last row while that is selected."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from PySide6.QtGui import QPainter
@@ -87,6 +88,9 @@ class RowTool(Page):
         def edit(scene: Scene) -> Change:
             for actor in old.actors:
                 scene = edits.remove(scene, actor)
+            if scene.next_id - 1 in old.actors:
+                # It is the same row, so it keeps its numbers.
+                scene = replace(scene, next_id=min(old.actors))
             laid = rows.lay_row(scene, self.thing.currentData(), line, **self._settings())
             self._laid = line, Selection.of(*range(scene.next_id, laid.next_id))
             return Change(laid, self._laid[1])

@@ -40,6 +40,7 @@ def test_a_taper_is_laid_and_changed_and_a_van_and_a_child_are_measured(hand, wi
     hand.drag(hand.pixel(-12, -5.5), hand.pixel(-2.5, -5.2))
     type_into(window.logic.row.taper, "3")
     cones = [document.scene.actors[i] for i in sorted(document.selection.actors)]
+    assert [cone.id for cone in cones] == list(range(first, first + 4))
     assert {cone.label for cone in cones} == {Label.TRAFFIC_CONE} and len(document.scene.actors) == first + 4
     places = np.array([cone.first_pose[:2] for cone in cones])
     assert places - places[0] == pytest.approx(np.linspace((0, 0), (9, 3), 4)) and document.history.count() == 1
