@@ -1,3 +1,5 @@
+import math
+
 import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QContextMenuEvent
@@ -10,7 +12,7 @@ from lw_core.scene.signal_edits import light_names, program
 from lw_core.simulation.signals import played_signals
 from lw_editor.document import Selection
 from lw_editor.hand import run_events, wait_until
-from tests.editor.blocks import at_time, band_of, block_at, choose, field, in_menu, name_of, words
+from tests.editor.blocks import at_time, block_at, choose, field, in_menu, name_of, words
 from tests.editor.dialogs import click, type_into
 from tests.scene.junction import VAN, junction
 
@@ -38,6 +40,8 @@ def test_a_cut_in_is_written_chained_given_a_parameter_and_undone(hand, window, 
     fired = (60 - (4.6 + 5.4) / 2 - 26) / (20 - 12)
     assert played(hand).storyboard.fired("event 1") == [pytest.approx(fired, abs=0.02)]
     assert words(hand, VAN) == ["3.6 s · When the ego is within $gap (26 m), change lane left at 1.5 m/s"]
+    told = window.inspector.footer
+    assert told.text().startswith("It fired at 3.6") and told.visibleRegion().boundingRect() == told.rect()
     hand.click(block_at(hand, VAN, knob=True))
     in_menu(hand, "s")
     type_into(field(hand, "Speed"), "28,8")
@@ -57,7 +61,7 @@ def test_a_cut_in_is_written_chained_given_a_parameter_and_undone(hand, window, 
     in_menu(hand, "u", Qt.Key.Key_Return)
     assert speed.text().startswith("$gap = 26")
     hand.keys(*["Ctrl+Z"] * 7)
-    assert document.scene is junction() and document.selection.block is None
+    assert document.scene is junction() and document.selection.block is None and not told.isVisible()
 
 
 def test_blocks_are_dragged_stretched_chained_copied_and_deleted(hand, window, document):
@@ -74,9 +78,7 @@ def test_blocks_are_dragged_stretched_chained_copied_and_deleted(hand, window, d
     hand.click(name_of(hand, EGO))
     hand.keys("Ctrl+V")
     assert played(hand).ego.track.speed_after(21) == 0
-    start, end = block_at(hand, EGO), block_at(hand, VAN)
-    band_of(hand, EGO)
-    hand.drag(start, (end[0], end[1] + window.timeline.lanes.row_height))
+    hand.drag(block_at(hand, EGO), block_at(hand, VAN))
     assert played(hand).storyboard.fired("event 2") == [pytest.approx(4, abs=0.02)]
     hand.click(block_at(hand, VAN))
     hand.keys("Del", "Del")
@@ -100,8 +102,7 @@ def test_a_light_is_retimed_on_its_row_and_then_waits_for_the_ego(hand, window, 
 
 
 def test_problems_lists_each_kind_and_a_click_goes_there(hand, window, document):
-    scene = lw.add_event(junction(), VAN, when.faster_than(30), do.stop(), name="never")
-    scene = lw.add_event(scene, EGO, when.at(1), do.change_lane("left", seconds=1), do.change_lane(VAN, seconds=1))
+    scene = lw.add_event(lw.place(junction(), EGO, 0, -5.25, 0), VAN, when.faster_than(30), do.stop(), name="never")
     scene = lw.set_intent(scene, VAN, lw.Intent(waypoints=(lw.Waypoint(50, 0, -5),)))
     with pytest.warns(lw.MissedOrderWarning):
         document.open(lw.play(scene, 10))
@@ -119,7 +120,7 @@ def test_problems_lists_each_kind_and_a_click_goes_there(hand, window, document)
 
     assert "came no nearer to 108 km/h than 43.2 km/h" in visit("trigger")
     assert window.logic.block.isVisible() and window.logic.block.name.text() == "never"
-    assert "Ego collides with Van 1" in visit("overlap") and document.step == pytest.approx(10 * 55 / 8, abs=5)
+    assert "Ego collides with Van 1" in visit("overlap") and document.step == math.ceil(10 * 55 / 8)
     assert "misses waypoint 1" in visit("miss") and (document.step, document.selection) == (50, Selection.of(VAN))
 
 

@@ -1,4 +1,3 @@
-import re
 from dataclasses import replace
 
 import numpy as np
@@ -96,16 +95,13 @@ def test_each_event_that_never_fired_says_why():
     scene = lw.add_event(scene, EGO, when.all_of(when.at(3), when.faster_than(30)), do.stop(), name="both")
     scene = lw.add_event(scene, VAN, when.ttc(1, of=EGO), do.stop(), name="soon")
     reasons = lw.unfired(lw.play(scene, 4))
-    gap, time = map(
-        float, re.fullmatch(r"the gap came no nearer to 5 m than (.*) m, at (.*) s", reasons["near"]).groups()
-    )
-    assert time > 3.8 and gap == pytest.approx(60 - (4.6 + 5.4) / 2 - time * (20 - 12), abs=0.45)
+    # Nothing can fire in a scene's last moment, so the last reading is a step before it.
+    gap = 60 - (4.6 + 5.4) / 2 - 3.9 * (20 - 12)
+    assert reasons["near"] == f"the gap came no nearer to 5 m than {gap:.1f} m, at 3.9 s"
     assert reasons["near, step 2"] == "it waits for “near”, which never did"
     assert reasons["late"] == "it is due at 9 s, and the scene ends at 4 s"
     assert reasons["both"].startswith("the speed came no nearer to 108 km/h than 72 km/h")
-    assert float(re.search(r"TTC came no nearer to 1 s than (.*?) s", reasons["soon"])[1]) == pytest.approx(
-        gap / 8, abs=0.1
-    )
+    assert reasons["soon"] == f"the TTC came no nearer to 1 s than {round(gap / 8, 1):g} s, at 3.9 s"
 
 
 def test_a_light_is_timed_and_given_back_and_its_export_reopens_with_no_warning(tmp_path):
