@@ -70,7 +70,7 @@ def tally(scene: Scene, first: int = 0) -> dict[str, float]:
     # Of the lanes under a vehicle, the one that best agrees with it counts, since lanes overlap in a junction.
     lanes = locate(scene.roads, boxes[:, :-1, :2], boxes[:, :-1, 2], reach=IN_LANE).heading
     against = (np.abs(wrap(boxes[:, :-1, 2] - lanes)) > 2.4) & (speed > MOVING)
-    wrong_way = np.flatnonzero(moving & (against.sum(1) > RATE))
+    wrong_way = np.flatnonzero(moving & (against.sum(1) > RATE)).tolist()
     return {
         "actors": inside.any(1).sum(),
         "collide": collide.sum(),

@@ -29,7 +29,8 @@ def packed(value: Any, put: Put) -> Any:
     if type(value) is tuple:
         return [packed(item, put) for item in value]
     if hasattr(value, "__dataclass_fields__"):
-        named, defaults = _layout(type(value))
+        kind: Any = type(value)
+        named, defaults = _layout(kind)
         entry = named.copy()
         for name, default in defaults:
             if (item := getattr(value, name)) is not default:

@@ -7,6 +7,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
+_instruction: Any = intrinsic
+"""numba supplies the first argument of each, which its own types do not say."""
 WIDE = 16
 _VECTOR = ir.VectorType(ir.FloatType(), WIDE)
 
@@ -29,7 +31,7 @@ def _address(context: Any, builder: Any, kind: Any, array: Any, row: Any, column
     return builder.bitcast(first, _VECTOR.as_pointer())
 
 
-@intrinsic
+@_instruction
 def load(_: Any, array: Any, row: Any, column: Any) -> Any:
     """array[row, column : column + WIDE], with no check of the bounds."""
 
@@ -39,7 +41,7 @@ def load(_: Any, array: Any, row: Any, column: Any) -> Any:
     return _Pack()(array, types.intp, types.intp), lower
 
 
-@intrinsic
+@_instruction
 def store(_: Any, array: Any, row: Any, column: Any, pack: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
         builder.store(values[3], _address(context, builder, array, *values[:3]), align=4)
@@ -47,7 +49,7 @@ def store(_: Any, array: Any, row: Any, column: Any, pack: Any) -> Any:
     return types.void(array, types.intp, types.intp, pack), lower
 
 
-@intrinsic
+@_instruction
 def plus_product(_: Any, total: Any, factor: Any, pack: Any) -> Any:
     """total + factor * pack, for a float32 factor."""
 

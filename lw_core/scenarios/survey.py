@@ -133,7 +133,7 @@ def _scores(
         reached, whole = run.route.locate(np.array([poses[end, :2], plan[-1, :2]]))[0]
         completion = np.clip(reached / whole, 0, 1) if whole > 1 else 1.0
         turning = np.abs(np.diff(np.unwrap(plan[::RATE, 3]))).sum() / (np.pi / 2)
-        rows.append((bool(hit and hit.at_fault), completion, 1 + turning, error))
+        rows.append((float(bool(hit and hit.at_fault)), completion, 1 + turning, error))
         tracks.append(poses)
         decisions += [(1000 * d.seconds, d.branches, WATTS * d.cpu_seconds) for d in run.decisions]
     collisions, completion, complexity, error = np.mean(rows or [(np.nan,) * 4], 0).tolist()

@@ -43,14 +43,16 @@ def moments(runs: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray
 
 
 def _records(**fields: np.ndarray) -> np.ndarray:
-    return np.rec.fromarrays(np.broadcast_arrays(*fields.values()), names=list(fields)).view(np.ndarray)
+    columns = np.broadcast_arrays(*fields.values())
+    kind = np.dtype([(name, column.dtype) for name, column in zip(fields, columns, strict=True)])
+    return np.rec.fromarrays(columns, dtype=kind).view(np.ndarray)
 
 
 def _roads(count: int, rng: np.random.Generator) -> np.ndarray:
     def between(low: float, high: float) -> np.ndarray:
         return rng.uniform(low, high, count)
 
-    def chance(share: float) -> np.ndarray:
+    def chance(share: float | np.ndarray) -> np.ndarray:
         return rng.random(count) < share
 
     motorway = chance(0.05)
@@ -177,7 +179,7 @@ def _following(me: Record, speed: float, gap: float, other_speed: float) -> floa
 
 
 @kernel
-def _drive(roads: np.ndarray, drivers: np.ndarray, noise: np.ndarray, tracks: np.ndarray) -> None:
+def _drive(roads: np.ndarray, drivers: Record, noise: np.ndarray, tracks: np.ndarray) -> None:
     """Fill in each one's station, speed and acceleration at every step."""
     for run, lane, place in np.ndindex(drivers.shape):
         road, me, platoon = roads[run], drivers[run, lane, place], tracks[run, lane]
@@ -217,7 +219,7 @@ def _note(slot: Record, gap: float, state: np.ndarray) -> None:
 
 
 @kernel
-def _describe(roads: np.ndarray, drivers: np.ndarray, tracks: np.ndarray, situations: np.ndarray) -> None:
+def _describe(roads: np.ndarray, drivers: Record, tracks: np.ndarray, situations: np.ndarray) -> None:
     """Each one's exact situation at every moment, and the turns of its other route."""
     for run, lane, place, moment in np.ndindex(situations.shape[:4]):
         road, me, step = roads[run], drivers[run, lane, place], MOMENTS[moment]
@@ -269,7 +271,7 @@ def _blur(seen: np.ndarray, rng: np.random.Generator) -> None:
     """Make situations as a tracker and a map would have them."""
     count = len(seen)
 
-    def chance(share: float) -> np.ndarray:
+    def chance(share: float | np.ndarray) -> np.ndarray:
         return rng.random(count) < share
 
     seen["speeds"] = _tracked(seen["speeds"], seen["on_lanes"] == 0, rng)

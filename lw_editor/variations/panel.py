@@ -122,7 +122,7 @@ class VariationsPanel(QWidget):
         dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         dialog.setWindowTitle("Vary")
         dialog.setLabelText("A keyword argument of the driver's class:")
-        dialog.textValueSelected.connect(lambda name: name.strip() and self.vary(DRIVER + name.strip()))
+        dialog.textValueSelected.connect(lambda name: self.vary(DRIVER + name.strip()) if name.strip() else None)
         dialog.open()
 
     def _follow(self) -> None:

@@ -38,7 +38,7 @@ class Table:
 
     def add(self, cells: Mapping[str, float | str]) -> None:
         if self.count == len(self.numbers):
-            self.numbers, self.codes = (np.concatenate([each, each]) for each in (self.numbers, self.codes))
+            self.numbers, self.codes = np.tile(self.numbers, (2, 1)), np.tile(self.codes, (2, 1))
         values = [cells.get(name, "") for name in self.columns]
         self.numbers[self.count] = [np.nan if isinstance(value, str) else value for value in values]
         self.codes[self.count] = [self._code(value) if isinstance(value, str) else 0 for value in values]

@@ -26,7 +26,7 @@ def read(path: Path, request: Request) -> Scene:
     values, notes = dict(request.values), list[str]()
     if variations := read_variations(path):
         case, notes = _chosen_case(variations, request, path)
-        path, values = variations.scenario, case | values
+        path, values = variations.scenario, {**case, **values}
     elif request.scene is not None:
         raise LatentWorldError(f"the option 'scene' chooses a case of a variation file, and {path} is one scenario")
     scene = read_scenario(path, values)

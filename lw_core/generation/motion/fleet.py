@@ -9,7 +9,7 @@ from lw_core.generation.motion import conflicts, paths, perception, routes, walk
 from lw_core.generation.motion.agents import AGENT, new_agents
 from lw_core.generation.motion.lane_map import LaneMap
 from lw_core.models import motion
-from lw_core.models.kernels import kernel
+from lw_core.models.kernels import Record, kernel
 from lw_core.models.motion_inputs import HOME, LEFT, NO_LANE, ONCOMING, VIEW
 from lw_core.roads.queries import s_on
 from lw_core.scene.roads.network import LaneKind
@@ -186,13 +186,13 @@ def _unrouted(agents: np.ndarray, ways: np.ndarray, due: np.ndarray) -> list[Ind
             left = (me.laid_to if me.walks and me.on_network else paths.ROWS) - me.station
             is_short = left < (26 if me.walks else min(170 + 3 * me.speed, routes.AHEAD - 40))
             if me.present and me.driven and (not me.routed or me.outdated or is_short):
-                found.append((world, row))
+                found.append((int(world), row))
     return found
 
 
 @kernel
 def _age(agents: np.ndarray, seconds: np.ndarray) -> None:
     for world, row in np.ndindex(agents.shape):
-        me = agents[world, row]
+        me: Record = agents[world, row]
         me.waited = me.waited + seconds[world] if me.speed < STANDING else 0.0
         me.settled, me.due_in = me.settled + seconds[world], me.due_in - seconds[world]

@@ -75,7 +75,7 @@ def foresee(
 
 
 def _ways(fleet: Fleet, index: Index, trip: Trip) -> list[_Way]:
-    agent, roads, ways = fleet.agents[index], fleet.roads[index[0]], []
+    agent, roads, ways = fleet.agents[index], fleet.roads[index[0]], list[_Way]()
     found = matches(roads, agent)
     best = min(found[0].misfit, NO_LANE_MISFIT) if found else NO_LANE_MISFIT
     marks = paths.BEHIND + (TOLD_APART * min(agent["speed"] + 2, 50)).astype(int)

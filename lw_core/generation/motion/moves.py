@@ -9,7 +9,7 @@ import numpy as np
 from lw_core.generation.motion.agents import rolled_out
 from lw_core.generation.motion.paths import wrapped
 from lw_core.generation.motion.sampling import REPLAN
-from lw_core.models.kernels import kernel
+from lw_core.models.kernels import Record, kernel
 from lw_core.scene.classes import PROPS
 from lw_core.simulation.state import DIFFUSION, PARKED
 from lw_core.simulation.vehicle import HARDEST_ACCELERATION, HARDEST_BRAKING
@@ -37,7 +37,7 @@ def lapsed(
             x, planned = poses[world, column, 0], moves[world, column, min(max(since[world], 0), REPLAN), 0]
             is_new = held[world, column, 0] != ids[world, column] or held[world, column, 1] != DIFFUSION
             due[world] |= run_out[world] or is_new or (np.isfinite(x) and x != planned)
-    return due.any(), due
+    return bool(due.any()), due
 
 
 @kernel
@@ -87,7 +87,8 @@ def observe(
 def note_who_stays(agents: np.ndarray, due: np.ndarray, labels: np.ndarray, controllers: np.ndarray) -> None:
     """Among those whom G_M does not drive."""
     for world, column in np.ndindex(agents.shape):
-        me, controller = agents[world, column], controllers[world, column]
+        me: Record = agents[world, column]
+        controller = controllers[world, column]
         if due[world] and controller != DIFFUSION:
             me.fixed = controller == PARKED or labels[world, column] in _PROPS or me.waited > BROKEN_DOWN
 

@@ -14,7 +14,7 @@ def start_moving(fleet: Fleet, fresh: np.ndarray, signals: np.ndarray) -> None:
     agents = fleet.agents
     agents["speed"][fresh] = np.minimum(agents["top_speed"][fresh], 30.0)
     for attempt in range(3):
-        views = fleet.views_at(np.argwhere(fresh), signals, due=fresh.any(1))
+        views = fleet.views_at(np.argwhere(fresh), signals, due=np.any(fresh, axis=1))
         fitting = _fitting(views)
         agents["speed"][fresh] = fitting if attempt < 1 else np.minimum(fitting, views["speed"])
         # Each depends on the speeds of the others, so one that joins alone needs no second look.

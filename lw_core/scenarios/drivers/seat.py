@@ -194,7 +194,7 @@ def _move(
     """The ego's speed and the metres that it has gone, a step later. Its height and tilt are the plan's there."""
     x, y, yaw, speed = advanced(pose[0], pose[1], _facing(pose[3], gear), speed, acceleration, curvature, 0.0, TIGHTEST)
     gone += math.hypot(x - pose[0], y - pose[1])
-    row = min(np.searchsorted(stations, gone, "right"), len(stations) - 1)
+    row = min(int(np.searchsorted(stations, gone, "right")), len(stations) - 1)
     share = min((gone - stations[row - 1]) / max(stations[row] - stations[row - 1], 1e-9), 1.0)
     for axis in (2, 4, 5):
         after[axis] = plan[row - 1, axis] + share * (plan[row, axis] - plan[row - 1, axis])

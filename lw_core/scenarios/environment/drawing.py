@@ -86,7 +86,7 @@ class Drawer:
 
 def _plan(scene: Scene | Plan | str | Path | None, template: str, varied: Mapping[str, object]) -> Plan:
     if isinstance(scene, str) and scene in TEMPLATES and not template and not Path(scene).exists():
-        scene, template = None, scene
+        return _plan(None, scene, varied)
     if scene is None:
         if not template:
             raise LatentWorldError(

@@ -122,7 +122,7 @@ def _nearest(poses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     for row in range(1, len(poses)):
         apart[row] = math.hypot(poses[row, 0] - poses[0, 0], poses[row, 1] - poses[0, 1])
     for slot in range(NEIGHBOURS + 1):
-        rows[slot] = row = apart.argmin() if slot else 0
+        rows[slot] = row = int(apart.argmin()) if slot else 0
         if not apart[row] < SIGHT:
             return rows[:slot], places[:slot]
         places[slot, 0], places[slot, 1], apart[row] = poses[row, 0], poses[row, 1], np.inf

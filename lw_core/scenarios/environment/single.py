@@ -28,7 +28,7 @@ class LatentWorldEnv(gymnasium.Env):
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         return (*self._episodes.step({0: action})[0],)
 
-    def render(self) -> np.ndarray | None:  # type: ignore[override]
+    def render(self) -> np.ndarray | None:
         return next(iter(self._episodes.pictures()), None)
 
     def scene(self) -> Scene:

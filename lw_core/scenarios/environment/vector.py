@@ -85,7 +85,7 @@ class LatentWorldVectorEnv(VectorEnv):
             infos = self._add_info(infos, last.info, world)
         return self._observations(), np.array(rewards), np.array(terminated), np.array(truncated), infos
 
-    def render(self) -> tuple[np.ndarray, ...] | None:  # type: ignore[override]
+    def render(self) -> tuple[np.ndarray, ...] | None:
         return tuple(self._episodes.pictures()) or None
 
     def scene(self, world: int) -> Scene:
@@ -98,4 +98,5 @@ class LatentWorldVectorEnv(VectorEnv):
 
     def _observations(self) -> Any:
         space, each = self.single_observation_space, [last.observation for last in self._last.values()]
-        return concatenate(space, each, create_empty_array(space, self.num_envs, np.empty))
+        out: Any = create_empty_array(space, self.num_envs, np.empty)
+        return concatenate(space, each, out)

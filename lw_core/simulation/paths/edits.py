@@ -97,7 +97,7 @@ def add_meeting(
         raise LatentWorldError("a meeting's place is (x, y)")
     if struck is None:
         struck = scene.actor(other).label in MOTOR_VEHICLES and scene.actor(actor_id).label not in MOTOR_VEHICLES
-    meeting = Meeting(name, actor_id, other, *at, speed, struck, impact, miss, overlap=overlap)  # type: ignore[call-arg, arg-type]
+    meeting = Meeting(name, actor_id, other, at[0], at[1], speed, struck, impact, miss, overlap=overlap)  # type: ignore[arg-type]
     return _with_meeting(scene, meeting, leads=True)
 
 

@@ -45,7 +45,7 @@ class Itinerary:
         self.start, self.way = waypoints[0], list[Lane]()
         here = waypoints[0]
         for row in [*range(1, len(waypoints)), *range(closed)]:
-            strategy = strategies[row] if row < len(strategies) else "shortest"
+            strategy: RouteStrategy = strategies[row] if row < len(strategies) else "shortest"
             free_roads = frozenset({here.path.road, waypoints[row].path.road}) if keeps_lane else None
             start, here, leg = self._leg(here, waypoints[row], _Preference(strategy, free_roads), first=not self.way)
             self.start = self.start if self.way else start

@@ -31,7 +31,8 @@ class Watch:
             self._needed = [stage.body(actor) for actor in actors_in(test)]
             self._each = [(body, entity_test(test, stage, body)) for body in map(stage.body, condition.triggering)]
             self._test, self._is_watched = self._asked_of_each, True
-            self.gauges = [each for _, each in self._each if isinstance(each, Gauge)]
+            tests: list[object] = [each for _, each in self._each]
+            self.gauges = [each for each in tests if isinstance(each, Gauge)]
         self.reset()
 
     def reset(self) -> None:

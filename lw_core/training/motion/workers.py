@@ -38,7 +38,7 @@ class Workers:
 
     def share(self, network: MotionNet) -> None:
         """Until this is first called, the teacher drives."""
-        np.frombuffer(self._weights, np.float32)[:] = parameters_to_vector(network.parameters()).detach().cpu().numpy()
+        np.ctypeslib.as_array(self._weights)[:] = parameters_to_vector(network.parameters()).detach().cpu().numpy()
 
     def parcels(self) -> Iterator[np.ndarray]:
         """The examples that have come since the last call. Each parcel is to be copied at once."""
