@@ -1,11 +1,8 @@
 """What each command does, and when it can be used."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 from importlib.metadata import version
-from typing import TYPE_CHECKING
 
 import numpy as np
 from PySide6.QtWidgets import QMessageBox
@@ -17,14 +14,12 @@ from lw_editor import commands
 from lw_editor.dialogs.messages import ask
 from lw_editor.dialogs.shortcuts import ShortcutSheet
 from lw_editor.files import EXAMPLE
-
-if TYPE_CHECKING:
-    from lw_editor.window import Window
+from lw_editor.workspace import Workspace
 
 ABOUT = "Author 4D driving scenes: drag actors, regenerate with diffusion, export semantic occupancy.\nMIT licence."
 
 
-def handlers(window: Window) -> dict[str, Callable[[], object]]:
+def handlers(window: Workspace) -> dict[str, Callable[[], object]]:
     actions, document, view, editing = window.commands, window.document, window.view, window.editing
     files, generator, playback = window.files, window.generator, window.playback
     logic = window.logic.editing
@@ -114,18 +109,11 @@ def handlers(window: Window) -> dict[str, Callable[[], object]]:
         "welcome": window.welcome.show,
         "shortcuts": lambda: ShortcutSheet(window).show(),
         "about": about,
-        **dict.fromkeys(SWITCHES, window.apply_switches),
+        **dict.fromkeys(commands.SWITCHES, window.apply_switches),
     }
 
 
-SWITCHES = (
-    *(command.name for command in (*commands.LAYERS, *commands.PALETTES, *commands.CAMERAS)),
-    *("snap", "review", "loop", "follow", "dark"),
-)
-"""The commands that only set how the window looks and behaves. They are remembered between starts."""
-
-
-def update_states(window: Window) -> None:
+def update_states(window: Workspace) -> None:
     actions, document, roads = window.commands, window.document, window.roads
     scene, selection = document.scene, document.selection
     movers = [scene.actors[i] for i in selection.actors if i in scene.actors and scene.actors[i].label in MOVERS]

@@ -243,6 +243,13 @@ def key_names(command: Command) -> list[str]:
     return [QKeySequence(key).toString(QKeySequence.SequenceFormat.NativeText) for key in command.keys.split()]
 
 
+SWITCHES = (
+    *(command.name for command in (*LAYERS, *PALETTES, *CAMERAS)),
+    *("snap", "review", "loop", "follow", "dark"),
+)
+"""The commands that only set how the window looks and behaves. They are remembered between starts."""
+
+
 class Actions(dict[str, QAction]):
     """A QAction for each command, by name."""
 

@@ -10,7 +10,7 @@ from lw_core.scene.palette import CALM
 from lw_editor.commands import Actions
 from lw_editor.panels.fields import tool
 from lw_editor.theme import icon
-from lw_editor.viewport.gestures import Pointer
+from lw_editor.viewport.pointer import Pointer
 from lw_editor.viewport.view import Viewport, pointer_of
 from lw_editor.wording import class_name, kind_name
 

@@ -9,8 +9,9 @@ from lw_editor.paths.forms import MeetingForm, PathForm, PointForm
 from lw_editor.paths.outline import Outline
 from lw_editor.paths.pointing import Pointing
 from lw_editor.paths.tool import PathTool
+from lw_editor.viewport.canvas import OwnTool
 from lw_editor.viewport.sketch import Sketch
-from lw_editor.viewport.view import OwnTool, Viewport
+from lw_editor.viewport.view import Viewport
 
 MEETING_STEPS = (
     "Click the actor that is to be timed, or a meeting's diamond.",

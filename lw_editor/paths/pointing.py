@@ -17,7 +17,7 @@ from lw_editor.document import Change, Selection
 from lw_editor.paths.tool import PathTool, aimed, path_or_new, with_point
 from lw_editor.viewport import gestures
 from lw_editor.viewport.frame import GRAB_PIXELS, nearest
-from lw_editor.viewport.gestures import Gesture, Pointer
+from lw_editor.viewport.pointer import Gesture, Pointer
 from lw_editor.viewport.view import Viewport
 from lw_editor.wording import actor_name
 

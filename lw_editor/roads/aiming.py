@@ -14,7 +14,7 @@ from lw_core.scene.roads.plan import Place, RoadPoint
 from lw_core.voxels import road_edits
 from lw_editor.roads.picking import OnRoad, road_near
 from lw_editor.roads.tool import Draft, RoadTool
-from lw_editor.viewport.gestures import Pointer
+from lw_editor.viewport.pointer import Pointer
 from lw_editor.viewport.view import Viewport
 
 ANGLE_STEP, ANGLE_CATCH = math.radians(15), math.radians(2)

@@ -9,7 +9,8 @@ from lw_editor.roads.outline import Outline
 from lw_editor.roads.panel import RoadPanel
 from lw_editor.roads.pointing import Pointing
 from lw_editor.roads.tool import RoadTool
-from lw_editor.viewport.view import OwnTool, Viewport
+from lw_editor.viewport.canvas import OwnTool
+from lw_editor.viewport.view import Viewport
 
 
 class RoadDesk(QObject):

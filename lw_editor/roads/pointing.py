@@ -18,7 +18,8 @@ from lw_editor.roads.knobs import knobs
 from lw_editor.roads.picking import Fitting, Knob, PickedLane, PickedRoad, nearest_point
 from lw_editor.roads.tool import Draft, RoadTool, edit_of
 from lw_editor.viewport.frame import GRAB_PIXELS, nearest
-from lw_editor.viewport.gestures import Gesture, Pointer, leave
+from lw_editor.viewport.gestures import leave
+from lw_editor.viewport.pointer import Gesture, Pointer
 from lw_editor.viewport.view import Viewport
 
 RAMPS = ("on", "off")

@@ -4,8 +4,10 @@ from collections.abc import Callable
 
 from PySide6.QtGui import QPainter
 
-from lw_editor.viewport.gestures import Gesture, Pointer, leave
-from lw_editor.viewport.view import OwnTool, Viewport
+from lw_editor.viewport.canvas import OwnTool
+from lw_editor.viewport.gestures import leave
+from lw_editor.viewport.pointer import Gesture, Pointer
+from lw_editor.viewport.view import Viewport
 
 
 class Stroke:

@@ -1,10 +1,7 @@
-"""What the mouse does. A gesture is a generator that is sent the pointer from press to release, or closed by Esc."""
-
-from __future__ import annotations
+"""What the mouse does in the viewport."""
 
 from collections.abc import Callable, Generator
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from dataclasses import replace
 
 import numpy as np
 
@@ -17,11 +14,10 @@ from lw_core.scene.objects import OBJECT_SIZES, Kind
 from lw_core.scene.track import turned, wrap
 from lw_editor.document import Change, Selection
 from lw_editor.editing import selection_name, shifted
+from lw_editor.viewport.canvas import Canvas
 from lw_editor.viewport.handles import SIDES, Handle
+from lw_editor.viewport.pointer import Gesture, Pointer
 from lw_editor.wording import class_name, kind_name
-
-if TYPE_CHECKING:
-    from lw_editor.viewport.view import Viewport
 
 DRAG_PIXELS = 4
 SNAP_ANGLE = np.radians(8)
@@ -30,18 +26,10 @@ ROAD_REACH = 40.0
 """An object that is inserted within this many metres of a lane faces it."""
 
 
-@dataclass(frozen=True, eq=False)
-class Pointer:
-    pixel: np.ndarray  # (2,)
-    down: bool = True
-    shift: bool = False
-
-
-Gesture = Generator[None, Pointer, None]
 Edit = Callable[[Pointer], Change | None]
 
 
-def left_button(view: Viewport, press: Pointer) -> Gesture:
+def left_button(view: Canvas, press: Pointer) -> Gesture:
     document, (handle, under) = view.document, view.under(press.pixel)
     if document.offer:
         if handle:
@@ -74,7 +62,7 @@ def left_button(view: Viewport, press: Pointer) -> Gesture:
         yield from select_box(view, press)
 
 
-def navigate(view: Viewport, press: Pointer, *, pan: bool, click: Callable[[Pointer], None] | None = None) -> Gesture:
+def navigate(view: Canvas, press: Pointer, *, pan: bool, click: Callable[[Pointer], None] | None = None) -> Gesture:
     pointer = yield from leave(press)
     if not pointer.down and click:
         click(press)
@@ -85,7 +73,7 @@ def navigate(view: Viewport, press: Pointer, *, pan: bool, click: Callable[[Poin
         last, pointer = pointer, (yield)
 
 
-def place(view: Viewport, thing: Label | Kind | str) -> Gesture:
+def place(view: Canvas, thing: Label | Kind | str) -> Gesture:
     """Carry something new under the pointer, and put it down when the button is released over the viewport."""
     document, scene, step, frame = view.document, view.document.scene, view.document.step, view.frame
     label = actor_class(thing) if isinstance(thing, str) else thing
@@ -126,7 +114,7 @@ def _tried(edit: Edit, pointer: Pointer) -> Change | None:
         return None
 
 
-def _facing_road(view: Viewport, x: float, y: float) -> float:
+def _facing_road(view: Canvas, x: float, y: float) -> float:
     """The yaw that has the nearest lane on its right."""
     place = lw_core.locate(view.document.scene.roads, (x, y), reach=ROAD_REACH)
     return float(place.heading + np.pi * (place.t < 0)) if view.snap and place.lane >= 0 else view.rig.ego.yaw
@@ -139,11 +127,11 @@ def leave(press: Pointer) -> Generator[None, Pointer, Pointer]:
     return pointer
 
 
-def _drag_selection(view: Viewport, press: Pointer, verb: str, edit: Edit) -> Generator[None, Pointer, bool]:
+def _drag_selection(view: Canvas, press: Pointer, verb: str, edit: Edit) -> Generator[None, Pointer, bool]:
     return drag(view, press, f"{verb} {selection_name(view.document.scene, view.document.selection)}", edit)
 
 
-def drag(view: Viewport, press: Pointer, text: str, edit: Edit) -> Generator[None, Pointer, bool]:
+def drag(view: Canvas, press: Pointer, text: str, edit: Edit) -> Generator[None, Pointer, bool]:
     """Preview `edit` while the pointer moves, and make it one undo step on release. False if it was only a click."""
     document, last = view.document, None
     pointer = yield from leave(press)
@@ -162,21 +150,21 @@ def drag(view: Viewport, press: Pointer, text: str, edit: Edit) -> Generator[Non
     return True
 
 
-def _lane(view: Viewport, pointer: Pointer, x: float, y: float) -> float | None:
+def _lane(view: Canvas, pointer: Pointer, x: float, y: float) -> float | None:
     from lw_core.roads.queries import lane_direction  # loads numba, which start-up does not wait for
 
     return lane_direction(view.document.scene, x, y) if view.snap and not pointer.shift else None
 
 
 def _snapped(
-    view: Viewport, pointer: Pointer, label: Label, x: float, y: float, yaw: float
+    view: Canvas, pointer: Pointer, label: Label, x: float, y: float, yaw: float
 ) -> tuple[float, float, float]:
     from lw_core.roads.placing import snapped
 
     return snapped(view.document.scene.roads, label, x, y, yaw) if view.snap and not pointer.shift else (x, y, yaw)
 
 
-def _move(view: Viewport, press: Pointer, grabbed: Selection) -> Edit:
+def _move(view: Canvas, press: Pointer, grabbed: Selection) -> Edit:
     document, frame = view.document, view.frame
     scene, selection, step, actor = document.scene, document.selection, document.step, document.actor
     if grabbed.actors:
@@ -202,7 +190,7 @@ def _move(view: Viewport, press: Pointer, grabbed: Selection) -> Edit:
     return edit
 
 
-def _turn(view: Viewport, press: Pointer, centre: np.ndarray) -> Edit:
+def _turn(view: Canvas, press: Pointer, centre: np.ndarray) -> Edit:
     document, frame = view.document, view.frame
     scene, selection, step, actor = document.scene, document.selection, document.step, document.actor
 
@@ -224,7 +212,7 @@ def _turn(view: Viewport, press: Pointer, centre: np.ndarray) -> Edit:
     return edit
 
 
-def _resize(view: Viewport, press: Pointer, handle: Handle) -> Edit:
+def _resize(view: Canvas, press: Pointer, handle: Handle) -> Edit:
     document, frame, axis = view.document, view.frame, handle.index // 2
     scene, actor, step = document.scene, document.actor, document.step
     one = scene.background.objects.named(document.selection.objects)
@@ -250,7 +238,7 @@ def _resize(view: Viewport, press: Pointer, handle: Handle) -> Edit:
     return edit
 
 
-def _route(view: Viewport, handle: Handle) -> Edit:
+def _route(view: Canvas, handle: Handle) -> Edit:
     scene = view.document.scene
     actor, step, frame = view.document.actor, view.document.step, view.frame
     assert actor
@@ -269,7 +257,7 @@ def _route(view: Viewport, handle: Handle) -> Edit:
     return edit
 
 
-def select_box(view: Viewport, press: Pointer) -> Gesture:
+def select_box(view: Canvas, press: Pointer) -> Gesture:
     kept = view.document.selection if press.shift else Selection()
     pointer = yield from leave(press)
     if pointer.down:
@@ -280,7 +268,7 @@ def select_box(view: Viewport, press: Pointer) -> Gesture:
     view.document.select(kept)
 
 
-def _mark_region(view: Viewport, press: Pointer) -> Gesture:
+def _mark_region(view: Canvas, press: Pointer) -> Gesture:
     document, start = view.document, view.frame.ground_at(press.pixel)
     document.mark_region(None)
     try:

@@ -1,9 +1,5 @@
 """What is painted over the 3D view: paths, boxes, names, warnings, handles and the scale."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
@@ -16,13 +12,11 @@ from lw_core.scene.latents import Origin
 from lw_core.scene.lattice import RATE, VOXEL, voxel_centre
 from lw_editor.placement import warnings_of
 from lw_editor.theme import ALTERNATIVE_COLOURS, FAULT, STALE, icon
+from lw_editor.viewport.canvas import Canvas
 from lw_editor.viewport.frame import BOX_CORNERS, BOX_EDGES
 from lw_editor.viewport.handles import Handle
 from lw_editor.viewport.sketch import INK, SELECTED, Sketch, around, faded, polygon
 from lw_editor.wording import actor_name, actor_state, class_name, kind_name
-
-if TYPE_CHECKING:
-    from lw_editor.viewport.view import Viewport
 
 PATH_STEPS = 6 * RATE
 MOST_CHECKED = 12
@@ -32,7 +26,7 @@ _FOOTPRINT = [0, 2, 6, 4]
 
 
 class Overlay(QWidget):
-    def __init__(self, view: Viewport) -> None:
+    def __init__(self, view: Canvas) -> None:
         super().__init__(view)
         self._view = view
         self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
@@ -49,7 +43,7 @@ class Overlay(QWidget):
                     tool.paint(painter)
 
 
-def warnings_shown(view: Viewport) -> dict[int, str]:
+def warnings_shown(view: Canvas) -> dict[int, str]:
     frame, chosen = view.frame, view.document.selection.actors
     if view.playback.playing:
         return {}
@@ -58,7 +52,7 @@ def warnings_shown(view: Viewport) -> dict[int, str]:
 
 
 class _Sketch(Sketch):
-    def __init__(self, painter: QPainter, view: Viewport) -> None:
+    def __init__(self, painter: QPainter, view: Canvas) -> None:
         super().__init__(painter, view.frame)
         self.view, self.document = view, view.document
         self.layers, self.handles = self.frame.look.layers, view.handles
