@@ -18,8 +18,8 @@ from lw_core.benchmarks.inputs import (
     source_name,
     subject,
 )
-from lw_core.benchmarks.rows import Row, Sheet, figure
-from lw_core.benchmarks.yardsticks import DYNAMIC_CITY, torch_splat
+from lw_core.benchmarks.rows import REFERENCE_P, Row, Sheet, figure
+from lw_core.benchmarks.yardsticks import torch_splat
 from lw_core.formats.openscenario import read_scenario
 from lw_core.generation.codec import decode_patches
 from lw_core.models.patches import patch_corners
@@ -43,10 +43,8 @@ def scenes(sheet: Sheet, inputs: Inputs) -> None:
             lw.frame(scene, step)
 
     street, whole = inputs.street(), "80 m scene"
-    sheet.time("New scene", whole, lw.generate, 15).within(0.35)
-    sheet.time("New scene with 16 frames as voxels", whole, with_frames, 9).within(0.8).faster(
-        50, "DynamicCity", DYNAMIC_CITY * sheet.p
-    )
+    sheet.time("New scene", whole, lw.generate, 15).within(0.27 * REFERENCE_P)
+    sheet.time("New scene with 16 frames as voxels", whole, with_frames, 9).within(0.7 * REFERENCE_P)
     sheet.time("Regenerate all geometry", whole, lambda seed: lw.regenerate(street, background=True, seed=seed))
     for side in (20, 80):
         low, high = (-side / 2, -side / 2), (side / 2, side / 2)

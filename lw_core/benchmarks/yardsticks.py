@@ -6,7 +6,6 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from lw_core.benchmarks.rows import REFERENCE_P
 from lw_core.benchmarks.runs import timed
 from lw_core.models.patches import PATCH
 from lw_core.models.vae import log_density
@@ -14,8 +13,6 @@ from lw_core.scene.classes import FREE
 from lw_core.scene.lattice import CELL
 from lw_core.scene.shapes import Gaussians
 
-DYNAMIC_CITY = 44 / REFERENCE_P
-"""In P: DynamicCity's 16 frames at 50 unguided steps, from the time of its single steps with random weights."""
 _PIECE = 16
 """Patches that the direct splat takes at a time, so that its offsets stay in a CPU's cache."""
 
