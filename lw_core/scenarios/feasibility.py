@@ -1,4 +1,4 @@
-"""Motion that could not happen: off the road, through another actor, or beyond what tyres can do."""
+"""Motion that could not happen: off the road, through another actor or a wall, or beyond what tyres can do."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -6,14 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from lw_core.scenarios.contact import first_overlaps
-from lw_core.scene.actor import EGO
+from lw_core.scene.actor import EGO, Actor
 from lw_core.scene.background import Background
+from lw_core.scene.boxes import plan_boxes, separation
 from lw_core.scene.classes import MOTOR_VEHICLES, VEHICLES, Label
 from lw_core.scene.lattice import RATE
-from lw_core.scene.placement import TOUCHING
+from lw_core.scene.objects import SCREENS
+from lw_core.scene.placement import TOUCHING, in_obstacle
 from lw_core.scene.scene import Scene
 from lw_core.scene.surface import off_road
-from lw_core.scene.track import wrap
+from lw_core.scene.track import Pose, wrap
 
 GRIP = 10.5
 """The most that any actor can speed up, brake or corner, in m/s²."""
@@ -25,6 +27,7 @@ _CHUNK = 50_000
 _FAULTS = {
     "off_road": "is off the road",
     "overlap": "runs through another actor",
+    "obstacle": "passes through an obstacle",
     "acceleration": "changes speed faster than tyres allow",
     "turning": "turns more tightly than it can",
 }
@@ -34,7 +37,7 @@ _IS_MOTOR, _IS_VEHICLE = (np.isin(np.arange(max(Label) + 1), labels) for labels 
 @dataclass(frozen=True)
 class Flag:
     kind: str
-    """off_road, overlap, acceleration or turning."""
+    """off_road, overlap, obstacle, acceleration or turning."""
     actor: int
     time: float
     """When it first happens."""
@@ -59,8 +62,25 @@ def flags(scene: Scene) -> tuple[Flag, ...]:
             # People in a crowd brush past each other.
             if EGO not in (actors[a].id, actors[b].id) and {actors[a].label, actors[b].label} != {Label.PEDESTRIAN}:
                 found.setdefault(("overlap", actors[a].id, actors[b].id), start + int(steps[a, b]))
+    for actor in (each for each in scene.actors.values() if each.scripted and each.id != EGO and not each.stands):
+        if (step := _first_in_an_object(scene.background, actor)) is not None:
+            found["obstacle", actor.id, None] = step
     listed = (Flag(kind, actor, step / RATE, other) for (kind, actor, other), step in found.items())
     return tuple(sorted(listed, key=lambda flag: flag.time))
+
+
+def _first_in_an_object(background: Background, actor: Actor) -> int | None:
+    """A script goes wherever it is told. The boxes say where to look, and the voxels decide."""
+    if not len(background.objects):
+        return None
+    poses = actor.track.poses
+    near = background.objects.near(np.nanmin(poses[:, :2], 0), np.nanmax(poses[:, :2], 0))
+    points = plan_boxes(poses, np.zeros(3))
+    inside = (
+        row for box in near.boxes[np.isin(near.kind, SCREENS)] for row in (separation(box, points) < 0).nonzero()[0]
+    )
+    rows = (row for row in sorted(inside) if in_obstacle(background, actor.size, Pose(*poses[row].tolist())))
+    return next((actor.track.start + int(row) for row in rows), None)
 
 
 def infeasibility(scene: Scene, found: Sequence[Flag], actors: Collection[int], until: float | None) -> str | None:

@@ -50,6 +50,8 @@ _TRAITS = {
 LABELS = np.array([_TRAITS[kind][0] for kind in Kind], np.uint8)
 """The class of each kind's voxels."""
 USUAL_SIZE = {kind: size for kind, (_, size) in _TRAITS.items()}
+SCREENS = (Kind.BUILDING, Kind.BUSH, Kind.HEDGE, Kind.WALL, Kind.FENCE, Kind.GUARD_RAIL, Kind.BIN, Kind.BARRIER)
+"""The kinds that fill their footprint from the ground up, so that nobody sees or walks through."""
 OBJECT_SIZES = (0.1, 100.0)
 LONGEST_ARM = 2.5
 TALLEST_DRAWN = 5.2

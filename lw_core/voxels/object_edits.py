@@ -136,6 +136,10 @@ def _placed(background: Background, some: Objects) -> Background:
     if not grounded or np.isnan(heights).all():
         raise LatentWorldError(f"the scene has no ground at {x:.0f}, {y:.0f} for a {name} to stand on")
     position = np.column_stack([some.position[:, :2], np.where(np.isnan(heights), some.position[:, 2], heights)])
+    if len(houses := some[some.kind == Kind.BUILDING]):
+        others = background.objects[background.objects.kind != Kind.BUILDING]
+        middles = others.boxes * (1, 1, 1, 0, 0)
+        background = without_objects(background, others[np.any(separation(houses.boxes[:, None], middles) < 0, axis=0)])
     return with_objects(background, replace(some, position=position, yaw=wrap(some.yaw)))
 
 

@@ -32,6 +32,7 @@ SERIES = {"min_distance": (0, 20.0), "min_ttc": (1, 6.0), "min_thw": (2, 4.0), "
 FLAGS = {
     "off_road": "is off the road",
     "overlap": "overlaps",
+    "obstacle": "passes through an obstacle",
     "acceleration": "changes speed impossibly fast",
     "turning": "turns impossibly sharply",
 }

@@ -107,7 +107,7 @@ class ProblemList(QListView):
             speed = f", closing at {hit.impact_speed * KMH:.0f} km/h"
             problems.append(self._between("overlap", hit.time, EGO, "collides with", hit.actor, speed))
         for flag in found.flags if found else ():
-            kind = "overlap" if flag.kind == "overlap" else "motion"
+            kind = "overlap" if flag.kind in ("overlap", "obstacle") else "motion"
             problems.append(self._between(kind, flag.time, flag.actor, FLAGS[flag.kind], flag.other))
         self._rows.beginResetModel()
         self._rows.problems = sorted(problems, key=lambda problem: problem.time)[:MOST_LISTED]

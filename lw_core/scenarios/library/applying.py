@@ -17,6 +17,7 @@ from lw_core.scenarios.library.anchors import Point
 from lw_core.scenarios.library.carrying import renumbered
 from lw_core.scenarios.library.fitting import AnchorKind, Fit, fitted
 from lw_core.scenarios.library.original import Original, cast_of
+from lw_core.scenarios.library.scenery import with_scenery
 from lw_core.scenarios.library.shelf import open_from_library
 from lw_core.scenarios.staging import REFITS, cleared
 from lw_core.scenarios.templates.extending import seen_along, with_longer_road
@@ -59,9 +60,10 @@ def apply_scenario(
         fit = _with_room(original, bare, anchor, place, seed, models if outpaint else None, within(progress, 0, 0.7))
     except LatentWorldError as error:
         raise LatentWorldError(f"“{source.name}” does not fit{' there' if place else ''}: {error}") from error
-    result, removed = _with_traffic(fit, seed, models, within(progress, 0.7, 1))
+    played, left_out = with_scenery(original, fit.played, fit.frame)
+    result, removed = _with_traffic(fit._replace(played=played), seed, models, within(progress, 0.7, 1))
     notes += [f"{removed} of the other actors had to make way, and were removed"] * bool(removed)
-    return replace(result, scenario=Scenario(notes=(*fit.notes, *notes)))
+    return replace(result, scenario=Scenario(notes=(*fit.notes, *left_out, *notes)))
 
 
 def _with_room(

@@ -18,6 +18,7 @@ from lw_core.scenarios.library.original import Original
 from lw_core.scenarios.templates.fitting import MOST_GROWTH, Grow
 from lw_core.scenarios.templates.layout import MisfitError
 from lw_core.scenarios.templates.ways import Limit, Stretch, Way, holds
+from lw_core.scene.actor import EGO
 from lw_core.scene.lattice import RATE
 from lw_core.scene.orders import spoken_name
 from lw_core.scene.scene import Scene
@@ -37,6 +38,8 @@ class Fit(NamedTuple):
     played: Scene
     """The cast alone, under their old ids."""
     notes: tuple[str, ...]
+    frame: Frame
+    """The ego's."""
 
 
 def fitted(
@@ -134,7 +137,7 @@ class _Search:
 
         played = corrected(self._original, anchor, played_at)
         notes = [*anchor.notes, *[f"the scene ends early: {limit.cause}"] * bool(limit.cause)]
-        return Fit(scene, anchor.place, played, (*notes, *differences(self._original, played)))
+        return Fit(scene, anchor.place, played, (*notes, *differences(self._original, played)), anchor.frames[EGO])
 
     def _check_lanes(self, anchor: Anchor) -> None:
         """Up to the conflict. A junction's lanes have no neighbours, so only a start is refused there."""
