@@ -17,3 +17,14 @@ def silent(share: float, step: str) -> None:
 def within(progress: Progress, start: float, stop: float) -> Progress:
     """A callback for one part of a job, which maps that part's 0..1 onto `start`..`stop`."""
     return lambda share, step: progress(start + share * (stop - start), step)
+
+
+def never_back(progress: Progress) -> Progress:
+    """For a job that may begin a part again: the share stays where it was until that has caught up."""
+    most = 0.0
+
+    def report(share: float, step: str) -> None:
+        nonlocal most
+        progress(most := max(most, share), step)
+
+    return report

@@ -15,14 +15,14 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TypeVar
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, Qt, Signal
 
 from lw_core.errors import MissedOrderWarning
 from lw_core.progress import Progress, within
 from lw_core.scene.edits import set_intent
 from lw_core.scene.lattice import RATE
 from lw_core.scene.scene import MAX_SECONDS, Conditions, Scene
-from lw_editor.document import Document, Offer
+from lw_editor.document import Change, Document, Offer
 from lw_editor.rehearsal import Rehearsal
 from lw_editor.wording import actor_name, counted
 from lw_editor.worker import Job, Worker, loading_for_good
@@ -45,7 +45,9 @@ class Recipe:
     """Of added traffic."""
 
 
-def brought_up_to_date(scene: Scene, recipe: Recipe, keep: int, progress: Progress) -> Scene:
+def brought_up_to_date(
+    scene: Scene, recipe: Recipe, keep: int, progress: Progress, preview: Callable[[Scene], None] | None = None
+) -> Scene:
     """With geometry for what was edited, and new motion after step `keep`."""
     from lw_core.generation import animate, regenerate
 
@@ -53,7 +55,9 @@ def brought_up_to_date(scene: Scene, recipe: Recipe, keep: int, progress: Progre
     split = 2 / (2 + seconds)
     scene = regenerate(scene, seed=recipe.seed, progress=within(progress, 0, split))
     rest = within(progress, split, 1)
-    return animate(scene, seconds, seed=recipe.seed, keep=keep, outpaint=recipe.outpaint, progress=rest)
+    return animate(
+        scene, seconds, seed=recipe.seed, keep=keep, outpaint=recipe.outpaint, progress=rest, preview=preview
+    )
 
 
 def with_motion(scene: Scene, recipe: Recipe, progress: Progress) -> Scene:
@@ -78,6 +82,8 @@ class Generator(QObject):
     dropped = Signal(str)
     noted = Signal(str)
     """What a run did, or did not do, that may not show."""
+    _moved = Signal(object, object)
+    """From the worker: a job's work, and the motion that it has made, whose ground is still to come."""
 
     def __init__(self, document: Document, worker: Worker, rehearsal: Rehearsal, parent: QObject | None = None) -> None:
         super().__init__(parent)
@@ -92,8 +98,12 @@ class Generator(QObject):
         self.live = False
         self._document, self._worker, self._rehearsal = document, worker, rehearsal
         self._job: Job | None = None
+        self._work: object = None
         self._held: Callable[[], None] | None = None
         self._steps = 0
+        self._early: Change | None = None
+        self._moved.connect(self._show_early, Qt.ConnectionType.QueuedConnection)
+        worker.changed.connect(self._withdraw_early)
         document.opened.connect(self._adopt_scene)
         document.changed.connect(self._scene_changed)
         document.shown_changed.connect(self._release)
@@ -228,8 +238,25 @@ class Generator(QObject):
         return seed
 
     def _animate(self, title: str, keep: int, recipe: Recipe, *, quiet: bool = False, join: bool = False) -> None:
-        work = partial(brought_up_to_date, self._document.scene, recipe, keep)
+        def preview(scene: Scene) -> None:
+            self._moved.emit(work, scene)
+
+        work = partial(brought_up_to_date, self._document.scene, recipe, keep, preview=preview)
         self.make_motion(title, work, keep, quiet=quiet, join=join)
+
+    def _show_early(self, work: object, scene: Scene) -> None:
+        """Actors that the document lacks come with their ground, since nothing could be done to them yet."""
+        document = self._document
+        if work is self._work and self._job in self._worker.jobs and not document.dragging:
+            known = {number: actor for number, actor in scene.actors.items() if number in document.scene.actors}
+            self._early = Change(replace(scene, actors=known))
+            document.show_preview(self._early)
+
+    def _withdraw_early(self) -> None:
+        if self._early and self._job not in self._worker.jobs:
+            early, self._early = self._early, None
+            if self._document.preview is early:
+                self._document.show_preview(None)
 
     def edit(self, title: str, work: Callable[[Progress], Scene]) -> None:
         """The result counts as an edit by hand, so Live regenerates after it."""
@@ -262,7 +289,7 @@ class Generator(QObject):
 
         self._rehearsal.cancel()
         self._worker.cancel(self._job)
-        self._job, self._held = self._worker.submit(title, work, arrive), None
+        self._job, self._held, self._work = self._worker.submit(title, work, arrive), None, work
 
     def _take(self, result: Result, done: Callable[[Result], None]) -> None:
         before = len(self._document.scene.roads.plan.roads)

@@ -2,23 +2,25 @@
 
 import itertools
 import warnings
-from collections.abc import Collection
-from dataclasses import replace
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from lw_core.errors import LatentWorldError, MissedOrderWarning
 from lw_core.generation.codec import adopted
+from lw_core.generation.level import Cell
 from lw_core.generation.loading import load_models, random
 from lw_core.generation.motion.controller import Diffusion
 from lw_core.generation.motion.draws import STRATA
 from lw_core.generation.motion.rollout import Rollout
 from lw_core.generation.motion.starts import prepared
-from lw_core.generation.outpainting import next_window, outpainted
+from lw_core.generation.outpainting import lookahead, next_window, outpainted
+from lw_core.generation.scouting import Draft, can_draft
 from lw_core.generation.streets import densities
 from lw_core.models.weights import Models
-from lw_core.progress import Progress, silent, within
+from lw_core.progress import Progress, never_back, silent, within
 from lw_core.scene.boxes import plan_boxes, separation
 from lw_core.scene.lattice import RATE
 from lw_core.scene.orders import missed_orders
@@ -27,13 +29,10 @@ from lw_core.scene.track import Track
 from lw_core.simulation.appointments import with_appointments, without_appointments
 from lw_core.simulation.simulation import Simulation
 
-LONGEST_REPEATED = 15.0
-"""A run of up to this many seconds that made new ground is made again on it.
-
-Actors react to ground that is there from the start, so the same seed would otherwise give something else next time.
-"""
+LONGEST_SHORT = 15.0
+"""A run of up to this many seconds has its new roads from the start. A longer one gets its ground as it goes."""
 PASSES = (0.0, 0.75, 0.95, 1.0)
-"""How often a run is made at most, as each time's share of the progress."""
+"""How often a short run without a draft is made at most, until it needs no new ground, as shares of the progress."""
 
 
 def animate(
@@ -46,53 +45,88 @@ def animate(
     repair: bool = True,
     models: Models | None = None,
     progress: Progress = silent,
+    preview: Callable[[Scene], None] | None = None,
 ) -> Scene:
     """Keep steps 0 to `keep`, and generate `seconds` more.
 
     With `outpaint`, ground and traffic are added wherever the ego is about to see; without it, actors drive on past
     the scene's edge. Without `repair`, no rule brakes for G_M, and no script meets a waypoint that G_M missed.
+    If the motion is ready before its new ground is, `preview` is called with it, on roads that lie in plain grass.
     """
     _check(scene, seconds, keep)
-    models = models or load_models()
-    run = partial(_rolled_out, seconds=seconds, seed=seed, keep=keep, outpaint=outpaint, repair=repair, models=models)
+    models, progress = models or load_models(), never_back(progress)
     scene = adopted(scene, models)
-    result = run(scene, progress=progress)
-    if repair and (scripted := with_appointments(scene, result, keep)):
-        return without_appointments(run(scripted, progress=within(progress, 1, 1)), scene)
+    run = _Run(keep, keep + max(round(seconds * RATE), 1), seed, outpaint, repair, models)
+    if not (run.is_short and can_draft(scene, models)):
+        return run.with_orders_met(scene, run.with_ground, progress)[0]
+    result, draft = run.with_orders_met(scene, run.on_a_draft, within(progress, 0, 0.6))
+    if not draft.patches:
+        return result
+    if preview:
+        preview(result)
+    result = draft.finished(scene, result, seed, models, within(progress, 0.6, 1))
+    if draft.is_strayed_on(result, keep):
+        return run.with_orders_met(replace(result, stale_from=scene.stale_from), run.with_ground, progress)[0]
     return result
 
 
-def _rolled_out(
-    scene: Scene,
-    *,
-    seconds: float,
-    seed: int,
-    keep: int,
-    outpaint: bool,
-    repair: bool,
-    models: Models,
-    progress: Progress,
-) -> Scene:
-    last = keep + max(round(seconds * RATE), 1)
-    has_traffic = "layout" in scene.seeds or scene.conditions.traffic is not None
-    density = densities(scene.conditions, scene.seeds.get("layout", seed))[0] if outpaint and has_traffic else 0.0
-    shares = PASSES if outpaint and seconds <= LONGEST_REPEATED else (0.0, 1.0)
-    for start, end in itertools.pairwise(shares):
-        rollout = Rollout(scene, keep, seed, models, repair=repair, endless=outpaint, density=density)
-        report = within(progress, start, end)
-        while rollout.step < last:
-            report((rollout.step - keep) / (last - keep), "Motion")
+@dataclass(frozen=True)
+class _Run:
+    keep: int
+    last: int
+    seed: int
+    outpaint: bool
+    repair: bool
+    models: Models
+
+    @property
+    def is_short(self) -> bool:
+        return self.outpaint and self.last - self.keep <= LONGEST_SHORT * RATE
+
+    def with_orders_met(
+        self, scene: Scene, run: Callable[[Scene, Progress], tuple[Scene, Draft]], progress: Progress
+    ) -> tuple[Scene, Draft]:
+        result, draft = run(scene, progress)
+        if self.repair and (scripted := with_appointments(scene, result, self.keep)):
+            result, draft = run(scripted, progress)
+            result = without_appointments(result, scene)
+        return result, draft
+
+    def on_a_draft(self, scene: Scene, progress: Progress) -> tuple[Scene, Draft]:
+        draft = Draft(scene)
+        while self._up_to_new_ground(rollout := self._begun(draft), progress):
+            draft = draft.scouted(rollout, self.keep, self.last, self.seed, self.models, progress)
+        return rollout.finished(), draft
+
+    def with_ground(self, scene: Scene, progress: Progress) -> tuple[Scene, Draft]:
+        for start, end in itertools.pairwise(PASSES if self.is_short else (0.0, 1.0)):
+            rollout, report = self._begun(Draft(scene)), within(progress, start, end)
+            while first := self._up_to_new_ground(rollout, report):
+                report(0.0, "New ground")
+                where = rollout.scene, first, rollout.boxes(), rollout.step + 1
+                rollout.extend(*outpainted(*where, self.seed, self.models, rollout.frontier))
+            result = rollout.finished()
+            if result.background is scene.background:
+                break
+            scene = replace(result, stale_from=scene.stale_from)
+        return result, Draft(scene)
+
+    def _begun(self, draft: Draft) -> Rollout:
+        scene, endless = draft.scene, self.outpaint
+        has_traffic = endless and ("layout" in scene.seeds or scene.conditions.traffic is not None)
+        density = densities(scene.conditions, scene.seeds.get("layout", self.seed))[0] if has_traffic else 0.0
+        start = partial(Rollout, scene, self.keep, self.seed, self.models)
+        return start(repair=self.repair, endless=endless, density=density, newcomers=draft.newcomers)
+
+    def _up_to_new_ground(self, rollout: Rollout, progress: Progress) -> Cell | None:
+        """Go on to the end, or until the ego is about to see past the scene. Then it gives the window to fill."""
+        while rollout.step < self.last:
+            progress((rollout.step - self.keep) / (self.last - self.keep), "Motion")
             ego = rollout.ego
-            while outpaint and ego[3] > 0.1 and (first := next_window(rollout.scene, ego, 2 + 0.6 * ego[3])):
-                report((rollout.step - keep) / (last - keep), "New ground")
-                standing, step = rollout.boxes(), rollout.step + 1
-                rollout.extend(*outpainted(rollout.scene, first, standing, step, seed, models, rollout.frontier))
-            rollout.advance(last - rollout.step)
-        result = rollout.finished()
-        if result.background is scene.background:
-            break
-        scene = replace(result, stale_from=scene.stale_from)
-    return result
+            if self.outpaint and ego[3] > 0.1 and (first := next_window(rollout.scene, ego, lookahead(ego))):
+                return first
+            rollout.advance(self.last - rollout.step)
+        return None
 
 
 def futures(

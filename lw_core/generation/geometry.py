@@ -252,17 +252,17 @@ def with_bodies(scene: Scene, chosen: list[int], seed: int, models: Models) -> S
 
 @torch.inference_mode()
 def sample_bodies(
-    labels: np.ndarray, sizes: np.ndarray, rngs: list[np.random.Generator], models: Models
+    labels: np.ndarray, sizes: np.ndarray, rngs: list[np.random.Generator], models: Models, count: int = SIZES
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Sizes (N, SIZES, 3) and features (N, SIZES, FEATURES). Each actor's last sample is pinned to its given size."""
-    network, label = models.bodies, tensor(labels.repeat(SIZES), models)
-    given = tensor(np.pad(np.log(sizes), ((0, 0), (0, FEATURES))).repeat(SIZES, 0), models)
-    pinned = tensor(np.tile(np.arange(SIZES) == SIZES - 1, len(labels))[:, None], models)
-    noise = torch.cat([flow.noise(rng, (SIZES, features.BODY), models.device) for rng in rngs])
+    """Sizes (N, count, 3) and features (N, count, FEATURES). The last of SIZES samples is pinned to the given size."""
+    network, label, is_pinned = models.bodies, tensor(labels.repeat(count), models), np.arange(count) == SIZES - 1
+    given = tensor(np.pad(np.log(sizes), ((0, 0), (0, FEATURES))).repeat(count, 0), models)
+    pinned = tensor(np.tile(is_pinned, len(labels))[:, None], models)
+    noise = torch.cat([flow.noise(rng, (SIZES, features.BODY), models.device)[:count] for rng in rngs])
     denoise = partial(network, label=label, size=network.standard(given, label)[:, :3], pinned=pinned)
-    bodies = network.standard.undo(flow.sample(denoise, noise, BODY_STEPS), label).view(len(labels), SIZES, -1).cpu()
+    bodies = network.standard.undo(flow.sample(denoise, noise, BODY_STEPS), label).view(len(labels), count, -1).cpu()
     sampled = np.round(np.exp(bodies[..., :3].numpy().astype(float)), 2)
-    sampled[:, -1] = sizes
+    sampled[:, is_pinned] = sizes[:, None]
     return sampled, bodies[..., 3:].numpy()
 
 

@@ -37,15 +37,30 @@ _BEHIND = 10.0
 _HALF = GRID[0] * VOXEL / 2
 
 
+def lookahead(ego: np.ndarray) -> float:
+    """The metres that an ego at (x, y, yaw, speed) may cover before the ground is next looked at."""
+    return 2 + 0.6 * float(ego[3])
+
+
+def in_view(cells: np.ndarray, ego: np.ndarray, ahead: float, spare: float = 0.0) -> np.ndarray:
+    """Which cells (..., 2) an ego at (x, y, yaw) sees within `ahead` m, or misses by under `spare` m."""
+    x, y = _seen_from(cells, ego)
+    return (x > -_BEHIND - spare) & (x < _HALF + ahead + spare) & (np.abs(y) < _HALF - 3 + spare)
+
+
+def _seen_from(cells: np.ndarray, ego: np.ndarray) -> np.ndarray:
+    return np.moveaxis(turned(voxel_centre(cells * CELL + (CELL - 1) / 2) - ego[:2], -ego[2]), -1, 0)
+
+
 def next_window(scene: Scene, ego: np.ndarray, ahead: float) -> tuple[int, int] | None:
     """The first cell of the next window to fill, if an ego at (x, y, yaw) sees past the scene within `ahead` m."""
     first, side = cell_index(ego[:2]) - _REACH - WINDOW // 2, 2 * _REACH + WINDOW
     known = scene.background.known_cells((int(first[0]), int(first[1])), (side, side))
-    middles = voxel_centre((np.moveaxis(np.indices(known.shape), 0, -1) + first) * CELL + (CELL - 1) / 2)
-    x, y = np.moveaxis(turned(middles - ego[:2], -ego[2]), -1, 0)
-    missing = ~known & (x > -_BEHIND) & (x < _HALF + ahead) & (np.abs(y) < _HALF - 3)
+    cells = np.moveaxis(np.indices(known.shape), 0, -1) + first
+    missing = ~known & in_view(cells, ego, ahead)
     if not missing.any():
         return None
+    x, y = _seen_from(cells, ego)
     soon = ~known & (x > 0) & (x < _HALF + ahead + 50) & (np.abs(y) < _HALF + 6)
     # The road ahead of the ego must be in the window, and well inside it, before anything beside it.
     urgency = missing * (1 + 8 * np.exp(-((y / 16) ** 2)) * (x > 0)) + 0.15 * soon
@@ -60,13 +75,19 @@ def _in_windows(cells: np.ndarray) -> np.ndarray:
     return sliding_window_view(sliding_window_view(cells, WINDOW, 0).sum(2), WINDOW, 1).sum(2)
 
 
-def with_roads_across(scene: Scene, first: tuple[int, int], seed: int, frontier: OpenEnd | None = None) -> Scene:
+def with_roads_across(
+    scene: Scene,
+    first: tuple[int, int],
+    seed: int,
+    frontier: OpenEnd | None = None,
+    shape: tuple[int, ...] = (WINDOW, WINDOW),
+) -> Scene:
     """With the network grown out through the window from cell `first` on, before any ground can close its ends."""
     if scene.conditions.free_roads:
         return scene
     low = voxel_centre(np.array(first) * CELL - 0.5)
     by_place = partial(random, seed, "layout", scene.seeds.get("layout", 0))
-    roads = grown(scene, low - GROWTH_MARGIN, low + WINDOW * CELL * VOXEL + GROWTH_MARGIN, by_place, frontier)
+    roads = grown(scene, low - GROWTH_MARGIN, low + np.array(shape) * CELL * VOXEL + GROWTH_MARGIN, by_place, frontier)
     return (
         scene if roads is scene.roads else replace(scene, roads=roads, background=followed(scene, roads, spread=False))
     )
@@ -82,6 +103,11 @@ def with_ground_in(
     )
 
 
+def place_key(scene: Scene, first: tuple[int, int]) -> tuple[int, ...]:
+    """Two scenes that are animated with one seed should not come to the same ground."""
+    return (*first, scene.seeds.get("layout", 0))
+
+
 def outpainted(
     scene: Scene,
     first: tuple[int, int],
@@ -93,8 +119,7 @@ def outpainted(
 ) -> tuple[Scene, list[Actor]]:
     """The scene with a window's missing cells filled, and the actors that enter on them at `step`."""
     cells = ~scene.background.known_cells(first, (WINDOW, WINDOW))
-    # Two scenes that are animated with one seed should not come to the same bend.
-    key = (*first, scene.seeds.get("layout", 0))
+    key = place_key(scene, first)
     scene = with_ground_in(scene, first, seed, models, *key, frontier=frontier)
     level = Level.of(scene.background, first, (WINDOW, WINDOW))
     density = densities(scene.conditions, scene.seeds.get("layout", seed))

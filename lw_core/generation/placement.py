@@ -57,7 +57,7 @@ def new_actors(
     if not len(rows):
         return []
     labels, poses = found.label[rows], found.pose[rows]
-    sizes, codes = (part[:, 0] for part in sample_bodies(labels, np.ones((len(rows), 3)), [rng] * len(rows), models))
+    sizes, codes = (part[:, 0] for part in sample_bodies(labels, np.ones((len(rows), 3)), [rng] * len(rows), models, 1))
     lane = level.latents.lanes(level.first, level.shape)[tuple(axis // CELL for axis in _columns(level, poses[:, :2]))]
     along, suits = np.abs(wrap(poses[:, 2] - lane)) < ASKEW, np.ones(len(rows), bool)
     if repair:

@@ -240,3 +240,24 @@ def test_the_gaussians_layer_draws_the_scene_without_its_voxels(hand, window):
     drawn, ratio = window.view.grabFramebuffer(), window.view.devicePixelRatioF()
     points = [(hand.pixel(x, y) * ratio).astype(int).tolist() for x in range(-10, 20, 2) for y in range(-10, 10, 2)]
     assert np.mean([drawn.pixel(*point) != empty.pixel(*point) for point in points]) > 0.5
+
+
+@pytest.mark.parametrize("cancelled", [False, True])
+def test_new_motion_is_shown_while_its_ground_is_still_being_made(open_window, lane, monkeypatch, cancelled):
+    from lw_core.generation import scouting
+
+    gate, painted = threading.Event(), scouting.painted
+    monkeypatch.setattr(scouting, "painted", lambda *args: gate.wait(60) and painted(*args))
+    hand = open_window(scene := lw_core.set_intent(lane, 0, lw_core.Intent(speed=12)))
+    window, document = hand.window, hand.window.document
+    window.commands["review"].setChecked(False)
+    click(window.toolbar.widgetForAction(window.commands["regenerate"]))
+    wait_until(lambda: document.shown.steps > 1)
+    early = document.shown
+    assert document.scene is scene and early.background.has(poses(early, 0)[:, :2]).all()
+    if cancelled:
+        window.models.cancel(*window.models.jobs)
+    gate.set()
+    wait_until(lambda: not window.models.jobs)
+    assert document.shown is document.scene and document.history.count() == (not cancelled)
+    assert document.scene is scene if cancelled else np.array_equal(poses(document.scene, 0), poses(early, 0))

@@ -87,6 +87,19 @@ def test_outpainting_carries_the_road_on_and_changes_nothing_that_was_there(stre
         assert math.dist(actor.first_pose[:2], done.ego.track.at(actor.track.start)[:2]) > 60
 
 
+@pytest.mark.parametrize("seed", [1, 2])
+def test_motion_comes_before_its_ground_and_is_the_same_on_it(street, seed):
+    early = []
+    done = lw_core.animate(going(street, speed=12), 8, seed=seed, preview=early.append)
+    assert len(early[0].background.objects) <= len(street.background.objects) < len(done.background.objects)
+    assert len(done.actors) > len(street.actors) and lw_core.frame(done, 80).inside.mean() > 0.97
+    again = lw_core.animate(done, 8, seed=seed, preview=early.append)
+    assert len(early) == 1 and again.background is done.background
+    for other in (early[0], again):
+        for actor in done.actors.values():
+            assert np.array_equal(*(each.track.during(0, 81) for each in (actor, other.actors[actor.id])), True)
+
+
 def test_a_job_stops_when_its_progress_cancels_it(street):
     def cancel(share, step):
         if share > 0.3:

@@ -99,7 +99,8 @@ class Arrivals:
         if not self._bodies:
             labels = drawn_classes(conditions if conditions.mix else USUAL, BODIES, self._rng)
             sizes, codes = (
-                part[:, 0] for part in sample_bodies(labels, np.ones((BODIES, 3)), [self._rng] * BODIES, self._models)
+                part[:, 0]
+                for part in sample_bodies(labels, np.ones((BODIES, 3)), [self._rng] * BODIES, self._models, 1)
             )
             shapes, nowhere = decode_bodies(codes, labels, self._models), Track.standing(Pose(0, 0, 0, 0))
             for label, (length, width, height), shape, code in zip(labels, sizes.tolist(), shapes, codes, strict=True):

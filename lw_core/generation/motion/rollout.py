@@ -1,6 +1,7 @@
 """One scene in the simulation, with its traffic let in and taken out."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -24,19 +25,37 @@ LEFT_BEHIND = 250.0
 """Metres from the ego at which a long drive's traffic ends, or its size would grow as its length squared."""
 GIVES_UP = 75.0
 """Out of sight, an actor that has stood for this many seconds leaves, since nobody can reverse out of a jam."""
+IN_THE_WAY = 2.5
+"""In metres from the ego's path."""
 
 
 class Rollout:
     """Keeps steps 0 to `keep` of a scene, and generates on from there.
 
     If it is `endless`, the ego makes for new ground, actors leave once they are far from it, and others come to keep
-    up a `density`.
+    up a `density`. `newcomers` are the actors on ground that was added for this run.
     """
 
     def __init__(
-        self, scene: Scene, keep: int, seed: int, models: Models, *, repair: bool, endless: bool, density: float = 0.0
+        self,
+        scene: Scene,
+        keep: int,
+        seed: int,
+        models: Models,
+        *,
+        repair: bool,
+        endless: bool,
+        density: float = 0.0,
+        newcomers: Sequence[Actor] = (),
     ) -> None:
         start, self._keep, self._endless = prepared(scene, keep), keep, endless
+        self._set_out_from = start.ego.track.during(keep, keep + 1)[0, :2]
+        for actor in newcomers:
+            is_far = math.dist(actor.first_pose[:2], self._set_out_from) >= SIGHT
+            if is_far or self._was_parked(scene, actor):
+                start = start.with_actors(
+                    replace(actor, track=Track(actor.track.poses[:1], actor.track.start * is_far))
+                )
         self._waiting = [actor for actor in start.actors.values() if _waits_for_room(actor, keep)]
         at_once = {number: actor for number, actor in start.actors.items() if actor not in self._waiting}
         self._diffusion = Diffusion(models, [seed], repair=repair, reacting=_is_edited_log(scene), exploring=endless)
@@ -46,7 +65,8 @@ class Rollout:
         self._first_new_step = scene.steps if "motion" in scene.seeds else 0
         """Before this step, traffic has entered in an earlier run, and enters again."""
         self._early: list[int] = []
-        self._set_out_from = self.ego[:2]
+        self.views: list[np.ndarray] = []
+        """The `ego` before each `advance`."""
 
     @property
     def scene(self) -> Scene:
@@ -78,17 +98,26 @@ class Rollout:
         for actor in entering:
             if not self._in_sight(actor):
                 self._waiting.append(replace(actor, track=Track(actor.track.poses[:1], actor.track.start)))
-            elif (
-                actor.label != Label.PEDESTRIAN
-                # It cannot have been there all along if the steps that are kept had its place in sight.
-                and not (self._keep and math.dist(actor.first_pose[:2], self._set_out_from) < SIGHT)
-                and locate(scene.roads, actor.first_pose[:2], reach=2 * IN_LANE - 0.6).lane < 0
-            ):
+            elif self._was_parked(scene, actor):
                 self._simulation.add(0, actor)
                 self._early.append(actor.id)
 
+    def thin_out(self) -> None:
+        """Go on only to find where the ego gets to. Traffic leaves unless it is in the ego's way, and no more comes."""
+        self._arrivals, self._waiting = None, []
+        fleet, state = self._diffusion.fleet, self._state
+        way = np.empty((0, 2))
+        if (0, 0) in self._diffusion.trips:
+            way = fleet.paths[0, 0, int(fleet.agents["station"][0, 0]) :, :2] * (1, fleet.roads[0].hand)
+        in_the_way = (np.abs(state.pose[0, :, None, :2] - way).max(-1) < IN_THE_WAY).any(1)
+        for number in state.ids[0, state.present[0] & ~in_the_way].tolist():
+            actor = self._world.actors[number]
+            if number != EGO and actor.controller == "diffusion" and not (actor.directed or self.scene.storyboard):
+                self._simulation.remove(0, number)
+
     def advance(self, steps: int) -> None:
         """Move on by at most REPLAN steps."""
+        self.views.append(self.ego)
         for _ in range(min(steps, REPLAN)):
             # Those who enter together with a new plan cost no plan of their own.
             replans = (self.step + 1 - self._keep) % REPLAN == 0
@@ -107,6 +136,13 @@ class Rollout:
             *waiting, *(self._there_before(scene, scene.actors[number]) for number in self._early)
         )
         return replace(scene, actors=dict(sorted(scene.actors.items())))
+
+    def _was_parked(self, scene: Scene, actor: Actor) -> bool:
+        """Whether an actor on new ground may have stood there all along."""
+        # It cannot have if the steps that are kept had its place in sight.
+        seen = self._keep and math.dist(actor.first_pose[:2], self._set_out_from) < SIGHT
+        is_beside = locate(scene.roads, actor.first_pose[:2], reach=2 * IN_LANE - 0.6).lane < 0
+        return bool(actor.label != Label.PEDESTRIAN and not seen and is_beside)
 
     def _there_before(self, scene: Scene, actor: Actor) -> Actor:
         """A vehicle that is parked on new ground was there before it came into sight."""
