@@ -29,6 +29,9 @@ def _make_room(me: Record, own: np.ndarray, other: Record, theirs: np.ndarray, s
     size, other_size = (me.length, me.width), (other.length, other.width)
     pose, other_pose = _place(me, own, step), _place(other, theirs, step)
     lack = ELBOW_ROOM - clearance(pose, size, other_pose, other_size)
+    if lack > 0 and other.walks and not np.isnan(me.set_speed):
+        # A tracker's boxes are wider than people are, so those who were recorded side by side may overlap.
+        lack -= max(ELBOW_ROOM - clearance(_place(me, own, 0), size, _place(other, theirs, 0), other_size), 0.0)
     if lack > 0:
         dx, dy, cos, sin = pose[0] - other_pose[0], pose[1] - other_pose[1], other_pose[2], other_pose[3]
         # Away from the nearest point of a long box's spine, and not along its side.
