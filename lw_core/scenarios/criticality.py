@@ -13,10 +13,13 @@ from lw_core.scenarios.sight import visible
 from lw_core.scene.actor import EGO, Actor
 from lw_core.scene.lattice import RATE
 from lw_core.scene.scene import Scene
+from lw_core.scene.track import wrap
 
 TTC_DEFINITION = "the first time at which the two oriented boxes touch if both keep their velocity"
 _LOOK_BACK = 15 * RATE
 """Steps before the critical moment in which first sight is looked for."""
+_TURNS, _TURN_STEPS = np.radians([10, 30]), 2 * RATE
+"""The ego and the other actor are turning if their headings change by more in so many steps. A lane change is less."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,7 @@ class Criticality:
     max_drac: Extreme | None
     min_pet: Extreme | None
     ttc_at_first_sight: Extreme | None
-    """When the actor of the least TTC is first both visible and on a collision course."""
+    """When the actor of the least TTC is first both visible and on a collision course, or turning onto one."""
     flags: tuple[Flag, ...]
     series: np.ndarray
     """(T, 4): the worst distance, TTC, THW and DRAC at each step, NaN where there is none."""
@@ -117,5 +120,18 @@ def _first_sight(scene: Scene, critical: Extreme, ttc: np.ndarray) -> Extreme | 
     ttc = ttc[start - actor.track.start : stop - actor.track.start]
     for row in np.flatnonzero(np.isfinite(ttc)).tolist():
         if visible(scene.background, poses[:, row], sizes, 1):
-            return Extreme(float(ttc[row]), (start + row) / RATE, actor.id) if ttc[row] <= HORIZON else None
+            first = _seen_in_the_turn(scene, poses, sizes, row)
+            seconds = float(ttc[row]) + (row - first) / RATE
+            return Extreme(seconds, (start + first) / RATE, actor.id) if seconds <= HORIZON else None
     return critical
+
+
+def _seen_in_the_turn(scene: Scene, poses: np.ndarray, sizes: np.ndarray, row: int) -> int:
+    """The row since which the actor has been in view and on its way, if a turn kept the TTC undefined until `row`."""
+    turned = np.abs(wrap(poses[:2, row, 3] - poses[:2, max(row - _TURN_STEPS, 0) : row + 1, 3].T))
+    if not (turned > _TURNS).any():
+        return row
+    moved = np.hypot(*np.diff(poses[1, : row + 1, :2], axis=0).T)
+    while row and moved[row - 1] >= moved[-1] / 4 and visible(scene.background, poses[:, row - 1], sizes, 1):
+        row -= 1
+    return row

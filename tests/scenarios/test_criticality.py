@@ -83,6 +83,19 @@ def test_first_sight_waits_for_a_wall_and_for_a_box():
         assert 1.2 < criticality(scene).ttc_at_first_sight.value < 2.1
 
 
+def test_first_sight_on_a_bend_counts_from_when_the_other_comes_into_view():
+    angle = np.arange(41) / 10 * 8 / 20
+    ego = moving(0, CAR, 0, 0, 0, 8, 41)
+    poses = ego.track.poses.copy()
+    poses[:, 0], poses[:, 1], poses[:, 3] = 20 * np.sin(angle), 20 * (1 - np.cos(angle)), angle
+    ego, stopped = replace(ego, track=Track(poses)), moving(1, CAR, *poses[-1, [0, 1, 3]], 0, 41)
+    in_view = criticality(played(road(), ego, stopped))
+    assert np.isnan(in_view.series[:20, TTC]).all()
+    assert in_view.ttc_at_first_sight.value == pytest.approx(in_view.collision.time, abs=0.1)
+    bus = replace(moving(2, Label.BUS, 11.5, 10.5, np.pi / 4, 0, 41), size=(11.0, 4.0, 3.2))
+    assert criticality(played(road(), ego, stopped, bus)).ttc_at_first_sight.value < in_view.collision.time - 0.5
+
+
 def test_each_kind_of_infeasible_motion_is_flagged_and_ordinary_motion_is_not():
     steps = np.arange(31)
     spinning = moving(4, CAR, 80, 0, 0, 0, 31, turn=1.0)
