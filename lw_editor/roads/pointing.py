@@ -202,8 +202,19 @@ class Pointing(QObject):
                 self._go_on()
         elif isinstance(subject, PickedRoad):
             yield from self._drag_point(subject, press, new=knob.kind == "insert")
+        elif (point := self._nearest([each for each in self.knobs if each.kind == "point"], press)) and (
+            yield from leave(press)
+        ).down:
+            # A side road's end lies under its junction's badge: a drag is for the one, and a click for the other.
+            yield from self._take(point, press)
         else:
             self.tool.pick(subject)
+
+    def _nearest(self, found: list[Knob], pointer: Pointer) -> Knob | None:
+        row = nearest(
+            self.view.frame.camera.project(np.reshape([knob.point for knob in found], (-1, 3))), pointer.pixel
+        )
+        return None if row is None else found[row]
 
     def _drag_point(self, picked: PickedRoad, press: Pointer, *, new: bool) -> Gesture:
         tool, row = self.tool, picked.point
@@ -263,10 +274,9 @@ class Pointing(QObject):
         self.foresight.ask(lambda scene: edit.outline(scene, *arguments), only_junctions=self.tool.mode not in RAMPS)
 
     def _under(self, pointer: Pointer) -> Knob | DrawnRoad | Lane | None:
-        frame, found = self.view.frame, self.knobs
-        row = nearest(frame.camera.project(np.reshape([knob.point for knob in found], (-1, 3))), pointer.pixel)
-        if row is not None:
-            return found[row]
+        frame = self.view.frame
+        if knob := self._nearest(self.knobs, pointer):
+            return knob
         if (ground := frame.ground_at(pointer.pixel)) is None:
             return None
         if self.tool.mode in ("lane", "connect"):
