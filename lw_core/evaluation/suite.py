@@ -26,6 +26,7 @@ from lw_core.evaluation.identity import identity
 from lw_core.evaluation.lanes import lanes_of_scenes, lanes_of_towns
 from lw_core.evaluation.material import Material
 from lw_core.evaluation.memorisation import memorisation
+from lw_core.evaluation.near_misses import near_misses
 from lw_core.evaluation.reconstruction import reconstruction
 from lw_core.evaluation.scenarios import scenarios
 from lw_core.evaluation.sizes import sizes
@@ -263,6 +264,10 @@ def _drives(m: Material) -> Tables:
     return long_drives.long_drives(m.seeds("drives", 0.1), m.models)
 
 
+def _critical(m: Material) -> Tables:
+    return {"Make it critical, at a crossroads": near_misses(m.seeds("near misses", 0.2), m.models)}
+
+
 def _scenarios(m: Material) -> Tables:
     return scenarios(range(m.seed, m.seed + m.part(0.1)), m.models, m.progress)
 
@@ -300,6 +305,7 @@ MEASURES = {
     "ablations": Measure(_ablations, "corpus", slow=True),
     "jams": Measure(_jams, slow=True),
     "drives": Measure(_drives, slow=True),
+    "critical": Measure(_critical, slow=True),
     "scenarios": Measure(_scenarios, slow=True),
     "boundary": Measure(_boundary, slow=True),
     "search": Measure(_search, slow=True),

@@ -15,6 +15,7 @@ from lw_core.models.weights import Models
 from lw_core.progress import Progress, silent
 from lw_core.roads.growing import grown
 from lw_core.scene.actor import Actor
+from lw_core.scene.classes import ROAD, Label
 from lw_core.scene.lattice import CELL, GRID, RATE, VOXEL, cell_index, voxel_centre
 from lw_core.scene.roads.plan import OpenEnd
 from lw_core.scene.scene import Scene
@@ -31,7 +32,7 @@ TOWN_REACH, ROADSIDE = 500.0, 10
 """Drawn roads get surroundings within the first, in metres, of the ego's start, and for that many cells each side."""
 _STRIDE = WINDOW - 4
 """Windows overlap, so that each sees its neighbours' ground."""
-_REACH = 26
+VIEW_REACH = 40
 """Cells around the ego that can matter."""
 _BEHIND = 10.0
 _HALF = GRID[0] * VOXEL / 2
@@ -54,7 +55,7 @@ def _seen_from(cells: np.ndarray, ego: np.ndarray) -> np.ndarray:
 
 def next_window(scene: Scene, ego: np.ndarray, ahead: float) -> tuple[int, int] | None:
     """The first cell of the next window to fill, if an ego at (x, y, yaw) sees past the scene within `ahead` m."""
-    first, side = cell_index(ego[:2]) - _REACH - WINDOW // 2, 2 * _REACH + WINDOW
+    first, side = cell_index(ego[:2]) - VIEW_REACH, 2 * VIEW_REACH
     known = scene.background.known_cells((int(first[0]), int(first[1])), (side, side))
     cells = np.moveaxis(np.indices(known.shape), 0, -1) + first
     missing = ~known & in_view(cells, ego, ahead)
@@ -119,11 +120,21 @@ def outpainted(
 ) -> tuple[Scene, list[Actor]]:
     """The scene with a window's missing cells filled, and the actors that enter on them at `step`."""
     cells = ~scene.background.known_cells(first, (WINDOW, WINDOW))
-    key = place_key(scene, first)
-    scene = with_ground_in(scene, first, seed, models, *key, frontier=frontier)
-    level = Level.of(scene.background, first, (WINDOW, WINDOW))
+    scene = with_ground_in(scene, first, seed, models, *place_key(scene, first), frontier=frontier)
+    return scene, actors_on(scene, first, cells, standing, step, seed, models)
+
+
+def actors_on(
+    scene: Scene, first: tuple[int, int], cells: np.ndarray, standing: np.ndarray, step: int, seed: int, models: Models
+) -> list[Actor]:
+    """Those that enter at `step` on the roads and sidewalks of a window's new `cells`."""
+    level, paved = Level.of(scene.background, first, (len(cells), cells.shape[1])), np.zeros_like(cells)
+    paved[level.index(level.latents[np.isin(level.latents.label, (ROAD, Label.SIDEWALK))])] = True
+    if not (paved := paved & cells).any():
+        return []
     density = densities(scene.conditions, scene.seeds.get("layout", seed))
-    return scene, new_actors(scene, level, cells, standing, density, random(seed, "traffic", *key), models, step)
+    rng = random(seed, "traffic", *place_key(scene, first))
+    return new_actors(scene, level, paved, standing, density, rng, models, step)
 
 
 def surround(scene: Scene, *, seed: int = 0, models: Models | None = None, progress: Progress = silent) -> Scene:

@@ -14,14 +14,21 @@ from lw_core.generation.level import Cell, Level
 from lw_core.generation.loading import random
 from lw_core.generation.motion.rollout import Rollout
 from lw_core.generation.motion.sampling import REPLAN
-from lw_core.generation.outpainting import WINDOW, in_view, lookahead, place_key, with_roads_across
-from lw_core.generation.placement import new_actors, standing_boxes
-from lw_core.generation.streets import densities, painted
+from lw_core.generation.outpainting import (
+    VIEW_REACH,
+    WINDOW,
+    actors_on,
+    in_view,
+    lookahead,
+    place_key,
+    with_roads_across,
+)
+from lw_core.generation.placement import standing_boxes
+from lw_core.generation.streets import painted
 from lw_core.models.weights import Models
 from lw_core.progress import Progress
 from lw_core.roads.queries import locate
 from lw_core.scene.actor import Actor
-from lw_core.scene.background import any_in_cell
 from lw_core.scene.boxes import plan_boxes
 from lw_core.scene.latents import Latents, Origin
 from lw_core.scene.lattice import cell_index
@@ -35,8 +42,6 @@ SPARE = 6.0
 """Metres around the scout's view that get ground too, so that a small edit seldom calls for more."""
 CONTEXT = 4
 """Cells around new ground that the networks are shown."""
-_REACH = 36
-"""Cells around the scout that it can see, at any speed."""
 
 
 class Patch(NamedTuple):
@@ -63,10 +68,12 @@ class Draft:
         rollout.thin_out()
         while rollout.step < last:
             progress(0.0, "New roads")
-            i, j = (cell_index(rollout.ego[:2]) - WINDOW // 2).tolist()
-            rollout.extend(with_roads_across(rollout.scene, (i, j), seed, rollout.frontier), [])
+            if (ego := rollout.ego)[3] > 0:
+                i, j = (cell_index(ego[:2]) - WINDOW // 2).tolist()
+                rollout.extend(with_roads_across(rollout.scene, (i, j), seed, rollout.frontier), [])
             rollout.advance(last - rollout.step)
         views, ahead = np.array([*rollout.views, rollout.ego]), rollout.scene
+        views = views[np.isfinite(views).all(1)]
         scene = replace(self.scene, roads=ahead.roads, background=ahead.background, next_id=ahead.next_id)
         legs = np.r_[0, np.hypot(*np.diff(views[:, :2], axis=0).T).cumsum()] // LEG
         patches, newcomers = list(self.patches), list(self.newcomers)
@@ -91,9 +98,9 @@ class Draft:
 
     def is_strayed_on(self, run: Scene, keep: int) -> bool:
         """Whether G_M moves anyone off the lanes and sidewalks at a patch, where it matters what stands there."""
-        driven = [actor.track for actor in run.actors.values() if actor.controller == "diffusion"]
-        places = np.reshape([track.during(keep, run.steps)[::REPLAN, :2] for track in driven], (len(driven), -1, 2))
-        places = places[:, 1:][np.abs(np.diff(places, axis=1)).sum(-1) > 0]
+        driven = np.array([[actor.controller == "diffusion"] for actor in run.actors.values()])
+        places = np.array([actor.track.during(keep, run.steps)[::REPLAN, :2] for actor in run.actors.values()])
+        places = places[:, 1:][driven & (np.abs(np.diff(places, axis=1)).sum(-1) > 0)]
         new = KDTree(np.concatenate([first + np.argwhere(cells) for first, cells in self.patches]))
         near = new.query(cell_index(places))[0] <= 2
         found = locate(run.roads, places[near], kinds=(*CARRIAGEWAY, "sidewalk"), reach=4.0)
@@ -103,7 +110,7 @@ class Draft:
 def _missing(scene: Scene, views: np.ndarray) -> Patch | None:
     """The cells beyond the scene that are seen from x, y, yaw and speed (N, 4)."""
     places = cell_index(views[:, :2])
-    first, shape = places.min(0) - _REACH, np.ptp(places, axis=0) + 2 * _REACH
+    first, shape = places.min(0) - VIEW_REACH, np.ptp(places, axis=0) + 2 * VIEW_REACH
     unknown = first + np.argwhere(~scene.background.known_cells(tuple(first.tolist()), tuple(shape.tolist())))
     if not any(in_view(unknown, view, lookahead(view)).any() for view in views):
         return None
@@ -124,10 +131,6 @@ def _drafted(
     block = level.block(level.drawn(), cells)
     latents = Latents.of_voxels(block.labels, block.corner, Origin.GENERATED).along(level.roads.cell_flow(), first)
     scene = replace(scene, background=scene.background.pasted(block, latents))
-    if not (paved := cells & any_in_cell(level.roads.paved)).any():
-        return scene, []
     standing = np.vstack([standing_boxes(scene, keep), *(plan_boxes(a.track.poses[0], a.size) for a in newcomers)])
-    density = densities(scene.conditions, scene.seeds.get("layout", seed))
-    level, rng = Level.of(scene.background, first, level.shape), random(seed, "traffic", *place_key(scene, first))
-    entering = new_actors(scene, level, paved, standing, density, rng, models, step)
+    entering = actors_on(scene, first, cells, standing, step, seed, models)
     return replace(scene, next_id=scene.next_id + len(entering)), entering

@@ -5,11 +5,12 @@ import numpy as np
 import pytest
 
 import lw_core
-from lw_core import Intent, Waypoint
+from lw_core import Intent, Label, Waypoint
 from lw_core.evaluation.driving import driving, tally
 from lw_core.generation.motion.history import kinematics
 from lw_core.scene.surface import on_road
 from lw_core.scene.track import Track, wrap
+from tests.samples import moving
 
 
 def going(scene, number=0, **intent):
@@ -98,6 +99,14 @@ def test_motion_comes_before_its_ground_and_is_the_same_on_it(street, seed):
     for other in (early[0], again):
         for actor in done.actors.values():
             assert np.array_equal(*(each.track.during(0, 81) for each in (actor, other.actors[actor.id])), True)
+
+
+def test_a_replayed_ego_with_a_gap_in_its_track_gets_ground_on_both_sides_of_that(lane):
+    poses = moving(0, Label.CAR, 0, 0, 0, 15, 41).track.poses.copy()
+    poses[15:25] = np.nan
+    ego = replace(lane.ego, track=Track(poses), intent=Intent(pinned=True))
+    done = lw_core.animate(replace(lane, actors={0: ego}, steps=41), 4)
+    assert all(lw_core.frame(done, step).inside[100:].mean() > 0.9 for step in (14, 40))
 
 
 def test_a_job_stops_when_its_progress_cancels_it(street):
