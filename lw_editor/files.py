@@ -23,6 +23,8 @@ Then = Callable[[], object]
 
 class Files(QObject):
     told = Signal(str)
+    warmed_up = Signal()
+    """What showing a scene needs has been loaded, and a file is about to be read."""
 
     def __init__(self, document: Document, worker: Worker, settings: QSettings, window: QWidget) -> None:
         super().__init__(window)
@@ -51,9 +53,9 @@ class Files(QObject):
         def work(progress: Progress) -> tuple[Scene, bool] | list[str]:
             if name is None and len(names := formats.scene_names(path)) > 1:
                 return names
-            scene = formats.load(path, scene=name, side=side, progress=progress)
             warm_up()
-            return scene, formats.is_scene_file(path)
+            self.warmed_up.emit()
+            return formats.load(path, scene=name, side=side, progress=progress), formats.is_scene_file(path)
 
         def done(found: tuple[Scene, bool] | list[str]) -> None:
             if isinstance(found, list):

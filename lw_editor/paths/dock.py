@@ -21,7 +21,7 @@ class PathDock(QScrollArea):
         self.setFrameShape(QFrame.Shape.NoFrame)
         self._view, self._actions = view, actions
         self.desk: PathDesk | None = None
-        view.document.opened.connect(self._furnish, Qt.ConnectionType.SingleShotConnection)
+        view.document.opened.connect(self.furnish)
 
     def back_out(self) -> bool:
         return self.desk is not None and self.desk.tool.back_out()
@@ -29,7 +29,9 @@ class PathDock(QScrollArea):
     def delete(self) -> bool:
         return self.desk is not None and self.desk.tool.delete()
 
-    def _furnish(self) -> None:
+    def furnish(self) -> None:
+        if self.desk:
+            return
         from lw_editor.paths.desk import PathDesk
 
         self.desk = PathDesk(self._view, self._actions)

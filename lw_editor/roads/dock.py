@@ -36,9 +36,11 @@ class RoadDock(QScrollArea):
         self.setWidget(label("Open a scene, or choose File > New Empty Ground.", "muted", wrap=True))
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setFrameShape(QFrame.Shape.NoFrame)
-        view.document.opened.connect(self._furnish, Qt.ConnectionType.SingleShotConnection)
+        view.document.opened.connect(self.furnish)
 
-    def _furnish(self) -> None:
+    def furnish(self) -> None:
+        if self.desk:
+            return
         from lw_editor.roads.desk import RoadDesk
 
         self.desk = desk = RoadDesk(self._view, self)

@@ -69,6 +69,8 @@ class Canvas(QVTKRenderWindowInteractor):
         self._drawn: Frame | None = None
         self._gesture: Gesture | None = None
         self._clouds = CloudSource(worker, self)
+        self._builder = QTimer(self, interval=0)
+        self._builder.timeout.connect(self._build)
         self.GetRenderWindow().AddRenderer(self.stage.renderer)
         self.setUpdateBehavior(self.UpdateBehavior.PartialUpdate)
         self.setMinimumSize(320, 200)
@@ -170,18 +172,27 @@ class Canvas(QVTKRenderWindowInteractor):
     def paintGL(self) -> None:
         if self._drawn is self.frame:
             return
+        self._builder.stop()
         cloud, moving = self._clouds.cloud(self.frame), self.playback.playing or self._gesture is not None
         self.complete = self.stage.show(self.frame, cloud, self.devicePixelRatioF(), moving=moving)
         super().paintGL()
-        self._drawn = self.frame if self.complete else None
-        if not self.complete:
+        self._drawn = self.frame if self.complete or not moving else None
+        if not self.complete and moving:
             QTimer.singleShot(0, self, self.update)
+        elif not self.complete:
+            self._builder.start()
 
     def hover(self, handle: Handle | None, thing: Selection) -> None:
         hovered = handle.name if handle else None, thing
         if hovered != self.hovered:
             self.hovered = hovered
             self.setCursor(Qt.CursorShape.OpenHandCursor if handle or thing else Qt.CursorShape.ArrowCursor)
+            self.update()
+
+    def _build(self) -> None:
+        if self.stage.build_a_slice():
+            self._builder.stop()
+            self._drawn = None
             self.update()
 
     def _object_drag(self) -> tuple[Background | None, frozenset[int]]:

@@ -9,6 +9,7 @@ import pyvista
 from lw_core.look.mesh import Mesh
 from lw_core.scene.background import Tile
 from lw_core.scene.shapes import Gaussians
+from lw_core.voxels.empty_ground import empty_scene
 from lw_editor.viewport.look import Look
 from lw_editor.worker import loading_for_good
 
@@ -27,9 +28,11 @@ def warm_up() -> None:
     """Load what showing and dragging a scene need. The window opens without it, and a worker calls this."""
     with loading_for_good():
         import_module("lw_editor.roads.desk")
+        import_module("lw_editor.paths.desk")
         from lw_core.look.scenery import load_kernels
 
         load_kernels()
+        empty_scene()
 
 
 def latent_dots(tile: Tile, look: Look) -> Mesh:

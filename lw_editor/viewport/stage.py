@@ -1,13 +1,14 @@
 """Keeps VTK's props in step with a frame.
 
-Every tile and every actor is one prop, built once and then only moved. Building is rationed for each frame drawn, so a
-large scene fills in over a few frames and never holds up the window.
+Every tile and every actor is one prop, built once and then only moved. A moving picture has a ration for building in
+each frame. A still one is built in slices between frames. So a large scene fills in, and never holds up the window.
 """
 
 import time
+from collections import deque
 from collections.abc import Hashable, Iterator
 from functools import cached_property, partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pyvista
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
 
 BUILD_SECONDS, BUILD_SHARE = (0.004, 0.025), 0.35
 """A frame's least and most ration. Between them it is that share of the time since an unfinished frame."""
+SLICE_SECONDS, SLICES = 0.012, 6
+"""A still picture is drawn again after so many slices of building."""
 DOT_PIXELS = 7
 SKY_BANDS = 64
 EVERY_FRAME = ("sky", "shadows")
@@ -59,11 +62,22 @@ if (opacity < 0.02) discard;
 """
 
 
+class _Built(NamedTuple):
+    version: object
+    mesh: Mesh
+    data: pyvista.PolyData | None
+    texture: vtkTexture | None
+
+
 class Stage:
     def __init__(self) -> None:
         self.renderer = vtkRenderer()
         self._unfinished_at = np.inf
         self._props: dict[Hashable, tuple[object, vtkActor]] = {}
+        self._waiting: deque[Part] = deque()
+        self._built: dict[Hashable, _Built] = {}
+        """Since the last frame, in so many `_slices`."""
+        self._slices = 0
         self._surfaces, self._dots = _shader(_HAZE), _shader(_HAZE + _IN_FRONT)
         self._dots.AddFragmentShaderReplacement("//VTK::Color::Impl", True, _ROUND, False)
         self._sky, self._far = _shader(_BEHIND), _shader(_FAR)
@@ -77,31 +91,38 @@ class Stage:
         self.renderer.UseOITOff()
 
     def show(self, frame: Frame, cloud: Cloud | None, pixel_ratio: float, *, moving: bool) -> bool:
-        """Bring the props up to date as far as time allows. True when nothing is left to do.
-
-        A picture that is not `moving` has no frame rate to keep, and gets the most ration.
-        """
+        """Bring the props up to date as far as time allows. True when nothing is left to do."""
         self._aim(frame)
         ration = np.clip(BUILD_SHARE * (time.monotonic() - self._unfinished_at), *BUILD_SECONDS)
-        ration = ration if moving else BUILD_SECONDS[1]
-        deadline, complete, used = time.thread_time() + ration, True, set()
-        built = False
+        deadline, used, is_first = time.thread_time() + ration, set(), True
+        ready, self._built, self._waiting, self._slices = self._built, {}, deque(), 0
         for wanted in self._wanted(frame, cloud):
             used.add(wanted.slot)
             version, prop = self._props.get(wanted.slot, (None, None))
             if prop is None or version != wanted.version:
-                if wanted.slot in EVERY_FRAME:
-                    prop = self._build(wanted, pixel_ratio)
-                elif not built or time.thread_time() < deadline:
-                    prop, built = self._build(wanted, pixel_ratio), True
+                if (built := ready.get(wanted.slot)) and built.version == wanted.version:
+                    prop = self._put(wanted.slot, built, pixel_ratio)
+                elif wanted.slot in EVERY_FRAME:
+                    prop = self._put(wanted.slot, _build(wanted), pixel_ratio)
+                elif moving and (is_first or time.thread_time() < deadline):
+                    prop, is_first = self._put(wanted.slot, _build(wanted), pixel_ratio), False
                 else:
-                    complete = False
+                    self._waiting.append(wanted)
             if prop is not None and wanted.matrix is not None:
                 prop.GetUserMatrix().DeepCopy(wanted.matrix.ravel().tolist())
         for slot in self._props.keys() - used:
             self.renderer.RemoveActor(self._props.pop(slot)[1])
-        self._unfinished_at = np.inf if complete else time.monotonic()
-        return complete
+        self._unfinished_at = time.monotonic() if self._waiting else np.inf
+        return not self._waiting
+
+    def build_a_slice(self) -> bool:
+        """Of what the last frame lacked. True when it is time to draw again."""
+        deadline = time.thread_time() + SLICE_SECONDS
+        while self._waiting and time.thread_time() < deadline:
+            wanted = self._waiting.popleft()
+            self._built[wanted.slot] = _build(wanted)
+        self._slices += 1
+        return not self._waiting or self._slices >= SLICES
 
     @cached_property
     def _scenery(self) -> "Scenery":
@@ -129,10 +150,10 @@ class Stage:
         if "occupancy" in look.layers and frame.camera.sees_far:
             yield _sky(frame)
 
-    def _build(self, wanted: Part, pixel_ratio: float) -> vtkActor:
-        mesh = wanted.build()
-        if wanted.slot in self._props:
-            prop = self._props[wanted.slot][1]
+    def _put(self, slot: Hashable, built: _Built, pixel_ratio: float) -> vtkActor:
+        mesh = built.mesh
+        if slot in self._props:
+            prop = self._props[slot][1]
         else:
             prop, mapper = vtkActor(), vtkOpenGLPolyDataMapper()
             mapper.SetColorModeToDirectScalars()
@@ -141,7 +162,7 @@ class Stage:
             prop.SetShaderProperty(self._dots if mesh.triangles is None else self._surfaces)
             if mesh.far:
                 prop.SetShaderProperty(self._far)
-            if wanted.slot == "sky":
+            if slot == "sky":
                 prop.SetShaderProperty(self._sky)
                 mapper.SetVBOShiftScaleMethod(mapper.DISABLE_SHIFT_SCALE)
             if mesh.edges is not None:
@@ -158,23 +179,12 @@ class Stage:
             if sky := self._props.get("sky"):
                 self.renderer.GetViewProps().RemoveItem(sky[1])
                 self.renderer.GetViewProps().AddItem(sky[1])
-        prop.SetVisibility(len(mesh.points) > 0)
-        if len(mesh.points):
-            points: np.ndarray = mesh.points.astype(np.float32)
-            triangles = mesh.triangles
-            data = (
-                pyvista.PolyData(points)
-                if triangles is None
-                else pyvista.PolyData.from_regular_faces(points, triangles)
-            )
-            data.point_data["colour"] = np.minimum(mesh.colours, 255).astype(np.uint8)
-            if mesh.edges is not None:
-                data.point_data.set_array(mesh.edges, "edge")
-            if mesh.light:
-                data.active_texture_coordinates = mesh.light.places(mesh.points).astype(np.float32)
-                prop.SetTexture(_texture(mesh.light))
-            prop.GetMapper().SetInputDataObject(data)
-        self._props[wanted.slot] = wanted.version, prop
+        prop.SetVisibility(built.data is not None)
+        if built.data is not None:
+            prop.GetMapper().SetInputDataObject(built.data)
+        if built.texture:
+            prop.SetTexture(built.texture)
+        self._props[slot] = built.version, prop
         return prop
 
     def _aim(self, frame: Frame) -> None:
@@ -198,6 +208,22 @@ class Stage:
             uniforms = shader.GetVertexCustomUniforms()
             uniforms.SetUniform3f("sky", sky)
             uniforms.SetUniform2f("haze", haze_range(camera))
+
+
+def _build(part: Part) -> _Built:
+    """All that needs no OpenGL."""
+    mesh = part.build()
+    if not len(mesh.points):
+        return _Built(part.version, mesh, None, None)
+    points: np.ndarray = mesh.points.astype(np.float32)
+    triangles = mesh.triangles
+    data = pyvista.PolyData(points) if triangles is None else pyvista.PolyData.from_regular_faces(points, triangles)
+    data.point_data["colour"] = np.minimum(mesh.colours, 255).astype(np.uint8)
+    if mesh.edges is not None:
+        data.point_data.set_array(mesh.edges, "edge")
+    if mesh.light:
+        data.active_texture_coordinates = mesh.light.places(mesh.points).astype(np.float32)
+    return _Built(part.version, mesh, data, _texture(mesh.light) if mesh.light else None)
 
 
 def _shader(vertex: str) -> vtkShaderProperty:
