@@ -33,6 +33,7 @@ class Export:
 
 
 _PALETTE = {"palette": ("calm", "occ3d")}
+_VIEW = {"view": ("chase", "driver", "above")}
 _SHAPES = {"shapes": ("look", "voxels")}
 _CAMERAS = {"cameras": ("front", "surround")}
 _RASTERISER = {"rasteriser": ("cpu", "gsplat")}
@@ -49,8 +50,8 @@ EXPORTS = {
     "ply": Export("Gaussian splats", ".ply", "ply", moving=False, choices=_PALETTE),
     "gltf": Export("Mesh (glTF)", ".glb", "gltf", moving=False, choices=_PALETTE | _SHAPES),
     "mcap": Export("Foxglove recording", ".mcap", "mcap", choices=_PALETTE),
-    "mp4": Export("Video", ".mp4", "mp4", choices=_PALETTE),
-    "gif": Export("Animated GIF", ".gif", "gif", choices=_PALETTE),
+    "mp4": Export("Video", ".mp4", "mp4", choices=_VIEW | _PALETTE),
+    "gif": Export("Animated GIF", ".gif", "gif", choices=_VIEW | _PALETTE),
 }
 _OPTIONS = {
     "lws": (),

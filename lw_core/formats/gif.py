@@ -1,4 +1,4 @@
-"""An animated GIF of the view from behind the ego."""
+"""An animated GIF of a view that goes with the ego."""
 
 import json
 from pathlib import Path
@@ -14,10 +14,10 @@ SIZE = (640, 360)
 MAX_RATE = 50
 
 
-def write(clip: Clip, out: Path, palette: str) -> None:
+def write(clip: Clip, out: Path, palette: str, view: str) -> None:
     if clip.rate > MAX_RATE:
         raise LatentWorldError(f"a GIF plays at most {MAX_RATE} frames a second")
-    camera = ChaseCamera(*SIZE, palette)
+    camera = ChaseCamera(*SIZE, palette, view)
     # Frame by frame, because Pillow's own writer keeps every frame in memory.
     with staged_file(out) as staged, staged.open("wb") as stream:
         for number, step in clip:

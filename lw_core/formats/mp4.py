@@ -1,4 +1,4 @@
-"""An H.264 video of the view from behind the ego."""
+"""An H.264 video of a view that goes with the ego."""
 
 import json
 import subprocess
@@ -15,8 +15,8 @@ from lw_core.look.pictures import ChaseCamera
 WIDTH, HEIGHT = 1280, 720
 
 
-def write(clip: Clip, out: Path, palette: str) -> None:
-    camera = ChaseCamera(WIDTH, HEIGHT, palette)
+def write(clip: Clip, out: Path, palette: str, view: str) -> None:
+    camera = ChaseCamera(WIDTH, HEIGHT, palette, view)
     source = f"-v error -f rawvideo -pix_fmt rgb24 -s {WIDTH}x{HEIGHT} -r {clip.rate} -i -"
     encoding = "-c:v libx264 -preset veryfast -crf 20 -pix_fmt yuv420p -movflags +faststart -f mp4 -metadata"
     comment = f"comment={json.dumps(clip.description(EGO_FRAME))}"

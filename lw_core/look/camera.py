@@ -100,3 +100,7 @@ class Camera:
         offset, turn = self.target - source[:3], destination.yaw - source.yaw
         target = np.append(turned(offset[:2], turn), offset[2]) + destination[:3]
         return replace(self, target=target, heading=self.heading + turn)
+
+
+DRIVER = Camera(np.array([10.5, 0.0, 0.2]), 0.0, np.radians(4), 10.0, view_degrees=55)
+"""The view from the driver's seat, in the ego's frame."""

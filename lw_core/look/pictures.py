@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lw_core.look import raster
-from lw_core.look.camera import WORLD, Camera
+from lw_core.look.camera import DRIVER, WORLD, Camera
 from lw_core.look.mesh import Mesh
 from lw_core.look.paint import widened
 from lw_core.look.scenery import Scenery
@@ -18,7 +18,11 @@ from lw_core.look.view import View
 from lw_core.scene.lattice import FLOOR, GRID, VOXEL
 from lw_core.scene.scene import Scene
 
-_CHASE = Camera(np.array([9.0, 0.0, 0.0]), heading=0.0, pitch=np.radians(17), distance=27.0, view_degrees=48)
+_VIEWS = {
+    "chase": Camera(np.array([9.0, 0.0, 0.0]), heading=0.0, pitch=np.radians(17), distance=27.0, view_degrees=48),
+    "driver": DRIVER,
+    "above": Camera(np.array([12.0, 0.0, 0.0]), heading=np.pi / 2, pitch=np.pi / 2, distance=70.0),
+}
 _ALTITUDE = 220.0
 
 
@@ -99,13 +103,14 @@ def from_above(scene: Scene, side: int) -> np.ndarray:
 
 
 class ChaseCamera:
-    """From behind and above the ego."""
+    """It goes with the ego: behind it, in the driver's seat, or high above it."""
 
-    def __init__(self, width: int, height: int, palette: str) -> None:
-        self._camera, self._style = replace(_CHASE, size=(width, height)), Style(palette=palette)
+    def __init__(self, width: int, height: int, palette: str, view: str = "chase") -> None:
+        self._camera, self._style = replace(_VIEWS[view], size=(width, height)), Style(palette=palette)
+        self._is_inside = view == "driver"
         self._painter = Painter()
 
     def picture(self, scene: Scene, step: float) -> np.ndarray:
         """(height, width, 3) uint8."""
         camera = self._camera.carried(WORLD, scene.ego.track.at(step) or scene.ego.first_pose)
-        return self._painter.picture(View(scene, step, camera, self._style)).colour
+        return self._painter.picture(View(scene, step, camera, self._style, self._is_inside)).colour

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from lw_core.look.camera import WORLD, Camera
+from lw_core.look.camera import DRIVER, WORLD, Camera
 from lw_core.scene.track import Pose
 
 _HOME = {
@@ -12,7 +12,7 @@ _HOME = {
     # Nearly along the street, or a tall building would hide the ego.
     "orbit": Camera(np.array([6.0, 0.0, -0.8]), np.radians(12), np.radians(45), 66.0),
     "chase": Camera(np.array([7.0, 0.0, 0.0]), 0.0, np.radians(19), 21.0, view_degrees=48),
-    "driver": Camera(np.array([10.5, 0.0, 0.2]), 0.0, np.radians(4), 10.0, view_degrees=55),
+    "driver": DRIVER,
 }
 """In the ego's frame."""
 

@@ -172,3 +172,14 @@ def test_the_video_decodes_to_its_frames(tmp_path):
     about, *pictures = ffmpeg.read_frames(str(tmp_path / "-a: b.mp4"))
     assert (len(pictures), about["fps"]) == (3, 10)
     assert_shows_the_street(np.frombuffer(pictures[0], np.uint8).reshape(*about["size"][::-1], 3))
+
+
+def test_a_video_from_the_drivers_seat_has_sky_and_no_ego_and_one_from_above_the_reverse(tmp_path):
+    for view, has_sky, has_ego in (("driver", True, False), ("above", False, True)):
+        formats.export(street(), "gif", tmp_path / "a.gif", stop=0, view=view)
+        with Image.open(tmp_path / "a.gif") as gif:
+            picture = np.array(gif.convert("RGB"))
+        hues = picture / np.maximum(picture.sum(-1, keepdims=True), 1)
+        red, _, blue = picture[0].mean(0)
+        assert ((np.abs(hues - EGO_COLOUR / EGO_COLOUR.sum()).max(-1) < 0.02).sum() > 50) == has_ego
+        assert (blue > red + 20) == has_sky
