@@ -90,6 +90,8 @@ class Document(QObject):
     """The scene, a preview, an offer, the region or the selection changed."""
     time_changed = Signal()
     refused = Signal(str)
+    warned = Signal(str)
+    """An edit did more than the user may expect."""
     miss_chosen = Signal(Miss)
     """The user wants to see this missed order."""
     variation_wanted = Signal(str)

@@ -13,6 +13,7 @@ from lw_core.scene.background_edits import move_latents, remove_latents
 from lw_core.scene.copies import copy_actors, paste_actors
 from lw_core.scene.lattice import RATE, VOXEL
 from lw_core.scene.scene import Scene
+from lw_core.scene.storyboard.blocks import blocks
 from lw_core.scene.track import turned
 from lw_editor.document import Change, Document, Selection
 from lw_editor.wording import actor_name, counted, kind_name
@@ -24,10 +25,8 @@ TURN = np.radians(5)
 def shifted(scene: Scene, selection: Selection, step: int, shift: np.ndarray, angle: float = 0.0) -> Change:
     """With the selection moved by `shift` (2,), and each actor in it turned on the spot by `angle`."""
     for actor in copy_actors(scene, selection.actors, step):
-        # A script moves its actor from the start, so that is what a drag at any time moves.
-        is_scripted = actor.controller == "script"
-        pose, when = (scene.actors[actor.id].first_pose, None) if is_scripted else (actor.first_pose, step)
-        scene = edits.place(scene, actor.id, pose.x + shift[0], pose.y + shift[1], pose.yaw + angle, when)
+        pose = actor.first_pose
+        scene = edits.place_as_seen(scene, actor.id, pose.x + shift[0], pose.y + shift[1], pose.yaw + angle, step)
     if selection.objects:
         scene = lw_core.move_object(scene, selection.objects, shift[0], shift[1], angle, step)
     if not selection.latents:
@@ -54,6 +53,18 @@ def speed_at(actor: Actor, step: int) -> float:
     return float(np.hypot(*actor.track.velocities()[row])) if 0 <= row < len(actor.track.poses) else 0.0
 
 
+def _lost_with(before: Scene, after: Scene) -> list[str]:
+    """The logic that has gone with deleted actors, though it was not their own."""
+    old, new = before.storyboard, after.storyboard
+    kept = {block.event.name for block in blocks(new)} | {meeting.name for meeting in new.meetings}
+    others = (b for b in blocks(old) if not b.is_solved and (not b.actors or after.actors.keys() & b.actors))
+    names = [*(block.event.name for block in others), *(m.name for m in old.meetings if m.actor in after.actors)]
+    lost = [f"“{name}”" for name in names if name not in kept]
+    cued = (path.actor for path in old.paths if (now := new.path(path.actor)) and now.start != path.start)
+    lost += [f"what starts the path of {actor_name(after.actors[actor])}" for actor in cued]
+    return lost + ["what ends the scene"] * (old.stop != new.stop)
+
+
 class Editing:
     def __init__(self, document: Document) -> None:
         self._document = document
@@ -71,7 +82,10 @@ class Editing:
                 scene = lw_core.remove_object(scene, selection.objects, step)
             return remove_latents(scene, selection.latents, step) if selection.latents else scene
 
-        self._document.edit(f"Delete {selection_name(self._document.scene, selection)}", without)
+        before = self._document.scene
+        self._document.edit(f"Delete {selection_name(before, selection)}", without)
+        if lost := _lost_with(before, self._document.scene):
+            self._document.warned.emit(f"this also removed {', '.join(lost)}. Ctrl+Z takes it back")
 
     def select_all(self) -> None:
         document = self._document

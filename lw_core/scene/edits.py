@@ -8,7 +8,7 @@ import numpy as np
 
 from lw_core.errors import LatentWorldError
 from lw_core.scene.actor import EGO, Actor, ControllerName, Intent, Placement
-from lw_core.scene.classes import PRESETS, TYPICAL_SIZE, Label, actor_class
+from lw_core.scene.classes import MOVERS, PRESETS, TYPICAL_SIZE, Label, actor_class
 from lw_core.scene.lattice import RATE
 from lw_core.scene.scene import MAX_SECONDS, Scene
 from lw_core.scene.storyboard.ego_triggers import track_story, without_story
@@ -53,6 +53,16 @@ def place(scene: Scene, actor_id: int, x: float, y: float, yaw: float, step: int
     if not row:
         scene = replace(scene, storyboard=unplaced(scene.storyboard, actor_id))
     return outdated(scene.with_actors(placed), actor.track.start + row)
+
+
+def place_as_seen(scene: Scene, actor_id: int, x: float, y: float, yaw: float, step: int) -> Scene:
+    """As `place`. But an actor that is scripted, or is to stand still, cannot jump, so its start moves by as much."""
+    actor = scene.actor(actor_id)
+    stays = actor.stands and (actor.controller != "diffusion" or actor.label not in MOVERS)
+    if not (stays or actor.controller == "script"):
+        return place(scene, actor_id, x, y, yaw, step)
+    now, first = _pose(actor, step), actor.first_pose
+    return place(scene, actor_id, x + (first.x - now.x), y + (first.y - now.y), yaw + (first.yaw - now.yaw))
 
 
 def off_its_track_story(scene: Scene, actor_id: int) -> Scene:

@@ -73,5 +73,5 @@ def line_up(scene: Scene, ids: Collection[int], step: int = 0) -> Scene:
     first, last = places[list(np.unravel_index(apart.argmax(), apart.shape))]
     ranks = (places @ (last - first)).argsort().argsort()
     for (i, pose), (x, y) in zip(poses.items(), np.linspace(first, last, len(poses))[ranks].tolist(), strict=True):
-        scene = edits.place(scene, i, x, y, pose.yaw, step)
+        scene = edits.place_as_seen(scene, i, x, y, pose.yaw, step)
     return scene

@@ -78,6 +78,8 @@ class Inspector(QWidget):
             field.setButtonSymbols(Number.ButtonSymbols.NoButtons)
             field.setMinimumWidth(40)
             field.valueChanged.connect(partial(self._set_size, axis))
+        for field in self.place:
+            field.setButtonSymbols(Number.ButtonSymbols.NoButtons)
         self._other_side.hide()
         actions["other_side"].enabledChanged.connect(self._other_side.setVisible)
         self.name.entered.connect(self._rename)
@@ -261,7 +263,7 @@ class Inspector(QWidget):
             numbers = [pose.x, pose.y, pose.yaw]
             numbers[axis] = math.radians(value) if axis == 2 else value
             x, y, yaw = numbers
-            return edits.place(scene, actor.id, x, y, yaw, step)
+            return edits.place_as_seen(scene, actor.id, x, y, yaw, step)
 
         self._document.edit_each("Turn" if axis == 2 else "Move", placed)
 

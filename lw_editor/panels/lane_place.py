@@ -5,7 +5,7 @@ from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from lw_core.scene.actor import Actor
-from lw_core.scene.edits import MAX_COORDINATE
+from lw_core.scene.edits import MAX_COORDINATE, place_as_seen
 from lw_core.scene.roads.network import Lane, RoadNetwork
 from lw_core.scene.scene import Scene
 from lw_editor.document import Document
@@ -76,7 +76,8 @@ class LanePlaceFields:
             if s is None or s < lane.length + ROUNDING:
                 # At its very end a vehicle would count as being in the next lane.
                 along = float(np.clip(along, min(ROUNDING, lane.length), max(lane.length - ROUNDING, 0.0)))
-            return place_on_lane(scene, actor.id, name, along, step)
+            there = place_on_lane(scene, actor.id, name, along).actors[actor.id].first_pose
+            return place_as_seen(scene, actor.id, there.x, there.y, there.yaw, step)
 
         self._document.edit(f"Move {actor_name(actor)}", placed)
 

@@ -1,8 +1,9 @@
-"""The strip above the viewport. It always says what is running, what is on offer, out of date or missed."""
+"""The strip above the viewport. It always says what is running, what is on offer, refused, out of date or missed."""
 
 from functools import partial
 
 import numpy as np
+from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QHBoxLayout, QLabel, QProgressBar, QPushButton, QSizePolicy, QWidget
 
 from lw_core.scene.lattice import RATE
@@ -11,10 +12,12 @@ from lw_core.scene.scene import Scene
 from lw_editor.commands import Actions
 from lw_editor.document import Document
 from lw_editor.generator import ALTERNATIVES
-from lw_editor.panels.fields import button, label, tipped
+from lw_editor.panels.fields import button, label, set_style, tipped
 from lw_editor.theme import ACCENT, FAULT, GOOD, STALE, icon
-from lw_editor.wording import actor_name, counted
+from lw_editor.wording import actor_name, counted, sentence
 from lw_editor.worker import Worker
+
+REFUSAL_MS = 6000
 
 
 def out_of_date(scene: Scene) -> str:
@@ -70,6 +73,13 @@ class Notice(QWidget):
         for control in self._controls:
             layout.addWidget(control)
         self.setFixedHeight(self.fontMetrics().height() + 20)
+        self._refusal, self._forgetting = "", QTimer(self, interval=REFUSAL_MS, singleShot=True)
+        self._forgetting.timeout.connect(self._forget)
+        document.refused.connect(self._refuse)
+        document.warned.connect(self._refuse)
+        document.edited.connect(self._forget)
+        document.opened.connect(self._forget)
+        document.history.canRedoChanged.connect(self._forget)
         document.shown_changed.connect(self._follow)
         document.miss_chosen.connect(self._tell_of)
         for worker in workers:
@@ -95,6 +105,16 @@ class Notice(QWidget):
         self._miss = miss
         self._follow()
 
+    def _refuse(self, cause: str) -> None:
+        self._refusal = sentence(cause)
+        self._forgetting.start()
+        self._follow()
+
+    def _forget(self) -> None:
+        if self._refusal:
+            self._refusal = ""
+            self._follow()
+
     def _follow(self) -> None:
         document, scene = self._document, self._document.scene
         if jobs := [job for worker in self._workers for job in worker.jobs]:
@@ -114,6 +134,8 @@ class Notice(QWidget):
             missed = f", and misses {counted(len(document.misses), 'order')}" if document.misses and of else ""
             text = f"{offer.noun.capitalize()} {offer.index + 1}{of}{missed}. Compare, then take one."
             self._say("source-branch", ACCENT, text, *self.alternatives[: len(offer.scenes)], self.take, self.dismiss)
+        elif self._refusal:
+            self._say("close-circle", FAULT, self._refusal)
         elif document.region:
             self._say("selection-drag", ACCENT, "Only the marked region will change.", self.inpaint)
         elif not scene.background.tiles:
@@ -141,5 +163,6 @@ class Notice(QWidget):
             self._signed = sign, colour
             self._sign.setPixmap(icon(sign, colour).pixmap(18, 18))
         self.text.setText(text)
+        set_style(self.text, "fault" if text == self._refusal else "")
         for control in sorted(self._controls, key=controls.__contains__):
             control.setVisible(control in controls)
