@@ -69,6 +69,7 @@ def write(clip: Clip, out: Path, version: str, ego: str, motion: str) -> list[st
         for actor, lack in draft.lacking.items():
             raise LatentWorldError(f"cannot write what '{scenario.titles[actor]}' is to do: {lack}")
         notes = [*scenario.remarks(), *draft.notes, *_left_behind(scene, root), *fixed]
+        notes += ["The ranges of what is varied are not written."] * bool(scene.variations)
         document.save(root, scenario.description(notes), draft, staged, within(progress, 0.6, 1.0))
     return notes
 
@@ -161,6 +162,8 @@ def _settle(scenario: Scenario, clip: Clip, folder: Path) -> None:
             first = min(strays, key=strays.__getitem__)
             cause = f", as {draft.lacks(' and no '.join(draft.doubts))}" if draft.doubts else ""
             reasons = {first: f"its actions would move it differently from {strays[first]:g} s on{cause}"}
+            if first == EGO and (run := clip.scene.scenario) and run.driver != "replay":
+                reasons = {EGO: f"{run.driver} drove it, and no driver is part of the file"}
         if not reasons.keys() & scenario.scripted.keys():
             reason = next(iter(reasons.values()))
             break
