@@ -14,7 +14,7 @@ from PySide6.QtWidgets import (
 from lw_editor import bindings, commands
 from lw_editor.dialogs.messages import show_failure
 from lw_editor.files import EXAMPLE
-from lw_editor.panels.fields import Number
+from lw_editor.panels.fields import Choice, Number
 from lw_editor.wording import sentence
 from lw_editor.worker import Worker
 from lw_editor.workspace import Workspace
@@ -125,6 +125,11 @@ class Window(Workspace):
         self.generator.dropped.connect(self.tell)
         self.generator.noted.connect(self.tell)
         self.files.told.connect(self.tell)
+        self.files.warmed_up.connect(self.road_dock.furnish)
+        self.files.warmed_up.connect(self.path_dock.furnish)
+        self.document.opened.connect(self._put_tool_down)
+        for box in self.findChildren(Choice):
+            box.picked.connect(self.view.setFocus, Qt.ConnectionType.QueuedConnection)
         self.view.pointed.connect(self._position.setText)
         self.view.menu_wanted.connect(self._show_menu)
         self.insert.picked.connect(self._choose_tool_for)
@@ -149,7 +154,7 @@ class Window(Workspace):
         if self.document.selection.actors and self._road_tab_raised:
             self._road_tab_raised = False
             self.docks["Inspector"].raise_()
-        if self.view.tool in ("move", "rotate", "resize") and self._tool_before in ("path", "meeting"):
+        if self.view.tool not in ("road", "path", "meeting") and self._tool_before in ("path", "meeting"):
             self.docks["Inspector"].raise_()
         self._tool_before = self.view.tool
         bindings.update_states(self)
@@ -173,6 +178,10 @@ class Window(Workspace):
     def _choose_tool_for(self, background: bool) -> None:
         if background or self.view.tool in (*NOT_FOR_ACTORS, "row", "measure"):
             self.commands["background" if background else "move"].trigger()
+
+    def _put_tool_down(self) -> None:
+        if self.view.tool in ("background", "region", "row", "measure"):
+            self.commands["move"].trigger()
 
     def _show_menu(self, position: QPoint) -> None:
         menu = QMenu(self)

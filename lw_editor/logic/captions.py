@@ -6,7 +6,11 @@ from lw_core.scene.storyboard import actions as a
 from lw_core.scene.storyboard import conditions as c
 from lw_core.scene.storyboard import positions as p
 from lw_core.scene.storyboard import story
+from lw_core.scene.storyboard.expressions import Expression
+from lw_core.scene.storyboard.pruning import unsolved
 from lw_core.scene.storyboard.sentences import RULES, STATES, spaced
+from lw_core.scene.storyboard.units import parameter_of
+from lw_core.scene.storyboard.walking import parts
 
 _UNITS = {
     "m": "x y z s t dx dy ds dt offset distance length tolerance master_tolerance steady_distance"
@@ -20,6 +24,7 @@ _UNITS = {
     "1/m²": "curvature_prime",
 }
 _UNIT_OF = {name: unit for unit, names in _UNITS.items() for name in names.split()}
+_PATH_UNITS = {"miss": "s", "impact": "%", "overlap": "%"}
 _LABELS = {
     "entity": "Other",
     "master": "With",
@@ -118,6 +123,16 @@ def caption(owner: Any, name: str) -> tuple[str, str]:
     if name == "value" and (getattr(owner, "factor", False) or getattr(owner, "relative", None) == "factor"):
         return "Factor", ""
     return _OWN.get((type(owner), name)) or (_LABELS.get(name) or spaced(name).capitalize(), _UNIT_OF.get(name, ""))
+
+
+def units_in_use(storyboard: story.Storyboard) -> dict[str, str]:
+    """A parameter has no unit of its own, but the first field that holds it has."""
+    units: dict[str, str] = {}
+    for part in parts(unsolved(storyboard)):
+        for field, value in vars(part).items():
+            if isinstance(value, Expression):
+                units.setdefault(*parameter_of(value, _PATH_UNITS.get(field) or caption(part, field)[1]))
+    return units
 
 
 def is_seldom(owner: Any, name: str) -> bool:

@@ -16,7 +16,7 @@ from lw_editor.logic.form_rows import Row
 from lw_editor.panels.fields import Choice, Number, label, small_button, small_icon, tipped
 from lw_editor.panels.parameter_field import Entry, ParameterField
 
-MOST_CHOICES_SHOWN = 24
+MOST_CHOICES_SHOWN, WIDEST_LIST = 24, 480
 
 
 class Line(QWidget):
@@ -53,6 +53,7 @@ class Line(QWidget):
                 self._texts = texts
                 field.clear()
                 field.addItems(texts)
+                field.view().setMinimumWidth(min(field.view().sizeHintForColumn(0) + 24, WIDEST_LIST))
             field.setCurrentIndex(next((n for n, (_, each) in enumerate(row.options) if each == row.value), -1))
         elif isinstance(field, QCheckBox):
             field.setChecked(row.value)

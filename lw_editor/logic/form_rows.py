@@ -6,12 +6,14 @@ from functools import cached_property, partial
 from types import NoneType
 from typing import Any, Literal, get_args, get_origin
 
+from lw_core.scene.schedule import voice_of
 from lw_core.scene.signal_edits import light_names
 from lw_core.scene.story_edits import COLOURS
 from lw_core.scene.storyboard import actions, conditions, story
 from lw_core.scene.storyboard.blocks import ACT_DEPTH, EVENT_DEPTH, blocks, clock_time, names_of
 from lw_core.scene.storyboard.conditions import Condition, Trigger
 from lw_core.scene.storyboard.positions import Position
+from lw_core.scene.storyboard.sentences import action_words
 from lw_core.scene.storyboard.walking import Address, part_at, with_part
 from lw_editor.logic.captions import EITHER, caption, choice_text, is_seldom
 from lw_editor.logic.kinds import Context, action_kinds, blank, hints, kinds_in, new_condition, title
@@ -215,11 +217,8 @@ class FormRows:
         if name == "state" and hasattr(owner, "signal"):
             return tuple((colour.capitalize(), colour) for colour in COLOURS)
         if name == "name" and isinstance(owner, conditions.StoryboardElementStateCondition):
-            named = (
-                pair for block in blocks(storyboard) if not block.is_solved for pair in names_of(block, storyboard)
-            )
-            words = [word for kind, word in named if kind == owner.element and word != self._context.event]
-        elif name == "name" and isinstance(owner, actions.ParameterAction | conditions.ParameterCondition):
+            return self._elements(owner.element)
+        if name == "name" and isinstance(owner, actions.ParameterAction | conditions.ParameterCondition):
             words = [each.name for each in storyboard.parameters]
         elif name == "controller" and hasattr(owner, "phase"):
             words = [each.name for each in storyboard.signal_controllers]
@@ -228,6 +227,17 @@ class FormRows:
                 p.name for each in storyboard.signal_controllers if each.name == owner.controller for p in each.phases
             ]
         return tuple((word, word) for word in dict.fromkeys(words))
+
+    def _elements(self, element: str) -> Options:
+        """An event is offered with whose it is and what it does, since its name may be only a number."""
+        scene, texts = self._context.scene, {}
+        for block in (each for each in blocks(self._storyboard) if not each.is_solved):
+            for kind, name in names_of(block, self._storyboard):
+                if kind == element and name != self._context.event:
+                    whose = "".join(f" of {actor_name(scene.actors[each])}" for each in block.actors[:1])
+                    does = (action_words(each.does, voice_of(scene, *block.actors[:1])) for each in block.event.actions)
+                    texts[name] = f"{name}{whose}: {next(does, '')}" if kind == "event" else name
+        return tuple((text, name) for name, text in texts.items())
 
     @cached_property
     def _actors(self) -> Options:

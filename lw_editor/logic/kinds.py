@@ -27,6 +27,7 @@ from lw_core.scene.track import Pose, turned
 T = TypeVar("T")
 AHEAD = 20.0
 """A new place lies so many metres ahead of the actor."""
+ASKEW = np.radians(25)
 SPEED, WALK = 50 / 3.6, 5 / 3.6
 """What a new change of speed aims for."""
 TITLES: dict[type, str] = {
@@ -168,6 +169,13 @@ def _towards(x: Context) -> int:
     return x.other if x.own == EGO else x.own
 
 
+def _measure(x: Context) -> c.Measure:
+    """Along the road, unless the two are askew where they are nearest: one that is abreast would then seem near."""
+    ego, other = (x.scene.actors[each].track.during(0, x.scene.steps) for each in (EGO, _towards(x)))
+    nearest = np.nan_to_num(np.hypot(*(ego - other)[:, :2].T), nan=np.inf).argmin()
+    return c.Measure() if abs(np.sin(ego[nearest, 3] - other[nearest, 3])) > np.sin(ASKEW) else _ALONG
+
+
 _STARTS: dict[type, Callable[[Context], Any]] = {
     a.SpeedAction: lambda x: do.speed(x.cruise, rate=2.0)[0],
     a.LaneChangeAction: _lane_change(1),
@@ -185,7 +193,7 @@ _STARTS: dict[type, Callable[[Context], Any]] = {
     a.ParameterAction: lambda x: a.ParameterAction(*x.parameter),
     c.SimulationTimeCondition: lambda x: c.SimulationTimeCondition(x.time),
     c.StoryboardElementStateCondition: lambda x: c.StoryboardElementStateCondition(x.earlier),
-    c.RelativeDistanceCondition: lambda x: c.RelativeDistanceCondition(_towards(x), 30.0, "lessOrEqual", _ALONG),
+    c.RelativeDistanceCondition: lambda x: c.RelativeDistanceCondition(_towards(x), 30.0, "lessOrEqual", _measure(x)),
     c.TimeToCollisionCondition: lambda x: c.TimeToCollisionCondition(3.0, _towards(x), None, "lessOrEqual", _ALONG),
     c.TimeHeadwayCondition: lambda x: c.TimeHeadwayCondition(_towards(x), 2.0, "lessOrEqual", _ALONG),
     c.ReachPositionCondition: lambda x: c.ReachPositionCondition(x.place(), 2.0),

@@ -4,7 +4,7 @@ import math
 from functools import partial
 
 import numpy as np
-from PySide6.QtCore import QPointF, QRect, QRectF, Qt
+from PySide6.QtCore import QPointF, QRect, QRectF, Qt, QTimer
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPainterPath, QPaintEvent, QPen
 from PySide6.QtWidgets import QHBoxLayout, QMenu, QSizePolicy, QToolButton, QVBoxLayout, QWidget
 
@@ -40,6 +40,8 @@ RESULTS = {"pass": GOOD, "fail": FAULT, "inconclusive": STALE}
 REACH = 8
 """A click within this many pixels of the critical moment lands on it."""
 MOST_FLAGS = 25
+PATIENCE_MS = 300
+"""Figures that have been out of date for so long turn grey."""
 
 
 class Plot(QWidget):
@@ -133,11 +135,27 @@ class CriticalityStrip(QWidget):
         layout.addWidget(self.plot)
         layout.addWidget(_bar(self.collision, *self.chips.values(), self.careful, self.flags))
         layout.addWidget(_bar(self.verdict, self.reason))
+        self._patience = QTimer(self, interval=PATIENCE_MS, singleShot=True)
+        self._patience.timeout.connect(self._grey_out)
+        view.document.shown_changed.connect(self._wait)
         gauge.changed.connect(self._follow)
         self._follow()
 
+    def _wait(self) -> None:
+        if self._gauge.current and not self.isEnabled():
+            self._follow()
+        elif not self._gauge.current and not self._patience.isActive():
+            self._patience.start()
+
+    def _grey_out(self) -> None:
+        if self._gauge.reading and not self._gauge.current:
+            self.setEnabled(False)
+            self.reason.setText("Measuring…")
+
     def _follow(self) -> None:
         reading = self._gauge.reading
+        self.setEnabled(True)
+        self._patience.start()
         hit, flags = (reading.found.collision, reading.found.flags) if reading else (None, ())
         words = f"Collision at {hit.impact_speed * KMH:.0f} km/h" if hit else "No collision" if reading else ""
         blameless = hit and not hit.at_fault
@@ -150,7 +168,8 @@ class CriticalityStrip(QWidget):
         _say(self.verdict, verdict.result.capitalize() if verdict else " ", RESULTS[verdict.result] if verdict else "")
         self.reason.setText(sentence(verdict.reason) if verdict else "")
         avoided = reading.avoided if reading else None
-        _say(self.careful, {True: "Avoidable", False: "Unavoidable", None: ""}[avoided], GOOD if avoided else FAULT)
+        words = "Avoidable" if avoided else "Unavoidable" if hit else "The careful driver would crash"
+        _say(self.careful, words * (avoided is not None), GOOD if avoided else FAULT if hit else STALE)
         _say(self.flags, counted(len(flags), "flag") if flags else "", STALE)
 
     def _visit(self, name: str, *_: bool) -> None:
@@ -194,7 +213,7 @@ def _bar(*widgets: QWidget) -> QWidget:
 
 
 def _say(chip: QToolButton, text: str, colour: str = "") -> None:
-    sheet = f"QToolButton {{ color: {colour}; }}" if colour else ""
+    sheet = f"QToolButton:enabled {{ color: {colour}; }}" if colour else ""
     if chip.styleSheet() != sheet:
         chip.setStyleSheet(sheet)
     chip.setText(text)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import cache
 from typing import TypeVar
 
-from PySide6.QtCore import QLocale, QSignalBlocker, Qt
+from PySide6.QtCore import QLocale, QSignalBlocker, Qt, Signal
 from PySide6.QtGui import QAction, QColor, QIcon, QPainter, QPixmap, QValidator, QWheelEvent
 from PySide6.QtWidgets import (
     QCheckBox,
@@ -93,9 +93,18 @@ class Wish(Number):
 
 
 class Choice(QComboBox):
+    picked = Signal()
+    """Its list has closed, and it would take the next keys for text."""
+
     def __init__(self, parent: QWidget | None = None) -> None:
         super().__init__(parent)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+
+    def hidePopup(self) -> None:
+        was_open = self.view().isVisible()
+        super().hidePopup()
+        if was_open and self.isEditable():
+            self.picked.emit()
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         """Each choice can be an edit, so the wheel is left to scroll the panel."""

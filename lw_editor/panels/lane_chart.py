@@ -105,6 +105,9 @@ class LaneChart:
             elif band.actor:
                 path = part_at(self.scene.storyboard, pill.address)
                 text = path_sentence(path, replace(self._document.voice, subject=band.actor.id))
+                for each in (each for each in self.scene.storyboard.meetings if each.actor == band.actor.id):
+                    text += f", to {'meet' if each.miss is None else 'miss'} {self._document.voice.of(each.other)}"
+                    text += f" at {figure(each.solution.time, 's', 1)}" if each.solution and each.solution.time else ""
             else:
                 text = f"end {trigger_words(self.scene.storyboard.stop, self._document.voice)}"
             says_when = text.startswith(("at ", "end at ", "follow "))
@@ -237,7 +240,7 @@ class LaneChart:
         runs = [(pill.start, pill.end), *((each.start, each.end or self.scene.seconds) for each in again)]
         for start, end in runs if state != "never" else ():
             left, right = self.x_of(start * RATE), self.x_of(end * RATE)
-            painter.fillRect(QRectF(left, box.top() + 1, right - left, box.height() - 2), faded(colour, 110))
+            painter.fillRect(QRectF(left, box.top() + 1, right - left, box.height() - 2), faded(colour, 170))
             # Among the words, a whole stroke would hide one.
             tick = box.height() if left < box.left() + PADDING else 4
             painter.fillRect(QRectF(left, box.bottom() - tick, 2.5, tick), QColor(colour))

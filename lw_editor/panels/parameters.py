@@ -4,7 +4,7 @@ from functools import partial
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt
 from PySide6.QtCore import QPersistentModelIndex as Persistent
-from PySide6.QtWidgets import QHeaderView, QTableView
+from PySide6.QtWidgets import QHeaderView, QSizePolicy, QTableView
 
 from lw_core.scene.story_edits import set_parameters
 from lw_core.scene.storyboard.parameters import as_text
@@ -12,6 +12,7 @@ from lw_core.scene.storyboard.story import Parameter
 from lw_core.scene.storyboard.units import figure
 from lw_core.scene.typed_numbers import DECIMALS
 from lw_editor.document import Document
+from lw_editor.logic.captions import units_in_use
 
 Role = Qt.ItemDataRole
 Flag = Qt.ItemFlag
@@ -23,6 +24,7 @@ class _Rows(QAbstractTableModel):
         super().__init__(parent)
         self._document = document
         self.parameters: tuple[Parameter, ...] = ()
+        self._units: tuple[object, dict[str, str]] = None, {}
 
     def rowCount(self, parent: QModelIndex | Persistent | None = None) -> int:
         return len(self.parameters)
@@ -38,7 +40,11 @@ class _Rows(QAbstractTableModel):
             return f"${name}"
         if role == Role.EditRole:
             return getattr(value, "text", None) or as_text(value)
-        return as_text(value) if isinstance(value, str | bool) else figure(value, "", DECIMALS)
+        if isinstance(value, str | bool):
+            return as_text(value)
+        if self._units[0] is not (storyboard := self._document.scene.storyboard):
+            self._units = storyboard, units_in_use(storyboard)
+        return f"{figure(value, '', DECIMALS)} {self._units[1].get(name, '')}".rstrip()
 
     def flags(self, index: QModelIndex | Persistent) -> Flag:
         if self.parameters[index.row()].fixed:
@@ -68,7 +74,8 @@ class ParameterList(QTableView):
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 6)
         self.horizontalHeader().hide()
         self.horizontalHeader().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-        self.setColumnWidth(1, 72)
+        self.setColumnWidth(1, 92)
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
         self.setFixedHeight(0)
         self.clicked.connect(self._open)
 

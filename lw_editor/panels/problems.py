@@ -13,6 +13,7 @@ from lw_core.scenarios.parameters import KMH
 from lw_core.scene.actor import EGO
 from lw_core.scene.lattice import RATE
 from lw_core.scene.schedule import Slot, never_fired, report
+from lw_core.scene.signal_edits import lights
 from lw_editor.gauge import Gauge
 from lw_editor.logic.editing import selection_of
 from lw_editor.panels.criticality import FLAGS, go_to
@@ -87,12 +88,14 @@ class ProblemList(QListView):
             with QPainter(self.viewport()) as painter:
                 painter.setPen(self.palette().placeholderText().color())
                 words = "None so far. Regenerate to check the rest." if is_stale else "No problems."
+                words = words if self._gauge.current else "Checking…"
                 painter.drawText(self.viewport().rect(), Qt.AlignmentFlag.AlignCenter, words)
 
     def _follow(self) -> None:
         document, reading = self._document, self._gauge.reading
         scene = document.settled
         found = reading.found if reading and reading.scene is scene else None
+        self.viewport().update()
         if document.preview or (scene is self._listed[0] and found is self._listed[1]):
             return
         self._listed = scene, found
@@ -103,10 +106,15 @@ class ProblemList(QListView):
         for slot in never_fired(scene, document.slots):
             time = min(slot.start, scene.seconds)
             problems.append(Problem("trigger", time, partial(self._why, slot), partial(self._go_to_block, slot)))
-        if found and (hit := found.collision):
+        known = {name for each in lights(scene) for name in (each.id, *each.heads)}
+        for slot in (each for each in document.slots if not known.issuperset(each.block.signals)):
+            text = partial(str, f"“{slot.block.event.name}” sets a light that the roads do not have")
+            problems.append(Problem("trigger", slot.start, text, partial(self._go_to_block, slot)))
+        meant = [{each.actor, each.other} for each in scene.storyboard.meetings if each.miss is None]
+        if found and (hit := found.collision) and {EGO, hit.actor} not in meant:
             speed = f", closing at {hit.impact_speed * KMH:.0f} km/h"
             problems.append(self._between("overlap", hit.time, EGO, "collides with", hit.actor, speed))
-        for flag in found.flags if found else ():
+        for flag in (each for each in (found.flags if found else ()) if {each.actor, each.other} not in meant):
             kind = "overlap" if flag.kind in ("overlap", "obstacle") else "motion"
             problems.append(self._between(kind, flag.time, flag.actor, FLAGS[flag.kind], flag.other))
         self._rows.beginResetModel()

@@ -24,6 +24,7 @@ class ScenarioPanel(QWidget):
         super().__init__()
         self._document, self._scenarios, self._gauge = document, scenarios, gauge
         self._scenario: Scenario | None = None
+        self._has_storyboard = False
         self.fields: dict[str, Number | QComboBox] = {}
         self.achieved: dict[str, QLabel] = {}
         self.template = choice({name: name for name in TEMPLATES})
@@ -98,8 +99,9 @@ class ScenarioPanel(QWidget):
         """A template's fields would pass for those of a scenario that was written in another way."""
         scene = self._document.scene
         if not (scene.scenario and scene.scenario.template):
-            self.template.setCurrentIndex(-1 if scene.storyboard else max(self.template.currentIndex(), 0))
-            self._list_parameters()
+            before = self.template.currentIndex()
+            self.template.setCurrentIndex(-1 if scene.storyboard else max(before, 0))
+            self._show_settings() if self.template.currentIndex() == before else self._list_parameters()
 
     def _list_parameters(self) -> None:
         for widget in (self._parameters, self._buttons):
@@ -152,6 +154,9 @@ class ScenarioPanel(QWidget):
         if self._document.preview:
             return
         scenario, actor = self._document.scene.scenario, self._document.actor
+        had_storyboard, self._has_storyboard = self._has_storyboard, bool(self._document.scene.storyboard)
+        if self._has_storyboard and not had_storyboard:
+            self._start_afresh()
         if scenario is not self._scenario:
             self._scenario = scenario
             if scenario and scenario.template in TEMPLATES and not self._staged:
@@ -161,7 +166,7 @@ class ScenarioPanel(QWidget):
                 self._show_settings()
             elif scenario and self._document.scene.storyboard:
                 self._start_afresh()
-            notes = [*scenario.notes, f"driven by {scenario.driver}"] if scenario else []
+            notes = [*scenario.notes, f"last driven by {scenario.driver}"] if scenario else []
             notes += [f"{len(scenario.set_aside)} set aside"] if scenario and scenario.set_aside else []
             self.note.setText(" ".join(map(sentence, notes)))
         self.note.setVisible(bool(scenario))

@@ -72,7 +72,8 @@ class ResultsPanel(QWidget):
             self.bar.setValue(round(job.share * 1000))
         else:
             state = run.summary or "Click a case to play it." if run.is_finished else "Stopped."
-        self.status.setText(f"{tally}. {state}" if tally else state)
+        whose = f"{run.scene.name}: " if run.scene else ""
+        self.status.setText(f"{whose}{tally}. {state}" if tally else state)
         for widget in (self.bar, self.stop):
             widget.setVisible(job is not None)
         self.report.setVisible(run.is_finished)

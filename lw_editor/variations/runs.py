@@ -96,7 +96,8 @@ class Runs(QObject):
                 progress=progress,
             )
             for rank, failure in enumerate(found.failures, 1):
-                run.table.mark(failure.case, f"{rank}: {_CAREFUL[failure.careful_avoids]}")
+                words = "distinct failure" if driver == "careful" else _CAREFUL[failure.careful_avoids]
+                run.table.mark(failure.case, f"{rank}: {words}")
             run.summary = f"{found.summary}."
 
         self._start(run, work)

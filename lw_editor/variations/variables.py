@@ -9,10 +9,7 @@ from lw_core.scenarios.sweeps.axes import DRIVER, WHOLE_TYPES
 from lw_core.scene.actor import Actor
 from lw_core.scene.scene import Scene
 from lw_core.scene.storyboard.distributions import Distribution, Range, Values
-from lw_core.scene.storyboard.expressions import Expression
-from lw_core.scene.storyboard.units import parameter_of
-from lw_core.scene.storyboard.walking import parts
-from lw_editor.logic.captions import caption
+from lw_editor.logic.captions import units_in_use
 from lw_editor.wording import actor_name
 
 Variables = dict[str, Parameter]
@@ -20,7 +17,6 @@ Variables = dict[str, Parameter]
 SPREAD = 0.25
 """A first range reaches so far to each side of the present value, as a share of it."""
 _FIRST_REACH = {"along": 10.0, "across": 1.0, "speed_factor": 0.5, "delay": 2.0}
-_PATH_UNITS = {"miss": "s", "impact": "%"}
 
 
 def own_parameters(scene: Scene) -> Variables:
@@ -56,7 +52,7 @@ def variable(scene: Scene, name: str) -> Parameter:
         return _change(scene.actors[int(owner)], change)
     known = driver_settings("careful") if name.startswith(DRIVER) else own_parameters(scene)
     found = known.get(name) or Parameter(name, "", None, low=-math.inf, high=math.inf)
-    return found if found.unit or owner else replace(found, unit=_unit_in_use(scene, name))
+    return found if found.unit or owner else replace(found, unit=units_in_use(scene.storyboard).get(name, ""))
 
 
 def first_distribution(scene: Scene, name: str) -> Distribution:
@@ -84,14 +80,3 @@ def _change(actor: Actor, name: str) -> Parameter:
     each = CHANGES[name]
     unit = "" if each.unit == "times" else each.unit
     return replace(each, name=f"{actor_name(actor)} {name.replace('_', ' ')}", unit=unit)
-
-
-def _unit_in_use(scene: Scene, name: str) -> str:
-    """A parameter has no unit of its own, but the first field that holds it has."""
-    for part in parts(scene.storyboard):
-        for field, value in vars(part).items():
-            if isinstance(value, Expression) and name in value.text:
-                held, unit = parameter_of(value, _PATH_UNITS.get(field) or caption(part, field)[1])
-                if held == name:
-                    return unit
-    return ""

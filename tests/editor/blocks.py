@@ -59,7 +59,8 @@ def field(hand, caption, nth=0):
 
 def choose(box, text):
     assert box.isVisible()
-    QTest.mouseClick(box, Qt.MouseButton.LeftButton)
+    box.setFocus()
+    QTest.mouseClick(box, Qt.MouseButton.LeftButton, pos=QPoint(box.width() - 6, box.height() // 2))
     box.view().setCurrentIndex(box.model().index(box.findText(text), 0))
     QTest.keyClick(box.view(), Qt.Key.Key_Return)
     run_events(0)

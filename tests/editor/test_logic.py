@@ -11,6 +11,7 @@ from lw_core import EGO, do, when
 from lw_core.scene.signal_edits import light_names, program
 from lw_core.simulation.signals import played_signals
 from lw_editor.document import Selection
+from lw_editor.drag_latency import crossing
 from lw_editor.hand import run_events, wait_until
 from tests.editor.blocks import at_time, block_at, choose, field, in_menu, name_of, words
 from tests.editor.dialogs import click, type_into
@@ -137,3 +138,41 @@ def test_an_imported_file_is_edited_and_exported_again(hand, window, document, t
     assert not document.notes
     lw.export(edited, "xosc", tmp_path / "second.xosc")
     assert lw.load(tmp_path / "second.xosc").storyboard.fired("cut-in") == [pytest.approx((55 - 15) / 8, abs=0.03)]
+
+
+def test_a_parked_or_scripted_actor_is_moved_from_its_start_wherever_the_playhead_is(hand, window, document):
+    document.open(lw.play(lw.set_controller(lw.insert(junction(), "bus", 30, -5.25), 2, "parked"), 10))
+    window.playback.go_to(20)
+    hand.drag(hand.actor(2), hand.actor(2) + hand.pixel(45, -5.25) - hand.pixel(30, -5.25))
+    bus = played(hand).actors[2]
+    assert bus.stands and bus.first_pose.x > 40 and not document.misses
+    hand.click(name_of(hand, VAN))
+    type_into(window.inspector.place[0], "90")
+    assert played(hand).actors[VAN].track.at(20).x == pytest.approx(90) and not document.misses
+
+
+def test_a_meant_crash_is_no_problem_and_a_crossing_actor_is_measured_in_a_straight_line(hand, window, document):
+    document.open(crossing(0))
+    wait_until(lambda: window.gauge.current)
+    assert window.gauge.reading.found.collision and not window.problems.problems
+    hand.click(at_time(hand, EGO, 9.5), RIGHT)
+    in_menu(hand, "t")
+    choose(field(hand, "When"), "Distance to an actor")
+    type_into(field(hand, "Distance"), "20")
+    [time] = played(hand).storyboard.fired("event 1")
+    assert "within 20 m of car 1 in a straight line" in words(hand, EGO)[-1]
+    assert lw.measure(document.scene, EGO, 1, step=round(time * 10)).straight == pytest.approx(20, abs=0.8)
+
+
+def test_logic_that_goes_with_an_actor_or_loses_its_light_is_told(hand, window, document):
+    light = next(iter(light_names(junction())))
+    scene = lw.add_event(junction(), None, when.faster_than(1, actor=VAN), do.signal(light, "red"), name="for the van")
+    scene = lw.add_event(lw.add_event(scene, VAN, when.at(1), do.stop()), None, when.at(2), do.signal(light, "red"))
+    document.open(lw.play(scene, 4))
+    hand.click(name_of(hand, VAN))
+    hand.keys("Del")
+    hand.settle()
+    assert window.notice.text.text() == "This also removed “for the van”. Ctrl+Z takes it back."
+    document.edit("No lights", lambda scene: lw.set_junction(scene, (150, 0), "priority"))
+    hand.settle()
+    assert any("a light that the roads do not have" in each.text() for each in window.problems.problems)

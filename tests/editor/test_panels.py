@@ -1,3 +1,4 @@
+import threading
 from collections import Counter
 
 import numpy as np
@@ -8,10 +9,12 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLabel, QScrollArea, QToolButton
 
 from lw_core.scene.classes import Label
+from lw_core.scene.objects import Kind
 from lw_editor import bindings, commands
 from lw_editor.dialogs.shortcuts import ShortcutSheet
 from lw_editor.document import Selection
 from lw_editor.hand import run_events, wait_until
+from tests.editor.blocks import choose
 from tests.editor.dialogs import click, shown, type_into
 from tests.editor.stage_set import AHEAD, ONCOMING, STEPS, street
 
@@ -150,3 +153,26 @@ def test_one_key_shows_the_exact_voxels_and_leaves_the_scene_alone(hand, documen
     hand.keys("V")
     red, _, blue = colour_at(hand, above_the_bonnet)
     assert blue > 2 * red and document.scene is scene and not document.history.count()
+
+
+def test_figures_that_are_out_of_date_turn_grey_and_a_refusal_shows_above_the_view(hand, window, document):
+    wait_until(lambda: window.gauge.current)
+    window.gauge.worker.prepare((busy := threading.Event()).wait)
+    hand.click(hand.actor(AHEAD))
+    hand.keys("Up")
+    wait_until(lambda: not window.criticality.isEnabled())
+    busy.set()
+    wait_until(window.criticality.isEnabled)
+    assert window.gauge.current
+    hand.drag(hand.middle(window.insert.objects[Kind.BUILDING]), hand.pixel(0, 3))
+    assert "would stand on the road" in window.notice.text.text()
+    document.open(street())
+    assert window.notice.text.text().startswith("Up to date") and window.view.tool == "move"
+
+
+def test_a_driver_that_is_picked_from_the_list_hands_the_keys_back(hand, window):
+    hand.keys("Ctrl+K")
+    choose(window.scenario.driver, "careful")
+    hand.activate(window)
+    hand.keys("9")
+    assert (window.scenarios.driver, window.view.rig.mode) == ("careful", "chase")

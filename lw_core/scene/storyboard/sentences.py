@@ -193,7 +193,9 @@ def _test_words(test: Any, who: str, voice: Voice) -> str:
             near, target = test.rule.startswith("less"), _target(test, voice)
             apart = f"{'within' if near else rule} {amount(test.value, 'm')}"
             apart += " sideways" * (test.measure.kind == "lateral")
-            return f"{who} is {apart}" + ("" if near and target == "it" else f" {'of' if near else 'from'} {target}")
+            apart += "" if near and target == "it" else f" {'of' if near else 'from'} {target}"
+            is_direct = test.measure.kind == "euclidianDistance" and getattr(test, "entity", None) is not None
+            return f"{who} is {apart}" + " in a straight line" * is_direct
         case conditions.TimeHeadwayCondition(value=value):
             return f"{who} is {rule} {amount(value, 's')} behind {_target(test, voice)}"
         case conditions.TimeToCollisionCondition(value=value):
