@@ -43,10 +43,10 @@ def lookahead(ego: np.ndarray) -> float:
     return 2 + 0.6 * float(ego[3])
 
 
-def in_view(cells: np.ndarray, ego: np.ndarray, ahead: float, spare: float = 0.0) -> np.ndarray:
-    """Which cells (..., 2) an ego at (x, y, yaw) sees within `ahead` m, or misses by under `spare` m."""
+def in_view(cells: np.ndarray, ego: np.ndarray, ahead: float, aside: float = 0.0) -> np.ndarray:
+    """Which cells (..., 2) an ego at (x, y, yaw) sees, if it may be so many metres further ahead or aside."""
     x, y = _seen_from(cells, ego)
-    return (x > -_BEHIND - spare) & (x < _HALF + ahead + spare) & (np.abs(y) < _HALF - 3 + spare)
+    return (x > -_BEHIND) & (x < _HALF + ahead) & (np.abs(y) < _HALF - 3 + aside)
 
 
 def _seen_from(cells: np.ndarray, ego: np.ndarray) -> np.ndarray:

@@ -38,8 +38,8 @@ from lw_core.voxels.road_ground import followed
 
 LEG = 90.0
 """The ground along so many metres of the scout's way is made at once."""
-SPARE = 6.0
-"""Metres around the scout's view that get ground too, so that a small edit seldom calls for more."""
+AHEAD, ASIDE = 6.0, 3.0
+"""Metres beyond the scout's view that get ground too, so that a small edit seldom calls for more."""
 CONTEXT = 4
 """Cells around new ground that the networks are shown."""
 
@@ -114,7 +114,7 @@ def _missing(scene: Scene, views: np.ndarray) -> Patch | None:
     unknown = first + np.argwhere(~scene.background.known_cells(tuple(first.tolist()), tuple(shape.tolist())))
     if not any(in_view(unknown, view, lookahead(view)).any() for view in views):
         return None
-    wanted = unknown[np.any([in_view(unknown, view, lookahead(view), SPARE) for view in views], 0)]
+    wanted = unknown[np.any([in_view(unknown, view, lookahead(view) + AHEAD, ASIDE) for view in views], 0)]
     first = wanted.min(0) - CONTEXT
     cells = np.zeros(wanted.max(0) + 1 + CONTEXT - first, bool)
     cells[tuple((wanted - first).T)] = True

@@ -106,7 +106,7 @@ class Rollout:
         """Go on only to find where the ego gets to. Traffic leaves unless it is in the ego's way, and no more comes."""
         self._arrivals, self._waiting = None, []
         fleet, state = self._diffusion.fleet, self._state
-        way = np.empty((0, 2))
+        way: np.ndarray = np.empty((0, 2))
         if (0, 0) in self._diffusion.trips:
             way = fleet.paths[0, 0, int(fleet.agents["station"][0, 0]) :, :2] * (1, fleet.roads[0].hand)
         in_the_way = (np.abs(state.pose[0, :, None, :2] - way).max(-1) < IN_THE_WAY).any(1)
