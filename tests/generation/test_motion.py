@@ -109,6 +109,15 @@ def test_a_replayed_ego_with_a_gap_in_its_track_gets_ground_on_both_sides_of_tha
     assert all(lw_core.frame(done, step).inside[100:].mean() > 0.9 for step in (14, 40))
 
 
+def test_a_run_that_is_carried_on_repeats_though_a_car_entered_at_its_last_kept_step(lane):
+    start = replace(lane, actors={0: moving(0, Label.CAR, 0, 0, 0, 2, 61)}, steps=61, seeds={"motion": 0})
+    start = start.with_actors(moving(1, Label.CAR, -30, 0, 0, 0, 1, start=60))
+    free = start.with_actors(*(replace(actor, intent=Intent()) for actor in start.actors.values()))
+    once = run(free, 3, keep=60, seed=1)
+    assert not once.actors[1].stands
+    assert np.array_equal(once.actors[1].track.poses, run(once, 3, keep=60, seed=1).actors[1].track.poses)
+
+
 def test_a_job_stops_when_its_progress_cancels_it(street):
     def cancel(share, step):
         if share > 0.3:

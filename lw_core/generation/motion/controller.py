@@ -170,6 +170,7 @@ class Diffusion:
             last = self._moves[world, :, min(max(steps, 0), REPLAN)]
             moves.observe(agents[world], new[world], last, steps / RATE, hand, *now)
         self.fleet.age(since * due / RATE)
+        agents["waited"][new] = 0
         moves.note_who_stays(agents, due, state.label, state.controller)
         for world, column in places:
             self.trips.pop((world, column), None)

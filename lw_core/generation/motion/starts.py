@@ -92,6 +92,7 @@ def take_up_track(scene: Scene, agent: Record, trip: Trip, step: int, hand: floa
     history = track.during(max(since, step - RATE), step + 1)[:, [0, 1, 3]] * (1, hand, hand)
     ordered = intent.speed is not None and not intent.pinned and actor.speed_step <= step
     agent["speed"], agent["set_speed"] = np.nan, (intent.speed or np.nan) if ordered else np.nan
+    agent["waited"] = _seconds_stood(track, step)
     if ordered and actor.speed_step == step:
         take_speed(agent, trip)
     elif not jumped and (known := kinematics(history, actor.label == Label.PEDESTRIAN)):
@@ -109,6 +110,11 @@ def take_up_track(scene: Scene, agent: Record, trip: Trip, step: int, hand: floa
     elif recorded and actor.recording and actor.recording.speed is not None:
         agent["speed"] = actor.recording.speed
         _as_recorded(agent, trip, step, history)
+
+
+def _seconds_stood(track: Track, step: int) -> float:
+    stands = np.hypot(*np.diff(track.poses[: step + 1 - track.start, :2], axis=0).T) * RATE < STANDING
+    return float(np.cumprod(stands[::-1]).sum() / RATE)
 
 
 def _as_recorded(agent: Record, trip: Trip, step: int, history: np.ndarray) -> None:
