@@ -92,12 +92,14 @@ class BehaviourFields(QObject):
 
         def put(scene: Scene, speed: float | None) -> Scene:
             for actor in movers:
-                # An intent holds only plain numbers, and the storyboard's come before it.
+                # An intent holds only plain numbers, and only a script heeds a first action.
                 is_first_action = actor.scripted or isinstance(speed, Expression)
                 intent = replace(actor.intent, speed=None if is_first_action else speed, parked=False, pinned=False)
                 if is_first_action or actor.id in started:
                     scene = set_start_speed(scene, actor.id, speed if is_first_action else None)
                 scene = edits.set_intent(scene, actor.id, intent, step)
+                if is_first_action and not actor.scripted:
+                    scene = edits.set_controller(scene, actor.id, "script")
             return scene
 
         if text:

@@ -18,7 +18,7 @@ from lw_core.scene.typed_numbers import typed_quantity
 from lw_editor.document import Document
 from lw_editor.panels.fields import choice, column, label, row, small_button
 from lw_editor.panels.parameter_field import Entry
-from lw_editor.variations.variables import variable
+from lw_editor.variations.variables import is_unused, variable
 from lw_editor.wording import capitalised
 
 KINDS = ("Range", "Steps", "Normal", "List")
@@ -65,7 +65,8 @@ class AxisForm(QWidget):
         distribution = scene.variations[self.name]
         self._variable = each = variable(scene, self.name)
         kind = _kind_of(distribution)
-        self.title.setText(each.name if each.name == self.name else capitalised(each.name))
+        title = each.name if each.name == self.name else capitalised(each.name)
+        self.title.setText(title + ": nothing uses it" * is_unused(scene, self.name))
         self.title.setToolTip(each.meaning)
         self._unit.setText(each.unit)
         self.kind.setCurrentIndex(self.kind.findData(kind))

@@ -12,6 +12,7 @@ from lw_editor.variations.table import FINDING, MEASURES, Cases, Table
 REFRESH_MS = 250
 WORDS = {"pass": "passed", "fail": "failed", "inconclusive": "inconclusive", "error": "not run"}
 _SAMPLE_CELLS = {
+    "adversary.actor": "pedestrian_000",
     "case": "00000",
     "result": "inconclusive",
     FINDING: "10: careful fails too",

@@ -9,6 +9,8 @@ from lw_core.scenarios.sweeps.axes import DRIVER, WHOLE_TYPES
 from lw_core.scene.actor import Actor
 from lw_core.scene.scene import Scene
 from lw_core.scene.storyboard.distributions import Distribution, Range, Values
+from lw_core.scene.storyboard.expressions import NAME
+from lw_core.scene.storyboard.walking import parts
 from lw_editor.logic.captions import units_in_use
 from lw_editor.wording import actor_name
 
@@ -53,6 +55,20 @@ def variable(scene: Scene, name: str) -> Parameter:
     known = driver_settings("careful") if name.startswith(DRIVER) else own_parameters(scene)
     found = known.get(name) or Parameter(name, "", None, low=-math.inf, high=math.inf)
     return found if found.unit or owner else replace(found, unit=units_in_use(scene.storyboard).get(name, ""))
+
+
+def is_unused(scene: Scene, name: str) -> bool:
+    """Whether it is a parameter of the storyboard that no number holds, and no condition or action names."""
+    if all(each.name != name for each in scene.storyboard.parameters) or (scene.scenario and scene.scenario.template):
+        return False
+    values = (value for part in parts(scene.storyboard) for value in vars(part).values())
+    mentions = (
+        name in NAME.findall(each.text) if hasattr(each, "text") else name == each
+        for each in values
+        if isinstance(each, str | float)
+    )
+    # Its own declaration is one.
+    return sum(mentions) < 2
 
 
 def first_distribution(scene: Scene, name: str) -> Distribution:

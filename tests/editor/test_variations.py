@@ -218,6 +218,22 @@ def test_a_templates_number_is_varied(open_window, in_this_process):
     assert [row["result"] for row in finished(hand)] == ["fail", "pass"]
 
 
+def test_a_varied_start_speed_puts_its_actor_on_a_script(open_window, in_this_process):
+    hand = open_window(lw.set_intent(log(), lw.EGO, lw.Intent(speed=10)))
+    hand.click(hand.actor(lw.EGO))
+    form = vary(hand, hand.window.inspector.speed)
+    choose(form.kind, "List")
+    hand.keys("F5")
+    finished(hand)
+    assert [click_row(hand, row).ego.track.speed_after(0) for row in (0, 2)] == approx([7.5, 12.5], abs=0.1)
+    hand.keys("Esc")
+    with pytest.raises(lw.LatentWorldError, match="only on a script"):
+        lw.plan_sweep(lw.set_controller(hand.window.document.scene, lw.EGO, "diffusion"))
+    assert form.title.text() == "ego_speed"
+    type_into(hand.window.inspector.speed, "30")
+    assert form.title.text() == "ego_speed: nothing uses it"
+
+
 def test_a_search_lists_its_distinct_failures_first(open_window, in_this_process):
     hand = open_window(lw.vary(log(), {"Lead.speed_factor": lw.Range(0, 1)}))
     panel = hand.window.variations.panel

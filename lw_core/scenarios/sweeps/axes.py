@@ -14,6 +14,7 @@ from lw_core.scenarios.parameters import Parameter, parameter, parameters
 from lw_core.scenarios.sweeps.actor_changes import CHANGES, changes_of, named_actor
 from lw_core.scenarios.sweeps.tables import check_keys, listed, of_type, whole
 from lw_core.scene.scene import Scene
+from lw_core.scene.story_edits import start_speed
 from lw_core.scene.storyboard import story
 from lw_core.scene.storyboard.distributions import (
     Cases,
@@ -26,7 +27,7 @@ from lw_core.scene.storyboard.distributions import (
     extremes,
     levels,
 )
-from lw_core.scene.storyboard.expressions import Value, as_number
+from lw_core.scene.storyboard.expressions import NAME, Value, as_number
 from lw_core.scene.storyboard.parameters import typed
 
 DRIVER = "driver."
@@ -117,6 +118,8 @@ def axis_of(name: str, given: object, subject: Subject) -> Axis:
     if declared:
         if declared.fixed:
             raise LatentWorldError(f"{name} was used up on import; sweep the .xosc file itself to vary it")
+        if subject.scene:
+            _check_heeded(subject.scene, name)
         is_whole = declared.type in WHOLE_TYPES
         return Axis(name, _distribution(name, given, partial(_typed, declared), is_whole), whole=is_whole)
     if actor and subject.scene:
@@ -167,6 +170,13 @@ def _shares(sampling: str, seed: int, dimensions: int, block: int) -> np.ndarray
 
     sequence = qmc.Sobol(dimensions, seed=seed)
     return (sequence.fast_forward(block * _BLOCK) if block else sequence).random(_BLOCK)
+
+
+def _check_heeded(scene: Scene, name: str) -> None:
+    """All the cases would be the same."""
+    for actor in scene.actors.values():
+        if actor.controller != "script" and name in NAME.findall(getattr(start_speed(scene, actor.id), "text", "")):
+            raise LatentWorldError(f"{name} is the start speed of {actor.title}, which heeds it only on a script")
 
 
 def _limited_axis(each: Parameter, given: object) -> Axis:
