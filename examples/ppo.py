@@ -2,7 +2,7 @@
 
 pip install '.[gym]' stable-baselines3
 python examples/ppo.py                                   # writes ppo.safetensors into the working folder
-lw sweep examples/ppo.toml --ego examples/ppo.py:Driver  # what it ends with
+lw sweep examples/ppo.toml --ego examples/ppo.py:Driver  # the policy as any other driver
 """
 
 import tomllib
@@ -10,6 +10,7 @@ from functools import cache
 from pathlib import Path
 
 import gymnasium
+import numpy as np
 import torch
 from safetensors.torch import load_file, save_file
 from stable_baselines3 import PPO
@@ -20,10 +21,11 @@ import lw_core as lw
 from lw_core.scenarios.environment import spaces
 from lw_core.scenarios.environment.policies import Interface
 
+NAME = "lw_core:LatentWorld-v0"
 UNSEEN, WEIGHTS = Path(__file__).with_suffix(".toml"), Path("ppo.safetensors")
 SETTINGS = {"steering": False, "hold": 2}
 """The policy works the pedals five times a second, and the ego keeps its lane."""
-DECISIONS, SEED = 200_000, 0
+DECISIONS, ROADS, CASES, SEED = 200_000, 16, 256, 0
 NETWORK = {"log_std_init": -1.5}
 
 
@@ -33,14 +35,16 @@ def reward(seen: lw.Observation, progress: float, verdict: lw.Verdict | None) ->
 
 
 def train() -> None:
-    ranges = tomllib.loads(UNSEEN.read_text())["parameters"]
+    ranges, seeds = tomllib.loads(UNSEEN.read_text())["parameters"], iter(range(ROADS))
 
     def environment() -> gymnasium.Env:
-        return gymnasium.make("lw_core:LatentWorld-v0", template="cut-in", parameters=ranges, reward=reward, **SETTINGS)
+        # A policy that has seen one road learns that road: the side that the cut-in comes from, and its speed limit.
+        road = lw.generate(next(seeds), lw.Conditions("motorway", 0, 0))
+        return gymnasium.make(NAME, scene=road, template="cut-in", parameters=ranges, reward=reward, **SETTINGS)
 
     model = PPO(
         "MlpPolicy",
-        make_vec_env(environment, 16, SEED),
+        make_vec_env(environment, ROADS, SEED),
         learning_rate=lambda left: 1e-3 * left,
         n_steps=128,
         batch_size=256,
@@ -68,6 +72,30 @@ class Driver(lw.PolicyDriver):
         super().__init__(lambda observation: policy.predict(observation, deterministic=True)[0], **SETTINGS)
 
 
+def metres(scene: lw.Scene, steps: int) -> float:
+    return np.linalg.norm(np.diff(scene.ego.track.poses[:steps, :2], axis=0), axis=1).sum()
+
+
+def compare() -> None:
+    """A policy could pass by stopping, so its distance is held against the careful driver's in the same time."""
+    env = gymnasium.make(NAME, scene=UNSEEN, **SETTINGS)
+    passable, shares = 0, []
+    for seed in range(CASES):
+        observation, info = env.reset(seed=seed)
+        while "result" not in info:
+            observation, _, _, _, info = env.step(trained().predict(observation, deterministic=True)[0])
+        own = env.unwrapped.scene()
+        careful = lw.drive(own, "careful")
+        if lw.judge(careful).result == "pass":
+            passable += 1
+            if info["result"] == "pass":
+                steps = min(own.steps, careful.steps)
+                shares.append(metres(own, steps) / metres(careful, steps))
+    print(f"Of {CASES} unseen cases the careful driver passes {passable}, and the policy {len(shares)} of those.")
+    print(f"It covers {np.mean(shares):.0%} of the careful driver's distance, and at least {min(shares):.0%}.")
+
+
 if __name__ == "__main__":
     torch.set_num_threads(1)
     train()
+    compare()

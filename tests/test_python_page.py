@@ -34,3 +34,9 @@ def test_the_authoring_pages_example_runs():
     page = (Path(__file__).parents[1] / "docs" / "authoring.md").read_text(encoding="utf-8")
     exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names := {})
     assert names["near_miss"].storyboard.meetings[0].miss == 0.8
+
+
+def test_the_gymnasium_pages_examples_run(capsys):
+    page = (Path(__file__).parents[1] / "docs" / "gymnasium.md").read_text(encoding="utf-8")
+    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), {})
+    assert capsys.readouterr().out.startswith("fail the ego's front strikes")
