@@ -137,6 +137,14 @@ def test_a_baseline_that_a_spreadsheet_saved_again_still_matches(tmp_path):
     assert (found.matched, found.added, found.dropped, [each.case for each in found.first_worse]) == (2, 1, 1, [0])
 
 
+def test_a_drivers_new_setting_is_compared_with_its_old_one(tmp_path):
+    head = "case,scene,seed,driver.braking,driver.reaction,result,reason"
+    (tmp_path / "old.csv").write_text(f"{head}\n0,a,0,4,1,fail,x\n1,a,0,8,1,pass,\n")
+    (tmp_path / "results.csv").write_text(f"{head}\n0,a,0,8,2,fail,x\n1,a,0,4,2,fail,x\n")
+    found = compare(tmp_path / "results.csv", read_baseline(tmp_path / "old.csv"))
+    assert (found.matched, [each.case for each in found.first_worse]) == (2, [0])
+
+
 def test_the_last_releases_results_are_a_baseline(tmp_path):
     released = real("released/format-1/sweep-results")
     shutil.copyfile(released / "results.csv", tmp_path / "results.csv")

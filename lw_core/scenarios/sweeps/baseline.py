@@ -2,12 +2,14 @@
 
 import csv
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from lw_core.errors import LatentWorldError
 from lw_core.formats.files import staged_file
+from lw_core.scenarios.sweeps.axes import DRIVER
 from lw_core.scenarios.sweeps.table import CSV, Cells, as_float, inert, parameters_in, read_rows
 
 WORSE = "worse.csv"
@@ -61,8 +63,8 @@ def read_baseline(path: Path) -> Baseline:
     if not table.is_file():
         raise LatentWorldError(f"there is no finished sweep to compare with at {path}")
     earlier: Baseline = defaultdict(list)
-    for row in read_rows(table):
-        earlier[_key(row)].append(_outcome(row, table))
+    for key, row in _keyed(table):
+        earlier[key].append(_outcome(row, table))
     return earlier
 
 
@@ -73,8 +75,8 @@ def compare(table: Path, earlier: Baseline) -> Comparison:
     with staged_file(table.with_name(WORSE)) as staged, staged.open("w", newline="", encoding="utf-8-sig") as stream:
         writer = csv.writer(stream, lineterminator="\n")
         writer.writerow(Regression._fields)
-        for row in read_rows(table):
-            if not (same := earlier.get(_key(row))):
+        for key, row in _keyed(table):
+            if not (same := earlier.get(key)):
                 added += 1
                 continue
             before, now = same.pop(0), _outcome(row, table)
@@ -107,10 +109,20 @@ def _outcome(row: Cells, table: Path) -> Outcome:
     return Outcome(row["result"], as_float(row.get("impact_speed", "")))
 
 
-def _key(row: Cells) -> int:
+def _keyed(table: Path) -> Iterator[tuple[int, Cells]]:
+    """A driver's setting that a run does not vary belongs to its driver, which is what is being compared."""
+    first = next(read_rows(table), {})
+    fixed = {name for name in first if name.startswith(DRIVER)}
+    for row in read_rows(table) if fixed else ():
+        fixed = {name for name in fixed if row[name] in (first[name], "")}
+    return ((_key(row, fixed), row) for row in read_rows(table))
+
+
+def _key(row: Cells, ignored: set[str]) -> int:
     """Numbers count to three decimals and six digits, as the last release wrote them."""
 
     def plain(text: str) -> str:
         return text.lower() if (number := as_float(text)) is None else f"{round(number, 3) + 0.0:g}"
 
-    return hash((row["scene"], row["seed"], *sorted((name, plain(text)) for name, text in parameters_in(row).items())))
+    values = sorted((name, plain(text)) for name, text in parameters_in(row).items() if name not in ignored)
+    return hash((row["scene"], row["seed"], *values))

@@ -17,8 +17,8 @@ from lw_core.scene.storyboard.distributions import Range, Values
 
 LISTED = 25
 """A suite's page lists so many of its worst cases."""
-MOST_LEVELS, BINS = 20, 10
-"""A number with more values than the first is mapped in so many bins."""
+MOST_LEVELS, BINS = 20, (3, 10)
+"""A number with more values than the first is mapped in bins, as many within these bounds as give a cell two cases."""
 MAPPED_AXES, MOST_AXES = 3, 12
 """The pairs among so many axes are mapped: those on which the verdict depends most, of the first MOST_AXES."""
 _BATCH = 4096
@@ -30,7 +30,7 @@ _EMPTY = (0.0, 0.0, 0.0, -1.0, -np.inf)
 class Scale:
     """An axis as the rows or columns of a map."""
 
-    def __init__(self, axis: Axis) -> None:
+    def __init__(self, axis: Axis, bins: int) -> None:
         self.name, self.unit = axis.name, axis.unit
         self._edges: list[float] = []
         distribution, bounds, count = axis.distribution, axis.bounds, axis.count or 0
@@ -40,8 +40,8 @@ class Scale:
             self._places = {level: place for place, level in enumerate(levels)}
             self.labels = [f"{level:.4g}" if isinstance(level, float) else level for level in levels]
         else:
-            edges = sorted({float(axis.at(share)) for share in np.linspace(0, 1, BINS + 1).tolist()})
-            edges = np.linspace(*bounds, BINS + 1).tolist() if count and bounds else edges * (1 + (len(edges) == 1))
+            edges = sorted({float(axis.at(share)) for share in np.linspace(0, 1, bins + 1).tolist()})
+            edges = np.linspace(*bounds, bins + 1).tolist() if count and bounds else edges * (1 + (len(edges) == 1))
             self._edges = edges[1:]
             self.labels = [f"≤ {edge:.3g}" for edge in self._edges]
 
@@ -78,9 +78,11 @@ class Summary:
         self.drawn: list[Row] = []
         self.maps: list[HeatMap] = []
         self.varied = [axis for axis in suite.axes if axis.count != 1]
+        self.fixed = [axis for axis in suite.axes if axis.count == 1]
         axes = self.varied[:MOST_AXES]
         axes += [Axis("seed", Values(seeds))] if len(axes) < 2 and len(seeds) > 1 else []
-        self._scales = [Scale(axis) for axis in axes]
+        cells = suite.cases.size * len(seeds) / 2
+        self._scales = [Scale(axis, int(np.clip(cells ** (0.5 if len(axes) > 1 else 1), *BINS))) for axis in axes]
         self._pairs = list(itertools.combinations(range(len(axes)), 2)) or [(0, 0)] * len(axes)
         self._cells: dict[tuple[int, int], np.ndarray] = defaultdict(
             lambda: np.tile(_EMPTY, (MOST_LEVELS, MOST_LEVELS, 1))
