@@ -11,8 +11,8 @@ from lw_core.simulation.simulation import Simulation
 
 AFTERWARDS, SHORTEST, LONGEST = 3, 8, 120
 """With no stop trigger, a run lasts so many seconds beyond its last event, and within those bounds."""
-_AT_ONCE = 300 * RATE
-"""The most steps between two reports of progress."""
+_AT_ONCE = 1200 * RATE
+"""The most steps, of all actors together, between two reports of progress."""
 
 
 def play(
@@ -29,15 +29,15 @@ def play(
     least = max(scene.steps - 1 if scene.storyboard.outcome is None else 0, SHORTEST * RATE)
     last = max(round((seconds or longest) * RATE), 1)
     last, step = min(last, max(least, LONGEST * RATE)) if open_ended else last, 0
-    reported = 0
+    reported, stride = 0, max(_AT_ONCE // max(len(scene.actors), 4), 1)
     while step < last and not (seconds is None and _has_stopped(simulation, step)):
         if open_ended and (script is None or script.complete):
             last, open_ended = min(last, max(least, step + AFTERWARDS * RATE)), False
         if step >= reported:
             progress(step / last, "Playing the storyboard")
-            reported = step + 10 * RATE
+            reported = step + min(10 * RATE, stride)
         has_ended = seconds is None and simulation.stopped()
-        step += simulation.run_ahead(1 if has_ended else min(last - step, _AT_ONCE))
+        step += simulation.run_ahead(1 if has_ended else min(last - step, stride))
     return simulation.scene()
 
 

@@ -13,6 +13,8 @@ from lw_core.scene.roads.network import Area, Marking
 from lw_core.scene.roads.reference import MarkingKind, Road
 
 MAX_AREAS = 100_000
+_CORNERS_AN_AREA = 50
+"""An outline counts once more for each so many corners."""
 KIND_OF_OBJECT = {"crosswalk": "crossing", "parkingSpace": "bay", "building": "building", "trafficIsland": "island"}
 CROSSING_SIGNAL = "1000003"
 """Some maps paint a crossing by a signal of this type."""
@@ -37,9 +39,7 @@ def count_areas(root: Element) -> int:
     """How many areas and objects of a scene the objects would give, found without making them."""
     wanted = (element for element in root.iterfind("road/objects/object") if _kind(element))
     own = sum(bool(stored(element, "object", SCENERY)) for element in root.iterfind("road/objects/object"))
-    return own + sum(
-        (sum(map(_repeats, element.findall("repeat"))) or 1) * max(len(_outlines(element)), 1) for element in wanted
-    )
+    return own + sum((sum(map(_repeats, element.findall("repeat"))) or 1) * _weight(element) for element in wanted)
 
 
 def read_areas(element: Element, road: Road) -> Iterator[tuple[Element, Area]]:
@@ -95,6 +95,10 @@ def _kind(element: Element) -> str | None:
 
 def _outlines(element: Element) -> list[Element]:
     return [each for each in element.iter("outline") if each.get("outer") != "false" and len(each)]
+
+
+def _weight(element: Element) -> int:
+    return sum(1 + len(outline) // _CORNERS_AN_AREA for outline in _outlines(element)) or 1
 
 
 def _repeats(repeat: Element) -> int:

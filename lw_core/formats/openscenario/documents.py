@@ -30,6 +30,8 @@ class Document(NamedTuple):
     root: Element
     path: Path
     minor: int
+    within: tuple[Element, ...] = ()
+    """The catalog entries by which it was reached."""
 
 
 class PlacedMap(NamedTuple):

@@ -21,7 +21,9 @@ from lw_core.scene.storyboard.story import Parameter, ParameterType
 from lw_core.scene.track import Pose
 
 MOST_ELEMENTS = 2_000_000
-"""In a scenario, with each catalog entry counted as often as it is used."""
+"""In a scenario, with each catalog entry and each selection of entities counted as often as it is used."""
+MOST_REFERENCES, DEEPEST_REFERENCE = 20_000, 8
+"""To catalogs: in all, and within one another."""
 _HELD_AS_NUMBERS = ("Center", "Performance")
 """An `Entity` has these too, with their expressions, so a copy of them fixes no parameter."""
 _REQUIRED: Any = object()
@@ -87,17 +89,21 @@ class Context:
     """Local parameters that an action or a condition names, which therefore become the scenario's."""
     notes: dict[str, None] = field(default_factory=dict)
     elements: int = 0
+    references: int = 0
 
 
 class Node:
     def __init__(self, element: Element, scope: Mapping[str, Binding], document: Document, context: Context) -> None:
         self.element, self.tag, self.scope, self.document, self.context = element, element.tag, scope, document, context
-        context.elements += 1
-        if context.elements > MOST_ELEMENTS:
-            raise LatentWorldError(f"{document.path} unfolds to more than the limit of {MOST_ELEMENTS} elements")
+        self.count(1)
 
     def __iter__(self) -> Iterator[Node]:
         return (self._inner(element) for element in self.element if element.tag != "ParameterDeclarations")
+
+    def count(self, elements: int) -> None:
+        self.context.elements += elements
+        if self.context.elements > MOST_ELEMENTS:
+            raise LatentWorldError(f"{self.document.path} unfolds to more than the limit of {MOST_ELEMENTS} elements")
 
     def all(self, path: str) -> list[Node]:
         return [self._inner(element) for element in _found(self.element, path)]
@@ -130,6 +136,13 @@ class Node:
         if self.tag != "CatalogReference" or self.context.catalogs is None:
             return self
         element, document = self.context.catalogs.entry(self.text("catalogName"), self.text("entryName"))
+        within = self.document.within
+        if element in within:
+            self.wrong(f"leads back to '{element.get('name')}', so that catalog entry refers to itself")
+        self.context.references += 1
+        if self.context.references > MOST_REFERENCES or len(within) == DEEPEST_REFERENCE:
+            self.wrong(f"is past the limit of {MOST_REFERENCES} references, {DEEPEST_REFERENCE} within one another")
+        document = Document(document.root, document.path, document.minor, (*within, element))
         assignments = self.all("ParameterAssignments/ParameterAssignment")
         given = {each.raw("parameterRef").lstrip("$"): each.binding("value") for each in assignments}
         return Node(element, self.scope, document, self.context).declaring(given)
@@ -217,7 +230,9 @@ class Node:
 
     def actors(self, name: str = "entityRef") -> tuple[int, ...]:
         entity = self.text(name)
-        return self.context.actors.get(entity) or self.wrong(f"refers to '{entity}', which is no entity")
+        actors = self.context.actors.get(entity) or self.wrong(f"refers to '{entity}', which is no entity")
+        self.count(len(actors))
+        return actors
 
     def actor(self, name: str = "entityRef") -> int:
         actors = self.actors(name)
@@ -259,7 +274,7 @@ class Node:
     def _filled_in(self) -> _Copy:
         node = self.looked_up()
         if literal := _literal(node.element):
-            self.context.elements += literal[1]
+            self.count(literal[1])
             return literal[0]
         read = (lambda name: as_text(node.binding(name).value)) if node.tag in _HELD_AS_NUMBERS else node.text
         attributes = tuple([(name, read(name)) for name in node.element.keys()])  # noqa: SIM118
@@ -270,7 +285,10 @@ class Node:
         parts = [part.strip() for part in text[2:-1].split("+")] if text.startswith("${") and text.endswith("}") else []
         if len(parts) < 2 or any("$" in part and part[1:] not in self.scope for part in parts):
             return []
-        return [self.scope[part[1:]] if "$" in part else Binding(part) for part in parts]
+        bindings = [self.scope[part[1:]] if "$" in part else Binding(part) for part in parts]
+        if sum(len(as_text(each.value)) for each in bindings) > MAX_LENGTH:
+            self.wrong(f"has a text that unfolds to more than the limit of {MAX_LENGTH} characters")
+        return bindings
 
     def _rewritten(self, name: re.Match[str]) -> str:
         value, text, _ = self.scope[name[1]]

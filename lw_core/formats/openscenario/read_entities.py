@@ -62,6 +62,7 @@ def read_entities(entities: Node) -> tuple[list[Actor], list[Entity]]:
             )
         )
     for selection in entities.all("EntitySelection"):
+        selection.count(len(objects))
         types = {each.text("objectType", each.text("type", "")) for each in selection.all("Members/ByType")}
         members = [actor for each in selection.all("Members/EntityRef") for actor in each.actors()]
         members += [node.actor("name") for node in objects if _TYPES[things[node].tag] in types]

@@ -85,7 +85,8 @@ def _init(node: Node) -> Iterator[story.InitAction]:
             yield from map(story.InitAction, read_actions(each))
             continue
         own = [action for private in each.allow("PrivateAction") for action in read_actions(private)]
-        yield from (story.InitAction(action, actor) for actor in each.actors() for action in own)
+        each.count(len(own) * len(actors := each.actors()))
+        yield from (story.InitAction(action, actor) for actor in actors for action in own)
 
 
 def _check_speeds(board: Node, init: list[story.InitAction]) -> None:

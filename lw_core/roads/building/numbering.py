@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import TypeVar
 from weakref import WeakKeyDictionary
 
+from lw_core.errors import LatentWorldError
 from lw_core.scene.roads.network import DrawnPart, Junction, Lane, RoadNetwork, Signal
 from lw_core.scene.roads.plan import Place, RoadPlan
 from lw_core.scene.roads.reference import Road
@@ -84,9 +85,12 @@ def undrawn(network: RoadNetwork) -> RoadNetwork:
     def restored(present: Iterable[Named], originals: Iterable[Named]) -> dict[str, Named]:
         return {each.id: each for each in (*present, *originals) if owner(each.id) not in added}
 
+    lanes = restored(network.lanes.values(), drawn.lanes)
+    if any(name not in lanes for lane in lanes.values() for name in lane.successors):
+        raise LatentWorldError("the scene's record of its drawn roads is damaged, so they cannot be edited")
     _bases[network] = replace(
         network,
-        lanes=restored(network.lanes.values(), drawn.lanes),
+        lanes=lanes,
         junctions=restored(network.junctions.values(), drawn.junctions),
         signals=restored(network.signals.values(), drawn.signals),
         markings=(*(marking for marking in network.markings if marking.owner not in added), *drawn.markings),

@@ -43,6 +43,8 @@ def cast_of(scene: Scene) -> set[int]:
 def scenario_of(scene: Scene) -> Scene:
     """The cast alone, played with no driver."""
     cast = cast_of(scene)
+    for number in actors_in(scene.storyboard):
+        scene.actor(number)
     if len(cast) == 1 and not scene.storyboard:
         raise LatentWorldError("the scene has no scenario yet; place an actor, or give one a path or an action")
     seconds = (planned_steps(scene) - 1) / RATE

@@ -75,6 +75,8 @@ def as_number(value: Value, what: str) -> float:
         number = float(value)
     except ValueError:
         number = math.nan
+    except OverflowError:
+        number = value = math.inf
     if not abs(number) < 1e12:
         raise LatentWorldError(f"{what[:80]} must be a finite number, not '{str(value)[:80]}'")
     return number

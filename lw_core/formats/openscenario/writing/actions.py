@@ -1,9 +1,9 @@
 """Actions as XML."""
 
 from typing import Any
-from xml.etree.ElementTree import Element, fromstring
+from xml.etree.ElementTree import Element
 
-from lw_core.formats.openscenario.writing.draft import Draft, Inexpressible, node
+from lw_core.formats.openscenario.writing.draft import Draft, Inexpressible, kept_element, node
 from lw_core.formats.openscenario.writing.positions import position, route, trajectory
 from lw_core.scene.storyboard import actions
 from lw_core.scene.storyboard.actions import AnyAction, DynamicConstraints, Dynamics
@@ -14,7 +14,7 @@ _SIGNALS = "InfrastructureAction/TrafficSignalAction"
 def action(does: AnyAction, draft: Draft) -> Element:
     """A GlobalAction, a PrivateAction or a UserDefinedAction."""
     if isinstance(does, actions.KeptAction):
-        return fromstring(does.xml)
+        return kept_element(does.xml)
     if isinstance(does, actions.PrivateAction):
         return node("PrivateAction", _private(does, draft))
     return node("GlobalAction", _global(does, draft))

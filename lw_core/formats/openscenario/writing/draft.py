@@ -1,11 +1,13 @@
 """What the parts of one attempt at a file share, and how they say that its version lacks something."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element
 
 import numpy as np
 
+from lw_core.formats.reading import parse_xml
 from lw_core.formats.xml_writing import element
 from lw_core.scene.storyboard.expressions import NAME, Expression
 from lw_core.scene.storyboard.story import Parameter
@@ -77,6 +79,11 @@ def parameters_in(value: Any) -> set[str]:
 
     mapped(value, noted)
     return names
+
+
+def kept_element(xml: str) -> Element:
+    """What import kept of a file. It comes out of a scene file, so it is trusted no more than that."""
+    return parse_xml(xml.encode(), Path("the scene's imported OpenSCENARIO"))
 
 
 def node(tag: str, /, *children: Element | None, **attributes: object) -> Element:

@@ -1,10 +1,10 @@
 """Actors as ScenarioObjects."""
 
 from dataclasses import replace
-from xml.etree.ElementTree import Element, fromstring
+from xml.etree.ElementTree import Element
 
 from lw_core.formats.openscenario.writing.actions import limits
-from lw_core.formats.openscenario.writing.draft import Draft, node
+from lw_core.formats.openscenario.writing.draft import Draft, kept_element, node
 from lw_core.formats.openscenario.writing.kept import fitted
 from lw_core.scene.actor import Actor
 from lw_core.scene.classes import VEHICLES, Label
@@ -38,7 +38,7 @@ def scenario_object(actor: Actor, entity: Entity, has_slot: bool, draft: Draft) 
     """What import kept of it goes over what we would say, except for its size, centre and performance."""
     name = draft.titles[actor.id]
     thing = _thing(actor, entity, name, draft)
-    kept = fitted(fromstring(entity.xml), draft) if entity.xml else node("ScenarioObject")
+    kept = fitted(kept_element(entity.xml), draft) if entity.xml else node("ScenarioObject")
     if (old := kept.find(thing.tag)) is not None:
         _take_over(thing, old)
     controllers = kept.findall("ObjectController")

@@ -1,9 +1,9 @@
 """XML that import kept, with no effect on motion, fitted to the version that is written."""
 
 from dataclasses import replace
-from xml.etree.ElementTree import Element, fromstring, tostring
+from xml.etree.ElementTree import Element, tostring
 
-from lw_core.formats.openscenario.writing.draft import Draft, node
+from lw_core.formats.openscenario.writing.draft import Draft, kept_element, node
 from lw_core.formats.openscenario.writing.names import Names
 from lw_core.formats.openscenario.writing.rewriting import with_actions
 from lw_core.scene.storyboard.actions import AnyAction, KeptAction
@@ -58,7 +58,7 @@ def _name_each_once(properties: Element, draft: Draft) -> None:
 
 
 def _action(does: KeptAction, draft: Draft) -> list[AnyAction]:
-    element = fromstring(does.xml)
+    element = kept_element(does.xml)
     if draft.minor < _KIND_SINCE.get(does.kind, 0):
         draft.leave_out(f"{does.kind} by itself" if draft.minor == 2 or does.kind == "ControllerAction" else does.kind)
         return []
