@@ -77,3 +77,91 @@ def scenario(folder, action=CUT_IN, condition=NEAR, x=0, changes=()):
     (folder / "road.xodr").write_text(MAP.format(x=x))
     (folder / "cut-in.xosc").write_text(text)
     return folder / "cut-in.xosc"
+
+
+def private(group, inner):
+    return f"<PrivateAction><{group}>{inner}</{group}></PrivateAction>"
+
+
+def followed(shape):
+    mode = '<TimeReference><None/></TimeReference><TrajectoryFollowingMode followingMode="follow"/>'
+    line = f'<Trajectory name="t" closed="false"><Shape>{shape}</Shape></Trajectory>'
+    return private("RoutingAction", f"<FollowTrajectoryAction>{line}{mode}</FollowTrajectoryAction>")
+
+
+def variations(folder, body):
+    scenario(folder)
+    text = (
+        f'{HEADER}<ParameterValueDistribution><ScenarioFile filepath="cut-in.xosc"/>{body}</ParameterValueDistribution>'
+    )
+    (folder / "many.xosc").write_text(f"{text}</OpenSCENARIO>")
+    return folder / "many.xosc"
+
+
+def at(x, y=-5.25):
+    return f'<Position><WorldPosition x="{x}" y="{y}" h="0"/></Position>'
+
+
+def timed_event(seconds, action, runs=1):
+    clock = f'<ByValueCondition><SimulationTimeCondition value="{seconds}" rule="greaterThan"/></ByValueCondition>'
+    head = f'<Event name="at {seconds}" priority="parallel" maximumExecutionCount="{runs}">'
+    return f'{head}<Action name="do {seconds}">{action}</Action>{trigger("StartTrigger", clock)}</Event>'
+
+
+def _limits(low, high):
+    return f'<Range lowerLimit="{low}" upperLimit="{high}"/>'
+
+
+_KNOTS = "".join(f'<Knot value="{knot}"/>' for knot in (0, 0, 1, 1))
+_WAYPOINTS = "".join(f'<Waypoint routeStrategy="shortest">{at(x)}</Waypoint>' for x in (100, 300))
+COUNTING = """<GlobalAction><VariableAction variableRef="count"><ModifyAction><Rule><AddValue value="1"/></Rule>
+</ModifyAction></VariableAction></GlobalAction>"""
+_MORE = [
+    followed(f'<Clothoid curvature="0.001" curvaturePrime="0.0001" length="5">{at(75)}</Clothoid>'),
+    followed(
+        f'<Nurbs order="2"><ControlPoint weight="2">{at(83)}</ControlPoint><ControlPoint>{at(88)}</ControlPoint>'
+        f"{_KNOTS}</Nurbs>"
+    ),
+    followed(f'<Polyline><Vertex time="0">{at(90)}</Vertex><Vertex time="1">{at(95)}</Vertex></Polyline>'),
+    teleport('<LanePosition roadId="1" laneId="-2" s="100" offset="0.1"/>'),
+    private(
+        "RoutingAction", f'<AssignRouteAction><Route name="r" closed="false">{_WAYPOINTS}</Route></AssignRouteAction>'
+    ),
+    private(
+        "LongitudinalAction",
+        """<SpeedProfileAction followingMode="follow"><DynamicConstraints maxAcceleration="3"
+    maxAccelerationRate="4"/><SpeedProfileEntry speed="16" time="1"/></SpeedProfileAction>""",
+    ),
+    private(
+        "LateralAction",
+        """<LaneOffsetAction continuous="false"><LaneOffsetActionDynamics maxLateralAcc="2"
+    dynamicsShape="sinusoidal"/><LaneOffsetTarget><AbsoluteTargetLaneOffset value="0.3"/></LaneOffsetTarget>
+    </LaneOffsetAction>""",
+    ),
+    private(
+        "LongitudinalAction",
+        """<LongitudinalDistanceAction entityRef="Ego" timeGap="1.5" freespace="true"
+    continuous="false"><DynamicConstraints maxSpeed="30"/></LongitudinalDistanceAction>""",
+    ),
+    private("SynchronizeAction", "").replace(
+        "<SynchronizeAction>",
+        """<SynchronizeAction masterEntityRef="Ego">
+    <TargetPositionMaster><RoadPosition roadId="1" s="150" t="-1.75"/></TargetPositionMaster>
+    <TargetPosition><RoadPosition roadId="1" s="170" t="-5.25"/></TargetPosition>
+    <FinalSpeed><AbsoluteSpeed value="12"><TargetTimeSteadyState time="0.5"/></AbsoluteSpeed></FinalSpeed>""",
+    ),
+    COUNTING,
+]
+MORE_EVENTS = "".join(timed_event(number / 2, action) for number, action in enumerate(_MORE))
+"""One action after another, of the kinds that have the most numbers."""
+
+_ONE = "DeterministicSingleParameterDistribution"
+GRID = f"""<Deterministic><{_ONE} parameterName="Gap"><DistributionRange stepWidth="0.5">{_limits(30, 32)}
+</DistributionRange></{_ONE}><DeterministicMultiParameterDistribution><ValueSetDistribution><ParameterValueSet>
+<ParameterAssignment parameterRef="Kmh" value="50"/><ParameterAssignment parameterRef="Model" value="box"/>
+</ParameterValueSet></ValueSetDistribution></DeterministicMultiParameterDistribution></Deterministic>"""
+DRAWN = f"""<Stochastic numberOfTestRuns="9" randomSeed="3"><StochasticDistribution parameterName="Gap">
+<LogNormalDistribution expectedValue="30" variance="4">{_limits(20, 40)}</LogNormalDistribution>
+</StochasticDistribution><StochasticDistribution parameterName="Kmh"><PoissonDistribution expectedValue="60"/>
+</StochasticDistribution><StochasticDistribution parameterName="Speed"><Histogram><Bin weight="1">{_limits(9, 12)}</Bin>
+<Bin weight="2">{_limits(12, 20)}</Bin></Histogram></StochasticDistribution></Stochastic>"""

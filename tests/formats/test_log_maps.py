@@ -18,6 +18,7 @@ from lw_core.scene.lattice import FLOOR, voxel_index
 from lw_core.voxels.road_ground import disagreements
 from tests.formats import junction_by_hand as junction
 from tests.formats import logs_by_hand as plain
+from tests.formats.opendrive_checks import exported, untraced
 from tests.samples import real
 
 
@@ -150,6 +151,19 @@ def test_the_road_between_kerbs_leaves_an_island_out():
     assert (road ^ (shapely.box(0, 0, 30, 10) - shapely.box(10, 4, 20, 6))).area < 0.1
     parts = [polygon(area.outline) for area in areas_of(road, "road", Relief(kerbs[0]))]
     assert sum(part.area for part in parts) == pytest.approx(280, abs=0.1)
+
+
+@every_format
+def test_vehicles_stand_on_the_ground(name, scenes):
+    for actor in (scene := scenes(name)).actors.values():
+        x, y, z = actor.first_pose[:3]
+        assert z - actor.size[2] / 2 == pytest.approx(scene.background.ground_height(x, y), abs=0.2)
+
+
+@every_format
+def test_the_map_goes_out_as_opendrive_with_every_lane_and_link(name, scenes, tmp_path):
+    network, back = exported(scenes(name), tmp_path / "a.xodr")
+    assert untraced(network, back) == untraced(back, network) == [] and len(back.signals) == len(network.signals)
 
 
 def test_links_found_from_shape_are_those_that_waymo_states():

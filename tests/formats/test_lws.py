@@ -12,8 +12,10 @@ from lw_core.errors import LatentWorldError
 from lw_core.formats import lws
 from lw_core.scene.background import Background
 from lw_core.scene.lattice import FEATURES
+from lw_core.scene.objects import Kind
 from lw_core.voxels.inferring.scenes import NOTE
 from tests.formats.full_scene import assert_same, full_scene
+from tests.formats.version_2 import RUNNER, VERSION_2
 from tests.samples import street
 
 VERSION_1 = Path(__file__).with_name("version-1.lws")
@@ -50,6 +52,29 @@ def test_a_version_1_file_still_opens():
     assert scene.actors[1].shape.weight.tolist() == [0, 1, 2, 3] and scene.actors[2].shape.occupied.sum() == 18
     assert scene.ego.track.at(10).x == pytest.approx(5) and len(scene.background.tiles) == 16
     assert scene.scenario.settings == {"gap": 8.0} and scene.actors[2].bay == (-15, 0)
+
+
+def test_a_version_2_file_opens_whole_and_plays_as_it_was_saved():
+    scene = formats.load(VERSION_2)
+    storyboard, roads = scene.storyboard, scene.roads
+    assert [Kind(kind) for kind in scene.background.objects.kind] == [Kind.BUILDING, Kind.TREE]
+    assert (len(roads.plan.roads), len(roads.junctions), len(roads.signals)) == (2, 1, 4)
+    assert scene.variations == {"kmh": lw_core.Range(20, 50), "driver.reaction": lw_core.Values((0.5, 1.0))}
+    assert storyboard.path(0).speed.text == "${$kmh / 3.6}" and storyboard.meetings[0].impact == 0.45
+    again = lw_core.play(scene, scene.seconds)
+    assert again.storyboard.fired("brake") == pytest.approx(storyboard.fired("brake"), abs=0.02) != []
+    for actor in scene.actors.values():
+        assert again.actors[actor.id].track.poses[:, :3] == pytest.approx(actor.track.poses[:, :3], abs=0.1)
+    slower = lw_core.play(lw_core.set_parameters(scene, {"kmh": 30}), 6)
+    assert lw_core.criticality(slower).collision.actor == RUNNER
+    assert lw_core.set_junction.outline(scene, (0, 0), "stop").lanes.keys() == roads.lanes.keys()
+
+
+def test_what_version_2_stored_is_still_written(tmp_path):
+    formats.save(formats.load(VERSION_2), tmp_path / "a.lws")
+    (header, arrays), (old_header, old_arrays) = map(header_and_arrays, (tmp_path / "a.lws", VERSION_2))
+    assert_kept(old_header | {"version": lws.VERSION}, header)
+    assert_same({pool: arrays[pool][: len(old)] for pool, old in old_arrays.items()}, old_arrays)
 
 
 def assert_kept(old, new):

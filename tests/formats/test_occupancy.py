@@ -68,6 +68,25 @@ def test_frame_a_has_oncoming_traffic_beyond_its_median():
         assert np.cos(actor.first_pose.yaw) * np.sign(actor.first_pose.y + 9) > 0.99 and not actor.intent.parked
 
 
+def test_traffic_beyond_a_median_is_oncoming_and_is_not_parked(tmp_path):
+    labels = street_labels()
+    labels[:, 115:123, 2], labels[:, 123:143, 2], labels[:, 130, 3:12] = Label.TERRAIN, ROAD, FREE
+    for x, y in ((15, 4), (-20, 11), (20, 15)):
+        draw_box(labels, Label.CAR, x, y)
+    cars = [actor for actor in formats.load(write_frame(tmp_path / "a.npz", labels)).actors.values() if actor.id]
+    assert {round(car.first_pose.y): round(np.cos(car.first_pose.yaw)) for car in cars} == {4: 1, 11: -1, 15: -1}
+    assert not any(car.intent.parked for car in cars)
+
+
+def test_one_of_a_folders_drives_is_chosen_by_name(tmp_path):
+    formats.export(street(3), "occ3d", tmp_path)
+    frames = json.loads((tmp_path / "annotations.json").read_text())["scene_infos"]["street"]
+    drives = {"long": frames, "short": dict(list(frames.items())[:2])}
+    (tmp_path / "annotations.json").write_text(json.dumps({"scene_infos": drives}))
+    assert formats.scene_names(tmp_path) == ["long", "short"]
+    assert [formats.load(tmp_path, scene=name).steps for name in (None, "short")] == [3, 2]
+
+
 @pytest.mark.parametrize("kind", [np.int64, np.int8, np.float32, ">u2"])
 def test_other_types_orders_keys_and_names_read_the_same(kind, tmp_path):
     labels = np.asfortranarray(with_car().astype(kind))

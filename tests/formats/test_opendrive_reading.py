@@ -159,6 +159,11 @@ def test_the_gaps_between_a_junctions_lanes_are_paved(tmp_path):
     assert (frame(scene, 0).semantics[118:133, 97:112, 2] == ROAD).all()
 
 
+MANY_CORNERS = (
+    '<objects><object id="1" type="building" s="0" t="9"><repeat length="90" distance="0.001"/><outline>'
+    + '<cornerLocal u="0" v="1"/>' * 1000
+    + "</outline></object></objects>"
+)
 BAYS = '<objects><object id="1" type="parkingSpace" s="0" t="0"><repeat length="1e9" distance="1"/></object></objects>'
 
 
@@ -171,6 +176,7 @@ BAYS = '<objects><object id="1" type="parkingSpace" s="0" t="0"><repeat length="
         ([road(1, lanes=section(lane(1, width=1e6)))], "wider than"),
         ([road(1, extras=BAYS)], "100000 crossings, bays and buildings"),
         ([road(n, length=1, lanes=section(*map(lane, range(1, 92))), junction=9) for n in range(11)], "1000 lanes"),
+        ([road(1, extras=MANY_CORNERS)], "100000 crossings, bays and buildings"),
         ([road(1, x=1e9)], "coordinates beyond"),
         ([road(1), road(1)], "2 roads with the id 1"),
         ([road(1, x="1,5")], "x='1,5' in <geometry> is not a number"),
@@ -181,6 +187,22 @@ BAYS = '<objects><object id="1" type="parkingSpace" s="0" t="0"><repeat length="
 def test_a_map_that_is_too_large_or_wrong_is_told_why(parts, cause, tmp_path):
     with pytest.raises(LatentWorldError, match=cause):
         load_map(tmp_path, *parts)
+
+
+def test_a_lane_that_bends_climbs_shifts_and_widens_is_within_2_cm_when_saved_and_exported(tmp_path):
+    widening = lane(-1, inside='<width sOffset="0" a="3" b="0.01" c="0" d="0"/>')
+    lanes = '<laneOffset s="0" a="0.5" b="0" c="1e-4" d="0"/>' + section(widening)
+    hill = '<elevationProfile><elevation s="0" a="7" b="0.03" c="2e-4" d="0"/></elevationProfile>'
+    scene = load_map(tmp_path, road(1, 300, 200, shape='<arc curvature="0.02"/>', lanes=lanes, profile=hill))
+    formats.save(scene, tmp_path / "a.lws")
+    formats.export(formats.load(tmp_path / "a.lws"), "lanes", tmp_path / "a.json")
+    (only,) = json.loads((tmp_path / "a.json").read_text())["lanes"]
+    line, s = Line(np.array(only["centre"])), np.linspace(0, 100, 77)
+    radius = 50 - (0.5 + 1e-4 * s**2) + (3 + 0.01 * s) / 2
+    true = np.column_stack([300 + radius * np.sin(s / 50), 250 - radius * np.cos(s / 50), 7 + 0.03 * s + 2e-4 * s**2])
+    along = line.locate(true)[0]
+    assert np.linalg.norm(line.position(along) - true, axis=1).max() < 0.02
+    assert np.interp(along, line.stations, only["widths"]) == pytest.approx(3 + 0.01 * s, abs=0.02)
 
 
 @pytest.mark.parametrize("path", real_files("maps/opendrive/*.xodr"))

@@ -1,6 +1,7 @@
 import csv
 import json
 import math
+import warnings
 
 import numpy as np
 import pytest
@@ -14,7 +15,19 @@ from lw_core.scene.storyboard import conditions as c
 from lw_core.scene.storyboard import positions as p
 from lw_core.scene.storyboard.expressions import evaluate
 from tests.formats.full_scene import assert_same
-from tests.formats.scenario_by_hand import CATALOG, HEADER, scenario, teleport
+from tests.formats.scenario_by_hand import (
+    CATALOG,
+    HEADER,
+    MORE_EVENTS,
+    followed,
+    private,
+    scenario,
+    speed,
+    teleport,
+    timed_event,
+    variations,
+)
+from tests.formats.xosc_checks import VERSIONS, furthest_apart, replayed
 
 
 @pytest.mark.parametrize(
@@ -95,16 +108,6 @@ def test_diffusion_drives_around_a_script_and_takes_an_actor_over(tmp_path):
     van = busy.actors[1].track
     assert np.abs(np.diff(np.linalg.norm(van.velocities(), axis=1))).max() < 1 and van.poses[-1, 1] == approx(-1.75)
     assert not np.allclose(van.poses[10:20], scene.actors[1].track.poses[10:20])
-
-
-def private(group, inner):
-    return f"<PrivateAction><{group}>{inner}</{group}></PrivateAction>"
-
-
-def followed(shape):
-    mode = '<TimeReference><None/></TimeReference><TrajectoryFollowingMode followingMode="follow"/>'
-    line = f'<Trajectory name="t" closed="false"><Shape>{shape}</Shape></Trajectory>'
-    return private("RoutingAction", f"<FollowTrajectoryAction>{line}{mode}</FollowTrajectoryAction>")
 
 
 HERE = '<Position><WorldPosition x="1" y="2"/></Position>'
@@ -252,15 +255,6 @@ def test_a_file_as_windows_tools_save_it_gives_the_same(tmp_path):
         assert np.array_equal(lw_core.load(path).actors[1].track.poses, clean.actors[1].track.poses)
 
 
-def variations(folder, body):
-    scenario(folder)
-    text = (
-        f'{HEADER}<ParameterValueDistribution><ScenarioFile filepath="cut-in.xosc"/>{body}</ParameterValueDistribution>'
-    )
-    (folder / "many.xosc").write_text(f"{text}</OpenSCENARIO>")
-    return folder / "many.xosc"
-
-
 def test_a_deterministic_distribution_is_a_grid(tmp_path):
     single = "DeterministicSingleParameterDistribution"
     path = variations(
@@ -339,3 +333,27 @@ def test_a_timed_trajectory_needs_a_time_at_every_point_or_at_none(tmp_path):
     assert (loaded('time="0"', 'time="2"'), loaded("", "")) == approx((2, 4), abs=0.03)
     with pytest.raises(LatentWorldError, match="lacks a time"):
         loaded('time="0"', "")
+
+
+def test_a_catalogs_maneuver_moves_a_selection_with_its_own_parameter(tmp_path):
+    declared = '<ParameterDeclaration name="To" parameterType="double" value="1"/>'
+    maneuver = f"<ParameterDeclarations>{declared}</ParameterDeclarations>{timed_event(0.5, speed('$To'))}"
+    given = '<ParameterAssignments><ParameterAssignment parameterRef="To" value="${$Kmh / 9}"/></ParameterAssignments>'
+    group = f"""<ManeuverGroup name="h" maximumExecutionCount="1"><Actors><EntityRef entityRef="Both"/></Actors>
+    <CatalogReference catalogName="Moves" entryName="slow">{given}</CatalogReference></ManeuverGroup>"""
+    both = '<EntitySelection name="Both"><Members><ByType objectType="vehicle"/></Members></EntitySelection>'
+    path = scenario(tmp_path, changes=[("</Entities>", f"{both}</Entities>"), ("</Act>", f"{group}</Act>")])
+    catalog = f'<Catalog name="Moves"><Maneuver name="slow">{maneuver}</Maneuver></Catalog>'
+    (tmp_path / "catalogs" / "other.xosc").write_text(f"{HEADER}{catalog}</OpenSCENARIO>")
+    scene = lw_core.play(lw_core.set_parameters(read_scenario(path), {"Kmh": 36}), 2)
+    assert [actor.track.speed_after(10) for actor in scene.actors.values()] == approx([4, 4])
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_an_imported_file_with_many_kinds_of_action_goes_out_and_plays_the_same(version, tmp_path):
+    scene = replayed(scenario(tmp_path, changes=[("</Maneuver>", f"{MORE_EVENTS}</Maneuver>")]), 8)
+    assert len(scene.storyboard.outcome.firings) == 12 and not scene.storyboard.outcome.failures
+    with warnings.catch_warnings(action="ignore"):
+        lw_core.export(scene, "xosc", tmp_path / "out.xosc", version=version)
+    back = replayed(tmp_path / "out.xosc", 8)
+    assert furthest_apart(scene, back) < 0.25 and (version == "1.0" or len(back.storyboard.outcome.firings) == 12)

@@ -10,10 +10,12 @@ from lw_core.errors import LatentWorldError
 from lw_core.formats.driving_side import side_at
 from lw_core.formats.reading import MAX_TEXT
 from lw_core.roads.moving import to_source
+from lw_core.roads.queries import lane_at, lane_direction
 from lw_core.roads.routes import turning
 from lw_core.roads.surfaces import polygon
 from lw_core.voxels.road_ground import disagreements
 from tests.formats import logs_by_hand
+from tests.formats.opendrive_checks import exported, untraced
 from tests.formats.osm_by_hand import HOUSE, MAIN, SIDE, osm_text
 from tests.samples import street
 
@@ -57,6 +59,16 @@ def giving_way(scene):
     (junction,) = scene.roads.junctions.values()
     pairs = ([scene.roads.predecessors[name][0].lstrip("-")[:3] for name in pair] for pair in junction.yields)
     return {first for first, second in pairs if first != second}
+
+
+def test_the_ego_starts_in_a_lane_before_the_junction(town):
+    lane = lane_at(town.roads, (0, 0), 0.0).lane
+    assert not lane.junction and lane.successors and abs(lane_direction(town, 0, 0)) < 0.2
+
+
+def test_it_goes_out_as_opendrive_with_every_lane_and_link(town, tmp_path):
+    network, back = exported(town, tmp_path / "a.xodr")
+    assert untraced(network, back) == untraced(back, network) == []
 
 
 def test_the_minor_road_gives_way(town):

@@ -1,6 +1,8 @@
 """What release dffe8ad stored opens whole, gains a road network, and can be edited."""
 
 import json
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,10 +11,17 @@ import lw_core as lw
 from lw_core.formats import lws
 from lw_core.roads.queries import locate
 from lw_core.scenarios.staging import cleared
+from lw_core.scenarios.sweeps.baseline import compare, read_baseline
 from lw_core.scene.storyboard.ego_triggers import trigger_of
 from tests.samples import real
 
 FILES = ["street.lws", "layout.lws", "map.lws", "cut-in.lws"]
+KEPT = Path(__file__).with_name("release-0.1.0")
+
+
+def released(name):
+    """The larger ones are kept outside the repository."""
+    return KEPT / name if (KEPT / name).exists() else real(f"released/format-1/{name}")
 
 
 def stored(path):
@@ -41,7 +50,7 @@ def assert_as_stored(scene, path):
 
 @pytest.mark.parametrize("name", FILES)
 def test_a_scene_keeps_its_tracks_and_voxels_and_gains_lanes_that_go_its_way(name, tmp_path):
-    scene = lw.load(path := real(f"released/format-1/{name}"))
+    scene = lw.load(path := released(name))
     assert_as_stored(scene, path)
     poses = scene.ego.track.poses
     under_ego = locate(scene.roads, poses[:, :2], poses[:, 3])
@@ -61,7 +70,7 @@ def test_a_scene_keeps_its_tracks_and_voxels_and_gains_lanes_that_go_its_way(nam
 
 
 def test_a_sweeps_cases_share_the_lanes_of_their_road():
-    cases = [(path, lw.load(path)) for path in sorted(real("released/format-1/sweep-results/cases").glob("*.lws"))]
+    cases = [(path, lw.load(path)) for path in sorted(released("sweep-results/cases").glob("*.lws"))]
     for path, scene in cases:
         assert_as_stored(scene, path)
         assert scene.roads.lanes and lw.frame(lw.move(scene, lw.EGO, 1.0, 0.0), 0).semantics.any()
@@ -74,7 +83,7 @@ def test_a_sweeps_cases_share_the_lanes_of_their_road():
 
 @pytest.mark.parametrize("name", ["cut-in.lws", "sweep-results/cases/case-000000.lws"])
 def test_a_template_with_its_trigger_opens_as_a_storyboard_that_plays_the_same(name):
-    scene = lw.load(path := real(f"released/format-1/{name}"))
+    scene = lw.load(path := released(name))
     target, header = scene.scenario.cast[0], stored(path)[0]
     (cue,) = [script[4] for script in header["scenario"]["scripts"] if script[4]]
     trigger = trigger_of(scene.storyboard, target)
@@ -83,3 +92,9 @@ def test_a_template_with_its_trigger_opens_as_a_storyboard_that_plays_the_same(n
     assert played.controller == "script"
     assert played.track.poses[:, :3] == pytest.approx(scene.actors[target].track.poses[:, :3], abs=0.1)
     assert not cleared(scene).storyboard and target not in cleared(scene).actors
+
+
+def test_a_sweeps_results_open_by_case_and_are_a_baseline(tmp_path):
+    results = released("sweep-results")
+    assert [lw.criticality(lw.open_case(results, case)).collision is None for case in (0, 1)] == [False, True]
+    assert compare(Path(shutil.copy(results / "results.csv", tmp_path)), read_baseline(results)).matched == 2

@@ -116,6 +116,20 @@ def test_a_u_turn_is_turning_round_and_a_corner_is_not():
     assert turns_round(back, np.arange(200.0)) and not turns_round(corner, np.arange(200.0))
 
 
+def test_traffic_crosses_a_maps_junction_and_its_people_keep_out_of_it(made, tmp_path):
+    lw_core.export(lw_core.generate(0, lw_core.Conditions("crossroads", 0.0, 0.0)), "xodr", tmp_path / "a.xodr")
+    done = made(
+        "inpaint a.xodr --add-traffic --traffic 0.5 --pedestrians 1", "animate a.lws --seconds 12 --no-outpaint"
+    )
+    inside = np.array([bool(each.junction) and each.kind == "driving" for each in done.roads.lanes.values()] + [False])
+
+    def share(labels):
+        places = np.concatenate([each.track.poses[:, :2] for each in done.actors.values() if each.label in labels])
+        return inside[locate(done.roads, places, reach=1.5).lane].mean()
+
+    assert share(MOTOR_VEHICLES) > 0 and share([Label.PEDESTRIAN]) < 0.1
+
+
 def test_a_towns_traffic_moves_and_its_people_keep_out_of_junctions(long, made):
     town = real("maps/opendrive/Town05.xodr")
     done = made(f"inpaint {town} --add-traffic --traffic 0.5", "animate a.lws --seconds 90")

@@ -9,14 +9,34 @@ import numpy as np
 
 NUMBERS = [b"0", b"-1", b"1e30", b"NaN", b"nan", b"null", b"99999999", b"[]", b'"x"', b"1e-30", b"1e999", b"9" * 400]
 VALUES = [0, -1, 1, 3, 0.5, 1e30, 10**30, float("nan"), None, True, "", "x", "../x", "\ud800", [], [[]], {}, [1, 2]]
+ODD = [b"0", b"0", b"-1", b"1", b"2", b"-7", b"1e-9", b"1e-300", b"0.001", b"400", b"100000", b"-1e6", b"9e10"]
+"""Numbers that a reader may take, and must then be able to work with."""
 
 
 def damaged(data, rng):
+    if not data.startswith(b"PK") and rng.random() < 0.3:
+        return reworded(data, rng)
     if data.startswith(b"PK") and rng.random() < 0.9:
         return _in_archive(data, rng)
     if data.startswith(b"{") and data.endswith(b"}") and rng.random() < 0.6:
         return _json_value(data, rng)
     return _one_of([_cut, _byte, _byte, _line, _number, _number], rng)(data, rng)
+
+
+def reworded(data, rng):
+    """Still well formed: up to three numbers become odd ones, or a quoted text becomes another of the same key."""
+    for _ in range(rng.integers(1, 4)):
+        numbers = list(re.finditer(rb"(?<![\w.])-?\d[\d.]*(e-?\d+)?", data[:200_000]))
+        texts = list(re.finditer(rb'(\w+(?:=|": ))"[^"\d-][^"]*"', data[:200_000]))
+        if texts and rng.random() < 0.3:
+            old = _one_of(texts, rng)
+            new = _one_of([each[0] for each in texts if each[1] == old[1]], rng)
+        elif numbers:
+            old, new = _one_of(numbers, rng), _one_of(ODD, rng)
+        else:
+            return _byte(data, rng)
+        data = data[: old.start()] + new + data[old.end() :]
+    return data
 
 
 def _one_of(things, rng):

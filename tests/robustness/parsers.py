@@ -13,17 +13,36 @@ import numpy as np
 import lw_core
 from lw_core import formats
 from lw_core.formats import lws
+from lw_core.formats.openscenario import read_variations
 from lw_core.scenarios.parameters import checked
+from lw_core.scenarios.search.settings import read_settings
+from lw_core.scenarios.sweeps.baseline import compare, read_baseline
 from lw_core.scenarios.sweeps.dependencies import identity
 from lw_core.scenarios.sweeps.journal import JOURNAL, open_journal
 from lw_core.scenarios.sweeps.plan_files import read_plan
 from lw_core.scene.lattice import GRID
-from lw_editor.dialogs.scores import read_results
+from lw_core.scene.storyboard.expressions import evaluate
+from lw_core.scene.storyboard.parameters import as_text
 from tests.formats import junction_by_hand, logs_by_hand, maps_by_hand, osm_by_hand, scenario_by_hand
 from tests.formats.full_scene import full_scene
+from tests.formats.version_2 import VERSION_2, crossroads
 from tests.samples import draw_box, street, street_labels, write_frame
 
 PLAN = Path(__file__).parents[2] / "examples" / "cut-in.toml"
+SEARCH = """scenes = ["cut-in.xosc"]
+samples = 4
+sampling_seed = 1
+[parameters]
+Kmh = { mean = 60, deviation = 10, from = 20, to = 120, log = true }
+Gap = { from = 5, to = 50, count = 4 }
+Model = { values = ["box"], weights = [2] }
+[driver]
+reaction = { from = 0.5, to = 1.5 }
+[search]
+budget = 40
+seed = 3
+steer = false
+"""
 ROWS = [{"case": number, "result": "pass", "min_ttc": 1.5 + number} for number in range(4)]
 
 
@@ -65,6 +84,15 @@ def opendrive(folder):
 
 def openscenario(victim, folder):
     return opening(folder / victim, scenario_by_hand.scenario(folder))
+
+
+def many_actions(folder):
+    def use():
+        with TemporaryDirectory() as scratch:
+            formats.export(formats.load(path), "xosc", Path(scratch, "a.xosc"))
+
+    path = scenario_by_hand.scenario(folder, changes=[("</Maneuver>", f"{scenario_by_hand.MORE_EVENTS}</Maneuver>")])
+    return path, use
 
 
 def shared_ground(folder):
@@ -162,9 +190,95 @@ def sweep_journal(folder):
 
 
 def sweep_results(folder):
-    text = 'case,gap,result,reason,file\n0,3,pass,,cases/case-000000.lws\n1,6.5,error,"a, b",\n'
+    """As a baseline, and as the run that is compared with one."""
+
+    def use():
+        with TemporaryDirectory() as new:
+            table = Path(shutil.copy(folder / "results.csv", new))
+            assert compare(table, read_baseline(folder)).worse == 0
+
+    text = 'case,scene,seed,gap,result,reason,impact_speed\n0,a,0,3,fail,hit,4.5\n1,a,0,6.5,error,"a, b",\n'
     (folder / "results.csv").write_text(text, "utf-8-sig")
-    return folder / "results.csv", partial(read_results, folder / "results.csv")
+    return folder / "results.csv", use
+
+
+def search_plan(folder):
+    def use():
+        read_settings(folder / "a.toml", None, None, None, None)
+        plan = read_plan(folder / "a.toml")
+        assert len(plan) and json.dumps(dict(plan.case(len(plan) - 1).values), allow_nan=False)
+
+    scenario_by_hand.scenario(folder)
+    (folder / "a.toml").write_text(SEARCH)
+    return folder / "a.toml", use
+
+
+def variation_file(stochastic, folder):
+    def use():
+        if (cases := read_variations(path)) and cases.count:
+            json.dumps([dict(cases.case(number)) for number in (0, cases.count - 1)], allow_nan=False)
+        assert len(read_plan(path))
+
+    path = scenario_by_hand.variations(folder, scenario_by_hand.DRAWN if stochastic else scenario_by_hand.GRID)
+    return path, use
+
+
+def expression(folder):
+    def use():
+        text = (folder / "formula").read_bytes().decode(errors="replace")
+        assert as_text(evaluate(text, {"a": 6.0, "text": "9", "yes": True})) not in ("nan", "inf", "-inf")
+
+    formula = "${pow($a - 4, 3) % 5 + floor(2.5) * ceil(7) / max(1, 2e1) - sqrt($text) * acos(0.5) + (not $yes or 1)}"
+    (folder / "formula").write_text(formula)
+    return folder / "formula", use
+
+
+def authored_scene(folder):
+    """Only its roads, storyboard and variations are damaged. It is played, varied, edited and exported."""
+
+    def use():
+        with TemporaryDirectory() as scratch:
+            scene = formats.load(with_parts(folder / "parts.json", Path(scratch, "a.npz")))
+            scene = lw_core.play(lw_core.set_parameters(scene, {}), 3)
+            assert len(lw_core.plan_sweep(scene, samples=2))
+            formats.save(scene, Path(scratch, "b.lws"))
+            formats.export(scene, "xosc", Path(scratch, "a.xosc"))
+
+    return parts_of_the_sample(folder, "storyboard", "variations"), use
+
+
+def drawn_roads(folder):
+    def use():
+        with TemporaryDirectory() as scratch:
+            scene = formats.load(with_parts(folder / "parts.json", Path(scratch, "a.npz")))
+            lw_core.add_road.outline(scene, [(0, 200), (50, 200)])
+            formats.export(lw_core.play(scene, 1), "xodr", Path(scratch, "a.xodr"))
+
+    return parts_of_the_sample(folder, "roads"), use
+
+
+def library_file(folder):
+    def use():
+        with TemporaryDirectory() as scratch:
+            sent = formats.load(with_parts(folder / "parts.json", Path(scratch, "a.npz")))
+            lw_core.apply_scenario(road, sent, outpaint=False)
+
+    road = crossroads()
+    return parts_of_the_sample(folder, "storyboard"), use
+
+
+def parts_of_the_sample(folder, *keys):
+    header = json.loads(np.load(VERSION_2)[lws.HEADER].tobytes())
+    (folder / "parts.json").write_text(json.dumps({key: header[key] for key in keys}))
+    return folder / "parts.json"
+
+
+def with_parts(parts, path):
+    """The sample of version 2, with those keys of its header last, so that they count."""
+    arrays = dict(np.load(VERSION_2))
+    header = arrays[lws.HEADER].tobytes()[:-1] + b", " + parts.read_bytes()[1:]
+    np.savez(path, **arrays | {lws.HEADER: np.frombuffer(header, np.uint8)})
+    return path
 
 
 def scenario_parameters(folder):
@@ -194,6 +308,15 @@ PARSERS = {
     "opendrive": (opendrive, 250),
     "openscenario": (partial(openscenario, "cut-in.xosc"), 400),
     "openscenario_catalog": (partial(openscenario, "catalogs/vehicles.xosc"), 100),
+    "openscenario_actions": (many_actions, 300),
+    "openscenario_map": (partial(openscenario, "road.xodr"), 100),
+    "variations_on_a_grid": (partial(variation_file, False), 400),
+    "variations_drawn": (partial(variation_file, True), 400),
+    "expression": (expression, 2000),
+    "search_plan": (search_plan, 400),
+    "authored_scene": (authored_scene, 200),
+    "drawn_roads": (drawn_roads, 200),
+    "library_file": (library_file, 90),
     "openstreetmap": (partial(log, osm_by_hand.junction, ""), 250),
 }
 """With the number of damaged inputs that each gets in the long run: fewer where one takes long."""

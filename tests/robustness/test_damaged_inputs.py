@@ -5,13 +5,16 @@ import signal
 import time
 import traceback
 from contextlib import contextmanager
+from dataclasses import replace
 from unittest.mock import Mock
 
 import numpy as np
 import pytest
 
+import lw_core
 from lw_core.errors import LatentWorldError
 from tests.disk import contents
+from tests.formats.version_2 import FOLLOWER, VERSION_2
 from tests.robustness.damage import damaged
 from tests.robustness.parsers import PARSERS
 
@@ -51,7 +54,7 @@ def test_a_damaged_input_gives_a_usable_result_or_a_message(name, tmp_path, monk
     use()
     good, before = path.read_bytes(), contents(folder)
     refused, longest, faults = 0, 0.0, {}
-    for number in range(count if long else 2 + count // 100):
+    for number in range(count if long else 2 + min(count // 100, 8)):
         data = damaged(good, np.random.default_rng([int(os.environ.get("LW_SEED", "0")), number]))
         path.write_bytes(data)
         started = time.monotonic()
@@ -68,3 +71,12 @@ def test_a_damaged_input_gives_a_usable_result_or_a_message(name, tmp_path, monk
     path.write_bytes(good)
     assert not faults, "\n".join(f"{file}\n{fault}" for file, fault in faults.items())
     assert contents(folder) == before and {entry.name for entry in tmp_path.iterdir()} <= {"in", "out"}
+
+
+def test_a_scene_that_contradicts_itself_is_told_so_where_that_matters():
+    scene = lw_core.load(VERSION_2)
+    drawn = replace(scene.roads.drawn, added=scene.roads.drawn.added[1:])
+    with pytest.raises(LatentWorldError, match="record of its drawn roads is damaged"):
+        lw_core.add_road(replace(scene, roads=replace(scene.roads, drawn=drawn)), [(0, 200), (50, 200)])
+    with pytest.raises(LatentWorldError, match=f"no actor {FOLLOWER}"):
+        lw_core.apply_scenario(scene, replace(scene, actors=dict(list(scene.actors.items())[:FOLLOWER])))

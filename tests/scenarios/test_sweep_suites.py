@@ -13,7 +13,6 @@ from lw_core.scenarios.sweeps import archive, runner, workers
 from lw_core.scenarios.sweeps.baseline import compare, read_baseline
 from lw_core.scenarios.sweeps.results import write_results
 from tests.formats.scenario_by_hand import HEADER, scenario
-from tests.samples import real
 from tests.scenarios.test_sweeps import rows
 
 SINGLE = "DeterministicSingleParameterDistribution"
@@ -143,12 +142,6 @@ def test_a_drivers_new_setting_is_compared_with_its_old_one(tmp_path):
     (tmp_path / "results.csv").write_text(f"{head}\n0,a,0,8,2,fail,x\n1,a,0,4,2,fail,x\n")
     found = compare(tmp_path / "results.csv", read_baseline(tmp_path / "old.csv"))
     assert (found.matched, [each.case for each in found.first_worse]) == (2, [0])
-
-
-def test_the_last_releases_results_are_a_baseline(tmp_path):
-    released = real("released/format-1/sweep-results")
-    shutil.copyfile(released / "results.csv", tmp_path / "results.csv")
-    assert compare(tmp_path / "results.csv", read_baseline(released)).matched == 2
 
 
 def test_a_huge_distribution_is_refused_at_once(suite, tmp_path):

@@ -214,6 +214,13 @@ def test_a_short_road_is_extended():
     assert lw_core.frame(scene, scene.steps - 1).inside[100:190, 20:180].all()
 
 
+def test_an_oncoming_target_is_not_staged_beyond_the_egos_turn_at_a_t_junction():
+    scene = lw_core.add_road(lw_core.add_road(lw_core.empty_scene(), [(90, -120), (90, 120)]), [(-20, 0), (90, 0)])
+    scene = staged(lw_core.place(scene, 0, 0, -1.75, 0), "head-on", ego_speed=30, target_speed=50, gap=110)
+    assert scene.ego.first_pose.x == pytest.approx(90, abs=2)
+    assert criticality(scene).collision.time == pytest.approx(110 / (80 / 3.6), abs=0.02)
+
+
 def test_an_oncoming_target_does_not_turn_off_at_a_maps_junction():
     scene = staged(lw_core.load(real("maps/opendrive/Town02.xodr")), "head-on")
     assert criticality(scene).collision.time == pytest.approx(5, abs=0.01)
