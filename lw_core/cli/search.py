@@ -39,7 +39,7 @@ def run(args: argparse.Namespace) -> None:
     print(found.summary)
     for failure in found.failures[:_PRINTED]:
         careful = {True: "avoids it", False: "fails too", None: "is inconclusive"}[failure.careful_avoids]
-        print(f"  case {failure.case}: {failure.row['reason']} (careful {careful})")
+        print(f"  case {failure.case}: {failure.row['reason']}" + f" (careful {careful})" * (not found.of_careful))
     print(found.folder / "failures.csv", found.report, sep="\n")
     if not found.passed + found.failed + found.inconclusive:
         raise LatentWorldError(f"no case could be run; {found.csv} says why")

@@ -92,7 +92,7 @@ def described(scene: Scene, hit: Collision) -> str:
     name = called(scene, actor)
     if hit.striker == "neither":
         return f"{name} overlaps the ego as soon as both are there, {when}"
-    replayed = actor.intent.pinned and not (scene.scenario and actor.id in scene.scenario.cast)
+    replayed = actor.intent.pinned and not (actor.directed or (scene.scenario and actor.id in scene.scenario.cast))
     deed = {
         "ego": f"the ego's {hit.ego_side} strikes the {hit.actor_side} of {name}",
         "actor": f"{name}{', which is replayed,' * replayed} strikes the ego's {hit.ego_side}",

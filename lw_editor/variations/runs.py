@@ -96,7 +96,7 @@ class Runs(QObject):
                 progress=progress,
             )
             for rank, failure in enumerate(found.failures, 1):
-                words = "distinct failure" if driver == "careful" else _CAREFUL[failure.careful_avoids]
+                words = "distinct failure" if found.of_careful else _CAREFUL[failure.careful_avoids]
                 run.table.mark(failure.case, f"{rank}: {words}")
             run.summary = f"{found.summary}."
 

@@ -67,6 +67,7 @@ def test_the_failures_say_whether_the_careful_driver_has_room(found):
     listed = table(found.folder / "failures.csv")
     assert [int(row["case"]) for row in listed] == [each.case for each in found.failures]
     assert {each.careful_avoids for each in found.failures} == {True, False}
+    assert "; the careful driver avoids " in found.summary
     for row, failure in zip(listed, found.failures, strict=True):
         assert failure.careful_avoids == (row["careful_result"] == "pass") == (float(row["gap"]) > needed_gap(0.75))
     # As when the gap is too short by a hundredth of its range.
@@ -127,7 +128,8 @@ def test_an_oncoming_car_is_steered_into_a_driver_that_it_would_have_passed(tmp_
     monkeypatch.setattr(runner, "workers_at", lambda *_: workers.workers_at(0))
     lw_core.save(before := passing_traffic(), tmp_path / "a.lws")
     assert main(["search", str(tmp_path / "a.lws"), "--budget", "9", "--strict"]) == 1
-    assert "in 9 runs" in capsys.readouterr().out
+    printed = capsys.readouterr().out
+    assert "in 9 runs" in printed and "careful" not in printed and "replayed" not in printed
     first, *steered = rows(folder := tmp_path / "a-search")
     assert (first["result"], first[ADVERSARY], {row[ADVERSARY] for row in steered}) == ("pass", "", {"car_1"})
     row = table(folder / "failures.csv")[0]

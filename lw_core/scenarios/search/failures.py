@@ -1,6 +1,6 @@
 """A search's distinct, feasible failures, and what the careful driver does in the same cases."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from lw_core.scenarios.aims import ADVERSARY, AIM
 from lw_core.scenarios.search.history import History
 from lw_core.scenarios.sweeps.axes import DRIVER
 from lw_core.scenarios.sweeps.cases import Row, severity
-from lw_core.scenarios.sweeps.plan import Case
+from lw_core.scenarios.sweeps.plan import Case, Plan
 from lw_core.scenarios.sweeps.runner import Runner, Tick
 
 MOST_FAILURES = 10
@@ -73,10 +73,14 @@ def _places(history: History) -> np.ndarray:
     return np.column_stack([history.space.features(points), bystanding])
 
 
+def is_careful(plan: Plan) -> bool:
+    """Whether the driver under test is the very one that its failures are held against."""
+    return plan.ego == "careful" and not any(name.startswith(DRIVER) for name in plan.axes)
+
+
 def with_careful_verdicts(rows: Sequence[Row], runner: Runner, tick: Tick) -> list[Failure]:
     """The careful driver has its own default settings, and the same limits."""
-    is_careful = runner.plan.ego == "careful" and not any(name.startswith(DRIVER) for name in runner.plan.axes)
-    again: Iterable[Row] = rows if is_careful else runner.with_driver("careful").run([*map(_case, rows)], tick)
+    again = rows if is_careful(runner.plan) else runner.with_driver("careful").run([*map(_case, rows)], tick)
     verdicts = {row["case"]: Careful(row["result"], row["reason"]) for row in again}
     return [Failure(row, verdicts[row["case"]]) for row in rows]
 

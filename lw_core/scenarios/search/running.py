@@ -9,7 +9,7 @@ import numpy as np
 from lw_core.progress import Progress, silent
 from lw_core.scenarios.drivers import Ego
 from lw_core.scenarios.search.boundary import Boundary
-from lw_core.scenarios.search.failures import Failure, distinct, with_careful_verdicts
+from lw_core.scenarios.search.failures import Failure, distinct, is_careful, with_careful_verdicts
 from lw_core.scenarios.search.history import History
 from lw_core.scenarios.search.report import Found, sections, write_tables
 from lw_core.scenarios.search.settings import Settings, Steer, read_settings
@@ -33,6 +33,8 @@ class Findings(Results):
     """By the number of their scene, where some cases failed and some did not."""
     alone: bool = False
     """An actor was to be steered, and none came near the ego."""
+    of_careful: bool = False
+    """The driver was `careful` with its default settings, which of course avoids none of its own failures."""
 
     @property
     def summary(self) -> str:
@@ -42,7 +44,7 @@ class Findings(Results):
             f"{_counted(count, 'distinct failure') if count else 'No feasible failure'} in {_counted(runs, 'run')}",
             ": no actor that can be steered comes near" * self.alone,
             f", of which {self.errors:,} could not be run" * bool(self.errors),
-            f"; the careful driver avoids {answers.count(True)}" * bool(count),
+            f"; the careful driver avoids {answers.count(True)}" * bool(count and not self.of_careful),
             f", and is inconclusive in {answers.count(None)}" * (None in answers),
         )
         return "".join(parts)
@@ -91,6 +93,7 @@ def search(
         failures=tuple(failure for each in found for failure in each.failures),
         boundaries={index: each.boundary for index, each in enumerate(found) if each.boundary},
         alone=settings.steered and not results.errors and not any(each.history.space.dimensions for each in found),
+        of_careful=is_careful(plan),
     )
 
 
