@@ -14,6 +14,8 @@ FASTEST_STREET = 20.0
 """In m/s. Nobody cycles on a faster road, or walks beside one that has no sidewalk."""
 SLOT = 6.4
 """The length of a place in a parking lane, in metres."""
+NO_PARKING = 12.0
+"""No vehicle's middle is parked within this many metres of a junction's lanes, where others need room to turn."""
 
 
 def in_lanes(scene: Scene, labels: np.ndarray, poses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -28,11 +30,18 @@ def in_lanes(scene: Scene, labels: np.ndarray, poses: np.ndarray) -> tuple[np.nd
     aside = cycles * np.clip(width / 2 - 0.75, 0, 1.2) * (-1 if scene.side == "right" else 1)
     found = (np.abs(wrap(poses[:, 2] - heading)) < ASKEW) & (width > np.where(cycles, 1, 2)) & ~walks
     found[found] = list(map(lane_map(network, scene.side).leads_on, lanes[found], s[found]))
+    found &= ~((lane_index(network).kinds[lanes] == "parking") & _at_a_junction(scene, poses))
     middle = poses[:, :2] + turned([0.0, 1.0], heading) * (aside - t)[:, None]
     slow = limits_at(scene, poses, reach=15.0) <= FASTEST_STREET
     on_sidewalk = locate(network, poses[:, :2], kinds=("sidewalk",), reach=3.0).lane >= 0
     suits = np.where(walks, on_sidewalk | slow, found & (slow | ~cycles))
     return np.where(found[:, None], np.column_stack([middle, heading]), poses), suits
+
+
+def _at_a_junction(scene: Scene, poses: np.ndarray) -> np.ndarray:
+    index, points = lane_index(scene.roads), np.pad(poses[:, :2], ((0, 0), (0, 2)), constant_values=np.nan)
+    turning = np.array([bool(lane.junction) and lane.kind == "driving" for lane in index.lanes], bool)
+    return index.pieces.nearest(points, NO_PARKING, turning)[0] >= 0
 
 
 def limits_at(scene: Scene, poses: np.ndarray, reach: float) -> np.ndarray:

@@ -23,6 +23,7 @@ from lw_core.scene.roads.plan import CrossSection, DrawnCrossing, DrawnRoad, Jun
 from lw_core.scene.scene import Source
 from lw_core.scene.track import Track
 from lw_core.simulation.simulation import Simulation
+from lw_core.voxels.road_ground import with_roads
 from tests.samples import moving
 from tests.scenarios.roads import played, road
 
@@ -180,6 +181,18 @@ def test_the_mix_and_the_parked_share_are_kept_and_saved(lw):
 def test_impossible_settings_are_refused(settings):
     with pytest.raises(lw_core.LatentWorldError):
         lw_core.set_traffic(empty_road(14.0), **settings)
+
+
+def test_nobody_is_parked_where_others_need_room_to_turn():
+    section = CrossSection(parking=2.4)
+    roads = (
+        DrawnRoad(1, (RoadPoint(20, -60), RoadPoint(20, 60)), section),
+        DrawnRoad(2, (RoadPoint(-50, 1.75), RoadPoint(90, 1.75)), section),
+    )
+    scene = with_roads(alone_on(RoadNetwork()), with_plan(RoadNetwork(), RoadPlan(roads), "right"))
+    done = lw_core.add_traffic(scene, Conditions(traffic=0, pedestrians=0, parked=1.0))
+    apart = [math.dist(actor.first_pose[:2], (20, 1.75)) for actor in done.actors.values() if actor.id]
+    assert len(apart) > 20 and min(apart) > 20
 
 
 def test_added_traffic_is_placed_clear_of_a_recorded_track():
