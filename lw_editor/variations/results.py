@@ -9,7 +9,7 @@ from lw_editor.variations.plot import Plot
 from lw_editor.variations.runs import Runs
 from lw_editor.variations.table import FINDING, MEASURES, Cases, Table
 
-REFRESH_MS = 250
+REFRESH_MS, NAME_PIXELS = 250, 130
 WORDS = {"pass": "passed", "fail": "failed", "inconclusive": "inconclusive", "error": "not run"}
 _SAMPLE_CELLS = {
     "adversary.actor": "pedestrian_000",
@@ -73,7 +73,8 @@ class ResultsPanel(QWidget):
             self.bar.setValue(round(job.share * 1000))
         else:
             state = run.summary or "Click a case to play it." if run.is_finished else "Stopped."
-        whose = f"{run.scene.name}: " if run.scene else ""
+        name = run.scene.name if run.scene else ""
+        whose = name and f"{self.fontMetrics().elidedText(name, Qt.TextElideMode.ElideMiddle, NAME_PIXELS)}: "
         self.status.setText(f"{whose}{tally}. {state}" if tally else state)
         for widget in (self.bar, self.stop):
             widget.setVisible(job is not None)

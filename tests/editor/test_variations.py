@@ -13,6 +13,8 @@ from pytest import approx
 
 import lw_core as lw
 from lw_core.scenarios.sweeps.table import read_rows
+from lw_core.scene.boxes import plan_boxes, separation
+from lw_core.scene.track import turned
 from lw_editor.drag_latency import LANE, crossing
 from lw_editor.hand import run_events, wait_until
 from tests.editor.dialogs import answer, choose_file, click, type_into
@@ -189,18 +191,35 @@ def test_a_real_log_with_one_actor_changed_becomes_fifty_variations(open_window,
     hand.window.files.open(REAL_LOG)
     hand.settle()
     recorded = hand.window.document.scene
-    movers = [actor for actor in recorded.actors.values() if actor.id and actor.track.at(0) and not actor.stands]
-    nearest = min(movers, key=lambda actor: np.hypot(*actor.first_pose[:2]))
-    vary_a_logs_actor(hand, nearest.id, 50)
+    [parked] = (actor for actor in recorded.actors.values() if actor.title == "car_139310")
+    panel = hand.window.variations.panel
+    hand.keys("7")
+    hand.settle()
+    hand.drag(hand.actor(parked.id), hand.actor(parked.id) + (30, 0), modifier=Qt.KeyboardModifier.ShiftModifier)
+    moved = hand.window.document.scene.actors[parked.id]
+    assert moved.first_pose.x > parked.first_pose.x + 3
+    hand.keys("Shift+V")
+    pick(hand, "Vary Car 139310 across")
+    type_on("0", "3")
+    type_into(panel.driver.lineEdit(), "replay")
+    type_into(panel.cases, "50")
+    click(panel.sweep_button)
     rows = finished(hand)
-    factors = [float(row[f"{nearest.title}.speed_factor"]) for row in rows]
-    assert len(set(factors)) == 50 and {row["result"] for row in rows} <= {"pass", "fail", "inconclusive"}
-    for number in (int(np.argmin(factors)), int(np.argmax(factors))):
+    shifts = np.array([float(row["car_139310.across"]) for row in rows])
+    assert len(set(shifts)) == 50
+
+    # Further into the road it is hit, from where its box first reaches the recorded ego's.
+    steps = moved.track.stop
+    ego, car = (plan_boxes(each.track.during(0, steps), each.size) for each in (recorded.ego, moved))
+    left = np.pad(turned([0.0, 1.0], car[:, 2]), ((0, 0), (0, 3)))
+    gaps = np.array([np.nanmin(separation(ego, car + shift * left)) for shift in shifts])
+    results = np.array([row["result"] for row in rows])
+    assert 10 < (gaps < 0).sum() < 40 and (results == np.where(gaps < 0, "fail", "pass")).all()
+    for number in (int(shifts.argmin()), int(shifts.argmax())):
         case = click_row(hand, number)
-        assert lw.judge(case).result == rows[number]["result"]
-        wanted = nearest.track.at(20 * factors[number])
-        assert case.actors[nearest.id].track.at(20)[:2] == approx(wanted[:2], abs=0.1)
-    assert hand.window.document.scene.actors == recorded.actors
+        assert lw.judge(case).result == results[number]
+        assert case.actors[parked.id].first_pose[:2] == approx((car + shifts[number] * left)[0, :2], abs=0.1)
+    assert hand.window.document.scene.actors == recorded.with_actors(moved).actors
 
 
 def test_a_templates_number_is_varied(open_window, in_this_process):
