@@ -210,6 +210,18 @@ def test_the_command_line_applies_it_among_traffic_on_a_road_that_it_extends(req
     assert "it has mine" in run("library apply street.lws yours -o out.lws")[2]
 
 
+def test_applying_keeps_your_bystanders_with_their_paths_and_replaces_the_rest():
+    scene = lw.place(lw.add_road(lw.empty_scene(), [(-50, 0), (300, 0)], lw.CrossSection(lanes=2)), EGO, 0, -5.25, 0)
+    scene = lw.set_path(lw.insert(scene, "car", 200, 1.75, math.pi), 1, [(100, 1.75)], speed=10)
+    scene = lw.add_event(lw.insert(lw.insert(scene, "cone", 20, 9), "bus", 250, 1.75, math.pi), 3, None, do.stop())
+    scene = scripted(lw.insert(scene, "car", 150, -5.25, math.pi), 4, 20)
+    once = lw.apply_scenario(scene, cut_in(), outpaint=False)
+    assert sorted(once.actors) == [EGO, 1, 2, 5, 6] and once.storyboard.fired("cut-in") and once.stale_from is None
+    assert once.actors[1].track.at(50)[:2] == pytest.approx((150, 1.75), abs=0.01)
+    assert "with bus 3" in once.scenario.notes[0] and once.scenario.notes[1].startswith("1 of the other actors")
+    assert sorted(lw.apply_scenario(once, cut_in(), outpaint=False).actors) == [EGO, 1, 2, 7, 8]
+
+
 def test_every_template_is_carried_to_generated_scenes(request):
     """Prints the figures of the Library page."""
     if not request.config.getoption("--long"):
