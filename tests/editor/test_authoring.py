@@ -10,6 +10,7 @@ from PySide6.QtCore import Qt
 import lw_core as lw
 from lw_core import EGO, Label
 from lw_core.scene.boxes import separation
+from lw_core.scene.placement import placement_warnings
 from lw_core.scene.track import turned
 from tests.editor.designer import Designer
 from tests.formats.xosc_checks import furthest_apart, replayed
@@ -104,6 +105,7 @@ def test_a_cut_out_at_90_reveals_a_stopped_car(designer):
 
 def test_a_cyclist_comes_from_behind_a_parked_van_as_the_ego_turns_right(designer):
     d, panel = designer, designer.panel
+    d.type(d.window.roads.panel.section.fields["parking"], "2.4")
     d.road((-60, 1.75), (120, 1.75))
     d.click(50, -80)
     d.click(50, 1)
@@ -112,9 +114,9 @@ def test_a_cyclist_comes_from_behind_a_parked_van_as_the_ego_turns_right(designe
     d.move(EGO, 8, 0)
     d.type(panel.path.speed, "20")
     d.click(48.3, -20)
-    van = d.insert("van", 38, -4)
+    van = d.insert("van", 35, -3)
     d.key("K")
-    cyclist = d.insert(Label.BICYCLE, 39, -6.5)
+    cyclist = d.insert(Label.BICYCLE, 37, -6.5)
     d.click(62, -6.5, SHIFT)
     d.type(panel.point.place[1], "-6.5")
     d.key("Z")
@@ -125,6 +127,7 @@ def test_a_cyclist_comes_from_behind_a_parked_van_as_the_ego_turns_right(designe
     d.type(panel.meeting.impact, "25")
 
     tracks = exported_tracks(d)
+    assert not placement_warnings(d.scene, [van])
     time = contact(tracks[EGO], tracks[cyclist])
     assert (tracks[EGO].speed_at(time), tracks[cyclist].speed_at(time)) == pytest.approx((20, 15), abs=KMH)
     ego, hit = tracks[EGO].at(time), tracks[cyclist].at(time)

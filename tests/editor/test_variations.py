@@ -195,7 +195,7 @@ def test_a_real_log_with_one_actor_changed_becomes_fifty_variations(open_window,
     panel = hand.window.variations.panel
     hand.keys("7")
     hand.settle()
-    hand.drag(hand.actor(parked.id), hand.actor(parked.id) + (30, 0), modifier=Qt.KeyboardModifier.ShiftModifier)
+    hand.drag(hand.actor(parked.id), np.add(hand.actor(parked.id), (30, 0)), modifier=Qt.KeyboardModifier.ShiftModifier)
     moved = hand.window.document.scene.actors[parked.id]
     assert moved.first_pose.x > parked.first_pose.x + 3
     hand.keys("Shift+V")
