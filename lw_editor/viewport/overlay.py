@@ -1,5 +1,7 @@
 """What is painted over the 3D view: paths, boxes, names, warnings, handles and the scale."""
 
+from itertools import compress
+
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
@@ -18,7 +20,7 @@ from lw_editor.viewport.handles import Handle
 from lw_editor.viewport.sketch import INK, SELECTED, Sketch, around, faded, polygon
 from lw_editor.wording import actor_name, actor_state, class_name, kind_name
 
-PATH_STEPS = 6 * RATE
+PATH_STEPS, PATH_STRIDE = 6 * RATE, 4
 MOST_CHECKED = 12
 """Placement is checked for this many selected and edited actors, so that checking never slows a drag."""
 _ARROW = np.array([[[0.12, 0.36, 0.5], [0.42, 0, 0.5]], [[0.12, -0.36, 0.5], [0.42, 0, 0.5]]])
@@ -75,19 +77,39 @@ class _Sketch(Sketch):
         self.origin_key()
 
     def paths(self) -> None:
-        frame, offer = self.frame, self.document.offer
+        frame, offer, selected = self.frame, self.document.offer, self.document.selection.actors
         for i in frame.poses:
-            actor, chosen = frame.scene.actors[i], i in self.document.selection.actors
             if offer and offer.actor == i:
                 for index, scene in enumerate(offer.scenes):
                     self.pen(ALTERNATIVE_COLOURS[index], 3.5 if index == offer.index else 1.5)
-                    self.path(scene.actors[i], scene.steps)
-            elif chosen or "paths" in self.layers:
-                is_played = actor.controller == "script" and frame.scene.storyboard.outcome is not None
-                old = frame.scene.stale_from is not None and not actor.intent.pinned and not is_played
-                colour = SELECTED if chosen else self.colour(actor).lighter(130)
-                self.pen(colour, 2 if chosen or actor.intent.pinned else 1, dashed=old)
-                self.path(actor, PATH_STEPS * (4 if chosen else 1))
+                    self.line(self.ways_ahead([scene.actors[i]], scene.steps)[0])
+        actors = [frame.scene.actors[i] for i in frame.poses if not (offer and offer.actor == i)]
+        if "paths" in self.layers:
+            self.some_paths([actor for actor in actors if actor.id not in selected], chosen=False)
+        self.some_paths([actor for actor in actors if actor.id in selected], chosen=True)
+
+    def some_paths(self, actors: list[Actor], *, chosen: bool) -> None:
+        if not actors:
+            return
+        scene, ways = self.frame.scene, self.ways_ahead(actors, PATH_STEPS * (4 if chosen else 1))
+        low, high = np.fmin.reduce(ways, 1), np.fmax.reduce(ways, 1)
+        for row in np.flatnonzero(((high > 0) & (low < self.frame.camera.size)).all(1)).tolist():
+            actor = actors[row]
+            is_played = actor.controller == "script" and scene.storyboard.outcome is not None
+            old = scene.stale_from is not None and not actor.intent.pinned and not is_played
+            colour = SELECTED if chosen else self.colour(actor).lighter(130)
+            self.pen(colour, 2 if chosen or actor.intent.pinned else 1, dashed=old)
+            self.line(ways[row])
+
+    def ways_ahead(self, actors: list[Actor], steps: int) -> np.ndarray:
+        """Pixels (N, K, 2) on the ground, from where each is clear of its box. NaN for one that never is."""
+        now, sizes = int(self.frame.time), np.array([actor.size for actor in actors])
+        points = np.array([actor.track.during(now, now + steps + 1)[:, :3] for actor in actors])
+        clear = np.linalg.norm(points - points[:, :1], axis=2) > sizes[:, :1] / 2
+        last = steps - np.isfinite(points[:, ::-1, 0]).argmax(1)
+        rows = np.minimum(clear.argmax(1)[:, None] + np.arange(0, steps + PATH_STRIDE, PATH_STRIDE), last[:, None])
+        points = np.take_along_axis(points, rows[..., None], 1) - sizes[:, None] * (0, 0, 0.5)
+        return np.where(clear.any(1)[:, None, None], self.project(points), np.nan)
 
     def route(self) -> None:
         """A line from the selected actor through what is asked of it."""
@@ -97,22 +119,11 @@ class _Sketch(Sketch):
             self.pen("white", dashed=True)
             self.line(self.project(np.array(points)))
 
-    def path(self, actor: Actor, steps: int) -> None:
-        row = int(self.frame.time) - actor.track.start
-        points = actor.track.poses[max(row, 0) : row + steps + 1, :3]
-        if len(points) > 1:
-            clear = np.linalg.norm(points - points[0], axis=1) > actor.size[0] / 2
-            if clear.any():
-                points = points[clear.argmax() :]
-                self.line(self.project(np.concatenate([points[:-1:4], points[-1:]]) - (0, 0, actor.size[2] / 2)))
-
     def boxes(self, warnings: dict[int, str]) -> None:
         frame, selection, hovered = self.frame, self.document.selection, self.view.hovered[1]
         corners, arrows = frame.box_pixels(BOX_CORNERS), frame.box_pixels(_ARROW.reshape(-1, 3))
-        for i, pixels, arrow in zip(frame.poses, corners, arrows, strict=True):
+        for i, pixels, arrow in compress(zip(frame.poses, corners, arrows, strict=True), self.on_screen(corners)):
             actor = frame.scene.actors[i]
-            if not self.on_screen(pixels):
-                continue
             if i in warnings:
                 self.pen(FAULT, 2, fill=faded(FAULT, 90))
                 self.painter.drawPolygon(polygon(pixels[_FOOTPRINT]))

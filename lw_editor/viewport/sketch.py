@@ -14,8 +14,9 @@ class Sketch:
         self.painter, self.frame, self.project = painter, frame, frame.camera.project
         self.tags: list[QRectF] = []
 
-    def on_screen(self, pixels: np.ndarray) -> bool:
-        return bool((pixels.max(0) > 0).all() and (pixels.min(0) < self.frame.camera.size).all())
+    def on_screen(self, pixels: np.ndarray) -> np.ndarray:
+        """(...) bool, for shapes (..., K, 2)."""
+        return ((pixels.max(-2) > 0) & (pixels.min(-2) < self.frame.camera.size)).all(-1)
 
     def pen(
         self,
