@@ -39,7 +39,7 @@ def discipline(scenes: Iterable[Scene]) -> dict[str, float]:
         "unparked vehicles": totals["vehicles"],
         "crossings at lights": totals["crossings"],
         "crossings on red %": percent(totals, "red", "crossings"),
-        "red lights passed that govern another road or turn": totals["other_red"],
+        "… of which the light is for another road or turn %": percent(totals, "other_red", "crossings"),
         "drive on a shoulder %": percent(totals, "shoulder", "vehicles"),
         "positions within 0.4 m of a lane's middle %": percent(totals, "centred", "positions"),
         "change lane %": percent(totals, "changes", "vehicles"),
@@ -73,8 +73,8 @@ def _tally(scene: Scene, actor: Actor) -> dict[str, int]:
     crossed = _stop_lines_crossed(scene, actor)
     return {
         "vehicles": 1,
-        "crossings": sum(governs for _, governs in crossed),
-        "red": crossed.count(("red", True)),
+        "crossings": len(crossed),
+        "red": sum(state == "red" for state, _ in crossed),
         "other_red": crossed.count(("red", False)),
         "shoulder": int(on_shoulder.sum() > RATE),
         "positions": int((counts & ~changing).sum()),
@@ -86,11 +86,12 @@ def _tally(scene: Scene, actor: Actor) -> dict[str, int]:
 
 
 def lights_passed(scene: Scene, actor: Actor) -> list[SignalState]:
-    """What each light that governs the actor showed as its front crossed the stop line."""
-    return [state for state, governs in _stop_lines_crossed(scene, actor) if governs]
+    """What each light showed as the actor's front crossed its stop line."""
+    return [state for state, _ in _stop_lines_crossed(scene, actor)]
 
 
 def _stop_lines_crossed(scene: Scene, actor: Actor) -> list[tuple[SignalState, bool]]:
+    """Each light's state then, and whether it governs the actor."""
     poses, crossed = actor.track.poses, []
     front = poses[:, :2] + turned([actor.size[0] / 2, 0.0], poses[:, 3])
     for signal in (signal for signal in scene.roads.signals.values() if signal.kind == "light"):

@@ -229,17 +229,18 @@ def test_a_person_turns_round_at_the_end_of_a_sidewalk_without_stepping_into_the
     assert x[-1] < x.max() - 2 and y.max() < -1.85
 
 
-def test_cross_traffic_that_clips_a_red_light_s_line_has_not_run_it():
+def test_cross_traffic_that_clips_a_red_light_s_line_is_counted_and_told_apart():
     lit = crossroads("signals")
     line = next(s.stop_line for s in lit.roads.signals.values() if abs(s.stop_line[:, 1].mean()) < 1)
     scene = played(lit, moving(0, Label.CAR, line[0, 0] - 2.2, -8, 1.3, 3, 41))
-    assert discipline([scene])["red lights passed that govern another road or turn"] == 1
-    assert lights_passed(scene, scene.ego) == []
+    figures = discipline([scene])
+    assert figures["crossings on red %"] == figures["… of which the light is for another road or turn %"] == 100
 
 
 def test_the_check_of_discipline_sees_a_run_red_light_and_a_sliding_axle():
     scene = played(crossroads("signals"), moving(0, Label.CAR, 0, 0, 0, 10, 81))
     assert discipline([scene])["crossings on red %"] == 100 and discipline([scene])["rear axle slides %"] == 0
+    assert discipline([scene])["… of which the light is for another road or turn %"] == 0
     askew = scene.with_actors(replace(scene.ego, track=Track(scene.ego.track.poses + 0.05 * np.eye(6)[3])))
     assert discipline([askew])["rear axle slides %"] == 100
 

@@ -20,6 +20,8 @@ SWING = 0.12
 """A bend is tight if it makes a box take up this many more metres to one side."""
 STANDING = 0.5
 """In m/s."""
+STRIDING_TURN = 1.5
+"""The curvature at which a person turns without slowing down."""
 
 
 @inner
@@ -36,7 +38,9 @@ def passable(me: Record, other: Record, seen: np.ndarray, base: float) -> float:
     on_left = (seen[2] + seen[3]) / 2 > base + (0.0 if not strolling else -0.25 if seen[4] < -0.2 else 0.45)
     line = seen[2] - room if on_left else seen[3] + room
     needed = base - line if on_left else line - base
-    return line if needed < (WALKERS_NUDGE if me.walks else NUDGE) else np.nan
+    # Somebody who walks in the road may yet come nearer.
+    most = WALKERS_NUDGE if me.walks else NUDGE / 2 if other.walks and other.speed > STANDING else NUDGE
+    return line if needed < most else np.nan
 
 
 @inner
@@ -135,7 +139,8 @@ def sweep(me: Record, path: np.ndarray, step: float, poses: np.ndarray) -> None:
     """Fill `poses` (N, 4) with those that it will have after every `step` metres."""
     x, y, cos, sin = me.x, me.y, np.cos(me.yaw), np.sin(me.yaw)
     axle = 0.1 if me.walks else REAR_AXLE * me.length
-    widest = np.pi if me.walks else min(0.85 * TIGHTEST * step, 1.0)
+    tightest = STRIDING_TURN if me.walks else 0.85 * TIGHTEST
+    widest = np.pi if me.walks and me.speed < STANDING else min(tightest * step, 1.0)
     widest_cos, widest_sin = np.cos(widest), np.sin(widest)
     for number in range(len(poses)):
         poses[number, 0], poses[number, 1], poses[number, 2], poses[number, 3] = x, y, cos, sin

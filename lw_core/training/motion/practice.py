@@ -8,7 +8,7 @@ import numpy as np
 from lw_core.generation.motion.lane_map import LaneMap, lane_map
 from lw_core.generation.motion.sampling import sample_plans
 from lw_core.models.motion import PLAN, MotionNet
-from lw_core.models.motion_inputs import CONFLICTS, FAR, HOME, NO_LANE, OTHER, OWN, encoded
+from lw_core.models.motion_inputs import CONFLICTS, FAR, GREEN, HOME, NO_LANE, OTHER, OWN, encoded
 from lw_core.training.motion import teacher
 from lw_core.training.motion.episodes import Episode
 from lw_core.training.motion.networks import drawn_network
@@ -85,5 +85,10 @@ def _worth(views: np.ndarray) -> np.ndarray:
     better = (sides["kind"] != NO_LANE) & (sides["ahead"]["gap"] > leader["gap"][:, None] + 25)
     passes = (better.any(1) & held_up & (leader["fixed"] + leader["speed"] > 0.9)) | (sides["kind"] == HOME).any(1)
     close = (conflicts["entry"] < 4 + 2 * views["speed"][:, None]) & (conflicts["other_entry"] < 4 * conflicts["speed"])
-    cases = [awake & passes, queues, awake & (close.any(1) | (views["need_gap"] < 80)), meets | chooses | pressed]
+    brushes = (views["speed"] > 0.1) & (np.minimum(leader["gap"], conflicts["entry"].min(1)) < 1.5)
+    closing = views["speed"] - leader["speed"]
+    urgent = (closing > 1) & (closing**2 > 6 * (leader["gap"] - 1))
+    urgent |= (views["stop_kind"] > GREEN) & (views["speed"] > 1) & (views["speed"] ** 2 > 4 * views["stop_gap"])
+    tense = brushes | (awake & (close.any(1) | (views["need_gap"] < 80)))
+    cases = [awake & (passes | urgent), queues, tense, meets | chooses | pressed]
     return np.select(cases, [3.0, 0.08, 2.0, 0.8], usual)

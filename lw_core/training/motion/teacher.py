@@ -107,7 +107,7 @@ def _towards(view: Record, style: Record, speed: float, gap: float, end_speed: f
     if end_speed > 0 and left < 0.5 * speed:
         return max((end_speed - speed) / 0.8, -4.0)
     if end_speed == 0 and gap < (0.1 if view.walks else 0.4):
-        return -max(braking_needed(speed, gap + 0.4, 0.0), 1.0)
+        return -max(braking_needed(speed, gap + 0.4, 0.0), 1.0 + 3 * speed * view.walks)
     allowed = np.sqrt(end_speed**2 + 2 * braking * max(left, 0.02))
     if speed > allowed:
         return -braking_needed(speed, max(left, gap / 2), end_speed)
@@ -152,7 +152,8 @@ def _behind(view: Record, style: Record, speed: float, gap: float, pace: float, 
     """The intelligent driver model, which here brakes little harder than it must, and no less."""
     if abs(pace) < 0.3:
         comfort = _towards(view, style, speed, gap - rest, 0.0)
-        return max(comfort, -braking_needed(speed, gap - min(rest, 1.0) - 0.2 * speed, 0.0) - 1.0)
+        spare = 1.0 + 3 * speed * view.walks
+        return max(comfort, -braking_needed(speed, gap - min(rest, 1.0) - 0.2 * speed, 0.0) - spare)
     headway = (1.55 - 0.7 * view.assertiveness + 0.4 * style.headway) * (0.4 if view.walks or view.due_in < FAR else 1)
     vigour = _vigour(view, style)
     closing = speed * (speed - pace) / (2 * np.sqrt(vigour * _braking(view, style) * 1.5))
@@ -185,7 +186,7 @@ def _stop_gap(view: Record, style: Record) -> float:
 @inner
 def _waiting_gap(view: Record, conflict: Record) -> float:
     """At the hold line if it still can, or else just short of the conflict."""
-    short = conflict.entry - (0.3 if view.walks else 1.0)
+    short = conflict.entry - (0.5 if view.walks else 1.0)
     at_line = (
         conflict.entry - 35 < view.hold_gap < short and braking_needed(view.speed, view.hold_gap + 0.5, 0.0) < COMMITTED
     )
