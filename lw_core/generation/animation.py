@@ -50,7 +50,7 @@ def animate(
     """Keep steps 0 to `keep`, and generate `seconds` more.
 
     With `outpaint`, ground and traffic are added wherever the ego is about to see; without it, actors drive on past
-    the scene's edge. Without `repair`, no rule brakes for G_M, and no script meets a waypoint that G_M missed.
+    the scene's edge. Without `repair`, nobody steps aside by rule, and no script meets a waypoint that G_M missed.
     If the motion is ready before its new ground is, `preview` is called with it, on roads that lie in plain grass.
     """
     _check(scene, seconds, keep)

@@ -16,6 +16,8 @@ CORRIDOR = np.dtype([("step", float), ("count", int), ("queue", float), ("alert"
 Only one that is `alert` can meet others but as a leader: it nears a junction or a tight bend, changes lane, or keeps
 to none.
 """
+QUEUEING = 3.2
+"""One that would have to brake harder than this, in m/s², for a standing leader is not yet queued behind it."""
 CHANGING = 1.5
 """In metres from its line."""
 MARGIN, WALKERS_MARGIN = 0.2, 0.45
@@ -33,7 +35,9 @@ def lay_corridor(me: Record, path: np.ndarray, view: Record, poses: np.ndarray, 
         hardest = 2.5 if view.stop_kind == inputs.AMBER else 5.0
         stops = view.stop_kind > inputs.GREEN and braking_needed(me.speed, view.stop_gap + 0.5, 0.0) < hardest
         reach = min(reach, view.stop_gap if stops else FAR, view.end_gap)
-        corridor.queue = view.leaders[0].gap if abs(view.leaders[0].speed) < 1 else FAR
+        leader = view.leaders[0]
+        if abs(leader.speed) < 1 and me.speed**2 < 2 * QUEUEING * (leader.gap + 1):
+            corridor.queue = leader.gap
     else:
         reach = min(reach, me.laid_to - me.station)
     corridor.step = max(reach / (POSES - 1), 0.5 if me.walks else 0.8)

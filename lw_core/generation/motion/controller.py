@@ -16,8 +16,8 @@ from lw_core.generation.motion.heights import follow_the_road
 from lw_core.generation.motion.lane_map import lane_map
 from lw_core.generation.motion.obstacles import show_obstacles
 from lw_core.generation.motion.recordings import Recordings
+from lw_core.generation.motion.reserved import is_reserved
 from lw_core.generation.motion.roaming import roam
-from lw_core.generation.motion.safety import brake_in_time, is_reserved
 from lw_core.generation.motion.sampling import REPLAN, drifted, sample_plans
 from lw_core.generation.motion.schedules import allow_for_schedules
 from lw_core.generation.motion.sidesteps import step_aside
@@ -46,8 +46,8 @@ class Diffusion:
 
     `blind` names, for some actors, one that they do not see. They see no signals either.
 
-    Without `repair`, no rule brakes for G_M. With `reacting`, it takes over recorded actors that would hit something
-    that the recording did not have. With `exploring`, the ego makes for where the road goes on.
+    Without `repair`, nobody steps aside by rule. With `reacting`, it takes over recorded actors that would hit
+    something that the recording did not have. With `exploring`, the ego makes for where the road goes on.
     Call `take_over` before each step of the simulation.
     """
 
@@ -138,8 +138,6 @@ class Diffusion:
         allow_for_schedules(views, fleet.agents, indices, [self.trips[world, row] for world, row in indices.tolist()])
         self._drift([(index, trip) for index, trip in trips if not trip.likeliest])
         plans = sample_plans(self._models.motion, views, self._noise[driven])
-        if self._repair:
-            brake_in_time(plans, views)
         self._drive(state, due, indices, motion.controls(plans, views, REPLAN))
         self._keep_out_of_tests(simulation, indices, views, plans)
         for index in fleet.change_lanes(indices, views, plans):

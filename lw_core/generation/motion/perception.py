@@ -30,6 +30,8 @@ BLIND_BEND = 0.02
 """The room to overtake in ends at a bend of this curvature."""
 ROW_GAP = 14.0
 """Things that stand fewer metres apart than this make a row."""
+PULLING_IN = 10.0
+"""The metres, besides its length, in which a vehicle gets back into its lane beyond a row."""
 BERTH = 1.3
 """The metres that are left to a cyclist in passing."""
 ON_THE_PATH = 2.0
@@ -271,7 +273,7 @@ def _see_neighbours(
     for number in range(2):
         kind = path[here, P.LEFT_KIND + number]
         view.sides[number].kind = (inputs.HOME if number else inputs.NO_LANE) if me.shift else kind
-    base, pressing, swept = base_line(me, path), -1.0, False
+    base, pressing, swept, passer = base_line(me, path), -1.0, False, -1
     horizon = min((4 if me.walks else 12) + me.speed * (1 + me.speed / 5), 45.0)
     nose = me.offset + np.sin(view.heading_error) * me.length / 2
     skewed = abs(view.offset) > 0.3 or abs(view.heading_error) > 0.1 or swings(me, path, horizon)
@@ -301,6 +303,7 @@ def _see_neighbours(
             gap = FAR
         if gap < FAR and not (gap > nudging_gap(me, speed) and np.isfinite(passable(me, other, seen[number], base))):
             if gap < view.leaders[0].gap:
+                passer = number if other.shift > 0 and speed < -0.3 and not (me.shift or me.walks) else -1
                 view.beyond = view.beyond if view.leaders[0].fixed else view.leaders[0].gap
                 _note(view.leaders[0], other, gap, speed)
                 view.passing_line = left + BERTH + me.width / 2 if other.cycles and not other.fixed else FAR
@@ -310,6 +313,8 @@ def _see_neighbours(
             if need > pressing:
                 pressing = need
                 _note(view.leaders[1], other, gap, speed)
+    if passer >= 0:
+        _see_narrows(everyone, me, seen, passer, view)
     if view.leaders[0].fixed and not me.walks:
         _see_row(everyone, me, seen, view.leaders[0])
     _see_room(me, path, view)
@@ -326,6 +331,23 @@ def _see_row(everyone: np.ndarray, me: Record, seen: np.ndarray, leader: Record)
             in_lane = seen[number, 2] < ON_THE_PATH and seen[number, 3] > -0.3
             if everyone[number].fixed and in_lane and ahead - half < leader.length + ROW_GAP:
                 leader.length = max(leader.length, ahead + half)
+
+
+@inner
+def _see_narrows(everyone: np.ndarray, me: Record, seen: np.ndarray, passer: int, view: Record) -> None:
+    """A leader that comes towards it past a row is shown standing where it will pull in, since neither can reverse."""
+    start, before, furthest = FAR, np.inf, seen[passer, 0]
+    while start < before:
+        before = start
+        for number in range(len(everyone)):
+            ahead, half, right = seen[number, 0], seen[number, 1], seen[number, 2]
+            linked = ahead + half > min(start - ROW_GAP, furthest - 3 * ROW_GAP)
+            if everyone[number].fixed and linked and 0 < ahead - half < furthest and 1 < right < 2 * ON_THE_PATH:
+                start = min(start, ahead - half)
+    gap = max(start - me.length / 2 - everyone[passer].length - PULLING_IN, me.speed**2 / 8)
+    if gap < view.leaders[0].gap:
+        for leader in view.leaders:
+            _note(leader, everyone[passer], gap, 0.0)
 
 
 @inner
