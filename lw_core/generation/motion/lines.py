@@ -72,6 +72,12 @@ def choose_line(everyone: np.ndarray, row: int, path: np.ndarray, seen: np.ndarr
                 high = min(high, max(seen[number, 2] - me.width / 2 - ROOM, base))
             elif not me.walks and seen[number, 3] < base - me.width / 2:
                 low = max(low, min(seen[number, 3] + me.width / 2 + ROOM, base))
+        if abs(ahead) < half and abs(me.offset - base) > ROOM and seen[number, 4] > STANDING and not me.walks:
+            # On the way to its line, it keeps aside for as long as another drives abreast of it.
+            if seen[number, 2] + seen[number, 3] > 2 * me.offset:
+                high = min(high, max(seen[number, 2] - me.width / 2 - ROOM, me.offset))
+            else:
+                low = max(low, min(seen[number, 3] + me.width / 2 + ROOM, me.offset))
     me.line = min(max(base, low), high) if low <= high else (low + high) / 2
 
 
