@@ -115,7 +115,7 @@ def test_a_car_goes_round_a_long_row_of_cones_and_stays_outside_it(lanes):
 def test_oncoming_traffic_waits_beyond_a_row_that_a_car_is_passing():
     row = [replace(car(1 + n, 12 + 8 * n), intent=Intent(parked=True)) for n in range(9)]
     coming = car(20, 220, 3.5, np.pi)
-    done = run(empty_road(50 / 3.6, 1).with_actors(car(EGO, 0, speed=0.0), *row, coming), 40, seed=1)
+    done = run(empty_road(50 / 3.6, 1).with_actors(car(lw_core.EGO, 0, speed=0.0), *row, coming), 40, seed=1)
     ego, other = done.ego.track.poses, done.actors[20].track.poses
     passed = np.flatnonzero(ego[:, 0] > other[:, 0])[0]
     assert ego[passed, 0] > 80 and ego[-1, 0] > 150 and other[-1, 0] < 0
