@@ -226,7 +226,7 @@ def draw_roads(session: Session) -> None:
     """From the last click or key of each edit until its voxels are on the screen."""
     hand, window = session.hand, session.window
     window.document.mark_saved(window.document.scene, session.folder / "unused.lws")
-    window.new_empty_ground()
+    session.time("New empty ground", window.new_empty_ground, "")
     assert window.roads
     panel = window.roads.panel
     panel.section.fields["lanes"].setValue(2)

@@ -78,7 +78,7 @@ class Gauge(QObject):
             verdict = judge(scene, found=found) if final and scene.steps > 1 else None
             return Reading(scene, found, final, avoided, outcomes(scene) if final else [], verdict)
 
-        worker.submit("Measure criticality", work, self._arrive)
+        worker.submit("Measure criticality", work, self._arrive, yields=final)
 
     def _arrive(self, reading: Reading) -> None:
         self.reading = reading

@@ -103,7 +103,7 @@ class Rehearsal(QObject):
 
             return rehearsed_in_part(change.scene, unedited, last, progress)
 
-        self._submit(play, partial(self._show, change))
+        self._submit(play, partial(self._show, change), yields=False)
 
     def _submit_whole(self, scene: Scene) -> None:
         least = self._least(scene)
@@ -113,9 +113,9 @@ class Rehearsal(QObject):
 
             return rehearsed(scene, least, progress)
 
-        self._submit(play, partial(self._hold, least))
+        self._submit(play, partial(self._hold, least), yields=True)
 
-    def _submit(self, play: Callable[[Progress], Scene], done: Callable[[Scene | str], None]) -> None:
+    def _submit(self, play: Callable[[Progress], Scene], done: Callable[[Scene | str], None], *, yields: bool) -> None:
         def work(progress: Progress) -> tuple[Scene | str, float]:
             began = time.thread_time()
             try:
@@ -127,7 +127,7 @@ class Rehearsal(QObject):
             self._is_slow = outcome[1] > LIVE_SECONDS
             done(outcome[0])
 
-        self._job = self.worker.submit("Play the scripts", work, arrive)
+        self._job = self.worker.submit("Play the scripts", work, arrive, yields=yields)
 
 
 def _is_due(scene: Scene) -> bool:

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from lw_core.errors import LatentWorldError, loading_kernels
 from lw_core.progress import Cancelled, Progress
@@ -66,10 +66,21 @@ class Worker(QObject):
         """Those whose results are still wanted, oldest first."""
         return list(self._jobs)
 
-    def submit(self, title: str, work: Callable[[Progress], Result], done: Callable[[Result], None]) -> Job:
+    def submit(
+        self, title: str, work: Callable[[Progress], Result], done: Callable[[Result], None], *, yields: bool = False
+    ) -> Job:
+        """One that `yields` starts once the window has been drawn, which takes far longer beside a job in Python."""
         job = Job(title)
         self._jobs[job] = done
-        self._thread.submit(self._run, job, work)
+
+        def start() -> None:
+            if job in self._jobs:
+                self._thread.submit(self._run, job, work)
+
+        if yields:
+            QTimer.singleShot(1, self, start)
+        else:
+            start()
         self.changed.emit()
         return job
 

@@ -17,6 +17,7 @@ from lw_editor.panels.fields import Choice, Number, label, small_button, small_i
 from lw_editor.panels.parameter_field import Entry, ParameterField
 
 MOST_CHOICES_SHOWN, WIDEST_LIST = 24, 480
+USUAL_LINES = ("choice",) * 7 + ("number",) * 4
 
 
 class Line(QWidget):
@@ -144,7 +145,10 @@ class Form(QWidget):
         super().__init__()
         self.document, self.subject = document, ""
         self.lines: list[Line] = []
-        self._spare: list[Line] = []
+        self._spare = [Line(kind, self) for kind in USUAL_LINES]
+        for line in self._spare:
+            line.hide()
+            line.ensurePolished()
         self._column = QVBoxLayout(self)
         self._column.setContentsMargins(0, 0, 0, 0)
         self._column.setSpacing(3)

@@ -34,7 +34,7 @@ class Agreement(QObject):
         self.worker.cancel(self._job)
         self._checked, self._job = (
             (scene.roads, scene.background),
-            self.worker.submit("Check the roads", work, self._show),
+            self.worker.submit("Check the roads", work, self._show, yields=True),
         )
 
     def _forget(self) -> None:

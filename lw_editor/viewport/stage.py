@@ -30,6 +30,8 @@ BUILD_SECONDS, BUILD_SHARE = (0.004, 0.025), 0.35
 """A frame's least and most ration. Between them it is that share of the time since an unfinished frame."""
 SLICE_SECONDS, SLICES = 0.012, 6
 """A still picture is drawn again after so many slices of building."""
+MOST_REMOVED = 48
+"""Props in one frame. The rest are hidden until a later one."""
 DOT_PIXELS = 7
 SKY_BANDS = 64
 EVERY_FRAME = ("sky", "shadows")
@@ -74,6 +76,7 @@ class Stage:
         self.renderer = vtkRenderer()
         self._unfinished_at = np.inf
         self._props: dict[Hashable, tuple[object, vtkActor]] = {}
+        self._spent: list[vtkActor] = []
         self._waiting: deque[Part] = deque()
         self._built: dict[Hashable, _Built] = {}
         """Since the last frame, in so many `_slices`."""
@@ -111,7 +114,10 @@ class Stage:
             if prop is not None and wanted.matrix is not None:
                 prop.GetUserMatrix().DeepCopy(wanted.matrix.ravel().tolist())
         for slot in self._props.keys() - used:
-            self.renderer.RemoveActor(self._props.pop(slot)[1])
+            self._spent.append(self._props.pop(slot)[1])
+            self._spent[-1].VisibilityOff()
+        for _ in range(min(len(self._spent), MOST_REMOVED)):
+            self.renderer.RemoveActor(self._spent.pop())
         self._unfinished_at = time.monotonic() if self._waiting else np.inf
         return not self._waiting
 
