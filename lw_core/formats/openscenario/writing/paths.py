@@ -114,7 +114,7 @@ def with_paths_onward(
 
 def _going_on(scene: Scene, actor: int, paths: list[float], time: float) -> AnyAction | None:
     """None if it faces along a lane at that time, or stands until the next of its `paths` starts."""
-    body, track = stage_at(scene, time).body(actor), scene.actors[actor].track
+    body, track = stage_at(scene, time, actor).body(actor), scene.actors[actor].track
     until = min((start for start in paths if start >= time - 1 / RATE), default=scene.seconds)
     way = track.during(math.ceil(time * RATE), max(math.floor(until * RATE) + 1, math.ceil(time * RATE)))
     ahead = np.nan_to_num((way[:, :2] - body.pose()[:2]) @ (math.cos(body.yaw), math.sin(body.yaw)))

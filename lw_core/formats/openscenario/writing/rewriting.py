@@ -70,9 +70,9 @@ def first_firings(storyboard: Storyboard) -> dict[str, story.Firing]:
     return {names[firing.event]: firing for firing in reversed((storyboard.outcome or story.Outcome()).firings)}
 
 
-def stage_at(scene: Scene, time: float) -> Stage:
-    """With the storyboard's actors where their tracks have them, to resolve positions as the script did then."""
-    cast = actors_in(scene.storyboard) | {actor.id for actor in scene.actors.values() if actor.scripted}
+def stage_at(scene: Scene, time: float, *only: int) -> Stage:
+    """With the storyboard's actors, or only those, where their tracks have them, to resolve positions as then."""
+    cast = only or actors_in(scene.storyboard) | {actor.id for actor in scene.actors.values() if actor.scripted}
     stage = Stage(scene, State.empty(1, 1), 0, dict.fromkeys(cast, 0), Lights(scene.roads), ())
     for body in stage.bodies.values():
         pose = body.actor.track.at(min(round(time * RATE, 6), scene.steps - 1))

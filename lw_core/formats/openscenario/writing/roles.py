@@ -231,7 +231,7 @@ def _is_a_step_in_speed(does: AnyAction) -> bool:
 
 
 def _first_place(scene: Scene, actor: Actor) -> positions.Position:
-    body = stage_at(scene, actor.track.start / RATE).body(actor.id)
+    body = stage_at(scene, actor.track.start / RATE, actor.id).body(actor.id)
     if not (body.follows_a_lane() and (spot := body.spot())):
         return positions.WorldPosition(body.x, body.y, body.yaw, body.z)
     askew = math.pi * (body.way < 0) if abs(math.sin(body.askew)) < ALONG_ITS_LANE else body.askew

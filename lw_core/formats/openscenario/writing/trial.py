@@ -59,7 +59,7 @@ def _parting(ours: np.ndarray, theirs: np.ndarray) -> int | None:
 
 def _past_the_road(scene: Scene, actor: int, steps: int) -> int | None:
     """The step at which it drives on beyond the end of its lane, if it does."""
-    stage = stage_at(scene, 0.0)
+    stage = stage_at(scene, 0.0, actor)
     body, was_on_it = stage.body(actor), False
     for step, pose in enumerate([] if body.bound else body.actor.track.during(0, steps)[:, :4].tolist()):
         if not math.isnan(pose[0]):
