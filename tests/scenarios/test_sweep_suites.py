@@ -130,16 +130,19 @@ def test_a_baseline_lists_what_got_worse(suite, results, tmp_path, capsys, in_pr
 def test_a_baseline_that_a_spreadsheet_saved_again_still_matches(tmp_path):
     head = "case,scene,seed,gap,result,reason,impact_speed"
     (tmp_path / "results.csv").write_text(f"{head}\n0,a,0,1.2222222,fail,x,3\n1,a,0,2,fail,x,3\n2,a,0,3,pass,,\n")
-    saved = f"{head.replace(',', ';')}\r\n5;a;0;2;fail;x;2,6\r\n4;a;0;1,222;pass;;\r\n6;a;0;9;pass;;\r\n"
+    saved = f"{head.replace(',', ';')}\r\n5;a ;0,0;2;fail;x;2,6\r\n4;a;0;1,222;pass;;\r\n6;a;0;9;pass;;\r\n;;;;;;"
     (tmp_path / "old.csv").write_text(saved, "utf-8-sig", newline="")
     found = compare(tmp_path / "results.csv", read_baseline(tmp_path / "old.csv"))
     assert (found.matched, found.added, found.dropped, [each.case for each in found.first_worse]) == (2, 1, 1, [0])
+    (tmp_path / "old.csv").write_text("case,scene,seed,result,reason\n0,a,0,fail,x\n")
+    with pytest.raises(LatentWorldError, match="lacks the column impact_speed"):
+        read_baseline(tmp_path / "old.csv")
 
 
 def test_a_drivers_new_setting_is_compared_with_its_old_one(tmp_path):
-    head = "case,scene,seed,driver.braking,driver.reaction,result,reason"
-    (tmp_path / "old.csv").write_text(f"{head}\n0,a,0,4,1,fail,x\n1,a,0,8,1,pass,\n")
-    (tmp_path / "results.csv").write_text(f"{head}\n0,a,0,8,2,fail,x\n1,a,0,4,2,fail,x\n")
+    head = "case,scene,seed,driver.braking,driver.reaction,result,reason,impact_speed"
+    (tmp_path / "old.csv").write_text(f"{head}\n0,a,0,4,1,fail,x,\n1,a,0,8,1,pass,,\n")
+    (tmp_path / "results.csv").write_text(f"{head}\n0,a,0,8,2,fail,x,\n1,a,0,4,2,fail,x,\n")
     found = compare(tmp_path / "results.csv", read_baseline(tmp_path / "old.csv"))
     assert (found.matched, [each.case for each in found.first_worse]) == (2, [0])
 

@@ -64,6 +64,8 @@ def read_baseline(path: Path) -> Baseline:
         raise LatentWorldError(f"there is no finished sweep to compare with at {path}")
     earlier: Baseline = defaultdict(list)
     for key, row in _keyed(table):
+        if "impact_speed" not in row:
+            raise LatentWorldError(f"{table} lacks the column impact_speed, so every collision would seem new")
         earlier[key].append(_outcome(row, table))
     return earlier
 
@@ -125,4 +127,4 @@ def _key(row: Cells, ignored: set[str]) -> int:
         return text.lower() if (number := as_float(text)) is None else f"{round(number, 3) + 0.0:g}"
 
     values = sorted((name, plain(text)) for name, text in parameters_in(row).items() if name not in ignored)
-    return hash((row["scene"], row["seed"], *values))
+    return hash((row["scene"], as_float(row["seed"]), *values))

@@ -64,13 +64,16 @@ def read_rows(path: Path) -> Iterator[Cells]:
         stream.seek(0)
         rows = csv.reader(stream, delimiter=delimiter if delimiter in (";", "\t") else ",")
         try:
-            names = next(rows, [])
+            names = [name.strip() for name in next(rows, [])]
             if names[:3] != [*LEADING] or not {"result", "reason"} <= {*names}:
-                raise LatentWorldError(f"{path} is not the results.csv that a sweep wrote")
-            for row in filter(None, rows):
+                raise LatentWorldError(
+                    f"{path} is not the results.csv that a sweep wrote: its first line must start with "
+                    f"{', '.join(LEADING)}, and have result and reason"
+                )
+            for row in (row for row in rows if "".join(row).strip()):
                 if len(row) != len(names):
                     raise LatentWorldError(f"line {rows.line_num} of {path} is cut off, or has too many cells")
-                yield dict(zip(names, (_as_typed(cell, delimiter) for cell in row), strict=True))
+                yield dict(zip(names, (_as_typed(cell.strip(), delimiter) for cell in row), strict=True))
         except csv.Error as error:
             raise ValueError(error) from error
 
