@@ -20,10 +20,13 @@ from PySide6.QtWidgets import (
 from lw_editor.commands import COMMANDS, MENUS, Submenu, plain
 from lw_editor.hand import Button, Hand, Modifier, run_events
 from lw_editor.panels.fields import Number
+from lw_editor.panels.parameter_field import Entry
 from lw_editor.worker import Worker
+from tests.editor.blocks import block_at
 
 KEYS = [key for command in COMMANDS.values() if command.name != "quit" for key in command.keys.split()]
 TYPED = ["0", "1", "2,5", "-3", "7.25", "12", "30", "45", "-999999", "999999", "nan", "", "1e9"]
+FORMULAS = ["$gap", "$gap = 25", "$speed - 20", "$gap / 0", "${", "$", "<b>a</b>"]
 
 
 def without_keys(entries):
@@ -54,6 +57,12 @@ class RandomUser:
             self.interrupted_drag: 4,
             self.insert: 4,
             self.road: 8,
+            self.path: 6,
+            self.meeting: 4,
+            self.block: 7,
+            self.row: 3,
+            self.library: 2,
+            self.vary: 4,
             self.look_around: 5,
             self.timeline: 4,
             self.control: 16,
@@ -135,6 +144,52 @@ class RandomUser:
         if self.rng.random() < 0.5:
             self.wait()
 
+    def path(self):
+        self._take("W")
+        for _ in range(self.rng.integers(2, 5)):
+            self._one_of([self.click] * 4 + [self.drag])()
+        self._fill_in(self.window.path_dock)
+
+    def meeting(self):
+        self._take("Z")
+        for place in (self._target, self._target, self._anywhere):
+            self.hand.click(place(), self._one_of([Button.LeftButton] * 5 + [Button.RightButton]))
+        self._fill_in(self.window.path_dock)
+
+    def block(self):
+        """Give an actor an action, or work on a block that is there."""
+        chart = self.window.timeline.lanes.chart
+        pills = [(band.actor.id, row) for band in chart.bands if band.actor for row in range(len(band.pills))]
+        if pills and self.window.timeline.lanes.isVisible() and self.rng.random() < 0.6:
+            start = block_at(self.hand, *self._one_of(pills), knob=self.rng.random() < 0.2)
+            self.hand.drag(start, start + self._one_of([0, 1]) * self.rng.normal(0, (80, 3)), modifier=self._modifier())
+            self._fill_in(self.window.inspector)
+        else:
+            self._take("Esc")
+            self.hand.click(self._target())
+            self.hand.keys("X")
+
+    def row(self):
+        self._take("Y")
+        self.hand.drag(self._anywhere(), self._anywhere(0.1), modifier=self._modifier())
+        self._fill_in(self.window.inspector)
+
+    def library(self):
+        self._take(self._one_of(["Ctrl+B", "Ctrl+B", "Ctrl+Shift+B"]))
+
+    def vary(self):
+        """Add a range or change one, run a few cases, or look at their results."""
+        desk, choice = self.window.variations, self.rng.random()
+        if choice < 0.4 or not desk.panel.forms:
+            self.hand.click(self._target())
+            self._take("Shift+V")
+        elif choice < 0.8:
+            self._fill_in(desk.panel)
+            self._take(self._one_of(["F5", "F5", "Shift+F5"]))
+            self.wait()
+        else:
+            self._fill_in(desk.results)
+
     def look_around(self):
         view, start = self.window.view, self._anywhere()
         if self.rng.random() < 0.4:
@@ -152,14 +207,16 @@ class RandomUser:
 
     def control(self, parent=None):
         """Work any button, field, list or tab that is in sight."""
-        kind = self._one_of([QAbstractButton] * 3 + [Number] * 3 + [QComboBox, QTabBar, QAbstractItemView])
+        kind = self._one_of(
+            [QAbstractButton] * 3 + [Number] * 3 + [Entry] * 2 + [QComboBox, QTabBar, QAbstractItemView]
+        )
         if not (widgets := self._usable(parent or self.window, kind) or self._usable(parent, QAbstractButton)):
             return
         widget = self._one_of(widgets)
-        if isinstance(widget, Number):
+        if isinstance(widget, Number | Entry):
             widget.setFocus()
             widget.selectAll()
-            QTest.keyClicks(widget, self._one_of(TYPED))
+            QTest.keyClicks(widget, self._one_of(TYPED + FORMULAS * isinstance(widget, Entry)))
             QTest.keyClick(widget, Qt.Key.Key_Return)
         elif isinstance(widget, QComboBox):
             QTest.keyClick(widget, self._one_of([Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_Down]))
@@ -209,6 +266,16 @@ class RandomUser:
             self.wait()
         else:
             self.control(dialog)
+
+    def _take(self, keys):
+        self.window.view.setFocus()
+        self.hand.keys(keys)
+
+    def _fill_in(self, panel):
+        for _ in range(self.rng.integers(4)):
+            run_events(1)
+            if not (QApplication.activePopupWidget() or QApplication.activeModalWidget()):
+                self.control(panel)
 
     def _usable(self, parent, kind):
         return [each for each in parent.findChildren(kind) if each.isVisible() and each.isEnabled()] if parent else []

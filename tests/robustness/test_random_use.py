@@ -3,10 +3,12 @@
 import gc
 import logging
 import os
+import shutil
 import sys
 import threading
 from collections import Counter
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 from PySide6.QtCore import QObject
@@ -16,6 +18,8 @@ from lw_editor.files import EXAMPLE
 from lw_editor.hand import run_events
 from lw_editor.worker import Worker
 from tests.formats.full_scene import assert_same
+from tests.formats.scenario_by_hand import scenario
+from tests.formats.version_2 import VERSION_2
 from tests.robustness.odd_scenes import no_road, nothing
 from tests.robustness.random_user import RandomUser
 from tests.samples import draw_box, street_labels, write_frame
@@ -23,6 +27,13 @@ from tests.samples import draw_box, street_labels, write_frame
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="threads and memory are read from /proc")
 GROWTH_MB = 100
 """What the second half of a long run may add. The first half loads libraries, compiles shaders and fills caches."""
+
+
+@pytest.fixture(autouse=True)
+def fence(tmp_path, monkeypatch):
+    """The user has a library of their own, and starts no browser."""
+    monkeypatch.setenv("LW_LIBRARY", str(tmp_path / "library"))
+    monkeypatch.setattr("lw_editor.variations.results.QDesktopServices", Mock())
 
 
 @pytest.fixture
@@ -34,7 +45,8 @@ def files(tmp_path):
     formats.save(formats.load(EXAMPLE), tmp_path / "example.lws")
     (tmp_path / "cut.lws").write_bytes(EXAMPLE.read_bytes()[:999])
     write_frame(tmp_path / "frame.npz", labels)
-    return [tmp_path / name for name in ("example.lws", "frame.npz", "no_road.lws", "nothing.lws", "cut.lws", "")]
+    names = "example.lws", "frame.npz", "no_road.lws", "nothing.lws", "cut.lws", ""
+    return [*(tmp_path / name for name in names), Path(shutil.copy(VERSION_2, tmp_path)), scenario(tmp_path)]
 
 
 @pytest.fixture
@@ -84,10 +96,11 @@ def test_random_use_breaks_nothing_and_leaks_nothing(open_window, files, jobs, l
         for _ in range(actions):
             user.act()
         user.leave_everything()
+        window.variations.runs.stop()
         formats.save(window.document.scene, tmp_path / "left.lws")
         assert_same(formats.load(tmp_path / "left.lws").actors, window.document.scene.actors)
         # The undo history rightly holds every scene since the last Open, so memory is compared just after one.
-        window.document.open(formats.load(EXAMPLE))
+        window.document.open(formats.load(VERSION_2 if number % 2 else EXAMPLE))
         for dock in window.docks.values():
             dock.show()
         hand.settle()
@@ -98,7 +111,7 @@ def test_random_use_breaks_nothing_and_leaks_nothing(open_window, files, jobs, l
     assert not [record.getMessage() for record in caplog.records if record.levelno >= logging.ERROR]
     assert not [message for message in user.messages if "unexpected" in message]
     assert jobs["started"] and len(user.done) > 8
-    middle, last = held[len(held) // 2], held[-1]
+    middle, last = held[(len(held) - 1) // 2], held[-1]
     assert last["MB"] - middle["MB"] < GROWTH_MB and last["Qt objects"] - middle["Qt objects"] < 100
     assert last["threads"].total() <= max(each["threads"].total() for each in held[: len(held) // 2 + 1])
     window.close_unasked()
