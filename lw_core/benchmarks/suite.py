@@ -20,6 +20,7 @@ PARTS = {
     "scenarios": ("functions", "Scenarios, from Python"),
     "gymnasium": ("environment", "The Gymnasium environment, for each 100 simulated seconds"),
     "files": ("functions", "Files, from Python"),
+    "growth": ("growth", "Ten times the roads or the storyboard, from Python"),
     "commands": ("commands", "The command line, as whole processes"),
     "window": ("window", "The window"),
 }
