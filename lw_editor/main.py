@@ -5,9 +5,15 @@ import os
 import signal
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from lw_core.assets import DEVICE_VARIABLE, DEVICES
 from lw_editor.system import start_qt
+
+if TYPE_CHECKING:
+    from PySide6.QtWidgets import QApplication
+
+    from lw_editor.window import Window
 
 ICON = Path(__file__).with_name("icon.svg")
 
@@ -25,7 +31,12 @@ def main() -> int:
     # Ctrl+C in the terminal ends the editor like a crash would, so unsaved work is offered back.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     application = start_qt()
+    window = open_window(application)
+    window.start(arguments.file)
+    return application.exec()
 
+
+def open_window(application: "QApplication") -> "Window":
     # Imported late, so that --help and a refusal do not wait for Qt and VTK.
     from PySide6.QtCore import QSettings, QStandardPaths
     from PySide6.QtGui import QIcon
@@ -39,8 +50,7 @@ def main() -> int:
     data = Path(QStandardPaths.writableLocation(QStandardPaths.StandardLocation.AppLocalDataLocation))
     window = Window(QSettings(), data / "recovery")
     window.show()
-    window.start(arguments.file)
-    return application.exec()
+    return window
 
 
 if __name__ == "__main__":

@@ -83,8 +83,8 @@ class Scenarios(QObject):
         seed, driver = self._generator.recipe.seed, self.driver
 
         def work(progress: Progress) -> dict:
+            from lw_core.scenarios.driver_metrics import standard_suite
             from lw_core.scenarios.parameters import BUILT_IN
-            from lw_core.scenarios.survey import standard_suite
 
             suite = standard_suite(seed, progress=within(progress, 0, 0.4))
             return lw_core.compare_drivers(suite, (*BUILT_IN, driver), seed=seed, progress=within(progress, 0.4, 1))

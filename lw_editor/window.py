@@ -91,7 +91,7 @@ class Window(Workspace):
         self.playback.pause()
         self.view.set_tool("move")
         self.recovery.close()
-        self.gauge.close()
+        self.live_metrics.close()
         for worker in self.findChildren(Worker):
             worker.close()
         self.variations.runs.close()
@@ -137,7 +137,7 @@ class Window(Workspace):
         self.rehearsal.worker.failed.connect(self._fail)
         self.disk.failed.connect(self._fail)
         self.scenarios.worker.failed.connect(self._fail)
-        self.gauge.worker.failed.connect(lambda _, cause: self._refuse(cause))
+        self.live_metrics.worker.failed.connect(lambda _, cause: self._refuse(cause))
         self.recovery.worker.failed.connect(self._autosave_failed)
 
     def _run(self, name: str, *_: bool) -> None:

@@ -26,9 +26,9 @@ from lw_editor.dialogs.new import NewDialog
 from lw_editor.document import Document, Selection
 from lw_editor.editing import Editing
 from lw_editor.files import Files
-from lw_editor.gauge import Gauge
 from lw_editor.generator import Generator
 from lw_editor.library.desk import LibraryDesk
+from lw_editor.live_metrics import LiveMetrics
 from lw_editor.logic.desk import LogicDesk
 from lw_editor.panels.actors import ActorList
 from lw_editor.panels.criticality import CriticalityStrip
@@ -85,7 +85,7 @@ class Workspace(QMainWindow):
         self.files = Files(self.document, self.disk, settings, self)
         self.recovery = Recovery(self.document, self.disk, recovery_folder, self)
         self.scenarios = Scenarios(self.document, self.generator, self)
-        self.gauge = Gauge(self.document, self)
+        self.live_metrics = LiveMetrics(self.document, self)
         self.view = Viewport(self.document, self.editing, self.playback, self.rehearsal, self.models)
         self.miss_markers = MissMarkers(self.view)
         self.commands = commands.Actions(self, self.view)
@@ -102,10 +102,10 @@ class Workspace(QMainWindow):
         self.inspector, self.timeline = self.logic.inspector, self.logic.timeline
         self.traffic = TrafficPanel(self.document, self.generator, self.commands)
         self.library = LibraryDesk(self.document, self.generator, self.scenarios, self.files, self.logic.marks, self)
-        self.problems = ProblemList(self.view, self.gauge)
+        self.problems = ProblemList(self.view, self.live_metrics)
         self.generation = GenerationPanel(self.generator, self.commands)
-        self.scenario = ScenarioPanel(self.document, self.scenarios, self.gauge, self.commands)
-        self.criticality = CriticalityStrip(self.view, self.timeline.lanes, self.gauge)
+        self.scenario = ScenarioPanel(self.document, self.scenarios, self.live_metrics, self.commands)
+        self.criticality = CriticalityStrip(self.view, self.timeline.lanes, self.live_metrics)
         self.timeline.add_below(self.criticality)
         self.road_dock = RoadDock(self.view, self.commands["road"])
         self.path_dock = PathDock(self.view, self.commands)

@@ -21,7 +21,7 @@ from lw_core.benchmarks.inputs import (
 from lw_core.benchmarks.rows import REFERENCE_P, Row, Sheet, figure
 from lw_core.benchmarks.yardsticks import torch_splat
 from lw_core.formats.openscenario import read_scenario
-from lw_core.generation.codec import decode_patches
+from lw_core.generation.features.codec import decode_patches
 from lw_core.models.patches import patch_corners
 from lw_core.models.vae import GAUSSIANS
 from lw_core.scenarios.trial import trial

@@ -9,7 +9,7 @@ from lw_core.benchmarks.runs import launched
 
 
 def window(sheet: Sheet, inputs: Inputs) -> None:
-    editor = [sys.executable, "-m", "lw_editor.benchmark"]
+    editor = [sys.executable, "-m", "lw_editor.benchmarks"]
     # Without a display this is refused at once, before the inputs are made.
     launched([*editor, "--check"], inputs.folder)
     scenes = inputs.crowd(USUAL), inputs.moving(inputs.sizes.many), inputs.motorway(), inputs.drive(inputs.sizes.drive)

@@ -23,8 +23,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from lw_core.scenarios.driver_metrics import standard_suite
     from lw_core.scenarios.parameters import BUILT_IN
-    from lw_core.scenarios.survey import standard_suite
 
     models = options.models(args)
     with options.progress_bar() as progress:

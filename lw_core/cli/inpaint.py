@@ -43,7 +43,7 @@ def run(args: argparse.Namespace) -> None:
     if adds:
         before, scene = scene, lw_core.add_traffic(scene, crowd, seed=args.seed, models=models)
         if before.steps > 1 and before.stale_from is None:
-            from lw_core.generation.animation import animate_newcomers  # loads torch, which --help does not need
+            from lw_core.generation.motion.animation import animate_newcomers  # loads torch, which --help does not need
 
             with options.progress_bar() as progress:
                 added = scene.actors.keys() - before.actors.keys()

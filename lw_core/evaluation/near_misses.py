@@ -9,7 +9,7 @@ from lw_core.evaluation.tables import Table
 from lw_core.generation import animate, generate
 from lw_core.models.weights import Models
 from lw_core.scenarios.criticality import criticality
-from lw_core.scenarios.near_misses import make_critical
+from lw_core.scenarios.make_critical import make_critical
 from lw_core.scene.actor import EGO
 from lw_core.scene.classes import MOTOR_VEHICLES
 from lw_core.scene.lattice import RATE

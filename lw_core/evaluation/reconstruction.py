@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from lw_core.evaluation.overlap import Overlap
-from lw_core.generation.codec import decode_bodies, decode_cells, encode_patches
+from lw_core.generation.features.codec import decode_bodies, decode_cells, encode_patches
 from lw_core.generation.level import Level, chunks
 from lw_core.models.patches import PATCH, actor_patch, cell_patches, hull
 from lw_core.models.weights import Models

@@ -15,10 +15,10 @@ from lw_core.models.weights import Models
 from lw_core.progress import Progress, within
 from lw_core.scenarios.closed_loop import careful_avoids
 from lw_core.scenarios.criticality import criticality
+from lw_core.scenarios.driver_metrics import compare_drivers, standard_suite
 from lw_core.scenarios.lane import Lane
-from lw_core.scenarios.near_misses import TOLERANCE, Trial, make_critical
+from lw_core.scenarios.make_critical import TOLERANCE, Trial, make_critical
 from lw_core.scenarios.staging import apply_template
-from lw_core.scenarios.survey import compare_drivers, standard_suite
 from lw_core.scene.actor import EGO
 from lw_core.scene.classes import MOVERS, Label
 from lw_core.scene.lattice import RATE

@@ -9,10 +9,10 @@ from scipy import ndimage
 from scipy.spatial import KDTree
 
 from lw_core.evaluation.tables import percent
-from lw_core.generation.geometry import shaped
+from lw_core.generation.features.geometry import shaped
 from lw_core.generation.layout.settings import site_settings
 from lw_core.generation.level import Level, columns_of
-from lw_core.generation.outpainting import next_window, with_ground_in
+from lw_core.generation.outpainting.new_ground import next_window, with_ground_in
 from lw_core.models.layout import WINDOW
 from lw_core.models.site_inputs import Style
 from lw_core.models.weights import Models

@@ -18,7 +18,7 @@ from lw_core.scene.lattice import CELL, GRID, ORIGIN, RATE, VOXEL, voxel_index
 from lw_core.scene.scene import Scene
 from lw_core.scene.track import Track
 from lw_core.training.corpus.town import Town, town_files
-from lw_core.training.specimens import figure_actor, voxelised
+from lw_core.training.vae_patches import figure_actor, voxelised
 from lw_core.training.windows import Window
 
 WIDE = 45

@@ -23,8 +23,8 @@ from lw_core.scene.roads.line import Line
 from lw_core.scene.roads.network import RoadNetwork
 from lw_core.scene.scene import MAX_SECONDS, Scene, Side, Source
 from lw_core.scene.track import Pose, Track, turned
+from lw_core.voxels.frame_import import numbered
 from lw_core.voxels.road_ground import tiles_under, with_ground
-from lw_core.voxels.still import numbered
 
 MAX_TILES = 1500
 """Of a larger map, the tiles nearest to the ego's start get voxels."""

@@ -17,11 +17,11 @@ from lw_core.scene.classes import FREE
 from lw_core.scene.lattice import RATE
 from lw_core.scene.scene import MAX_SECONDS, Scene, Source
 from lw_core.scene.track import Pose
-from lw_core.voxels.drive import drive_scene
+from lw_core.voxels.drive_import import drive_scene
 from lw_core.voxels.extraction import Grid
+from lw_core.voxels.frame_import import still_scene
 from lw_core.voxels.inferring.scenes import NOTE
 from lw_core.voxels.odometry import estimate_poses
-from lw_core.voxels.still import still_scene
 
 MAX_SPEED = 150.0
 """An ego that moves faster than this, in m/s, has wrong poses or wrong times."""

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from lw_core.models import outlook
+from lw_core.models import roaming_inputs
 from lw_core.models.layers import TIME_FEATURES, normed, residuals, time_features, zeroed
 from lw_core.scene.lattice import RATE
 
@@ -44,15 +44,19 @@ def _coasting(speed: np.ndarray) -> np.ndarray:
 class RoamingNet(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.ground_in, self.own_in = nn.Linear(outlook.GROUND, WIDTH), nn.Linear(outlook.OWN, WIDTH)
+        self.ground_in, self.own_in = nn.Linear(roaming_inputs.GROUND, WIDTH), nn.Linear(roaming_inputs.OWN, WIDTH)
         self.alone = residuals(1, WIDTH, 384)
-        self.other_in, self.query, self.other = nn.Linear(outlook.OTHER, 96), nn.Linear(WIDTH, 96), nn.Linear(96, 128)
+        self.other_in, self.query, self.other = (
+            nn.Linear(roaming_inputs.OTHER, 96),
+            nn.Linear(WIDTH, 96),
+            nn.Linear(96, 128),
+        )
         self.others, self.together = nn.Linear(128, WIDTH), residuals(2, WIDTH, 384)
         self.plan_in, self.blocks = nn.Linear(PLAN + TIME_FEATURES, WIDTH), residuals(3, WIDTH, 256)
         self.plan_out = zeroed(nn.Linear(WIDTH, PLAN))
 
     def context(self, ground: Tensor, own: Tensor, others: Tensor) -> Tensor:
-        """(N, WIDTH) from an outlook. It is computed once for all samples and steps of a plan."""
+        """(N, WIDTH) from an actor's view. It is computed once for all samples and steps of a plan."""
         hidden = self.alone(self.ground_in(ground) + self.own_in(own))
         each = self.other(F.silu(self.other_in(others) + self.query(normed(hidden))[:, None]))
         return self.together(hidden + self.others((each * others[..., :1].to(each.dtype)).max(1).values))

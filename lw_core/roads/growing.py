@@ -22,7 +22,7 @@ JUNCTION_SHARE, ROUNDABOUT_SHARE, BEND_SHARE = 0.55, 0.2, 0.55
 """Of a street's stretches, those with a junction; of junctions, the roundabouts; of all stretches, those that bend."""
 FASTEST_STREET = 20.0
 """In m/s. A faster road gets no junctions."""
-ROOM, OUTLOOK, MOUTH = 22.0, 70.0, 12.0
+ROOM, CLEAR_AHEAD, MOUTH = 22.0, 70.0, 12.0
 """A new road keeps this far from other lanes, has this much room to go on, and may start on this much old ground."""
 STUB = 45.0
 """The length of the plain stretch that is tried when nothing else fits."""
@@ -57,7 +57,7 @@ def grown(
 def faces_open_country(scene: Scene, end: OpenEnd) -> bool:
     start = RoadPoint(*end.point[:2])
     ahead = DrawnRoad(0, (start, planning.onwards(start, end.heading, OPEN_COUNTRY)), end.section)
-    return _fits(scene, scene.roads, ahead, attached=True, plain=False, outlook=0.0)
+    return _fits(scene, scene.roads, ahead, attached=True, plain=False, clear_ahead=0.0)
 
 
 def _carried_on(
@@ -70,10 +70,10 @@ def _carried_on(
     plan = network.plan
     for stretch, plain in _stretches(scene, end, max((road.id for road in plan.roads), default=0) + 1, rng):
         main, *sides = stretch.roads
-        outlook = 0.0 if plain else OPEN_COUNTRY if leads else OUTLOOK
+        clear_ahead = 0.0 if plain else OPEN_COUNTRY if leads else CLEAR_AHEAD
         if (
-            _fits(scene, network, main, attached=True, plain=plain, outlook=outlook)
-            and all(_fits(scene, network, side, attached=False, plain=False, outlook=OUTLOOK) for side in sides)
+            _fits(scene, network, main, attached=True, plain=plain, clear_ahead=clear_ahead)
+            and all(_fits(scene, network, side, attached=False, plain=False, clear_ahead=CLEAR_AHEAD) for side in sides)
             and (frontier is None or leads or not any(_bars(road, frontier) for road in stretch.roads))
         ):
             longer = replace(plan, roads=plan.roads + stretch.roads, junctions=plan.junctions + stretch.junctions)
@@ -125,13 +125,15 @@ def _stretches(scene: Scene, end: OpenEnd, number: int, rng: np.random.Generator
     yield RoadPlan((DrawnRoad(number, (start, planning.onwards(start, end.heading, STUB)), section),)), True
 
 
-def _fits(scene: Scene, network: RoadNetwork, road: DrawnRoad, *, attached: bool, plain: bool, outlook: float) -> bool:
-    """Whether a road, and `outlook` metres on from it, keep clear of the ground that exists and of other lanes."""
+def _fits(
+    scene: Scene, network: RoadNetwork, road: DrawnRoad, *, attached: bool, plain: bool, clear_ahead: float
+) -> bool:
+    """Whether a road, and `clear_ahead` metres on from it, keep clear of the ground that exists and of other lanes."""
     line, half = (
         Line(np.array([(point.x, point.y, point.z) for point in road.points])),
         planning.half_width(road.section),
     )
-    s = np.arange(MOUTH if attached else -outlook, line.length + outlook, 3.0)
+    s = np.arange(MOUTH if attached else -clear_ahead, line.length + clear_ahead, 3.0)
     # A neighbouring road may come to its end beside this one's start.
     room = np.minimum(half + ROOM * (not plain), np.where(attached, 0.5 * s - 3, np.inf))
     near = locate(network, line.position(s)[:, :2], kinds=CARRIAGEWAY, reach=half + ROOM).distance < room

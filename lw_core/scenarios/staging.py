@@ -8,8 +8,8 @@ from functools import lru_cache, partial
 import numpy as np
 
 from lw_core.errors import LatentWorldError
-from lw_core.generation.codec import adopted
-from lw_core.generation.geometry import with_bodies
+from lw_core.generation.features.codec import adopted
+from lw_core.generation.features.geometry import with_bodies
 from lw_core.generation.loading import load_models
 from lw_core.generation.motion.starts import recording_of
 from lw_core.models.weights import Models

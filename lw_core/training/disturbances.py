@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from lw_core.models import outlook
-from lw_core.models.outlook import ACCELERATION, LENGTH, SPEED, TURN_RATE, WALKS, YAW
+from lw_core.models import roaming_inputs
 from lw_core.models.roaming import KNOTS
+from lw_core.models.roaming_inputs import ACCELERATION, LENGTH, SPEED, TURN_RATE, WALKS, YAW
 from lw_core.scene.classes import TYPICAL_SIZE, Label
 from lw_core.scene.lattice import RATE
 from lw_core.scene.track import turned
@@ -46,9 +46,12 @@ def confront(me: np.ndarray, ahead: np.ndarray, chosen: np.ndarray, rng: np.rand
     poses[:, 2] += crosses * rng.choice([-1, 1], count) * np.pi / 2 + rng.normal(0, 0.08 + 0.2 * crosses)
     way = turned([1.0, 0.0], poses[:, 2]) * pace[:, None]
     poses[:, :2] -= way * (distance / np.maximum(speed, 1) + rng.uniform(-0.9, 0.3, count))[:, None]
-    hazards = outlook.actor_states(poses, sizes, labels)
-    hazards[:, SPEED], hazards[:, outlook.LATER_X : outlook.WAITED] = pace, poses[:, :2] + way * outlook.LATER / RATE
-    hazards[~crosses & (rng.random(count) < 0.5), outlook.FIXED] = 1
+    hazards = roaming_inputs.actor_states(poses, sizes, labels)
+    hazards[:, SPEED], hazards[:, roaming_inputs.LATER_X : roaming_inputs.WAITED] = (
+        pace,
+        poses[:, :2] + way * roaming_inputs.LATER / RATE,
+    )
+    hazards[~crosses & (rng.random(count) < 0.5), roaming_inputs.FIXED] = 1
     reacting = rows[(rng.random(len(rows)) < 0.6) & np.isfinite(me[rows, TURN_RATE])]
     me[reacting, ACCELERATION] = -braking[reacting] * rng.uniform(0.3, 1.1, len(reacting))
     return hazards
@@ -71,13 +74,15 @@ def nudge(
     lead = 8 + me[:, LENGTH] / 2 + me[:, SPEED] * rng.uniform(0.7, 2.5, len(me)) + rng.uniform(0, 6, len(me))
     straight = np.abs(path[:, -1, 1]) < 1.5
     behind = free & (rng.random(len(me)) < 0.14) & (me[:, WALKS] == 0) & straight & (travelled[:, -1] > 5)
-    clear = me[:, outlook.WIDTH] / 2 + rng.uniform(1.4, 2.0, len(me))
+    clear = me[:, roaming_inputs.WIDTH] / 2 + rng.uniform(1.4, 2.0, len(me))
     aside = np.where(behind, -clear * rng.uniform(0.35, 1.05, len(me)), aside)
     span = np.where(behind[:, None], np.minimum(span * 1.3, lead[:, None] - 2), span)
     place = me[:, :2] + turned(np.column_stack([lead, -clear]), me[:, YAW])
     poses = np.where(behind[:, None], np.column_stack([place, me[:, YAW]]), np.nan)
-    blockers = outlook.actor_states(poses, rng.normal([4.6, 1.9], 0.15, (len(me), 2)), np.full(len(me), Label.CAR))
-    blockers[:, [SPEED, outlook.FIXED]] = 0, 1
+    blockers = roaming_inputs.actor_states(
+        poses, rng.normal([4.6, 1.9], 0.15, (len(me), 2)), np.full(len(me), Label.CAR)
+    )
+    blockers[:, [SPEED, roaming_inputs.FIXED]] = 0, 1
     u = np.minimum(travelled / span, 1)
     path[..., 1] += aside[:, None] * (2 * u**3 - 3 * u**2) + turn[:, None] * span * u * (1 - u) ** 2
     me[:, :2] += turned([0.0, 1.0], me[:, YAW]) * aside[:, None]
@@ -89,11 +94,11 @@ def hide(ground: np.ndarray, walks: np.ndarray, rng: np.random.Generator) -> Non
     """Give views (N, points, channels) a scene's edge, LiDAR's shadows and ragged kerbs, and no lane directions."""
     count = len(ground)
     ground[rng.random(count) < 0.45, :, 3:] = 0
-    scale = np.where(walks, outlook.WALKER_SCALE, 1)[:, None]
-    beyond = scale * (turned([1.0, 0.0], rng.normal(0, 0.6, count)) @ outlook.POINTS.T)
+    scale = np.where(walks, roaming_inputs.WALKER_SCALE, 1)[:, None]
+    beyond = scale * (turned([1.0, 0.0], rng.normal(0, 0.6, count)) @ roaming_inputs.POINTS.T)
     hidden = beyond > np.where(rng.random(count) < 0.4, rng.uniform(-15, 55, count), np.inf)[:, None]
     real = np.flatnonzero(rng.random(count) < 0.25)
-    aside = scale[real] * outlook.POINTS[:, 1]
+    aside = scale[real] * roaming_inputs.POINTS[:, 1]
     hidden[real] |= (aside > rng.uniform(3, 25, (len(real), 1))) | (aside < -rng.uniform(3, 25, (len(real), 1)))
     hidden[real] |= rng.random(aside.shape) < rng.uniform(0, 0.3, (len(real), 1))
     ground[real, :, 1] += rng.normal(0, 0.05, aside.shape)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from lw_core.models import outlook
+from lw_core.models import roaming_inputs
 from lw_core.models.patches import GROUND_LAYER
 from lw_core.models.roaming import KNOTS
 from lw_core.scene.boxes import separation
@@ -21,7 +21,7 @@ HORIZON = int(KNOTS[-1])
 @dataclass(frozen=True, eq=False)
 class Drives:
     road: np.ndarray
-    states: np.ndarray  # (T, A, outlook.STATE)
+    states: np.ndarray  # (T, A, roaming_inputs.STATE)
     parked: np.ndarray  # (A,) bool
     signals: bool
     odds: np.ndarray  # (T * A,) the running sum of each moment's chance of being drawn
@@ -29,15 +29,17 @@ class Drives:
 
 def drives_of(town: Town) -> Drives:
     flow = cell_flow(town.flow).astype(np.float32).repeat(CELL, 0).repeat(CELL, 1)
-    road = outlook.road_map(town.labels[:, :, GROUND_LAYER], np.zeros(flow.shape, bool), flow)
-    states = outlook.actor_states(town.poses, town.sizes, town.classes)
+    road = roaming_inputs.road_map(town.labels[:, :, GROUND_LAYER], np.zeros(flow.shape, bool), flow)
+    states = roaming_inputs.actor_states(town.poses, town.sizes, town.classes)
     step = np.linalg.norm(np.diff(town.poses[..., :2], axis=0, append=np.nan), axis=2) * RATE
     speed = np.where(np.isnan(before := np.roll(step, 1, 0)), step, (step + before) / 2)
-    states[..., outlook.SPEED] = speed
-    states[3:, :, outlook.ACCELERATION] = (speed[3:] - speed[:-3]) * RATE / 3
-    states[3:, :, outlook.TURN_RATE] = wrap(town.poses[3:, :, 2] - town.poses[:-3, :, 2]) * RATE / 3
-    states[: -outlook.LATER, :, outlook.LATER_X : outlook.WAITED] = town.poses[outlook.LATER :, :, :2]
-    states[..., outlook.FIXED] = np.maximum(states[..., outlook.FIXED], town.parked)
+    states[..., roaming_inputs.SPEED] = speed
+    states[3:, :, roaming_inputs.ACCELERATION] = (speed[3:] - speed[:-3]) * RATE / 3
+    states[3:, :, roaming_inputs.TURN_RATE] = wrap(town.poses[3:, :, 2] - town.poses[:-3, :, 2]) * RATE / 3
+    states[: -roaming_inputs.LATER, :, roaming_inputs.LATER_X : roaming_inputs.WAITED] = town.poses[
+        roaming_inputs.LATER :, :, :2
+    ]
+    states[..., roaming_inputs.FIXED] = np.maximum(states[..., roaming_inputs.FIXED], town.parked)
     return Drives(road, states, town.parked, bool(town.signals), np.cumsum(_odds(town, speed, road)))
 
 
@@ -56,7 +58,7 @@ def _odds(town: Town, speed: np.ndarray, road: np.ndarray) -> np.ndarray:
     odds *= np.where(walks, 0.2, np.where(waits, np.where(town.parked, 0.05, 0.3), 1))
     column = np.nan_to_num(poses[..., :2] / VOXEL, nan=-1).astype(int)
     inside = ((column >= 0) & (column < road.shape[:2])).all(2)
-    edge = road[(*np.moveaxis(column * inside[..., None], 2, 0), outlook.EDGE)]
+    edge = road[(*np.moveaxis(column * inside[..., None], 2, 0), roaming_inputs.EDGE)]
     faulty = ~inside | np.isnan(speed) | (edge < 0) & ~walks | _overlapping(town)
     faulty |= (np.abs(np.diff(speed, axis=0, append=np.nan)) > 1.1) | (turn > 2.4) & ~walks
     faulty[-1] = True

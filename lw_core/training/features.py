@@ -16,8 +16,8 @@ from lw_core.models.vae import Vae
 from lw_core.models.weights import load_network
 from lw_core.scene.classes import ACTORS, GROUND, Label
 from lw_core.scene.lattice import FEATURES, VOXEL
-from lw_core.training import specimens
-from lw_core.training.corpus.figures import random_size
+from lw_core.training import vae_patches
+from lw_core.training.corpus.actor_shapes import random_size
 from lw_core.training.corpus.town import Town, town_files
 from lw_core.training.loop import Objective, Run, batched
 from lw_core.training.masks import known_cells
@@ -76,7 +76,7 @@ def body_objective(network: BodyNet, run: Run) -> Objective:
     labels = np.repeat([*ACTORS, Label.CAR, Label.CAR], _BODIES_A_CLASS)
     sizes = np.array([random_size(Label(label), rng) for label in labels], np.float32)
     patches = [
-        specimens.actor_pair(Label(label), size, False, rng)[0] for label, size in zip(labels, sizes, strict=True)
+        vae_patches.actor_pair(Label(label), size, False, rng)[0] for label, size in zip(labels, sizes, strict=True)
     ]
     for path in town_files(run.corpus, "train"):
         if len(rows := (town := Town.load(path, voxels=False)).body_rows):

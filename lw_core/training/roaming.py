@@ -9,10 +9,10 @@ import numpy as np
 from torch import Tensor, from_numpy
 
 from lw_core.errors import LatentWorldError
-from lw_core.models import flow, outlook, roaming
+from lw_core.models import flow, roaming, roaming_inputs
 from lw_core.models.layers import mixed_precision
-from lw_core.models.outlook import ACCELERATION, SPEED, TURN_RATE, UNDER_LIGHTS, WALKS, YAW
 from lw_core.models.roaming import KNOTS, RoamingNet
+from lw_core.models.roaming_inputs import ACCELERATION, SPEED, TURN_RATE, UNDER_LIGHTS, WALKS, YAW
 from lw_core.scene.lattice import RATE
 from lw_core.scene.track import turned
 from lw_core.training import disturbances
@@ -25,7 +25,7 @@ TOWNS, EACH, DRAWS = 32, 32, 2
 
 
 class Moments(NamedTuple):
-    """A batch: the three parts of each outlook, the plan that followed, and how much each of its numbers counts."""
+    """A batch: the three parts of each view, the plan that followed, and how much each of its numbers counts."""
 
     ground: np.ndarray
     own: np.ndarray
@@ -96,19 +96,19 @@ def moments(towns: list[Drives], rng: np.random.Generator, headings: bool = True
     targets[(asked > 0.24) | parked] = np.nan
     targets[asked < 0.1, 2] = np.nan
 
-    ground, own, others = outlook.blank(count)
+    ground, own, others = roaming_inputs.blank(count)
     for number, (drives, (step, row)) in enumerate(zip(towns, times, strict=True)):
         part = slice(number * EACH, (number + 1) * EACH)
         views = ground[part], own[part], others[part]
         _look(drives.road, drives.states, step, row, me[part], blockers[part], targets[part], *views)
-    disturbances.hide(ground.reshape(count, len(outlook.POINTS), -1), me[:, WALKS] > 0, rng)
-    blind = fresh[:, None] & (rng.random((count, outlook.NEIGHBOURS)) < rng.choice([0.7, 1.0], (count, 1)))
+    disturbances.hide(ground.reshape(count, len(roaming_inputs.POINTS), -1), me[:, WALKS] > 0, rng)
+    blind = fresh[:, None] & (rng.random((count, roaming_inputs.NEIGHBOURS)) < rng.choice([0.7, 1.0], (count, 1)))
     others[..., 12:][blind] = 0
     others[..., 20] *= rng.random((count, 1)) < 0.7
     others[..., 17:20][rng.random(blind.shape) > rng.choice([0, 0.2, 1], (count, 1), p=[0.6, 0.3, 0.1])] = 0
     weight = np.ones(plan.shape)
     weight[:, :4], weight[:, 1:-2:2], weight[:, -2:] = 1.5, 2, fresh[:, None]
-    others[..., outlook.OF_HEADINGS] *= headings
+    others[..., roaming_inputs.OF_HEADINGS] *= headings
     return Moments(ground, own, others, plan, weight), me
 
 
@@ -128,4 +128,4 @@ def _look(
     for n in range(len(rows)):
         moment = np.concatenate((states[steps[n]], blockers[n : n + 1]))
         moment[rows[n]] = me[n]
-        outlook.look(road, moment, rows[n], targets[n], ground[n], own[n], others[n])
+        roaming_inputs.look(road, moment, rows[n], targets[n], ground[n], own[n], others[n])

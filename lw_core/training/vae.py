@@ -13,8 +13,8 @@ from lw_core.models.vae import Vae, log_density
 from lw_core.scene.classes import ACTORS, BACKGROUND, GROUND, Label
 from lw_core.scene.latents import Latents, Origin
 from lw_core.scene.lattice import CELL
-from lw_core.training import specimens
-from lw_core.training.corpus.figures import random_size
+from lw_core.training import vae_patches
+from lw_core.training.corpus.actor_shapes import random_size
 from lw_core.training.corpus.town import OWN, Town, town_files
 from lw_core.training.loop import Objective, Run
 
@@ -71,14 +71,14 @@ def _bank(run: Run) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         # Recorded data brings its own damage, and there is little of it, so it is cut at several offsets.
         cuts, damaged = (4, 0.0) if town.source == OWN else (1, DAMAGED)
         for label, patch in itertools.chain(*(_background(town, rng) for _ in range(cuts))):
-            patch = specimens.tilted(patch, label, rng) if rng.random() < 0.4 else patch
-            packed = np.packbits(specimens.damaged(patch, label, rng) if rng.random() < damaged else patch)
+            patch = vae_patches.tilted(patch, label, rng) if rng.random() < 0.4 else patch
+            packed = np.packbits(vae_patches.damaged(patch, label, rng) if rng.random() < damaged else patch)
             rows.append((packed, packed, label))
         rows += [(body, body, town.classes[row]) for body, row in zip(town.bodies, town.body_rows, strict=True)] * cuts
         for choice in rng.integers(len(ACTORS) + 2, size=_ACTORS_A_TOWN):
             kind = (*ACTORS, Label.CAR, Label.CAR)[choice]
             if kind not in BACKGROUND:
-                pair = specimens.actor_pair(kind, np.array(random_size(kind, rng)), rng.random() < DAMAGED, rng)
+                pair = vae_patches.actor_pair(kind, np.array(random_size(kind, rng)), rng.random() < DAMAGED, rng)
                 rows.append((np.packbits(pair[0]), np.packbits(pair[1]), kind))
     seen, wanted, labels = (np.array(column) for column in zip(*rows, strict=True))
     return seen, wanted, labels

@@ -12,7 +12,7 @@ from lw_core.scenarios.parameters import KMH, metric_text
 from lw_core.scene.actor import EGO
 from lw_core.scene.lattice import RATE
 from lw_editor.document import Selection
-from lw_editor.gauge import Gauge
+from lw_editor.live_metrics import LiveMetrics
 from lw_editor.panels.fields import label, tipped
 from lw_editor.panels.lanes import Lanes
 from lw_editor.theme import ACCENT, FAULT, GOOD, STALE
@@ -45,32 +45,32 @@ PATIENCE_MS = 300
 
 
 class Plot(QWidget):
-    def __init__(self, view: Viewport, lanes: Lanes, gauge: Gauge) -> None:
+    def __init__(self, view: Viewport, lanes: Lanes, live_metrics: LiveMetrics) -> None:
         super().__init__()
         self.plotted = "min_ttc"
-        self._view, self._lanes, self._gauge = view, lanes, gauge
+        self._view, self._lanes, self._live_metrics = view, lanes, live_metrics
         self._curve: tuple[object, QPainterPath] = None, QPainterPath()
         self._head = QRect()
         self.setFixedHeight(2 * lanes.row_height + 4)
         self.setToolTip("The marker is the critical moment. Click it to go there")
-        gauge.changed.connect(self.update)
+        live_metrics.changed.connect(self.update)
         view.look_changed.connect(self.update)
         lanes.axis_changed.connect(self.update)
         view.document.time_changed.connect(self._move_head)
 
     def critical_x(self) -> float | None:
-        critical = self._gauge.reading and self._gauge.reading.found.critical
+        critical = self._live_metrics.reading and self._live_metrics.reading.found.critical
         return self._lanes.x_of(critical.time * RATE) if critical else None
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        x, reading = self.critical_x(), self._gauge.reading
+        x, reading = self.critical_x(), self._live_metrics.reading
         if reading and reading.found.critical and x is not None and abs(event.position().x() - x) <= REACH:
             go_to(self._view, reading.found.critical.time, reading.found.critical.actor)
         else:
             self._view.playback.go_to(self._lanes.step_at(event.position().x()))
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        theme, reading, (title, unit, _) = self._view.look.theme, self._gauge.reading, METRICS[self.plotted]
+        theme, reading, (title, unit, _) = self._view.look.theme, self._live_metrics.reading, METRICS[self.plotted]
         with QPainter(self) as painter:
             painter.fillRect(self.rect(), QColor(theme.base))
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
@@ -97,7 +97,7 @@ class Plot(QWidget):
         self.update(before.united(self._head))
 
     def _path(self, series: np.ndarray) -> QPainterPath:
-        key = self._gauge.reading, self.plotted, self._lanes.x_of(0), self._lanes.x_of(1), self.height()
+        key = self._live_metrics.reading, self.plotted, self._lanes.x_of(0), self._lanes.x_of(1), self.height()
         if self._curve[0] != key:
             (column, top), path, drawing = SERIES[self.plotted], QPainterPath(), False
             stride = int(1 / self._lanes.chart.pixels_per_step) + 1
@@ -112,10 +112,10 @@ class Plot(QWidget):
 
 
 class CriticalityStrip(QWidget):
-    def __init__(self, view: Viewport, lanes: Lanes, gauge: Gauge) -> None:
+    def __init__(self, view: Viewport, lanes: Lanes, live_metrics: LiveMetrics) -> None:
         super().__init__()
-        self._view, self._gauge = view, gauge
-        self.plot = Plot(view, lanes, gauge)
+        self._view, self._live_metrics = view, live_metrics
+        self.plot = Plot(view, lanes, live_metrics)
         self.verdict = tipped(QToolButton(), "The verdict on the ego's driver. Click to go to where it is decided")
         self.verdict.clicked.connect(self._visit_verdict)
         self.reason = label(style="muted")
@@ -138,22 +138,22 @@ class CriticalityStrip(QWidget):
         self._patience = QTimer(self, interval=PATIENCE_MS, singleShot=True)
         self._patience.timeout.connect(self._grey_out)
         view.document.shown_changed.connect(self._wait)
-        gauge.changed.connect(self._follow)
+        live_metrics.changed.connect(self._follow)
         self._follow()
 
     def _wait(self) -> None:
-        if self._gauge.current and not self.isEnabled():
+        if self._live_metrics.current and not self.isEnabled():
             self._follow()
-        elif not self._gauge.current and not self._patience.isActive():
+        elif not self._live_metrics.current and not self._patience.isActive():
             self._patience.start()
 
     def _grey_out(self) -> None:
-        if self._gauge.reading and not self._gauge.current:
+        if self._live_metrics.reading and not self._live_metrics.current:
             self.setEnabled(False)
             self.reason.setText("Measuring…")
 
     def _follow(self) -> None:
-        reading = self._gauge.reading
+        reading = self._live_metrics.reading
         self.setEnabled(True)
         self._patience.start()
         hit, flags = (reading.found.collision, reading.found.flags) if reading else (None, ())
@@ -176,16 +176,16 @@ class CriticalityStrip(QWidget):
         if name in SERIES:
             self.plot.plotted = name
             self.plot.update()
-        if extreme := self._gauge.reading and getattr(self._gauge.reading.found, name):
+        if extreme := self._live_metrics.reading and getattr(self._live_metrics.reading.found, name):
             go_to(self._view, extreme.time, extreme.actor)
 
     def _visit_verdict(self) -> None:
-        if (reading := self._gauge.reading) and reading.verdict:
+        if (reading := self._live_metrics.reading) and reading.verdict:
             time = reading.verdict.time
             go_to(self._view, reading.scene.seconds if time is None else time, EGO)
 
     def _list_flags(self) -> None:
-        menu, reading = self.flags.menu(), self._gauge.reading
+        menu, reading = self.flags.menu(), self._live_metrics.reading
         menu.clear()
         for flag in reading.found.flags[:MOST_FLAGS] if reading else ():
             names = [actor_name(reading.scene.actors[i]) for i in (flag.actor, flag.other) if reading and i is not None]

@@ -14,7 +14,7 @@ from lw_core.scene.actor import EGO
 from lw_core.scene.lattice import RATE
 from lw_core.scene.schedule import Slot, never_fired, report
 from lw_core.scene.signal_edits import lights
-from lw_editor.gauge import Gauge
+from lw_editor.live_metrics import LiveMetrics
 from lw_editor.logic.editing import selection_of
 from lw_editor.panels.criticality import FLAGS, go_to
 from lw_editor.theme import FAULT, STALE, icon
@@ -58,9 +58,9 @@ class _Rows(QAbstractListModel):
 class ProblemList(QListView):
     counted = Signal(int)
 
-    def __init__(self, view: Viewport, gauge: Gauge) -> None:
+    def __init__(self, view: Viewport, live_metrics: LiveMetrics) -> None:
         super().__init__()
-        self._view, self._document, self._gauge = view, view.document, gauge
+        self._view, self._document, self._live_metrics = view, view.document, live_metrics
         self._rows, self._listed = _Rows(self), (object(), object())
         self.setModel(self._rows)
         self.setWordWrap(True)
@@ -75,7 +75,7 @@ class ProblemList(QListView):
         self.clicked.connect(self._visit)
         self.activated.connect(self._visit)
         self._document.shown_changed.connect(self._follow)
-        gauge.changed.connect(self._follow)
+        live_metrics.changed.connect(self._follow)
 
     @property
     def problems(self) -> list[Problem]:
@@ -88,11 +88,11 @@ class ProblemList(QListView):
             with QPainter(self.viewport()) as painter:
                 painter.setPen(self.palette().placeholderText().color())
                 words = "None so far. Regenerate to check the rest." if is_stale else "No problems."
-                words = words if self._gauge.current else "Checking…"
+                words = words if self._live_metrics.current else "Checking…"
                 painter.drawText(self.viewport().rect(), Qt.AlignmentFlag.AlignCenter, words)
 
     def _follow(self) -> None:
-        document, reading = self._document, self._gauge.reading
+        document, reading = self._document, self._live_metrics.reading
         scene = document.settled
         found = reading.found if reading and reading.scene is scene else None
         self.viewport().update()

@@ -10,7 +10,7 @@ from lw_core.scene.scenario import Scenario, Setting
 from lw_core.scene.storyboard.ego_triggers import TRIGGERS, trigger_of
 from lw_editor.commands import Actions
 from lw_editor.document import Document
-from lw_editor.gauge import Gauge
+from lw_editor.live_metrics import LiveMetrics
 from lw_editor.panels.fields import Number, button, choice, form, label, row, tool
 from lw_editor.panels.parameters import ParameterList
 from lw_editor.scenarios import Scenarios
@@ -20,9 +20,9 @@ AUTO = "auto"
 
 
 class ScenarioPanel(QWidget):
-    def __init__(self, document: Document, scenarios: Scenarios, gauge: Gauge, actions: Actions) -> None:
+    def __init__(self, document: Document, scenarios: Scenarios, live_metrics: LiveMetrics, actions: Actions) -> None:
         super().__init__()
-        self._document, self._scenarios, self._gauge = document, scenarios, gauge
+        self._document, self._scenarios, self._live_metrics = document, scenarios, live_metrics
         self._scenario: Scenario | None = None
         self._has_storyboard = False
         self.fields: dict[str, Number | QComboBox] = {}
@@ -70,7 +70,7 @@ class ScenarioPanel(QWidget):
         actions["critical"].enabledChanged.connect(self.trigger.setEnabled)
         document.opened.connect(self._start_afresh)
         document.shown_changed.connect(self._follow)
-        gauge.changed.connect(self._show_outcomes)
+        live_metrics.changed.connect(self._show_outcomes)
         self._follow()
 
     def apply(self) -> None:
@@ -191,7 +191,7 @@ class ScenarioPanel(QWidget):
                 field.show_value(value if isinstance(value, float) else field.minimum())
 
     def _show_outcomes(self) -> None:
-        reading = self._gauge.reading
+        reading = self._live_metrics.reading
         if reading and not reading.final:
             return
         found = {each.name: each.achieved for each in reading.outcomes} if reading and self._staged else {}

@@ -12,7 +12,7 @@ from lw_core.benchmarks.runs import Run, launched
 from lw_core.benchmarks.yardsticks import torch_splat
 from lw_core.cli.main import main
 from lw_core.errors import LatentWorldError
-from lw_core.generation.codec import decode_patches
+from lw_core.generation.features.codec import decode_patches
 from lw_core.models.patches import patch_corners
 from lw_core.voxels.splat import splat_cells
 from tests.samples import street

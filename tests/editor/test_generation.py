@@ -244,7 +244,7 @@ def test_the_gaussians_layer_draws_the_scene_without_its_voxels(hand, window):
 
 @pytest.mark.parametrize("cancelled", [False, True])
 def test_new_motion_is_shown_while_its_ground_is_still_being_made(open_window, lane, monkeypatch, cancelled):
-    from lw_core.generation import scouting
+    from lw_core.generation.outpainting import scouting
 
     gate, painted = threading.Event(), scouting.painted
     monkeypatch.setattr(scouting, "painted", lambda *args: gate.wait(60) and painted(*args))

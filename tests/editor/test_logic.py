@@ -10,8 +10,8 @@ import lw_core as lw
 from lw_core import EGO, do, when
 from lw_core.scene.signal_edits import light_names, program
 from lw_core.simulation.signals import played_signals
+from lw_editor.benchmarks.drag_latency import crossing
 from lw_editor.document import Selection
-from lw_editor.drag_latency import crossing
 from lw_editor.hand import run_events, wait_until
 from tests.editor.blocks import at_time, block_at, choose, field, in_menu, name_of, words
 from tests.editor.dialogs import click, type_into
@@ -153,8 +153,8 @@ def test_a_parked_or_scripted_actor_is_moved_from_its_start_wherever_the_playhea
 
 def test_a_meant_crash_is_no_problem_and_a_crossing_actor_is_measured_in_a_straight_line(hand, window, document):
     document.open(crossing(0))
-    wait_until(lambda: window.gauge.current)
-    assert window.gauge.reading.found.collision and not window.problems.problems
+    wait_until(lambda: window.live_metrics.current)
+    assert window.live_metrics.reading.found.collision and not window.problems.problems
     hand.click(at_time(hand, EGO, 9.5), RIGHT)
     in_menu(hand, "t")
     choose(field(hand, "When"), "Distance to an actor")

@@ -84,8 +84,8 @@ def test_first_sight_follows_a_wall_while_it_is_dragged(hand, window, document):
     document.open(lw_core.insert_object(scene, "wall", 17, 16, np.pi / 2, (7, 0.5, 3))[0])
 
     def first_sight():
-        wait_until(lambda: window.gauge.current)
-        return window.gauge.reading.found.ttc_at_first_sight.value
+        wait_until(lambda: window.live_metrics.current)
+        return window.live_metrics.reading.found.ttc_at_first_sight.value
 
     in_the_open = first_sight()
     hand.keys("4")

@@ -156,14 +156,14 @@ def test_one_key_shows_the_exact_voxels_and_leaves_the_scene_alone(hand, documen
 
 
 def test_figures_that_are_out_of_date_turn_grey_and_a_refusal_shows_above_the_view(hand, window, document):
-    wait_until(lambda: window.gauge.current)
-    window.gauge.worker.prepare((busy := threading.Event()).wait)
+    wait_until(lambda: window.live_metrics.current)
+    window.live_metrics.worker.prepare((busy := threading.Event()).wait)
     hand.click(hand.actor(AHEAD))
     hand.keys("Up")
     wait_until(lambda: not window.criticality.isEnabled())
     busy.set()
     wait_until(window.criticality.isEnabled)
-    assert window.gauge.current
+    assert window.live_metrics.current
     hand.drag(hand.middle(window.insert.objects[Kind.BUILDING]), hand.pixel(0, 3))
     assert "would stand on the road" in window.notice.text.text()
     document.open(street())

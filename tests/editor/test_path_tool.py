@@ -5,7 +5,7 @@ import pytest
 from PySide6.QtCore import Qt
 
 import lw_core as lw
-from lw_editor.drag_latency import LANE, POINT, crossing, dragged
+from lw_editor.benchmarks.drag_latency import LANE, POINT, crossing, dragged
 from tests.editor.dialogs import click, type_into
 from tests.editor.stage_set import AHEAD, WALKER
 
@@ -100,8 +100,8 @@ def test_a_meeting_stays_solved_during_a_drag_and_escape_drops_that(meeting):
     hand.press(start)
     done(hand, hand.move, hand.pixel(-48, -LANE))
     hit = (
-        window.gauge.reading.found.collision
-        if window.gauge.current
+        window.live_metrics.reading.found.collision
+        if window.live_metrics.current
         else lw.criticality(window.document.shown).collision
     )
     assert hit.time == pytest.approx(lw.criticality(before).collision.time + 1, abs=0.06)

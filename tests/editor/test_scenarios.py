@@ -18,8 +18,8 @@ from tests.scenarios.roads import played, road
 
 def measured(hand):
     hand.settle()
-    wait_until(lambda: hand.window.gauge.current)
-    return hand.window.gauge.reading
+    wait_until(lambda: hand.window.live_metrics.current)
+    return hand.window.live_metrics.reading
 
 
 def achieved_gap(panel):
@@ -76,8 +76,8 @@ def test_criticality_follows_a_drag_and_a_click_goes_to_the_critical_moment(open
     hand.press(hand.actor(1))
     for y in (2.0, 0.0):
         hand.move(hand.pixel(14.6, y))
-    wait_until(lambda: window.gauge.current)
-    assert window.document.dragging and window.gauge.reading.found.collision.time == pytest.approx(2.0, abs=0.15)
+    wait_until(lambda: window.live_metrics.current)
+    assert window.document.dragging and window.live_metrics.reading.found.collision.time == pytest.approx(2.0, abs=0.15)
     hand.release(hand.pixel(14.6, 0))
     hit = measured(hand).found.collision
     window.document.select(Selection())
@@ -109,7 +109,7 @@ def test_a_scene_never_chooses_the_driver(open_window):
 
 def test_drivers_are_compared_in_a_table(designer, monkeypatch):
     suite = [lw_core.apply_template(road(), "stopped-car", {"gap": 50, "seconds": 5}, outpaint=False)]
-    monkeypatch.setattr("lw_core.scenarios.survey.standard_suite", lambda *_, **__: suite)
+    monkeypatch.setattr("lw_core.scenarios.driver_metrics.standard_suite", lambda *_, **__: suite)
     designer.window.commands["compare"].trigger()
     rows = shown(designer, ScoresDialog).rows
     assert [rows.index(0, column).data() for column in range(3)] == ["success_rate", "0.000", "1.000"]

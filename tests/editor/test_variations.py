@@ -15,7 +15,7 @@ import lw_core as lw
 from lw_core.scenarios.sweeps.table import read_rows
 from lw_core.scene.boxes import plan_boxes, separation
 from lw_core.scene.track import turned
-from lw_editor.drag_latency import LANE, crossing
+from lw_editor.benchmarks.drag_latency import LANE, crossing
 from lw_editor.hand import run_events, wait_until
 from tests.editor.dialogs import answer, choose_file, click, type_into
 from tests.scenarios.roads import road

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from lw_core.models import layout, outlook, roaming, traffic
+from lw_core.models import layout, roaming, roaming_inputs, traffic
 from lw_core.models.grid import GridNet
 from lw_core.scene.classes import BACKGROUND, FREE, ROAD, Label
 from lw_core.scene.latents import Latents, Origin
@@ -61,16 +61,16 @@ def test_constant_velocity_is_the_plan_of_zeros():
     assert roaming.start_of(plan) == (pytest.approx(7), False)
 
 
-def test_an_outlook_is_the_same_after_a_quarter_turn_of_the_world():
+def test_a_roaming_view_is_the_same_after_a_quarter_turn_of_the_world():
     label = np.full((200, 200), Label.TERRAIN, np.uint8)
     label[:, 80:110], label[120:140] = ROAD, ROAD
     poses = np.array([[30.13, 38.07, 0.1], [45.3, 39.2, 3.0]])
     views = []
     for turn in (0, 1):
-        states = outlook.actor_states(poses, np.array([[4.5, 2], [9, 2.5]]), np.array([Label.CAR, Label.BUS]))
-        states[:, outlook.SPEED] = 8
-        road = outlook.road_map(label, np.zeros(label.shape, bool), np.full(label.shape, turn * np.pi / 2))
-        views.append(outlook.outlooks(road, states, np.arange(2), np.full((2, 3), np.nan)))
+        states = roaming_inputs.actor_states(poses, np.array([[4.5, 2], [9, 2.5]]), np.array([Label.CAR, Label.BUS]))
+        states[:, roaming_inputs.SPEED] = 8
+        road = roaming_inputs.road_map(label, np.zeros(label.shape, bool), np.full(label.shape, turn * np.pi / 2))
+        views.append(roaming_inputs.views_of(road, states, np.arange(2), np.full((2, 3), np.nan)))
         label, poses = np.rot90(label), np.column_stack([80 - poses[:, 1], poses[:, 0], poses[:, 2] + np.pi / 2])
     assert views[0][2][:, 0, 0].all()
     for before, after in zip(*views, strict=True):

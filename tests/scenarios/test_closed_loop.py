@@ -7,7 +7,7 @@ import lw_core
 from lw_core import Controls, Intent, LatentWorldError, criticality, drive, make_critical, report, set_trigger
 from lw_core.evaluation.discipline import discipline
 from lw_core.scenarios.achieved import outcomes
-from lw_core.scenarios.survey import coherence, deliberation_cost
+from lw_core.scenarios.driver_metrics import coherence, deliberation_cost
 from lw_core.scene.classes import Label
 from lw_core.scene.scenario import Scenario
 from lw_core.scene.track import Track

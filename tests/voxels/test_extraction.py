@@ -7,8 +7,8 @@ from lw_core.scene.background import Block
 from lw_core.scene.classes import FREE, GROUND, ROAD, Label
 from lw_core.scene.track import wrap
 from lw_core.voxels.extraction import Grid
+from lw_core.voxels.frame_import import still_scene
 from lw_core.voxels.frames import frame
-from lw_core.voxels.still import still_scene
 from tests.samples import FLOOR, draw_box, street_labels
 
 

@@ -10,9 +10,9 @@ from torch import Tensor
 from lw_core.evaluation.driving import MOVING
 from lw_core.evaluation.tables import Table
 from lw_core.generation.motion.roaming import STEPS
-from lw_core.models import flow, outlook, roaming
-from lw_core.models.outlook import SPEED, WALKS, YAW
+from lw_core.models import flow, roaming, roaming_inputs
 from lw_core.models.roaming import RoamingNet
+from lw_core.models.roaming_inputs import SPEED, WALKS, YAW
 from lw_core.scene.lattice import VOXEL
 from lw_core.scene.track import turned, wrap
 from lw_core.training import roaming as training
@@ -63,7 +63,7 @@ def _scores(network: RoamingNet, towns: list[Drives], inputs: tuple[bool, bool],
         )
         columns = ((me[:, None, :2] + turned(guess, me[:, None, YAW])) / VOXEL).astype(int)
         edges = [
-            town.road[(*np.moveaxis(own.clip(0, np.array(town.road.shape[:2]) - 1), 2, 0), outlook.EDGE)]
+            town.road[(*np.moveaxis(own.clip(0, np.array(town.road.shape[:2]) - 1), 2, 0), roaming_inputs.EDGE)]
             for town, own in zip(chosen, np.split(columns, len(chosen)), strict=True)
         ]
         bearings = (np.arctan2(path[:, 1, 1], path[:, 1, 0]) for path in (guess, truth))

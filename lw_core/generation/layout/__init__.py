@@ -1,1 +1,1 @@
-"""Layout diffusion for the background: objects beside a known network, or else latents a cell at a time."""
+"""Layout diffusion (G_L): which objects, background latents and actors a scene has, and where."""

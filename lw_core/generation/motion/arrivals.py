@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from lw_core.generation.codec import decode_bodies
-from lw_core.generation.geometry import sample_bodies
-from lw_core.generation.lining_up import FASTEST_STREET, limits_at
+from lw_core.generation.features.codec import decode_bodies
+from lw_core.generation.features.geometry import sample_bodies
+from lw_core.generation.layout.lane_alignment import FASTEST_STREET, limits_at
 from lw_core.generation.loading import random
 from lw_core.generation.motion.lane_map import NARROWEST, lane_map
 from lw_core.models.weights import Models

@@ -5,13 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from lw_core.generation.codec import adopted
+from lw_core.generation.features.codec import adopted
 from lw_core.generation.loading import random
 from lw_core.generation.motion import moves, navigation, paths, starts
 from lw_core.generation.motion.agents import new_agents
 from lw_core.generation.motion.draws import Draws
 from lw_core.generation.motion.fleet import Fleet, Index
 from lw_core.generation.motion.forecasting import foresee
+from lw_core.generation.motion.ground_map import roads_under
 from lw_core.generation.motion.heights import follow_the_road
 from lw_core.generation.motion.lane_map import lane_map
 from lw_core.generation.motion.obstacles import show_obstacles
@@ -23,7 +24,6 @@ from lw_core.generation.motion.schedules import allow_for_schedules
 from lw_core.generation.motion.sidesteps import step_aside
 from lw_core.generation.motion.starting import start_moving
 from lw_core.generation.motion.trips import Trip
-from lw_core.generation.roads import roads_under
 from lw_core.models import motion
 from lw_core.models.weights import Models
 from lw_core.scene.actor import EGO

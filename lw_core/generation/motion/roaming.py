@@ -9,9 +9,9 @@ from scipy.interpolate import CubicSpline
 from lw_core.generation.loading import tensor
 from lw_core.generation.motion import paths
 from lw_core.generation.motion.fleet import Fleet
+from lw_core.generation.motion.ground_map import Roads
 from lw_core.generation.motion.trips import Trip
-from lw_core.generation.roads import Roads
-from lw_core.models import flow, outlook, roaming
+from lw_core.models import flow, roaming, roaming_inputs
 from lw_core.models.layers import mixed_precision
 from lw_core.models.weights import Models
 from lw_core.scene.classes import Label
@@ -36,7 +36,9 @@ def roam(fleet: Fleet, world: int, trips: dict[int, Trip], ground: Roads, models
     points = turned(_SPLINE @ roaming.from_plan(plans, speed[:, None]), own["yaw"][:, None, None])
     points += np.stack([own["x"], own["y"]], -1)[:, None, None]
     column, inside = ground.columns(points)
-    off_road = ground.road[column][..., outlook.EDGE] * outlook.EDGE_STEP < own["width"][:, None, None] / 4
+    off_road = (
+        ground.road[column][..., roaming_inputs.EDGE] * roaming_inputs.EDGE_STEP < own["width"][:, None, None] / 4
+    )
     barred = inside & (ground.blocked[column] | off_road & ~own["walks"][:, None, None])
     # One that is on such ground already may leave it.
     barred &= np.maximum.accumulate(~barred, -1)
@@ -66,10 +68,10 @@ def _sampled(
 ) -> np.ndarray:
     labels = np.select([agents["walks"], agents["cycles"]], [Label.PEDESTRIAN, Label.BICYCLE], Label.CAR)
     poses = np.column_stack([agents["x"] - ground.corner[0], agents["y"] - ground.corner[1], agents["yaw"]])
-    states = outlook.actor_states(poses, np.column_stack([agents["length"], agents["width"]]), labels)
-    states[:, outlook.SPEED], states[:, outlook.FIXED] = agents["speed"], agents["fixed"]
-    states[rows, outlook.SPEED], states[~agents["present"], outlook.X] = speed, np.nan
-    views = outlook.outlooks(ground.road, states, rows, np.full((len(rows), 3), np.nan))
+    states = roaming_inputs.actor_states(poses, np.column_stack([agents["length"], agents["width"]]), labels)
+    states[:, roaming_inputs.SPEED], states[:, roaming_inputs.FIXED] = agents["speed"], agents["fixed"]
+    states[rows, roaming_inputs.SPEED], states[~agents["present"], roaming_inputs.X] = speed, np.nan
+    views = roaming_inputs.views_of(ground.road, states, rows, np.full((len(rows), 3), np.nan))
     with mixed_precision(models.device):
         context = models.roaming.context(*(tensor(view, models) for view in views))
         denoise = partial(models.roaming, context=context.repeat_interleave(noise.shape[1], 0))

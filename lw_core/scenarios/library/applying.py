@@ -8,7 +8,7 @@ import numpy as np
 
 from lw_core.errors import LatentWorldError
 from lw_core.generation import animate, regenerate
-from lw_core.generation.codec import adopted
+from lw_core.generation.features.codec import adopted
 from lw_core.generation.loading import load_models
 from lw_core.models.weights import Models
 from lw_core.progress import Progress, silent, within

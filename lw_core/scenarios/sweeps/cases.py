@@ -144,7 +144,7 @@ def make_base(
     if isinstance(source, bytes) and not (template or needs_diffusion(unpacked(source))):
         return source
     from lw_core.generation import generate, load_models
-    from lw_core.generation.codec import adopted
+    from lw_core.generation.features.codec import adopted
     from lw_core.scenarios.staging import cleared, prepared
 
     models = load_models(weights)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from lw_core.generation.outpainting import WINDOW, next_window, outpainted, with_roads_across
-from lw_core.generation.placement import standing_boxes
+from lw_core.generation.layout.actors import standing_boxes
+from lw_core.generation.outpainting.new_ground import WINDOW, next_window, outpainted, with_roads_across
 from lw_core.models.weights import Models
 from lw_core.progress import Progress
 from lw_core.scene.lattice import RATE, cell_index

@@ -22,8 +22,8 @@ from lw_core.scene.lattice import CELL, FLOOR, VOXEL
 from lw_core.scene.roads.network import RoadNetwork
 from lw_core.scene.track import Pose
 from lw_core.training.corpus import plans
+from lw_core.training.corpus.actor_shapes import random_size
 from lw_core.training.corpus.dressing import Dressing, stations
-from lw_core.training.corpus.figures import random_size
 from lw_core.training.corpus.town import NO_FLOW, Town
 from lw_core.training.corpus.traffic import WARM_UP, Member, edge_lanes, simulate
 

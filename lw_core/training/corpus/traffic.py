@@ -15,7 +15,7 @@ from lw_core.scene.classes import Label
 from lw_core.scene.lattice import RATE
 from lw_core.scene.roads.network import Lane, LaneKind, RoadNetwork
 from lw_core.scene.track import turned
-from lw_core.training.corpus.figures import random_size
+from lw_core.training.corpus.actor_shapes import random_size
 
 WARM_UP = 8
 _MIX = {

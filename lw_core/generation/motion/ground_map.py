@@ -9,7 +9,7 @@ from scipy import ndimage
 
 from lw_core.caching import weak_cache
 from lw_core.generation.level import columns_of
-from lw_core.models import outlook
+from lw_core.models import roaming_inputs
 from lw_core.scene.background import Background
 from lw_core.scene.classes import FREE, Label
 from lw_core.scene.lattice import CELL, TILE, VOXEL, cell_index, voxel_centre
@@ -27,7 +27,7 @@ class Roads:
     """Its frame is the world's, mirrored in y for left-hand traffic, so that traffic always keeps right in it."""
 
     road: np.ndarray
-    """As `outlook.road_map` makes it."""
+    """As `roaming_inputs.road_map` makes it."""
     corner: np.ndarray  # (2,) where that map starts
     height: np.ndarray
     blocked: np.ndarray
@@ -52,7 +52,7 @@ class Roads:
             maps = [layer[:, ::-1].copy() for layer in maps]
             maps[1], start[1] = -maps[1], -start[1] - shape[1] * VOXEL
         label, flow, height, blocked, known = maps
-        return Roads(outlook.road_map(label, label == FREE, flow), start, height, blocked, known)
+        return Roads(roaming_inputs.road_map(label, label == FREE, flow), start, height, blocked, known)
 
     def columns(self, xy: np.ndarray) -> tuple[tuple[np.ndarray, np.ndarray], np.ndarray]:
         """The nearest column to each point, and whether the point is inside the scene."""

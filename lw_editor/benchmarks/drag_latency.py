@@ -55,7 +55,7 @@ def dragged(hand: Hand, start: np.ndarray, moves: int) -> Latency:
     links = [
         (document.shown_changed, lambda: note("tracks", bool(document.shown.storyboard.outcome))),
         (window.view.frameSwapped, lambda: note("drawn", "tracks" in seen and window.view.complete)),
-        (window.gauge.changed, lambda: note("metrics", "tracks" in seen and window.gauge.current)),
+        (window.live_metrics.changed, lambda: note("metrics", "tracks" in seen and window.live_metrics.current)),
     ]
     for signal, slot in links:
         signal.connect(slot)

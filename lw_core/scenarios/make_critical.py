@@ -12,9 +12,9 @@ from scipy import ndimage
 from lw_core.errors import LatentWorldError
 from lw_core.generation.loading import load_models, random
 from lw_core.generation.motion.controller import Diffusion
+from lw_core.generation.motion.ground_map import mirror, roads_near
 from lw_core.generation.motion.sampling import REPLAN
-from lw_core.generation.roads import mirror, roads_near
-from lw_core.models import outlook
+from lw_core.models import roaming_inputs
 from lw_core.models.weights import Models
 from lw_core.progress import Progress, silent
 from lw_core.scenarios.contact import TTC, encounter, first_overlaps
@@ -101,7 +101,7 @@ class Trial:
         labels, steps = np.full(len(poses), self.actor.label), poses.shape[1]
         faults = list(own_faults(self.scene.background, poses, labels).values())
         column, inside = self.roads.columns(poses[..., :2] * self.sign)
-        edge = self.roads.road[column][..., outlook.EDGE] * outlook.EDGE_STEP
+        edge = self.roads.road[column][..., roaming_inputs.EDGE] * roaming_inputs.EDGE_STEP
         faults.append(inside & self.roads.blocked[column] & ~self.roads.blocked[column][:, :1])
         faults.append(inside & (edge < np.minimum(edge[:, :1], 0.4)) & (self.actor.label in MOTOR_VEHICLES))
         faults.append(self._jerk(poses) > self._hardest_jerk[:steps])

@@ -9,16 +9,16 @@ from functools import partial
 import numpy as np
 
 from lw_core.errors import LatentWorldError, MissedOrderWarning
-from lw_core.generation.codec import adopted
+from lw_core.generation.features.codec import adopted
+from lw_core.generation.layout.streets import densities
 from lw_core.generation.level import Cell
 from lw_core.generation.loading import load_models, random
 from lw_core.generation.motion.controller import Diffusion
 from lw_core.generation.motion.draws import STRATA
 from lw_core.generation.motion.rollout import Rollout
 from lw_core.generation.motion.starts import prepared
-from lw_core.generation.outpainting import lookahead, next_window, outpainted
-from lw_core.generation.scouting import Draft, can_draft
-from lw_core.generation.streets import densities
+from lw_core.generation.outpainting.new_ground import lookahead, next_window, outpainted
+from lw_core.generation.outpainting.scouting import Draft, can_draft
 from lw_core.models.weights import Models
 from lw_core.progress import Progress, never_back, silent, within
 from lw_core.scene.boxes import plan_boxes, separation

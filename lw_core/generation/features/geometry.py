@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from scipy import ndimage
 
-from lw_core.generation import kerbs, walls
-from lw_core.generation.codec import adopted, decode_bodies, decode_cells, with_features
+from lw_core.generation.features import kerb_repair, wall_repair
+from lw_core.generation.features.codec import adopted, decode_bodies, decode_cells, with_features
 from lw_core.generation.level import Level, chunks, columns_of
 from lw_core.generation.loading import load_models, random, tensor
 from lw_core.models import features, flow, layout
@@ -147,13 +147,13 @@ def _with_crowns(drawn: np.ndarray, decoded: np.ndarray) -> np.ndarray:
 
 def _repaired(level: Level, latents: Latents, labels: np.ndarray) -> np.ndarray:
     cover = np.zeros(level.shape)
-    floors = latents[np.isin(latents.label, kerbs.FLOORS)]
+    floors = latents[np.isin(latents.label, kerb_repair.FLOORS)]
     np.add.at(cover, level.index(floors), floors.cover)
     paved = columns_of(cover > 0.6)
-    labels = kerbs.repaired(labels, paved)
+    labels = kerb_repair.repaired(labels, paved)
     if level.roads:
-        labels, paved = kerbs.on_network(labels, level.roads, level.exact, paved), paved | level.roads.paved
-    labels = walls.repaired(labels, paved)
+        labels, paved = kerb_repair.on_network(labels, level.roads, level.exact, paved), paved | level.roads.paved
+    labels = wall_repair.repaired(labels, paved)
     if not len(level.objects):
         return labels
     # An object keeps its own shape, so that an edit can take it away whole.

@@ -6,11 +6,11 @@ from functools import partial
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from lw_core.generation.codec import adopted
+from lw_core.generation.features.codec import adopted
+from lw_core.generation.layout.actors import new_actors
+from lw_core.generation.layout.streets import densities, painted
 from lw_core.generation.level import Level
 from lw_core.generation.loading import load_models, random
-from lw_core.generation.placement import new_actors
-from lw_core.generation.streets import densities, painted
 from lw_core.models.weights import Models
 from lw_core.progress import Progress, silent
 from lw_core.roads.growing import grown

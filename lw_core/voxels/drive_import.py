@@ -15,11 +15,11 @@ from lw_core.scene.scene import Scene, Side
 from lw_core.scene.track import Pose, Track, wrap
 from lw_core.voxels.extraction import Box, Grid, Sighting, extract, fill_ground
 from lw_core.voxels.following import Follower, Trail
+from lw_core.voxels.frame_import import ego_box, faces_backwards, mount_of, with_parking
 from lw_core.voxels.fusion import Fusion
 from lw_core.voxels.inferring.evidence import Evidence
 from lw_core.voxels.inferring.network import Carriageways
 from lw_core.voxels.inferring.scenes import with_flow
-from lw_core.voxels.still import ego_box, faces_backwards, mount_of, with_parking
 
 NEW_VIEW_M = 3.0
 """How far the ego must go before another frame adds to the background."""

@@ -32,7 +32,7 @@ class Reading:
     verdict: Verdict | None
 
 
-class Gauge(QObject):
+class LiveMetrics(QObject):
     changed = Signal()
 
     def __init__(self, document: Document, parent: QObject) -> None:

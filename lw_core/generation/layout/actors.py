@@ -6,10 +6,10 @@ from functools import partial
 import numpy as np
 import torch
 
-from lw_core.generation.codec import decode_bodies
-from lw_core.generation.geometry import sample_bodies
+from lw_core.generation.features.codec import decode_bodies
+from lw_core.generation.features.geometry import sample_bodies
+from lw_core.generation.layout.lane_alignment import ASKEW, in_lanes, in_parking_lanes, parking_places, with_headway
 from lw_core.generation.level import Level
-from lw_core.generation.lining_up import ASKEW, in_lanes, in_parking_lanes, parking_places, with_headway
 from lw_core.generation.loading import tensor
 from lw_core.models import flow, layout, traffic
 from lw_core.models.layers import mixed_precision

@@ -11,7 +11,7 @@ from lw_core.scene.classes import GROUND, Label
 from lw_core.scene.lattice import ORIGIN, VOXEL
 from lw_core.scene.shapes import RecordedShape
 from lw_core.scene.track import Pose, Track
-from lw_core.training.corpus.figures import random_figure
+from lw_core.training.corpus.actor_shapes import random_figure
 from lw_core.voxels.bodies import LEAST_SIDE, WORLD_TO_LATTICE, actor_voxels, box_to_world
 
 _FIGURE_TO_BOX = np.array(

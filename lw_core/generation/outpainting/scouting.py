@@ -10,11 +10,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
+from lw_core.generation.layout.actors import standing_boxes
+from lw_core.generation.layout.streets import painted
 from lw_core.generation.level import Cell, Level
 from lw_core.generation.loading import random
 from lw_core.generation.motion.rollout import Rollout
 from lw_core.generation.motion.sampling import REPLAN
-from lw_core.generation.outpainting import (
+from lw_core.generation.outpainting.new_ground import (
     VIEW_REACH,
     WINDOW,
     actors_on,
@@ -23,8 +25,6 @@ from lw_core.generation.outpainting import (
     place_key,
     with_roads_across,
 )
-from lw_core.generation.placement import standing_boxes
-from lw_core.generation.streets import painted
 from lw_core.models.weights import Models
 from lw_core.progress import Progress
 from lw_core.roads.queries import locate

@@ -1,4 +1,4 @@
-"""What the roaming network sees from one actor's seat. Training and generation both build it here."""
+"""What the roaming network sees in one actor's frame. Training and generation both build it here."""
 
 import numba
 import numpy as np
@@ -78,7 +78,7 @@ def actor_states(poses: np.ndarray, sizes: np.ndarray, classes: np.ndarray) -> n
     return states
 
 
-def outlooks(
+def views_of(
     road: np.ndarray, states: np.ndarray, rows: np.ndarray, targets: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Ground (N, GROUND), own (N, OWN) and others (N, NEIGHBOURS, OTHER) for `rows` of `states` (A, STATE).
@@ -107,7 +107,7 @@ def look(
     own: np.ndarray,
     others: np.ndarray,
 ) -> None:
-    """Fill in one actor's outlook."""
+    """Fill in one actor's view."""
     _look_at_ground(road, states[row], ground)
     _look_at_self(states[row], target, own)
     _look_at_others(states, row, others)

@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from lw_core.errors import LatentWorldError
-from lw_core.generation.codec import adopted
-from lw_core.generation.geometry import CONTEXT, shaped, with_bodies
+from lw_core.generation.features.codec import adopted
+from lw_core.generation.features.geometry import CONTEXT, shaped, with_bodies
+from lw_core.generation.layout.actors import new_actors, parked_in_bays, standing_boxes, without_shapes
 from lw_core.generation.layout.cells import laid_out
 from lw_core.generation.layout.free_roads import free_layout
 from lw_core.generation.layout.objects import furnished
 from lw_core.generation.level import Cell, Level, chunks, columns_of
 from lw_core.generation.loading import load_models, random
-from lw_core.generation.placement import new_actors, parked_in_bays, standing_boxes, without_shapes
 from lw_core.models.layout import WINDOW
 from lw_core.models.patches import GROUND_LAYER
 from lw_core.models.weights import Models

@@ -1,141 +1,23 @@
-"""The window's part of `lw bench`, which runs this module with a request in JSON and reads rows in JSON."""
+"""What is timed in the window."""
 
-import json
-import os
-import sys
-import tempfile
-import time
-from collections.abc import Callable, Mapping
-from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-from PySide6.QtCore import QSettings, QSize, QTimer
-
 from lw_core import formats
-from lw_core.benchmarks.inputs import SECONDS, TEMPLATE, describe, nudged, source_name, subject
-from lw_core.benchmarks.rows import Sheet, duration, figure
-from lw_core.benchmarks.runs import Run, launched, timed
-from lw_core.errors import LatentWorldError
+from lw_core.benchmarks.inputs import SECONDS, TEMPLATE, describe, source_name, subject
+from lw_core.benchmarks.rows import duration
+from lw_core.benchmarks.runs import Run, timed
 from lw_core.scene.actor import EGO
-from lw_editor.dialogs.export import ExportDialog
+from lw_editor.benchmarks.drag_latency import LANE, POINT, crossing, dragged
+from lw_editor.benchmarks.frame_rates import dragging_a_building
+from lw_editor.benchmarks.session import Session
 from lw_editor.dialogs.new import NewDialog
 from lw_editor.document import Selection
-from lw_editor.drag_latency import LANE, POINT, crossing, dragged
 from lw_editor.files import EXAMPLE
-from lw_editor.frame_rates import cube_glyphs, dragging, dragging_a_building, outlining, playing
-from lw_editor.hand import Hand, run_events, wait_until
+from lw_editor.hand import wait_until
 from lw_editor.logic.editing import selection_of
 from lw_editor.logic.kinds import USUAL_ACTIONS
-from lw_editor.system import start_qt
 from lw_editor.window import Window
-from lw_editor.worker import Worker
-
-SIZE = QSize(1280, 720)
-"""Frame rates are measured with the viewport at this size, and with the whole window at it."""
-DRAWINGS = {"Play": playing, "Drag": dragging, "Outline a road": outlining, "Cube glyphs": cube_glyphs}
-_START = """
-import os, time
-from lw_editor import main, window
-
-def start(self, path, start=window.Window.start):
-    def drawn():
-        print(time.time(), flush=True)
-        if self.document.openings and self.view.complete:
-            os._exit(0)
-    self.view.frameSwapped.connect(drawn)
-    start(self, path)
-
-window.Window.start = start
-main.main()
-"""
-
-
-def start_up(sheet: Sheet, folder: Path) -> None:
-    """From launching the editor until its window is drawn, and until the example is drawn in it."""
-    starts = []
-    for _ in range(sheet.fewer(3)):
-        began = time.time()
-        run, output = launched([sys.executable, "-c", _START], folder)
-        starts.append([run._replace(seconds=float(frame) - began) for frame in output.split()])
-    sheet.add("Start, until the window is drawn", "", lambda: [frames[0] for frames in starts])
-    sheet.add("Start, until the example is drawn", "", lambda: [frames[-1] for frames in starts])
-
-
-class Session:
-    """Times what a user waits for: from a command until its result is on the screen."""
-
-    def __init__(self, hand: Hand, sheet: Sheet, folder: Path) -> None:
-        self.hand, self.window, self.sheet, self.folder = hand, hand.window, sheet, folder
-        self._faults: list[str] = []
-        for worker in self.window.findChildren(Worker):
-            worker.failed.disconnect()
-            worker.failed.connect(self._failed)
-
-    def time(self, task: str, command: Callable[[], object], input: str | None = None) -> None:
-        """The row's note is the longest time in which the GUI thread took no event, drawing included."""
-        ticks, timer = list[float](), QTimer(interval=2)
-        timer.timeout.connect(lambda: ticks.append(time.perf_counter()))
-
-        def job() -> None:
-            ticks.append(time.perf_counter())
-            timer.start()
-            command()
-            self.hand.settle()
-
-        def measure() -> list[Run]:
-            run = timed(job)
-            run_events(50)
-            if self._faults:
-                raise LatentWorldError(self._faults[0])
-            return [run]
-
-        self._faults.clear()
-        row = self.sheet.add(task, describe(self.window.document.scene) if input is None else input, measure)
-        row.note = row.note or f"held {duration(np.diff(ticks).max())}"
-
-    def open(self, path: Path) -> None:
-        self.window.document.mark_saved(self.window.document.scene, self.folder / "unused.lws")
-        self.window.files.open(path, next(iter(formats.scene_names(path)), None) if path.suffix != ".lws" else None)
-
-    def show(self, path: Path) -> None:
-        self.open(path)
-        self.hand.settle()
-
-    def regenerate(self) -> None:
-        self.window.document.edit("Move", nudged)
-        self.window.generator.regenerate()
-
-    def export(self, format: str, seconds: float) -> None:
-        self.window.export()
-        dialog, entry = self.window.findChildren(ExportDialog)[-1], formats.EXPORTS[format]
-        dialog.worker.failed.connect(self._failed)
-        dialog.format.setCurrentIndex(dialog.format.findData(format))
-        dialog.path.setText(str(self.folder / f"{format}{entry.suffix}"))
-        dialog.stop.setValue(seconds)
-        self.time(f"Export `{format}`", dialog.go.click, f"{seconds:g} s" if entry.moving else "one moment")
-        if self._faults:
-            dialog.close()
-        self.hand.activate(self.window)
-
-    def frame_rates(
-        self, input: str, step: int, drawings: Mapping[str, Callable[[Hand, float], Run]] = DRAWINGS
-    ) -> None:
-        window, seconds = self.window, 0.3 if self.sheet.quick else 1.5
-        for widget in (window.view, window):
-            window.resize(window.size() + SIZE - widget.size())
-            run_events(300)
-            where = f"{input}, at {window.view.width()}×{window.view.height()}"
-            for task, drawing in drawings.items():
-                window.playback.go_to(step)
-                self.hand.settle()
-                run = drawing(self.hand, seconds)
-                row = self.sheet.add(f"{task}, a frame", where, partial(list, [run]))
-                row.note = f"{figure(1 / run.seconds)} frames/s"
-
-    def _failed(self, title: str, cause: str) -> None:
-        self._faults.append(cause)
 
 
 def measure(session: Session, scenes: list[Path], sources: list[Path]) -> None:
@@ -278,29 +160,3 @@ def drag_paths(session: Session) -> None:
             runs = [Run(seconds, cpu, memory) for seconds, cpu in zip(times, latency.cpu, strict=True)]
             row = session.sheet.add(f"Drag a path, until it is {what}", input, partial(list, runs))
             row.note = f"held {duration(max(latency.held))}"
-
-
-def main() -> None:
-    application = start_qt()
-    if sys.argv[1] == "--check":
-        return
-    request = json.loads(sys.argv[1])
-    sheet = Sheet(request["p"], request["quick"])
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        os.environ.update(XDG_CONFIG_HOME=name, XDG_DATA_HOME=name)
-        start_up(sheet, folder)
-        hand = Hand(Window(QSettings(str(folder / "settings.ini"), QSettings.Format.IniFormat), folder / "recovery"))
-        hand.window.commands["review"].setChecked(False)
-        hand.show()
-        hand.window.resize(SIZE)
-        hand.settle()
-        sheet.rows[0].note = f"drawn by {hand.window.view.gl_name}"
-        measure(Session(hand, sheet, folder), *([*map(Path, request[key])] for key in ("scenes", "sources")))
-        hand.window.close_unasked()
-        application.quit()
-    print(json.dumps([asdict(row) for row in sheet.rows]))
-
-
-if __name__ == "__main__":
-    main()

@@ -1,0 +1,1 @@
+"""Outpainting: the world grows wherever the ego is about to see."""
