@@ -107,6 +107,13 @@ def conflict_times(view: Record, conflict: Record) -> tuple[float, float, float,
 
 
 @inner
+def amber_to_spare(view: Record) -> float:
+    """The seconds between its crossing the stop line and the light's change, if it slows for the bend beyond."""
+    at_line = np.sqrt(view["bend_speed"] ** 2 + 3.5 * max(view["bend_gap"] - view["stop_gap"], 0.0))
+    return view["stop_time"] - view["stop_gap"] / ((view["speed"] + min(at_line, view["speed"])) / 2 + 0.1)
+
+
+@inner
 def head_start(view: Record, conflict: Record) -> float:
     """The seconds by which it would enter before the other. Both reckon alike, so that they agree on who is first."""
     own = arrival(conflict["entry"], view["speed"], 1.6, 1.5 if view["walks"] else max(view["speed"] + 1, 7.0))
@@ -179,7 +186,7 @@ def _put_own(out: np.ndarray, view: Record) -> None:
     at = _put_target(out, at, speed, view["stop_gap"] if kind >= RED else FAR, 0.0)
     if kind == AMBER:
         _put_target(out, at, speed, view["stop_gap"], 0.0)
-        out[at + 3] = 2 * np.tanh(view["stop_time"] - view["stop_gap"] / (speed + 0.1))
+        out[at + 3] = 2 * np.tanh(amber_to_spare(view))
     leader = view["leaders"][0]
     beyond = leader["gap"] + leader["speed"] ** 2 / 3 - view["junction_exit"] - view["length"]
     room = 1 - np.tanh((beyond - 2) / 2) if view["junction_exit"] < FAR else 0.0

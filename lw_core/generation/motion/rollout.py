@@ -13,7 +13,7 @@ from lw_core.generation.motion.starts import prepared
 from lw_core.models.weights import Models
 from lw_core.roads.queries import locate
 from lw_core.scene.actor import EGO, Actor
-from lw_core.scene.boxes import plan_boxes
+from lw_core.scene.boxes import plan_boxes, separation
 from lw_core.scene.classes import PROPS, Label
 from lw_core.scene.roads.plan import OpenEnd
 from lw_core.scene.scene import Scene
@@ -163,10 +163,16 @@ class Rollout:
         if arrivals and (actor := arrivals.next_one(self.scene, self._state, self.scene.next_id)):
             self._world.scene = replace(self.scene, next_id=actor.id + 1)
             self._waiting.append(actor)
+        entering: list[np.ndarray] = []
         for actor in [actor for actor in self._waiting if actor.track.start <= step]:
             generated = actor.recording is None and (len(actor.track.poses) == 1 or not actor.stands)
             hidden = not generated or (replans and not self._in_sight(actor))
             if hidden and is_free(self._state, actor.track.poses[0], actor.size, braking_room=generated):
+                box = plan_boxes(actor.track.poses[0], actor.size)
+                # The state does not hold those yet who enter at this very step.
+                if generated and any(separation(box, other) < 0.2 for other in entering):
+                    continue
+                entering.append(box)
                 self._waiting.remove(actor)
                 self._simulation.add(0, replace(actor, track=Track(actor.track.poses[:1], step)))
 

@@ -8,7 +8,7 @@ import numpy as np
 from lw_core.generation.motion.lane_map import LaneMap, lane_map
 from lw_core.generation.motion.sampling import sample_plans
 from lw_core.models.motion import PLAN, MotionNet
-from lw_core.models.motion_inputs import CONFLICTS, FAR, GREEN, HOME, NO_LANE, OTHER, OWN, encoded
+from lw_core.models.motion_inputs import AMBER, CONFLICTS, FAR, GREEN, HOME, NO_LANE, OTHER, OWN, encoded
 from lw_core.training.motion import teacher
 from lw_core.training.motion.episodes import Episode
 from lw_core.training.motion.networks import drawn_network
@@ -90,5 +90,6 @@ def _worth(views: np.ndarray) -> np.ndarray:
     urgent = (closing > 1) & (closing**2 > 6 * (leader["gap"] - 1))
     urgent |= (views["stop_kind"] > GREEN) & (views["speed"] > 1) & (views["speed"] ** 2 > 4 * views["stop_gap"])
     tense = brushes | (awake & (close.any(1) | (views["need_gap"] < 80)))
-    cases = [awake & (passes | urgent), queues, tense, meets | chooses | pressed]
-    return np.select(cases, [3.0, 0.08, 2.0, 0.8], usual)
+    hesitates = urgent & (views["stop_kind"] == AMBER)
+    cases = [hesitates, awake & (passes | urgent), queues, tense, meets | chooses | pressed]
+    return np.select(cases, [10.0, 3.0, 0.08, 2.0, 0.8], usual)

@@ -170,7 +170,7 @@ def _stop_gap(view: Record, style: Record) -> float:
     if view.need and abs(view.offset) > 0.7:
         gap = view.end_gap
     gap = gap if view.end_gap < FAR else FAR
-    in_time = view.stop_gap < view.speed * (view.stop_time - 0.5)
+    in_time = inputs.amber_to_spare(view) > 0.5
     if (view.stop_kind >= inputs.RED and need < 9) or (
         view.stop_kind == inputs.AMBER and (need < 2.5 or (not in_time and need < 7))
     ):
