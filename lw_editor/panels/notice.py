@@ -79,7 +79,7 @@ class Notice(QWidget):
         document.warned.connect(self._refuse)
         document.edited.connect(self._forget)
         document.opened.connect(self._forget)
-        document.history.canRedoChanged.connect(self._forget)
+        document.history.canRedoChanged.connect(self._forget_if_undone)
         document.shown_changed.connect(self._follow)
         document.miss_chosen.connect(self._tell_of)
         for worker in workers:
@@ -109,6 +109,11 @@ class Notice(QWidget):
         self._refusal = sentence(cause)
         self._forgetting.start()
         self._follow()
+
+    def _forget_if_undone(self, can_redo: bool) -> None:
+        """Qt tells of every step, and the motion that follows an edit must not wipe the edit's warning."""
+        if can_redo:
+            self._forget()
 
     def _forget(self) -> None:
         if self._refusal:

@@ -46,8 +46,9 @@ class Sketch:
 
     def free_foot(self, foot: np.ndarray, text: str) -> np.ndarray:
         """Where a tag covers no earlier one: there, or as little higher as will do."""
-        while any(self._tag_box(foot, text).intersects(other) for other in self.tags):
-            foot = foot - (0, 4)
+        for other in sorted(self.tags, key=QRectF.top, reverse=True):
+            if self._tag_box(foot, text).intersects(other):
+                foot = np.array([foot[0], other.top() - 1])
         return foot
 
     def tag(self, foot: np.ndarray, text: str, colour: QColor | str | None = None, *, may_yield: bool = False) -> None:

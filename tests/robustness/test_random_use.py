@@ -54,9 +54,9 @@ def jobs(monkeypatch):
     """Counts the jobs that were started, and those that were cancelled before they ended."""
     counts, submit, cancel = Counter(), Worker.submit, Worker.cancel
 
-    def counted_submit(worker, title, *work):
+    def counted_submit(worker, title, *work, **options):
         counts["started"] += title not in ("Measure criticality", "Autosave", "Check the roads", "Preview")
-        return submit(worker, title, *work)
+        return submit(worker, title, *work, **options)
 
     def counted_cancel(worker, job):
         counts["cancelled"] += (cancelled := cancel(worker, job))
