@@ -17,9 +17,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "measures",
         nargs="*",
         metavar="MEASURE",
-        help="of reconstruction, mmd, memorisation, occupancy, forecasts, driving, hazards, identity, sizes and "
-        "streets (all that there is data for), or the slow ones: surroundings, ablations, drives, "
-        "scenarios, boundary and search",
+        help="of reconstruction, mmd, memorisation, occupancy, forecasts, driving, traffic, hazards, identity, sizes, "
+        "streets and lanes (all that there is data for), or the slow ones: surroundings, ablations, jams, drives, "
+        "critical, scenarios, boundary and search",
     )
     add("--data", type=Path, nargs="+", default=[], metavar="PATH", help="files and folders that 'lw import' reads")
     add("--half", choices=("tuning", "test"), help="use only every second scene of the data (all)")
