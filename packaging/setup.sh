@@ -1,4 +1,4 @@
-# Sourced by start.sh and test.sh. `prepare EXTRAS PACKAGE...` installs what is missing, and activates .venv.
+# Sourced by start.sh and test.sh. `prepare EXTRAS PACKAGE...` installs what is missing, activates .venv and compiles the kernels.
 
 cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit 1
 
@@ -26,7 +26,7 @@ install_system_packages() {
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq "${missing[@]}"
 }
 
-prepare() {
+install_packages() {
   local extras=$1 python=${PYTHON:-python3}
   shift
   if ! "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))'; then
@@ -40,9 +40,20 @@ prepare() {
   if ! cmp -s pyproject.toml "$stamp"; then
     echo "Installing the Python packages into .venv; the first time takes a few minutes."
     .venv/bin/pip install --quiet --constraint packaging/constraints.txt --editable ".$extras"
-    echo "Compiling the kernels."
-    .venv/bin/python -c 'import lw_core; lw_core.frame(lw_core.animate(lw_core.generate(0), 1), 5)'
     cp pyproject.toml "$stamp"
+    rm -f .venv/compiled
   fi
   export PATH="$PWD/.venv/bin:$PATH"
+}
+
+compile_kernels() {
+  [ ! -e .venv/compiled ] || return 0
+  echo "Compiling the kernels."
+  python -c 'import lw_core; lw_core.frame(lw_core.animate(lw_core.generate(0), 1), 5)'
+  touch .venv/compiled
+}
+
+prepare() {
+  install_packages "$@"
+  compile_kernels
 }
