@@ -16,12 +16,10 @@ from lw_core.scene.storyboard.ego_triggers import trigger_of
 from tests.samples import real
 
 FILES = ["street.lws", "layout.lws", "map.lws", "cut-in.lws"]
-KEPT = Path(__file__).with_name("release-0.1.0")
 
 
 def released(name):
-    """The larger ones are kept outside the repository."""
-    return KEPT / name if (KEPT / name).exists() else real(f"released/format-1/{name}")
+    return real(f"released/format-1/{name}")
 
 
 def stored(path):
